@@ -1,0 +1,69 @@
+"""One request to a model, and what came back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+DEFAULT_MAX_TOKENS = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request as the agent made it, before any adaptation to a provider."""
+
+    messages: Sequence[Mapping[str, Any]]
+    """Chat turns in OpenAI's format."""
+    schema: Mapping[str, Any] | None = None
+    """The JSON Schema that the reply should follow."""
+    sampling: Mapping[str, Any] = field(default_factory=dict)
+    """`temperature`, `max_tokens`, `reasoning_effort` and the like."""
+    tools: Sequence[Mapping[str, Any]] = ()
+    answers: Sequence[str] = ()
+    """When given, a local model writes nothing: it replies with the log-odds of the first answer."""
+
+    @property
+    def max_tokens(self) -> int:
+        """Every call has a cap on its output, so that it has a highest possible cost."""
+        return int(self.sampling.get("max_tokens", DEFAULT_MAX_TOKENS))
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens billed. `cached` is the part of `input` that the provider read from its cache."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    estimated: bool = False
+    """The provider reported no usage, so these are worked out from the lengths."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A model's answer, exactly as it came."""
+
+    text: str
+    model: str
+    """The model's name and version, as the provider gave them."""
+    usage: Usage = Usage()
+    cut_off: bool = False
+    """The reply ran into `max_tokens`."""
+    refusal: str | None = None
+    tool_calls: Sequence[Mapping[str, Any]] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    cached: float | None = None
+
+    def cost(self, usage: Usage) -> float:
+        cached = self.input if self.cached is None else self.cached
+        fresh = usage.input - usage.cached
+        return (fresh * self.input + usage.cached * cached + usage.output * self.output) / 1e6
+
+
+FREE = Price(0.0, 0.0)

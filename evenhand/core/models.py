@@ -1,0 +1,45 @@
+"""What the engine needs from anything that answers calls."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+from evenhand.core.calls import Call, Price, Reply
+
+
+@dataclass(slots=True)
+class Report:
+    """A model's notes on one call, which the engine puts in the transcript."""
+
+    errors: list[str] = field(default_factory=list)
+    """One line for each attempt that failed and was made again."""
+    latency: float | None = None
+    """Seconds that the last attempt took, without the time spent queueing for it."""
+    ticket: str | None = None
+    """What the model passed to `Waiting` when it was last given this call, such as a batch id."""
+
+
+class Model(ABC):
+    """A way to reach a model. One instance serves every agent that sits on it."""
+
+    name: str
+    concurrency: int = 64
+    """The most calls that the engine has in flight at once."""
+    price: Price | None = None
+    """None when unknown."""
+
+    @abstractmethod
+    async def identify(self) -> str:
+        """A fingerprint that changes whenever the answers might. It is recorded, so it holds no secret."""
+
+    @abstractmethod
+    async def complete(self, call: Call, report: Report) -> Reply:
+        """Answer a call.
+
+        Raises:
+            CallFailed: this call cannot be answered, though others can.
+            UsageError, RunStopped: no call can be answered.
+            Waiting: the answer comes later.
+        """
+
+    async def close(self) -> None:  # noqa: B027 - most models hold nothing
+        """Let go of connections and the like. The model opens them again when next called."""
