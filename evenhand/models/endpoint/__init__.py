@@ -1,0 +1,5 @@
+"""Models behind an OpenAI-compatible server."""
+
+from evenhand.models.endpoint.model import Endpoint
+
+__all__ = ["Endpoint"]

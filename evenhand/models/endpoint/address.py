@@ -1,0 +1,73 @@
+"""Where an endpoint is, the key to it, and what of the two may be shown."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Iterable
+from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlsplit
+
+from evenhand.core.errors import UsageError
+
+OPENAI_HOST = "api.openai.com"
+_AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com")
+
+
+class Address:
+    """A server's URL, taken apart so that its secrets are sent but never shown."""
+
+    def __init__(self, base_url: str | None, api_key: str | None, api_key_env: str | None) -> None:
+        parts = _split(base_url or os.environ.get("OPENAI_BASE_URL") or f"https://{OPENAI_HOST}/v1")
+        origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        variable = api_key_env or "OPENAI_API_KEY"
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+
+        self.host = parts.hostname or ""
+        self.key_source = "api_key" if api_key else f"the environment variable {variable}"
+        self._key = (api_key or os.environ.get(variable, "")).strip()
+        self._needs_key = bool(api_key_env) or self.host == OPENAI_HOST
+        self._login = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
+        in_query = [value for name, value in parse_qsl(parts.query) if name != "api-version"]
+        self._secrets = _any_of([self._key, self._login, password or user, *in_query])
+
+        self.url = origin + self.redact(path)
+        """The base URL, safe to show and record."""
+        self.request_url = f"{origin}{path}/chat/completions" + (f"?{parts.query}" if parts.query else "")
+
+    @property
+    def serves_openai_models(self) -> bool:
+        return self.host == OPENAI_HOST or self.host.endswith(_AZURE_DOMAINS)
+
+    def authorization(self) -> str:
+        """The header's value. Only a call asks for it, so that reading a finished run needs no key."""
+        if self._login:
+            return f"Basic {self._login}"
+        if self._needs_key and not self._key:
+            raise UsageError(f"{self.url} needs an API key: set {self.key_source}.")
+        if not (self._key.isascii() and self._key.isprintable()):
+            raise UsageError(f"The API key holds a character that no key has: check {self.key_source}.")
+        return f"Bearer {self._key or 'no-key'}"
+
+    def redact(self, text: str) -> str:
+        return self._secrets.sub("***", text) if self._secrets else text
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts
+    except ValueError:
+        pass
+    # The URL is not quoted, because there is no telling which part of a broken one is secret.
+    raise UsageError("The base URL is not valid: give one like http://localhost:8000/v1.")
+
+
+def _any_of(secrets: Iterable[str]) -> re.Pattern[str] | None:
+    """Match the secrets, plain or URL-encoded. A short one, like `x`, counts only as a whole word."""
+    forms = {form for secret in secrets if secret for form in (secret, quote(secret), quote_plus(secret))}
+    patterns = [
+        re.escape(form) if len(form) >= 8 else rf"(?<!\w){re.escape(form)}(?!\w)"
+        for form in sorted(forms, key=len, reverse=True)
+    ]
+    return re.compile("|".join(patterns)) if patterns else None

@@ -1,0 +1,68 @@
+"""One attempt over HTTP. The SDK is slow to import, so this module is loaded at the first call."""
+
+import asyncio
+import logging
+
+import aiohttp
+import httpx2
+import openai
+
+from evenhand.models.endpoint.address import Address
+from evenhand.models.endpoint.response import Response, Silence, parse_body
+
+_CONNECT_TIMEOUT = 5.0
+_NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
+_http_log = logging.getLogger("httpx2")
+
+
+class Connection:
+    """A pool of connections to one server, for use in the event loop that made it."""
+
+    def __init__(self, address: Address, timeout: float) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._client = openai.AsyncOpenAI(
+            api_key="in-the-header",
+            base_url=address.url,
+            default_headers={"Authorization": address.authorization()},
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=min(_CONNECT_TIMEOUT, timeout / 2)),
+            # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
+            http_client=openai.DefaultAioHttpClient(
+                limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0)
+            ),
+        )
+        _http_log.addFilter(self._redact_log)
+
+    async def post(self, body: bytes) -> Response | Silence:
+        try:
+            # The SDK's timeout is between reads, so a server that trickles bytes would never meet it.
+            async with asyncio.timeout(self._timeout):
+                raw = await self._client.post(
+                    self._address.request_url, content=body, cast_to=httpx2.Response
+                )
+        except openai.APIStatusError as error:
+            raw = error.response
+        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+            return _silence(error)
+        except TimeoutError:
+            return Silence(f"no reply within {self._timeout:g} s", connected=True)
+        return Response(raw.status_code, parse_body(raw.content), raw.headers)
+
+    async def close(self) -> None:
+        await self._client.close()
+        _http_log.removeFilter(self._redact_log)
+
+    def _redact_log(self, record: logging.LogRecord) -> bool:
+        """The HTTP client logs each URL in full, and some gateways take their key there."""
+        record.msg, record.args = self._address.redact(record.getMessage()), ()
+        return True
+
+
+def _silence(error: BaseException) -> Silence:
+    """Go by aiohttp's error: the layers above it report even a dropped connection as a timeout."""
+    while not isinstance(error, aiohttp.ClientError) and error.__cause__:
+        error = error.__cause__
+    if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionRefusedError):
+        return Silence("connection refused", connected=False)
+    return Silence(str(error) or type(error).__name__, connected=not isinstance(error, _NOT_CONNECTED))

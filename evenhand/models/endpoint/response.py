@@ -1,0 +1,92 @@
+"""What came back from one attempt, and the reply in it."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from evenhand.core.calls import Reply, Usage
+
+_BYTES_A_TOKEN = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """An HTTP response of any status."""
+
+    status: int
+    body: Any
+    """Parsed JSON, or the text when it is not JSON."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Silence:
+    """An attempt that got no response."""
+
+    reason: str
+    connected: bool
+
+
+def parse_body(content: bytes) -> Any:
+    text = content.decode("utf-8-sig", errors="replace")
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def dig(value: Any, *path: str | int) -> Any:
+    """The value at a path into JSON of any shape, or None."""
+    try:
+        for step in path:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
+    """The reply, or None when the response holds a failure, as even a 200 can."""
+    body = response.body
+    choice = dig(body, "choices", 0)
+    if response.status != 200 or not isinstance(choice, dict) or body.get("error") or choice.get("error"):
+        return None
+    finish = str(choice.get("finish_reason"))
+    filtered = finish.startswith(("content_filter", "refusal"))
+    message = choice.get("message")
+    if finish == "error" or not (filtered or isinstance(message, dict)):
+        return None
+    refusal = dig(message, "refusal") or (finish if filtered else None)
+    return Reply(
+        text=_text(dig(message, "content")),
+        model=str(body.get("model") or model),
+        usage=_usage(body.get("usage"), request, message),
+        cut_off=finish == "length",
+        refusal=str(refusal) if refusal else None,
+        tool_calls=dig(message, "tool_calls") or (),
+    )
+
+
+def estimate_usage(request: bytes, written: str = "") -> Usage:
+    return Usage(_tokens_in(request), _tokens_in(written), estimated=True)
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, list):
+        return "".join(_text(dig(part, "text")) for part in content)
+    return content if isinstance(content, str) else ""
+
+
+def _usage(usage: Any, request: bytes, message: Any) -> Usage:
+    read, written = dig(usage, "prompt_tokens"), dig(usage, "completion_tokens")
+    # Some servers fill in zeros for what they do not count.
+    if not (isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0):
+        return estimate_usage(request, json.dumps(message))
+    cached = dig(usage, "prompt_tokens_details", "cached_tokens")
+    return Usage(read, written, cached if isinstance(cached, int) and 0 < cached <= read else 0)
+
+
+def _tokens_in(text: str | bytes) -> int:
+    return math.ceil(len(text) / _BYTES_A_TOKEN)

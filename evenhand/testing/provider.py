@@ -1,0 +1,149 @@
+"""A stand-in for a provider: a real HTTP server on loopback, with scripted answers and faults."""
+
+import asyncio
+import json
+import socket
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from aiohttp import web
+
+Body = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """What goes wrong with one request. With only a `delay`, it is answered as usual, but late."""
+
+    status: int | None = None
+    body: Any = None
+    """Text is sent as it is, and anything else as JSON. By default, an error in OpenAI's format."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    drop: bool = False
+    """Close the connection without a response."""
+    delay: float = 0.0
+
+
+class FakeProvider:
+    """Serves chat completions at `url`, from a thread of its own, for the length of a `with` block.
+
+    Args:
+        answer: From a request's body to the reply's content.
+        latency: Seconds that each answer takes.
+        api_key: When given, any other key gets a 401.
+        faults: From a request's body to what goes wrong with it, or None.
+        keep_requests: Whether to collect the bodies in `requests`.
+        port: By default, any free one.
+
+    An exception in `answer` or `faults` fails that request, and is raised again when the block ends.
+    """
+
+    url: str
+
+    def __init__(
+        self,
+        answer: Callable[[Body], str],
+        *,
+        latency: float = 0.0,
+        api_key: str | None = None,
+        faults: Callable[[Body], Fault | None] | None = None,
+        keep_requests: bool = True,
+        port: int = 0,
+    ) -> None:
+        self.answer = answer
+        self.latency = latency
+        self.api_key = api_key
+        self.faults = faults
+        self.keep_requests = keep_requests
+        self.port = port
+        self.requests: list[Body] = []
+        self.answered = 0
+        self.peak_in_flight = 0
+        self._in_flight = 0
+        self._script_error: Exception | None = None
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        # Listening before the thread starts means that early clients queue rather than fail.
+        listener = self._cleanup.enter_context(socket.create_server(("127.0.0.1", self.port), backlog=4096))
+        self.port = listener.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/v1"
+        stop = threading.Event()
+        thread = threading.Thread(target=asyncio.run, args=[self._serve(listener, stop)], daemon=True)
+        thread.start()
+        self._cleanup.callback(thread.join)
+        self._cleanup.callback(stop.set)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+        error, self._script_error = self._script_error, None
+        if error:
+            raise error
+
+    async def _serve(self, listener: socket.socket, stop: threading.Event) -> None:
+        app = web.Application(client_max_size=2**26)
+        app.router.add_post("/v1/chat/completions", self._handle)
+        runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
+        await runner.setup()
+        await web.SockSite(runner, listener, backlog=4096).start()
+        # Polled, because a thread that waited for the event would block exit if the block never ended.
+        while not stop.is_set():
+            await asyncio.sleep(0.02)
+        await runner.cleanup()
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        content = await request.read()
+        if self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
+            return web.json_response(_error("Incorrect API key provided."), status=401)
+        self._in_flight += 1
+        self.peak_in_flight = max(self.peak_in_flight, self._in_flight)
+        try:
+            return await self._respond(request, content)
+        except Exception as error:
+            self._script_error = self._script_error or error
+            # Not a 500, which the client would spend a minute retrying.
+            return web.json_response(_error(repr(error)), status=400)
+        finally:
+            self._in_flight -= 1
+
+    async def _respond(self, request: web.Request, content: bytes) -> web.Response:
+        body = json.loads(content)
+        if self.keep_requests:
+            self.requests.append(body)
+        fault = (self.faults(body) if self.faults else None) or Fault()
+        await asyncio.sleep(fault.delay)
+        if fault.drop and request.transport:
+            request.transport.abort()
+            return web.Response()
+        if fault.status is not None or fault.body is not None:
+            sent = _error("A scripted fault.") if fault.body is None else fault.body
+            text = sent if isinstance(sent, str) else json.dumps(sent)
+            return web.json_response(text=text, status=fault.status or 200, headers=fault.headers)
+        await asyncio.sleep(self.latency)
+        completion = _completion(body["model"], self.answer(body), prompt_tokens=len(content) // 4)
+        self.answered += 1
+        return web.json_response(completion, headers=fault.headers)
+
+
+def _completion(model: str, text: str, prompt_tokens: int) -> Body:
+    written = len(text) // 4 + 1
+    return {
+        "id": "chatcmpl-fake",
+        "object": "chat.completion",
+        "created": 0,
+        "model": model,
+        "choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}],
+        "usage": {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": written,
+            "total_tokens": prompt_tokens + written,
+        },
+    }
+
+
+def _error(message: str) -> Body:
+    return {"error": {"message": message}}
