@@ -1,0 +1,40 @@
+"""Rows of strings under a header."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from evenhand.core.errors import UsageError
+from evenhand.core.text import excerpt
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Every value is as it was typed, and every row is as wide as the header."""
+
+    columns: list[str]
+    rows: list[list[str]] = field(repr=False)
+    name: str
+    """What messages call it."""
+
+    def index(self, column: str) -> int:
+        """The position of a column, whatever its case or padding."""
+        alike = [i for i, name in enumerate(self.columns) if folded(name) == folded(column)]
+        matches = [i for i in alike if self.columns[i] == column] or alike
+        if not matches:
+            raise UsageError(f"{self.name} has no column {column!r}: its columns are {listed(self.columns)}.")
+        if len(matches) > 1:
+            raise UsageError(f"{self.name} has {len(matches)} columns called {column!r}: rename all but one.")
+        return matches[0]
+
+    def column(self, name: str) -> list[str]:
+        index = self.index(name)
+        return [row[index] for row in self.rows]
+
+
+def folded(column: str) -> str:
+    """The form in which column names are compared."""
+    return column.strip().casefold()
+
+
+def listed(columns: Iterable[str]) -> str:
+    return ", ".join(repr(excerpt(column)) for column in columns)
