@@ -1,0 +1,32 @@
+"""Votes, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Judgements:
+    """One row a vote. Items are numbered from 0 to `n_items - 1`."""
+
+    n_items: int
+    tuples: NDArray[np.int64]
+    """The items shown, with shape (votes, tuple size)."""
+    best: NDArray[np.int64]
+    """The item chosen, not its position in the tuple. So is `worst`."""
+    worst: NDArray[np.int64]
+    referees: NDArray[np.int64]
+    """Who voted, numbered from 0."""
+
+    def __len__(self) -> int:
+        return len(self.tuples)
+
+    def select(self, votes: ArrayLike) -> "Judgements":
+        """The votes that a mask or a list of indices picks, on the same items."""
+        rows = np.asarray(votes)
+        if rows.size == 0:  # NumPy takes an empty list for floats, which cannot index.
+            rows = rows.astype(np.int64)
+        return Judgements(
+            self.n_items, self.tuples[rows], self.best[rows], self.worst[rows], self.referees[rows]
+        )
