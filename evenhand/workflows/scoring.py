@@ -1,0 +1,116 @@
+"""Scoring a file of Best-Worst judgements, in the field's format: `Item1..ItemN,BestItem,WorstItem`."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import structlog
+
+from evenhand.core.errors import UsageError
+from evenhand.core.text import excerpt
+from evenhand.corpus import Table, read_table, write_table
+from evenhand.scaling import Judgements, count_scores, tally
+
+log = structlog.get_logger(__name__)
+
+_ITEM_COLUMN = re.compile(r"\s*item\d+\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class ItemScore:
+    """An item's score, and the counts behind it."""
+
+    item: str
+    score: float
+    best: int
+    worst: int
+    appearances: int
+
+
+def score(path: str | os.PathLike[str]) -> list[ItemScore]:
+    """Each item's (best - worst) / appearances, highest first."""
+    names, judgements = read_judgements(path)
+    scores, counts = count_scores(judgements), tally(judgements)
+    return [
+        ItemScore(
+            names[i], float(scores[i]), int(counts.best[i]), int(counts.worst[i]), int(counts.appearances[i])
+        )
+        for i in np.argsort(-scores, kind="stable")
+    ]
+
+
+def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements]:
+    """The items' names, without padding, and the votes. Items and referees are numbered as first seen."""
+    table = read_table(path)
+    slots, best_column, worst_column = _slots(table), table.index("BestItem"), table.index("WorstItem")
+    if not table.rows:
+        raise UsageError(f"{table.name} has only a header: add one row for each judgement.")
+
+    items: dict[str, int] = {}
+    votes = []
+    for number, row in enumerate(table.rows, 1):
+        shown = [row[slot].strip() for slot in slots]
+        chosen = [row[best_column].strip(), row[worst_column].strip()]
+        _check_row(shown, chosen, f"Row {number} of {table.name}")
+        votes.append([items.setdefault(name, len(items)) for name in shown + chosen])
+
+    grid = np.array(votes, np.int64)
+    referees = np.array(_referees(table), np.int64)
+    judgements = Judgements(len(items), grid[:, :-2], grid[:, -2], grid[:, -1], referees)
+    _warn_of_attention_checks(judgements, table.name)
+    return list(items), judgements
+
+
+def write_judgements(
+    path: str | os.PathLike[str], names: Sequence[str], judgements: Judgements, referee_names: Sequence[str]
+) -> None:
+    """Write the votes as `read_judgements` reads them, with a `Referee` column."""
+    slots = [f"Item{slot + 1}" for slot in range(judgements.tuples.shape[1])]
+    votes = zip(judgements.tuples, judgements.best, judgements.worst, judgements.referees, strict=True)
+    rows = (
+        [*(names[item] for item in shown), names[best], names[worst], referee_names[referee]]
+        for shown, best, worst, referee in votes
+    )
+    write_table(path, [*slots, "BestItem", "WorstItem", "Referee"], rows)
+
+
+def _slots(table: Table) -> list[int]:
+    slots = [index for index, name in enumerate(table.columns) if _ITEM_COLUMN.fullmatch(name)]
+    if len(slots) < 2:
+        raise UsageError(
+            f"{table.name} is not a file of judgements: "
+            "give it the columns Item1, Item2 and so on, BestItem and WorstItem."
+        )
+    return slots
+
+
+def _check_row(shown: list[str], chosen: list[str], where: str) -> None:
+    if "" in shown:
+        raise UsageError(f"{where} has a blank item: fill it in, or remove the row.")
+    for column, name in zip(("BestItem", "WorstItem"), chosen, strict=True):
+        if name not in shown:
+            raise UsageError(
+                f"{where} has {excerpt(name)!r} as its {column}, which is not among its items: "
+                "correct or remove the row."
+            )
+
+
+def _referees(table: Table) -> list[int]:
+    if not any(name.strip().casefold() == "referee" for name in table.columns):
+        return [0] * len(table.rows)
+    seen: dict[str, int] = {}
+    return [seen.setdefault(name.strip(), len(seen)) for name in table.column("Referee")]
+
+
+def _warn_of_attention_checks(judgements: Judgements, file: str) -> None:
+    repeats_an_item = (np.diff(np.sort(judgements.tuples)) == 0).any(axis=1)
+    rows = np.flatnonzero(repeats_an_item | (judgements.best == judgements.worst))
+    if rows.size:
+        log.warning(
+            "Some rows repeat an item or have the same best and worst, and are counted as they are",
+            file=file,
+            rows=rows.size,
+            first_row=int(rows[0]) + 1,
+        )

@@ -1,0 +1,56 @@
+import pytest
+from structlog.testing import capture_logs
+
+from evenhand.core.errors import UsageError
+from evenhand.corpus import read_table
+from evenhand.workflows.scoring import ItemScore, read_judgements, score, write_judgements
+
+HEADER = "Item1,Item2,Item3,BestItem,WorstItem"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "judgements.csv"
+
+
+def test_fsb_gets_its_published_scores(public_data):
+    table = read_table(public_data / "fsb" / "fsb_final_scores.csv")
+    published = dict(zip(table.column("id"), map(float, table.column("score")), strict=True))
+    ours = {row.item: row.score for row in score(public_data / "fsb" / "fsb-tuples-annotations.csv")}
+    assert ours == pytest.approx(published, abs=0.001)
+
+
+def test_attention_checks_count_as_they_are_with_one_warning(path):
+    path.write_text(f"{HEADER},Note\na,b,c,c,a,x\na,a,c,c,a,x\na,b,c,b,b,x\n")
+    with capture_logs() as logs:
+        scores = score(path)
+    assert scores == [
+        ItemScore("c", 2 / 3, 2, 0, 3),
+        ItemScore("b", 0, 1, 1, 2),
+        ItemScore("a", -0.5, 0, 2, 4),
+    ]
+    assert [(entry["rows"], entry["first_row"]) for entry in logs] == [(2, 2)]
+
+
+def test_what_is_read_is_written_back(path):
+    content = f"{HEADER},Referee\n007,'=b,c,c,007,first\nc,d,007,d,c,second\n"
+    path.write_text(content)
+    names, judgements = read_judgements(path)
+    write_judgements(path, names, judgements, ["first", "second"])
+    assert names == ["007", "=b", "c", "d"]
+    assert path.read_text() == content
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (f"{HEADER}\na,b,c,a,b\na,b,c,a,d\n", "Row 2 .* 'd' as its WorstItem"),
+        (f"{HEADER}\na,,c,a,c\n", "Row 1 .* blank item"),
+        (f"{HEADER}\n", "only a header"),
+        ("id,text\n1,a\n", "Item1"),
+    ],
+)
+def test_a_bad_file_names_the_fix(path, content, message):
+    path.write_text(content)
+    with pytest.raises(UsageError, match=message):
+        score(path)
