@@ -1,0 +1,104 @@
+"""Turning many concurrent requests into a few batches."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from evenhand.compute.worker import WORKER
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+MAX_STRETCH = 1.3
+"""How many times longer than its shortest item a batch's longest may be. The difference is padding."""
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter(Generic[In, Out]):
+    item: In
+    length: int
+    result: Future[Out] = field(default_factory=Future)
+
+
+class Batcher(Generic[In, Out]):
+    """Runs `function` on the worker thread, over batches of the items that are waiting.
+
+    `function` returns one result for each item, in order. If it raises, it is run again on parts of the
+    batch, so that a bad item fails alone. A batch, padded to its longest item, holds at most `max_tokens`;
+    an item longer than that goes by itself. A batcher belongs to no event loop.
+    """
+
+    def __init__(
+        self,
+        function: Callable[[list[In]], Sequence[Out]],
+        *,
+        length: Callable[[In], int],
+        max_tokens: int = 2048,
+    ) -> None:
+        self._function = function
+        self._length = length
+        self._max_tokens = max_tokens
+        self._waiting: list[_Waiter[In, Out]] = []
+        self._has_turn = False
+        self._lock = threading.Lock()
+
+    async def submit(self, item: In) -> Out:
+        """Wait for an item's result. If cancelled before its batch begins, the item is skipped."""
+        waiter: _Waiter[In, Out] = _Waiter(item, max(1, self._length(item)))
+        with self._lock:
+            self._waiting.append(waiter)
+        try:
+            await asyncio.sleep(0)  # Lets the other tasks that are ready join this batch.
+            self._ask_for_turn()
+            return await asyncio.wrap_future(waiter.result)
+        finally:
+            waiter.result.cancel()
+
+    def _ask_for_turn(self) -> None:
+        with self._lock:
+            if self._waiting and not self._has_turn:
+                self._has_turn = True
+                WORKER.submit(self._take_turn)
+
+    def _take_turn(self) -> None:
+        """Run one batch, then go to the back of the worker's queue."""
+        with self._lock:
+            self._has_turn = False
+            waiting = [waiter for waiter in self._waiting if not waiter.result.cancelled()]
+            batch = self._choose(waiting) if waiting else []
+            taken = set(batch)
+            self._waiting = [waiter for waiter in waiting if waiter not in taken]
+        if batch := [waiter for waiter in batch if waiter.result.set_running_or_notify_cancel()]:
+            self._run(batch)
+        self._ask_for_turn()
+
+    def _choose(self, waiting: list[_Waiter[In, Out]]) -> list[_Waiter[In, Out]]:
+        """The oldest waiter, so that none starves, and those nearest to it in length."""
+        oldest, *others = waiting
+        batch = [oldest]
+        shortest = longest = oldest.length
+        for waiter in sorted(others, key=lambda other: abs(other.length - oldest.length)):
+            low, high = min(shortest, waiter.length), max(longest, waiter.length)
+            if high <= low * MAX_STRETCH and high * (len(batch) + 1) <= self._max_tokens:
+                batch.append(waiter)
+                shortest, longest = low, high
+        return batch
+
+    def _run(self, batch: list[_Waiter[In, Out]]) -> None:
+        try:
+            results = list(zip(batch, self._function([waiter.item for waiter in batch]), strict=True))
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0].result.set_exception(error)
+                return
+        else:
+            for waiter, result in results:
+                waiter.result.set_result(result)
+            return
+        # Outside the handler, the failed batch's tensors are freed: halving also cures a lack of memory.
+        middle = len(batch) // 2
+        self._run(batch[:middle])
+        self._run(batch[middle:])

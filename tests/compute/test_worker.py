@@ -1,0 +1,34 @@
+import signal
+import subprocess
+import sys
+
+import pytest
+
+ENDLESS_BATCH = """
+import asyncio, signal, sys, torch
+from evenhand.compute import WORKER
+
+def multiply():
+    print("busy", flush=True)
+    while True:
+        torch.ones(300, 300) @ torch.ones(300, 300)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    asyncio.run(WORKER.run(multiply))
+except KeyboardInterrupt:
+    sys.exit(3)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_in_the_middle_of_a_batch_exits_cleanly():
+    command = [sys.executable, "-c", ENDLESS_BATCH]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "busy\n"
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert (process.returncode, errors) == (3, "")
