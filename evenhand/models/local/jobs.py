@@ -1,0 +1,41 @@
+"""A call once it is tokenised and checked, and what running it gives."""
+
+import json
+from dataclasses import dataclass
+from typing import ClassVar
+
+from evenhand.core.calls import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    text: str
+    usage: Usage
+    cut_off: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """Each kind of model adds what it needs."""
+
+    batch_scale: ClassVar[int] = 1
+    """How many times the usual number of tokens a batch of these may hold."""
+
+    tokens: list[int]
+
+    @property
+    def length(self) -> int:
+        """The room that it takes in a batch."""
+        return len(self.tokens)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice(Job):
+    """Weigh two tokens as the first of the answer."""
+
+    first: int
+    second: int
+
+
+def log_odds(value: float, usage: Usage) -> Result:
+    return Result(json.dumps(round(value, 4)), usage)

@@ -1,0 +1,71 @@
+"""Telling what kind of model a config describes, and loading it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
+from transformers.utils import logging
+
+from evenhand.compute import choose_device
+from evenhand.core.errors import UsageError
+from evenhand.core.text import excerpt
+from evenhand.models.local.causal import CausalRunner
+from evenhand.models.local.nli import NliRunner
+from evenhand.models.local.quiet import quiet
+from evenhand.models.local.runner import Runner
+from evenhand.models.local.seq2seq import Seq2SeqRunner
+from evenhand.models.local.sources import Folder, HubRepo
+
+RUNNERS: tuple[type[Runner], ...] = (NliRunner, Seq2SeqRunner, CausalRunner)
+SUGGESTION = (
+    "Use an NLI classifier such as facebook/bart-large-mnli, a sequence-to-sequence model such as "
+    "google/flan-t5-base, or a chat model such as HuggingFaceTB/SmolLM2-1.7B-Instruct."
+)
+
+
+def load(name: str, source: Folder | HubRepo, device_name: str | None) -> Runner:
+    device = choose_device(device_name)
+    with _loading(name):
+        config = AutoConfig.from_pretrained(source.config.parent, trust_remote_code=False)
+        runner = _runner_for(name, config)
+        folder = source.fetch()
+        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        # Half precision blurs log-odds and is slow on CPUs, but chat models need it to fit on a GPU.
+        halve = runner is CausalRunner and device.type == "cuda" and torch.cuda.is_bf16_supported()
+        network, found = runner.auto_class.from_pretrained(
+            folder,
+            dtype=torch.bfloat16 if halve else torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        if missing := found["missing_keys"]:  # transformers would fill them with random numbers.
+            raise UsageError(f"{name} lacks some of its weights, such as {min(missing)}. {SUGGESTION}")
+        return runner(name, network.to(device), tokenizer)
+
+
+def _runner_for(name: str, config: PreTrainedConfig) -> type[Runner]:
+    architecture = config.architectures[0] if config.architectures else config.model_type
+    for runner in RUNNERS:
+        if runner.supports(architecture, config):
+            return runner
+    raise UsageError(f"Evenhand cannot run {name} ({architecture}). {SUGGESTION}")
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
+    """Silence transformers, and put its failures in one sentence."""
+    had_bars = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        with quiet("transformers"):
+            yield
+    except torch.OutOfMemoryError as error:
+        raise UsageError(f"{name} does not fit on the device. Use a smaller model, or the CPU.") from error
+    except (OSError, ValueError, ImportError, SafetensorError) as error:
+        raise UsageError(f"Could not load {name}: {excerpt(str(error), 200)} {SUGGESTION}") from error
+    finally:
+        if had_bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,145 @@
+"""Where a model's files come from: a folder, or the Hugging Face hub. Everything here may block."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatch
+from functools import cached_property
+from pathlib import Path
+
+import structlog
+
+from evenhand.core.errors import UsageError
+from evenhand.models.local.quiet import quiet
+
+WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
+SHARD_INDEX = "model.safetensors.index.json"
+VOCABULARIES = ("tokenizer.json", "vocab.json", "vocab.txt", "*.model")
+SETTINGS = ("*config.json", "*tokens*.json", "merges.txt", "chat_template.*", SHARD_INDEX)
+NEEDED = (*WEIGHTS, *VOCABULARIES, *SETTINGS)
+"""No pickles and no Python files: neither is safe to load from a stranger."""
+
+
+class Folder:
+    """A model saved with `save_pretrained`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for path in sorted(self.fetch().iterdir()):
+            if _matches(path.name, NEEDED):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+        return f"{self._path.resolve().name}@{digest.hexdigest()[:40]}"
+
+    @property
+    def config(self) -> Path:
+        return self.fetch() / "config.json"
+
+    def fetch(self) -> Path:
+        if not (self._path / "config.json").is_file() or not _is_complete(self._path):
+            raise UsageError(
+                f"{self._path} is not a folder with config.json, safetensors weights and a tokenizer. "
+                "Check the path, or save the model and its tokenizer there with save_pretrained()."
+            )
+        return self._path
+
+
+class HubRepo:
+    """A model on the hub. Once it is in the local cache, the network is never used."""
+
+    def __init__(self, name: str, revision: str | None) -> None:
+        self._name = name
+        self._revision = revision
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self._name}@{self._commit}"
+
+    @cached_property
+    def config(self) -> Path:
+        """Fetched alone, it settles the commit and shows whether the weights are worth downloading."""
+        from huggingface_hub import try_to_load_from_cache
+
+        with self._reaching_the_hub():
+            cached = try_to_load_from_cache(self._name, "config.json", revision=self._revision)
+            return Path(cached) if isinstance(cached, str) else self._download("config.json", self._revision)
+
+    def fetch(self) -> Path:
+        """The folder with the model's files, downloaded if need be."""
+        folder = self.config.parent
+        if not _is_complete(folder):
+            with self._reaching_the_hub():
+                self._download_missing(folder)
+        return folder
+
+    @property
+    def _commit(self) -> str:
+        return self.config.parent.name
+
+    def _download_missing(self, folder: Path) -> None:
+        from huggingface_hub import RepoFile, list_repo_tree
+
+        sizes = {
+            entry.path: entry.size
+            for entry in list_repo_tree(self._name, revision=self._commit)
+            if isinstance(entry, RepoFile) and _matches(entry.path, NEEDED)
+        }
+        if not any(_matches(file, WEIGHTS) for file in sizes):
+            raise UsageError(f"{self._name} has no safetensors weights. Choose a model that has.")
+        # The weights go last, so that an interrupted download never looks complete.
+        missing = [file for file in sizes if not (folder / file).exists()]
+        missing.sort(key=lambda file: _matches(file, WEIGHTS))
+        size = _in_words(sum(sizes[file] for file in missing))
+        structlog.get_logger("evenhand").warning(f"Downloading {self._name} ({size}); this happens once")
+        for file in missing:  # Not snapshot_download, whose thread pool would hold up Ctrl-C.
+            self._download(file, self._commit)
+
+    def _download(self, file: str, revision: str | None) -> Path:
+        from huggingface_hub import hf_hub_download
+        from huggingface_hub.utils.tqdm import disable_progress_bars
+
+        with disable_progress_bars():
+            return Path(hf_hub_download(self._name, file, revision=revision))
+
+    @contextmanager
+    def _reaching_the_hub(self) -> Iterator[None]:
+        try:
+            with quiet("huggingface_hub"):
+                yield
+        except UsageError:
+            raise
+        except Exception as error:  # The hub lets through its HTTP library's errors, which vary by release.
+            wanted = f"{self._name} at revision {self._revision}" if self._revision else self._name
+            raise UsageError(
+                f"Could not get {wanted} from the Hugging Face hub ({type(error).__name__}). Check the name, "
+                "your connection and your disk space, set HF_TOKEN if the model is gated, or give its folder."
+            ) from error
+
+
+def find_source(name: str, revision: str | None) -> Folder | HubRepo:
+    path = Path(name).expanduser()
+    is_folder = path.is_dir() or path.is_absolute() or name.startswith(".") or name.count("/") > 1
+    if is_folder and revision is not None:
+        raise UsageError(f"{name} is a folder, which has no revisions. Leave the revision out.")
+    return Folder(path) if is_folder else HubRepo(name, revision)
+
+
+def _is_complete(folder: Path) -> bool:
+    files = {path.name for path in folder.iterdir()}
+    weights = {"model.safetensors"}
+    if SHARD_INDEX in files:
+        weights = set(json.loads((folder / SHARD_INDEX).read_bytes())["weight_map"].values())
+    return weights <= files and any(_matches(file, VOCABULARIES) for file in files)
+
+
+def _matches(file: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatch(file, pattern) for pattern in patterns)
+
+
+def _in_words(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"

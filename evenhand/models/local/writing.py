@@ -1,0 +1,48 @@
+"""A reply that a chat model is asked for, and the same reply while it is being written."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+
+from evenhand.core.calls import Call
+from evenhand.models.local.jobs import Job
+from evenhand.models.local.sampling import Grammar, Sampler
+
+
+@dataclass(frozen=True, slots=True)
+class Writing(Job):
+    # A step costs little more for many rows than for one, and most replies stop well short of their cap.
+    batch_scale: ClassVar[int] = 4
+
+    call: Call
+    max_tokens: int
+
+    @property
+    def length(self) -> int:
+        return len(self.tokens) + self.max_tokens
+
+
+class Draft:
+    """Made afresh for each run of a job, since a batch that fails is run again."""
+
+    def __init__(self, job: Writing, grammar: Grammar | None, stops: Collection[int]) -> None:
+        self.tokens: list[int] = []
+        self.is_complete = False
+        self._max_tokens = job.max_tokens
+        self._sampler = Sampler(job.call.sampling)
+        self._grammar = grammar
+        self._stops = stops
+
+    @property
+    def wants_more(self) -> bool:
+        return not self.is_complete and len(self.tokens) < self._max_tokens
+
+    def extend(self, logits: torch.Tensor) -> None:
+        token = self._sampler.pick(self._grammar.restrict(logits) if self._grammar else logits)
+        self.tokens.append(token)
+        self.is_complete = token in self._stops
+        if self._grammar and not self.is_complete:
+            self._grammar.advance(token)
+            self.is_complete = self._grammar.is_complete
