@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -36,7 +37,9 @@ def real_server(real_model, tmp_path_factory):
     command = [Path(sys.executable).with_name("transformers"), "serve", real_model]
     options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
     log = tmp_path_factory.mktemp("real_server") / "log.txt"
-    with log.open("w") as out, subprocess.Popen(command + options, stdout=out, stderr=out) as server:
+    # On a busy machine torch's threads spend their time waiting for each other.
+    env = os.environ | {"OMP_NUM_THREADS": "1"}
+    with log.open("w") as out, subprocess.Popen(command + options, stdout=out, stderr=out, env=env) as server:
         try:
             deadline = time.monotonic() + 600
             while not is_listening(port):

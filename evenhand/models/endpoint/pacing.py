@@ -3,7 +3,7 @@
 import asyncio
 import math
 
-from asyncio_throttle import Throttler
+from asyncio_throttle.throttler import Throttler
 
 # Timers are too coarse to space fast requests one by one, so those go in small groups.
 _SHORTEST_PERIOD = 0.1
@@ -23,5 +23,5 @@ class Pacer:
         self._line = asyncio.Lock()
 
     async def wait(self) -> None:
-        async with self._line:
-            await self._throttler.acquire()
+        async with self._line, self._throttler:
+            pass
