@@ -58,7 +58,7 @@ def _runner_for(name: str, config: PreTrainedConfig) -> type[Runner]:
 def _loading(name: str) -> Iterator[None]:
     """Silence transformers, and put its failures in one sentence."""
     had_bars = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()
+    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
         with quiet("transformers"):
             yield
@@ -68,4 +68,4 @@ def _loading(name: str) -> Iterator[None]:
         raise UsageError(f"Could not load {name}: {excerpt(str(error), 200)} {SUGGESTION}") from error
     finally:
         if had_bars:
-            logging.enable_progress_bar()
+            logging.enable_progress_bar()  # type: ignore[no-untyped-call]

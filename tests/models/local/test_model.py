@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 import torch
+from transformers import AutoTokenizer, BartConfig, BartForSequenceClassification
 
 from evenhand.compute import WORKER
 from evenhand.core.calls import Call
@@ -140,3 +141,17 @@ async def test_loading_is_silent_and_closing_frees_the_weights(local, capfd):
     assert await WORKER.run(network) is None
     assert await scores(model, call) == before
     assert capfd.readouterr().err == ""
+
+
+async def test_a_three_label_classifier_in_a_folder(tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained("facebook/bart-large-mnli")
+    labels = {0: "contradiction", 1: "neutral", 2: "entailment"}
+    config = BartConfig(d_model=16, encoder_layers=1, decoder_layers=1, init_std=0.5, id2label=labels)
+    network = BartForSequenceClassification(config).eval()
+    network.save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    texts = [*REVIEWS, "A </s> film."]
+    inputs = (tokenizer(text, "Good.", split_special_tokens=True, return_tensors="pt") for text in texts)
+    logits = [network(**each).logits[0].tolist() for each in inputs]
+    found = await scores(LocalModel(tmp_path), *(Call([user(text)], answers=["Good."]) for text in texts))
+    assert found == pytest.approx([entailed - denied for denied, _, entailed in logits], abs=1e-3)
