@@ -1,0 +1,77 @@
+"""Reading a transcript, also while a run writes to it."""
+
+import os
+import sqlite3
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from evenhand.core.calls import Usage
+from evenhand.core.errors import UsageError
+from evenhand.transcript import schema
+from evenhand.transcript.events import COLUMNS, SHARED, Event
+
+
+@dataclass(frozen=True, slots=True)
+class Spending:
+    """What one agent has used of one model."""
+
+    agent: str
+    model: str
+    calls: int
+    usage: Usage
+    cost: float | None
+    """US dollars, or None when the price is unknown."""
+
+
+class Transcript:
+    """A read-only view of the transcript in a run's folder."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        path = Path(folder, schema.FILE_NAME)
+        if not path.is_file():
+            raise UsageError(f"There is no {schema.FILE_NAME} in {folder}; give the folder of a run.")
+        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+        try:
+            schema.check_version(path, *self._db.execute(schema.VERSION_QUERY).fetchone())
+        except (sqlite3.Error, UsageError) as error:
+            self.close()
+            if isinstance(error, sqlite3.Error) and schema.is_foreign(error):
+                raise schema.not_a_transcript(path) from None
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._db.close()
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        """The rows of any SELECT over `events` or its views."""
+        return self._db.execute(sql, parameters).fetchall()
+
+    def conversation(self, conversation: str) -> list[Event]:
+        """Every event of one conversation, oldest first."""
+        rows = self.query(f"SELECT {COLUMNS} FROM events WHERE conversation = ?", conversation)
+        return sorted(map(Event._make, rows))
+
+    def shared(self, key: str) -> Event | None:
+        """The newest event with this key that belongs to no conversation."""
+        sql = f"SELECT {COLUMNS} FROM events WHERE conversation = ? AND key = ? ORDER BY seq DESC LIMIT 1"
+        rows = self.query(sql, SHARED, key)
+        return Event._make(rows[0]) if rows else None
+
+    def spending(self) -> list[Spending]:
+        """Calls, tokens and cost for each agent and model, over every run in the folder."""
+        rows = self.query("""
+            SELECT agent, model, count(*), total(input_tokens), total(output_tokens), total(cached_tokens),
+                max(estimated), sum(cost)
+            FROM calls WHERE status != 'waiting' GROUP BY agent, model, cost IS NULL
+        """)
+        return [
+            Spending(agent, model, calls, Usage(int(sent), int(received), int(cached), bool(estimated)), cost)
+            for agent, model, calls, sent, received, cached, estimated, cost in rows
+        ]
