@@ -1,0 +1,105 @@
+"""The one path to a model: look the call up, or else make it and commit it."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.core.calls import Call, Reply, Usage
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Waiting
+from evenhand.core.models import Model, Report
+from evenhand.protocols.engine.journal import Journal, Recalled
+from evenhand.protocols.engine.run import Lane
+
+
+@dataclass(frozen=True, slots=True)
+class Called:
+    """A call that is on the record, whatever came of it."""
+
+    key: str
+    body: dict[str, Any]
+    stale: bool = False
+
+    def reply(self) -> Reply:
+        match self.body["status"]:
+            case "failed":
+                raise CallFailed(self.body["errors"][-1])
+            case "refused":
+                raise Refusal(self.body["reply"]["refusal"])
+            case "waiting":
+                raise Waiting(self.body["ticket"])
+        return Reply(**{**self.body["reply"], "usage": Usage(**self.body["reply"]["usage"])})
+
+
+class Caller:
+    """Makes the model calls of one conversation."""
+
+    def __init__(self, journal: Journal, on_first_calls: Callable[[Lane], None]) -> None:
+        self._journal = journal
+        self._run = journal.run
+        self._on_first_calls = on_first_calls
+        self._made = 0
+
+    async def call(self, agent: str, model: Model, call: Call, *, shared_try: int | None) -> Called:
+        """`shared_try` is None for a call of this conversation's own, else which try at a shareable one."""
+        lane = await self._run.lane(model)
+        request = {name: value for name in Call.__slots__ if (value := getattr(call, name))}
+        content = digest(agent, lane.backend, encode(request))
+        head = {"agent": agent, "model": model.name, "backend": lane.backend, "request": request}
+        if shared_try is None:
+            return await self._recall_or_make(self._journal.next_key(content), head, lane, call, shared=False)
+        key = digest(content, shared_try)
+        async with self._run.lock(key):
+            return await self._recall_or_make(key, head, lane, call, shared=True)
+
+    async def _recall_or_make(
+        self, key: str, head: dict[str, Any], lane: Lane, call: Call, *, shared: bool
+    ) -> Called:
+        past = self._journal.recall(key, shared=shared)
+        if past and past.body["status"] != "waiting":
+            return Called(key, past.body, past.stale)
+        lane.load += 1
+        if not self._made:
+            self._on_first_calls(lane)
+        try:
+            # The slot is held until the commit, so a crash repeats only calls that count as in flight.
+            async with lane.slots:
+                body = head | await self._make(lane.model, call, past)
+                if not (past and past.body == body):
+                    self._journal.write("call", key, body, shared=shared)
+                    await self._run.transcript.commit()
+                return Called(key, body)
+        finally:
+            self._made += 1
+            lane.load -= 1
+            self._run.changed.set()
+
+    async def _make(self, model: Model, call: Call, past: Recalled | None) -> dict[str, Any]:
+        if self._run.stopped:
+            raise self._run.stopped
+        report = Report(ticket=past.body["ticket"] if past else None)
+        began = time.monotonic()
+        try:
+            reply = await model.complete(call, report)
+        except Waiting as waiting:
+            return {"status": "waiting", "ticket": waiting.ticket}
+        except CallFailed as error:
+            errors = [*report.errors, str(error)]
+            return {"status": "failed", "cost": 0.0, "tries": len(errors), "errors": errors}
+        except (UsageError, RunStopped) as error:
+            self._run.stop(error)
+            raise
+        latency = time.monotonic() - began if report.latency is None else report.latency
+        return {
+            "status": "done" if reply.refusal is None else "refused",
+            "reply": _fields(reply) | {"usage": _fields(reply.usage)},
+            "cost": model.price.cost(reply.usage) if model.price else None,
+            "latency": round(latency, 4),
+            "tries": len(report.errors) + 1,
+            "errors": report.errors,
+        }
+
+
+def _fields(value: Reply | Usage) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in value.__slots__}  # `asdict` deep-copies, at 10x the cost.

@@ -1,0 +1,162 @@
+"""What a protocol talks through."""
+
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from random import Random
+from typing import Any
+
+from pydantic import ValidationError
+
+from evenhand.core.calls import Call, Reply
+from evenhand.core.context import ReplyT, RequestT, Responder
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import ConversationError, InvalidReply, Waiting
+from evenhand.core.gathering import gather
+from evenhand.core.messages import Message
+from evenhand.core.models import Model
+from evenhand.protocols.engine.calling import Caller
+from evenhand.protocols.engine.journal import Journal
+from evenhand.protocols.engine.outcome import Question
+from evenhand.protocols.engine.run import Lane
+
+PROTOCOL = "protocol"
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """One request that the protocol made, and the reply or the error that it got."""
+
+    agent: str
+    request: Message
+    reply: Message | ConversationError
+
+
+class Conversation:
+    """One run of a protocol over one item. Whatever is asked through it is recorded, and asked only once."""
+
+    def __init__(self, journal: Journal, on_first_calls: Callable[[Lane], None]) -> None:
+        self.id = journal.conversation
+        self.attempt = journal.attempt
+        self.exchanges: list[Exchange] = []
+        """What the protocol has asked so far, in the order in which the replies came."""
+        self.questions: list[Question] = []
+        self._journal = journal
+        self._caller = Caller(journal, on_first_calls)
+
+    @cached_property
+    def random(self) -> Random:
+        """The only source of chance that a protocol should use: it gives the same draws on resume."""
+        return Random(f"{self._journal.run.seed} {self.id}")
+
+    async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
+        """Send a request to an agent, and return its reply once that is committed."""
+        try:
+            reply = await self._exchange(PROTOCOL, None, agent, request)
+        except ConversationError as error:
+            self.exchanges.append(Exchange(agent.name, request, error))
+            raise
+        await self._journal.run.transcript.commit()
+        self.exchanges.append(Exchange(agent.name, request, reply))
+        return reply
+
+    async def ask_all(self, agents: Iterable[Responder[RequestT, ReplyT]], request: RequestT) -> list[ReplyT]:
+        """Ask several agents at once. Replies are in the agents' order."""
+        return await gather(self.ask(agent, request) for agent in agents)
+
+    async def call(self, model: Model, call: Call) -> Reply:
+        """Call a model directly, with no agent in between."""
+        return await _Turn(self, PROTOCOL, None).call(model, call)
+
+    async def _exchange(
+        self, sender: str, parent: str | None, agent: Responder[RequestT, ReplyT], request: RequestT
+    ) -> ReplyT:
+        _require(request, agent.request_type, f"{agent.name} takes")
+        journal, payload = self._journal, request.model_dump()
+        asked = journal.write_message(parent, sender, agent.name, type(request).__name__, payload, ())
+        turn = _Turn(self, agent.name, asked, shared_try=0 if agent.shareable else None)
+        content = digest(agent.name, agent.fingerprint, encode(payload))
+        key = content if agent.shareable else journal.next_key(content)
+        try:
+            async with journal.run.lock(key) if agent.shareable else nullcontext():
+                reply = self._recall_answer(agent, key) or await self._respond(agent, request, turn, key)
+        except ConversationError as error:
+            journal.write_message(asked, agent.name, sender, type(error).__name__, str(error), turn.calls)
+            raise
+        journal.write_message(asked, agent.name, sender, type(reply).__name__, reply, turn.calls)
+        return reply
+
+    def _recall_answer(self, agent: Responder[Any, ReplyT], key: str) -> ReplyT | None:
+        past = self._journal.recall(key, shared=agent.shareable)
+        if past and past.body["type"] == agent.reply_type.__name__:
+            with suppress(ValidationError):  # The reply's class has been edited since.
+                return agent.reply_type.model_validate_json(encode(past.body["reply"]), by_name=True)
+        return None
+
+    async def _respond(
+        self, agent: Responder[RequestT, ReplyT], request: RequestT, turn: "_Turn", key: str
+    ) -> ReplyT:
+        journal = self._journal
+        try:
+            reply = await turn.take(agent, request)
+        except Waiting:
+            if not turn.reached_out:
+                where = (journal.stage, self.id, self.attempt, key)
+                self.questions.append(
+                    Question(agent.name, request, agent.reply_type, *where, agent.shareable)
+                )
+            raise
+        _require(reply, agent.reply_type, f"{agent.name} should reply with")
+        # An agent that reached out is run again on resume, over recorded calls, so that edits to it count.
+        if not turn.reached_out:
+            journal.write("answer", key, answer_body(agent.name, reply), shared=agent.shareable)
+            if agent.shareable:
+                await journal.run.transcript.commit()
+        return reply
+
+
+@dataclass(slots=True)
+class _Turn:
+    """The `Context` of one agent while it answers one request."""
+
+    talk: Conversation
+    agent: str
+    asked: str | None
+    shared_try: int | None = None
+    calls: list[str] = field(default_factory=list)
+    reached_out: bool = False
+    stale: bool = False
+
+    async def take(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
+        while True:
+            self.stale = False
+            try:
+                return await agent.respond(request, self)
+            except InvalidReply:
+                # Replies from a failed attempt are read once more, in case the parser has been mended.
+                # If they are still no good, the same calls are made again, as new repeats.
+                if not self.stale:
+                    raise
+                if self.shared_try is not None:
+                    self.shared_try += 1
+
+    async def call(self, model: Model, call: Call) -> Reply:
+        self.reached_out = True
+        called = await self.talk._caller.call(self.agent, model, call, shared_try=self.shared_try)
+        self.calls = sorted({*self.calls, called.key})  # Sorted, since calls side by side end in any order.
+        self.stale = called.stale
+        return called.reply()
+
+    async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
+        self.reached_out, self.stale = True, False
+        return await self.talk._exchange(self.agent, self.asked, agent, request)
+
+
+def answer_body(agent: str, reply: Message) -> dict[str, Any]:
+    return {"agent": agent, "status": "done", "type": type(reply).__name__, "reply": reply}
+
+
+def _require(message: object, expected: type[Message], what: str) -> None:
+    if not isinstance(message, expected):
+        raise TypeError(f"{what} a {expected.__name__}, not a {type(message).__name__}")

@@ -1,0 +1,124 @@
+"""The entry point: a folder, and protocols mapped over items."""
+
+import os
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
+from contextlib import AsyncExitStack
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import UsageError
+from evenhand.core.messages import Message
+from evenhand.protocols.engine.conversation import Conversation, answer_body
+from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
+from evenhand.protocols.engine.run import Run
+from evenhand.protocols.engine.stage import Stage
+from evenhand.transcript import SHARED, Transcript, TranscriptWriter
+
+
+class Engine:
+    """Runs protocols, and records them in `folder`. To resume is to run the same code again.
+
+    Args:
+        folder: Where `transcript.sqlite` is kept. One engine at a time can write there.
+        concurrency: The most conversations open at once. By default, as many as keep the models busy.
+        seed: Seeds each conversation's `random`.
+        settings: Anything else that defines the run, as JSON data. It is recorded, and names the run.
+        retry_refused: Ask again where a model refused. Otherwise a refusal is final.
+    """
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        concurrency: int | None = None,
+        seed: int = 0,
+        settings: Mapping[str, Any] | None = None,
+        retry_refused: bool = False,
+    ) -> None:
+        if concurrency is not None and concurrency < 1:
+            raise UsageError(f"concurrency is {concurrency}; it must be at least 1.")
+        self.folder = Path(folder)
+        self._settings = {"seed": seed, "settings": settings or {}}
+        self.run_id = digest(encode(self._settings))[:12]
+        self._concurrency = concurrency
+        self._seed = seed
+        self._retry_refused = retry_refused
+        self._stages: set[Stage[Any, Any]] = set()
+        self._open_run: Run | None = None
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as stack:
+            writer = await stack.enter_async_context(TranscriptWriter(self.folder))
+            run = Run(self.run_id, writer, seed=self._seed, retry_refused=self._retry_refused)
+            stack.push_async_callback(run.close)
+            writer.append(
+                run.id, "", SHARED, 1, "run", "run", encode({"version": version("evenhand")} | self._settings)
+            )
+            await writer.commit()
+            self._open_run, self._resources = run, stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._open_run = None
+        async with self._resources:
+            for stage in list(self._stages):
+                await stage.close()
+
+    @property
+    def transcript(self) -> Transcript:
+        """What has been committed so far."""
+        return self._run.transcript.reader
+
+    async def map(
+        self,
+        protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
+        items: Iterable[ItemT],
+        *,
+        stage: str | None = None,
+    ) -> AsyncGenerator[Outcome[ItemT, ResultT]]:
+        """Hold one conversation for each item, and yield the outcomes as they come.
+
+        Items are read lazily. `stage` names this step in the transcript; by default, the protocol's name.
+
+        Raises:
+            UsageError, RunStopped: no further call can be made. The outcomes so far are yielded first.
+        """
+        name = stage or getattr(getattr(protocol, "func", protocol), "__name__", type(protocol).__name__)
+        running = Stage(self._run, name, protocol, items, self._concurrency)
+        self._stages.add(running)
+        try:
+            async for outcome in running.outcomes():
+                yield outcome
+        finally:
+            await running.close()
+            self._stages.discard(running)
+
+    async def answer(self, question: Question, reply: Message) -> None:
+        """Record the reply that a conversation waits for.
+
+        If its `map` is still going, the conversation runs again there. Otherwise the next one picks it up.
+        """
+        if type(reply) is not question.reply_type:
+            raise UsageError(f"Answer {question.agent}'s question with a {question.reply_type.__name__}.")
+        run, scope = self._run, SHARED if question.shared else question.conversation
+        body = encode(answer_body(question.agent, reply))
+        run.transcript.append(run.id, question.stage, scope, question.attempt, "answer", question.key, body)
+        await run.transcript.commit()
+        for stage in self._stages:
+            stage.wake(question)
+
+    async def note(self, kind: str, body: object, *, stage: str = "") -> None:
+        """Record something that belongs to the run, such as its input, unless it is there already."""
+        run, encoded = self._run, encode(body)
+        key = digest(run.id, stage, kind, encoded)
+        if self.transcript.shared(key) is None:
+            run.transcript.append(run.id, stage, SHARED, 1, kind, key, encoded)
+            await run.transcript.commit()
+
+    @property
+    def _run(self) -> Run:
+        if self._open_run is None:
+            raise UsageError("The engine is not open; use it as `async with Engine(folder) as engine:`.")
+        return self._open_run

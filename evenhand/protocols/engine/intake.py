@@ -1,0 +1,48 @@
+"""When to open another conversation."""
+
+from evenhand.protocols.engine.run import Lane
+
+_MOST_UNPLACED = 64
+_MOST_OPEN = 4096
+
+
+class Intake:
+    """Keeps every model busy with as few conversations open as it can.
+
+    A fixed number would fill up with conversations that wait for the slowest model, and leave the rest
+    idle. So, unless the user sets one, more are opened while any model that conversations begin with
+    has a short queue.
+    """
+
+    def __init__(self, limit: int | None) -> None:
+        self._limit = limit
+        self._open: set[int] = set()
+        self._unplaced: set[int] = set()
+        self._lanes: set[Lane] = set()
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def has_room(self) -> bool:
+        if self._limit is not None:
+            return len(self._open) < self._limit
+        if len(self._open) >= _MOST_OPEN or len(self._unplaced) >= _MOST_UNPLACED:
+            return False
+        return not (self._open and self._lanes) or any(lane.hungry for lane in self._lanes)
+
+    def opened(self, index: int) -> None:
+        self._open.add(index)
+        self._unplaced.add(index)
+
+    def placed(self, index: int, lane: Lane) -> None:
+        """A conversation has joined a model's queue with one of its first calls."""
+        self._unplaced.discard(index)
+        self._lanes.add(lane)
+
+    def ended(self, index: int) -> None:
+        """It stays open until its outcome is taken, so that a slow consumer slows the intake."""
+        self._unplaced.add(index)
+
+    def closed(self, index: int) -> None:
+        self._open.discard(index)
+        self._unplaced.discard(index)

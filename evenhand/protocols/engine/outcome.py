@@ -1,0 +1,39 @@
+"""How a conversation ended."""
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from evenhand.core.messages import Message
+
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+Status = Literal["done", "failed", "refused", "waiting"]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A request whose answer comes later, by way of `Engine.answer`."""
+
+    agent: str
+    request: Message
+    reply_type: type[Message]
+    stage: str
+    conversation: str
+    attempt: int
+    key: str
+    shared: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome(Generic[ItemT, ResultT]):
+    item: ItemT
+    index: int
+    """The item's place among those given to `Engine.map`."""
+    conversation: str
+    status: Status
+    result: ResultT | None = None
+    """What the protocol returned, when the status is "done"."""
+    error: Exception | None = None
+    """What it raised, when the status is "failed" or "refused"."""
+    questions: tuple[Question, ...] = ()
+    """What it asked of people, when the status is "waiting"."""

@@ -1,0 +1,59 @@
+"""What all the conversations of one engine share."""
+
+import asyncio
+from dataclasses import dataclass
+from weakref import WeakValueDictionary
+
+from evenhand.core.errors import EvenhandError
+from evenhand.core.models import Model
+from evenhand.transcript import TranscriptWriter
+
+
+@dataclass(eq=False, slots=True)
+class Lane:
+    """The queue for one model."""
+
+    model: Model
+    backend: str
+    """The model's fingerprint."""
+    slots: asyncio.Semaphore
+    load: int = 0
+    """Calls in flight, and calls waiting for a slot."""
+
+    @property
+    def hungry(self) -> bool:
+        return self.load < 2 * self.model.concurrency
+
+
+class Run:
+    def __init__(self, id: str, transcript: TranscriptWriter, *, seed: int, retry_refused: bool) -> None:
+        self.id = id
+        self.transcript = transcript
+        self.seed = seed
+        self.retry_refused = retry_refused
+        self.stopped: EvenhandError | None = None
+        """Why no further call may start."""
+        self.changed = asyncio.Event()
+        """Set whenever there may be room for another conversation."""
+        self._lanes: dict[int, Lane] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def lane(self, model: Model) -> Lane:
+        if id(model) not in self._lanes:
+            async with self.lock(f"model {id(model)}"):
+                if id(model) not in self._lanes:
+                    backend = await model.identify()
+                    self._lanes[id(model)] = Lane(model, backend, asyncio.Semaphore(model.concurrency))
+        return self._lanes[id(model)]
+
+    def lock(self, key: str) -> asyncio.Lock:
+        """Merges identical work: the first holder does it, and the rest find it done."""
+        return self._locks.setdefault(key, asyncio.Lock())
+
+    def stop(self, reason: EvenhandError) -> None:
+        self.stopped = self.stopped or reason
+        self.changed.set()
+
+    async def close(self) -> None:
+        for lane in self._lanes.values():
+            await lane.model.close()

@@ -1,0 +1,154 @@
+"""One protocol mapped over one stream of items."""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from typing import Generic, NamedTuple
+
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import ConversationError, Refusal, RunStopped, UsageError, Waiting
+from evenhand.core.logs import get_logger
+from evenhand.protocols.engine.conversation import Conversation
+from evenhand.protocols.engine.intake import Intake
+from evenhand.protocols.engine.journal import Journal
+from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT, Status
+from evenhand.protocols.engine.run import Lane, Run
+
+_GRACE = 10.0
+"""Seconds that calls in flight get to land after an error has stopped the run. They are paid for."""
+
+
+class _Job(NamedTuple, Generic[ItemT]):
+    item: ItemT
+    position: int
+    conversation: str
+
+
+class Stage(Generic[ItemT, ResultT]):
+    def __init__(
+        self,
+        run: Run,
+        name: str,
+        protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
+        items: Iterable[ItemT],
+        concurrency: int | None,
+    ) -> None:
+        self._run = run
+        self._name = name
+        self._protocol = protocol
+        self._jobs = _jobs(items)
+        self._intake = Intake(concurrency)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._ended: deque[Outcome[ItemT, ResultT]] = deque()
+        self._parked: dict[int, tuple[_Job[ItemT], set[str]]] = {}
+        self._woken: deque[_Job[ItemT]] = deque()
+        self._bugs_logged: set[type[Exception]] = set()
+        self._bad_input: Exception | None = None
+
+    async def outcomes(self) -> AsyncIterator[Outcome[ItemT, ResultT]]:
+        run, deadline = self._run, None
+        while True:
+            self._fill()
+            if self._ended:
+                outcome = self._ended.popleft()
+                self._intake.closed(outcome.index)
+                yield outcome
+                continue
+            if not self._tasks:
+                break
+            if run.stopped and deadline is None:
+                deadline = asyncio.get_running_loop().call_later(_GRACE, self._cancel)
+            run.changed.clear()
+            await run.changed.wait()
+        if error := run.stopped or self._bad_input:
+            raise error
+
+    def wake(self, question: Question) -> None:
+        """Run again any conversation that was waiting for this answer."""
+        for position, (job, keys) in list(self._parked.items()):
+            if question.key in keys:
+                del self._parked[position]
+                self._woken.append(job)
+                self._run.changed.set()
+
+    async def close(self) -> None:
+        self._cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+
+    def _fill(self) -> None:
+        while not self._run.stopped and self._intake.has_room() and (job := self._next_job()):
+            self._intake.opened(job.position)
+            task = asyncio.create_task(self._converse(job))
+            self._tasks.add(task)
+            task.add_done_callback(self._forget)
+
+    def _next_job(self) -> _Job[ItemT] | None:
+        try:
+            return self._woken.popleft() if self._woken else next(self._jobs, None)
+        except Exception as error:  # The conversations already open get to finish first.
+            self._bad_input = error
+            return None
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        self._run.changed.set()
+        if not task.cancelled() and (error := task.exception()):
+            unexpected = RunStopped(f"The run could not go on: {error!r}")
+            self._run.stop(error if isinstance(error, UsageError | RunStopped) else unexpected)
+
+    async def _converse(self, job: _Job[ItemT]) -> None:
+        def placed(lane: Lane) -> None:
+            self._intake.placed(job.position, lane)
+            self._run.changed.set()
+
+        journal = Journal(self._run, self._name, job.conversation)
+        talk = Conversation(journal, placed)
+        status: Status
+        result = error = None
+        try:
+            result, status = await self._protocol(talk, job.item), "done"
+            journal.write_outcome(status, job.item, result, None)
+        except (UsageError, RunStopped):
+            raise
+        except Waiting:
+            status = "waiting"
+            journal.write_outcome(status, job.item, None, None)
+        except Exception as raised:
+            result, error, status = None, raised, "refused" if isinstance(raised, Refusal) else "failed"
+            journal.write_outcome(status, job.item, None, f"{type(error).__name__}: {error}")
+            self._log(job, error)
+        await self._run.transcript.commit()
+        questions = tuple(talk.questions)
+        if status == "waiting":
+            self._parked[job.position] = job, {question.key for question in questions}
+        self._intake.ended(job.position)
+        self._ended.append(
+            Outcome(job.item, job.position, job.conversation, status, result, error, questions)
+        )
+
+    def _log(self, job: _Job[ItemT], error: Exception) -> None:
+        if isinstance(error, ConversationError) or type(error) in self._bugs_logged:
+            get_logger().info("A conversation failed", conversation=job.conversation, error=str(error))
+        else:  # A bug in a protocol or an agent: show where, once.
+            self._bugs_logged.add(type(error))
+            get_logger().error(
+                "A conversation raised an error", conversation=job.conversation, exc_info=error
+            )
+
+
+def _jobs(items: Iterable[ItemT]) -> Iterator[_Job[ItemT]]:
+    """A conversation is known by its item's content, so reordering or adding items repeats no call."""
+    seen: Counter[str] = Counter()
+    for position, item in enumerate(items):
+        try:
+            content = digest(encode(item))
+        except (TypeError, ValueError) as error:
+            raise UsageError(
+                f"Item {position} cannot be recorded ({error}); use a Message, a dataclass or JSON data."
+            ) from None
+        seen[content] += 1
+        yield _Job(item, position, f"{content}-{seen[content]}")
