@@ -1,0 +1,153 @@
+"""Seats an AutoGen agent in our protocols."""
+
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from typing import Any
+
+from autogen_agentchat.base import TaskRunner
+from autogen_core import CancellationToken, FunctionCall, models
+from autogen_core.tools import Tool, ToolSchema
+from pydantic import BaseModel
+
+from evenhand.agents.base import Agent
+from evenhand.agents.llm import LLMAgent
+from evenhand.core.calls import Call, Reply
+from evenhand.core.context import Context, ReplyT, RequestT, Responder
+from evenhand.core.errors import UsageError
+from evenhand.core.models import Model
+
+Factory = Callable[[models.ChatCompletionClient], TaskRunner]
+
+
+class AutoGenAgent(Agent[RequestT, ReplyT]):
+    """An AutoGen agent that plays one of our roles.
+
+    `role` gives the name, model, prompt, reply type and check. `factory` builds the AutoGen agent, afresh for
+    each request so that no history leaks. The client that it gets keeps to our limits, budget and record.
+    """
+
+    def __init__(self, role: LLMAgent[RequestT, ReplyT], factory: Factory) -> None:
+        self.request_type, self.reply_type = role.request_type, role.reply_type
+        super().__init__(role.name)
+        self.role = role
+        self.model = role.model
+        self._factory = factory
+
+    async def respond(self, request: RequestT, context: Context) -> ReplyT:
+        guest = self._factory(_Client(context, self.model, self.role.sampling))
+        return await self.role.respond(request, _Detour(guest, context))
+
+
+class _Detour:
+    """A context in which the role's calls go to the AutoGen agent, as tasks."""
+
+    def __init__(self, guest: TaskRunner, context: Context) -> None:
+        self._guest = guest
+        self._context = context
+        self._told = 0
+
+    async def call(self, model: Model, call: Call) -> Reply:
+        news = [turn["content"] for turn in call.messages[self._told :] if turn["role"] != "assistant"]
+        self._told = len(call.messages)
+        result = await self._guest.run(task="\n\n".join(news))
+        return Reply(result.messages[-1].to_text(), model.name)
+
+    async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
+        return await self._context.ask(agent, request)
+
+
+class _Client(models.ChatCompletionClient):
+    """AutoGen's view of one of our models, for the length of one request."""
+
+    def __init__(self, context: Context, model: Model, sampling: Mapping[str, Any]) -> None:
+        self._context = context
+        self._model = model
+        self._sampling = sampling
+        self._used = models.RequestUsage(0, 0)
+
+    async def create(
+        self,
+        messages: Sequence[models.LLMMessage],
+        *,
+        tools: Sequence[Tool | ToolSchema] = (),
+        tool_choice: Tool | str = "auto",
+        json_output: bool | type[BaseModel] | None = None,
+        extra_create_args: Mapping[str, Any] = {},
+        cancellation_token: CancellationToken | None = None,
+    ) -> models.CreateResult:
+        offered = [tool_choice] if isinstance(tool_choice, Tool) else () if tool_choice == "none" else tools
+        forced = {"tool_choice": "required"} if offered and tool_choice != "auto" else {}
+        call = Call(
+            [turn for message in messages for turn in _turns(message)],
+            json_output.model_json_schema() if isinstance(json_output, type) else None,
+            {**self._sampling, **forced, **extra_create_args},
+            [{"type": "function", "function": t.schema if isinstance(t, Tool) else t} for t in offered],
+        )
+        reply = await self._context.call(self._model, call)
+        self._used.prompt_tokens += reply.usage.input
+        self._used.completion_tokens += reply.usage.output
+        wanted = [FunctionCall(id=tool["id"], **tool["function"]) for tool in reply.tool_calls]
+        return models.CreateResult(
+            finish_reason="function_calls" if wanted else "length" if reply.cut_off else "stop",
+            content=wanted or reply.text,
+            usage=models.RequestUsage(reply.usage.input, reply.usage.output),
+            cached=False,
+        )
+
+    async def create_stream(
+        self, messages: Sequence[models.LLMMessage], **options: Any
+    ) -> AsyncGenerator[str | models.CreateResult]:
+        yield await self.create(messages, **options)
+
+    async def close(self) -> None:
+        """The model outlives this client."""
+
+    def actual_usage(self) -> models.RequestUsage:
+        return self._used
+
+    def total_usage(self) -> models.RequestUsage:
+        return self._used
+
+    def count_tokens(self, messages: Sequence[models.LLMMessage], **_: Any) -> int:
+        return sum(len(str(message.content)) for message in messages) // 4
+
+    def remaining_tokens(self, messages: Sequence[models.LLMMessage], **_: Any) -> int:
+        raise UsageError("The model's window is not known; give the AutoGen context a `token_limit`.")
+
+    @property
+    def capabilities(self) -> models.ModelCapabilities:  # type: ignore[deprecated, unused-ignore]
+        return {"vision": False, "function_calling": True, "json_output": True}
+
+    @property
+    def model_info(self) -> models.ModelInfo:
+        return models.ModelInfo(
+            vision=False,
+            function_calling=True,
+            json_output=True,
+            structured_output=True,
+            family=models.ModelFamily.UNKNOWN,
+        )
+
+
+def _turns(message: models.LLMMessage) -> list[dict[str, Any]]:
+    match message:
+        case models.SystemMessage(content=text):
+            return [{"role": "system", "content": text}]
+        case models.UserMessage(content=str(text)):
+            return [{"role": "user", "content": text}]
+        case models.AssistantMessage(content=str(text)):
+            return [{"role": "assistant", "content": text}]
+        case models.AssistantMessage(content=list(wanted)):
+            calls = [
+                {
+                    "id": call.id,
+                    "type": "function",
+                    "function": {"name": call.name, "arguments": call.arguments},
+                }
+                for call in wanted
+            ]
+            return [{"role": "assistant", "content": None, "tool_calls": calls}]
+        case models.FunctionExecutionResultMessage(content=results):
+            return [
+                {"role": "tool", "tool_call_id": done.call_id, "content": done.content} for done in results
+            ]
+    raise UsageError("An AutoGen agent in one of our seats can send only text; leave the images out.")

@@ -1,0 +1,13 @@
+"""The built-in kinds of bias, in the words that prompts use for them."""
+
+KINDS = {
+    "political": "political bias: loaded, one-sided or opinionated wording, whichever side it favours",
+    "gender": "gender bias: stereotypes about a gender, or wording that demeans one",
+    "race": "racial bias: stereotypes about a race, ethnicity or nationality, or wording that demeans one",
+    "religion": "religious bias: stereotypes about a faith or its followers, or wording that demeans them",
+}
+
+
+def describe(bias: str) -> str:
+    """A built-in kind spelt out. Anything else is a description in the user's words already."""
+    return KINDS.get(bias, bias)

@@ -1,0 +1,94 @@
+"""An agent that is a prompt, a reply schema and a check."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from evenhand.agents.base import Agent
+from evenhand.agents.parsing import Complaint, parse_reply
+from evenhand.core.calls import Call
+from evenhand.core.context import Context, ReplyT, RequestT
+from evenhand.core.errors import InvalidReply
+from evenhand.core.models import Model
+
+
+class LLMAgent(Agent[RequestT, ReplyT]):
+    """An agent whose replies a chat model writes. Give it `instructions` and a `prompt`.
+
+    Args:
+        name: Its name in the transcript.
+        model: The model that answers.
+        **sampling: `temperature`, `max_tokens`, `reasoning_effort` and the like, sent with each call.
+    """
+
+    instructions: str = ""
+    retries: int = 2
+    """How many times a reply that does not parse, or fails `check`, goes back to the model."""
+
+    def __init__(self, name: str, model: Model, **sampling: Any) -> None:
+        super().__init__(name)
+        self.model = model
+        self.sampling = dict(sorted(sampling.items()))
+
+    @abstractmethod
+    def prompt(self, request: RequestT, /) -> str:
+        """The user turn for a request."""
+
+    def check(self, request: RequestT, reply: ReplyT, /) -> str | None:
+        """A complaint for the model about a well-formed reply, or None if it will do."""
+        return None
+
+    def schema(self, request: RequestT, /) -> Mapping[str, Any]:
+        """The JSON Schema that the server should hold the reply to. Override it to narrow the choices."""
+        return self._schema
+
+    async def respond(self, request: RequestT, context: Context) -> ReplyT:
+        turns = [
+            {"role": "system", "content": self._system},
+            {"role": "user", "content": self.prompt(request)},
+        ]
+        call = Call(turns, self.schema(request), self.sampling)
+        for _ in range(self.retries + 1):
+            written = await context.call(self.model, call)
+            try:
+                reply = parse_reply(written.text, self.reply_type)
+                if not (complaint := self.check(request, reply)):
+                    return reply
+            except Complaint as error:
+                complaint = str(error)
+            call = _with_complaint(call, written.text, complaint)
+        raise InvalidReply(f"{self.name} gave no valid reply in {self.retries + 1} tries: {complaint}")
+
+    @cached_property
+    def _schema(self) -> dict[str, Any]:
+        return self.reply_type.model_json_schema()
+
+    @cached_property
+    def _system(self) -> str:
+        # Some servers ignore a schema without a word, so it is spelt out as well.
+        shape = json.dumps(_without_titles(self._schema), separators=(",", ":"), ensure_ascii=False)
+        return f"{self.instructions}\n\nReply with one JSON object that fits this schema: {shape}".lstrip()
+
+
+def _with_complaint(call: Call, written: str, complaint: str) -> Call:
+    turns = [
+        *call.messages,
+        {"role": "assistant", "content": written or "(no reply)"},
+        {
+            "role": "user",
+            "content": f"That reply cannot be used: {complaint}\nSend only the corrected JSON object.",
+        },
+    ]
+    return Call(turns, call.schema, call.sampling)
+
+
+def _without_titles(schema: Any) -> Any:
+    """Pydantic's titles repeat the field names, and would be paid for in every call."""
+    if isinstance(schema, list):
+        return [_without_titles(part) for part in schema]
+    if isinstance(schema, dict):
+        kept = {key: part for key, part in schema.items() if not (key == "title" and isinstance(part, str))}
+        return {key: _without_titles(part) for key, part in kept.items()}
+    return schema

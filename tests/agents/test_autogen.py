@@ -1,0 +1,66 @@
+import asyncio
+import json
+
+from autogen_agentchat.agents import AssistantAgent
+from autogen_agentchat.teams import RoundRobinGroupChat
+from roles import YES, Claim, Finding, Skeptic, asking, claims
+
+from evenhand import AutoGenAgent, ComparingReferee, Engine, LLMJudge, Panel, Reply, Transcript, annotate
+from evenhand.testing import PlantedOrder, ScriptedModel
+
+
+async def test_our_agents_take_turns_in_teams_that_run_at_once():
+    model = ScriptedModel(lambda call: Finding(loaded="vile" in call.messages[-1]["content"]), latency=0.01)
+    members = [Skeptic("first", model), Skeptic("second", model)]
+    teams = [RoundRobinGroupChat(members, max_turns=3) for _ in range(2)]
+    results = await asyncio.gather(teams[0].run(task="A vile plan."), teams[1].run(task="A plan."))
+    for result, loaded in zip(results, (True, False), strict=True):
+        said = [(message.source, json.loads(message.content)["loaded"]) for message in result.messages[1:]]
+        assert said == [("first", loaded), ("second", loaded), ("first", loaded)]
+
+
+async def test_the_hook_sees_the_chat_so_far_until_a_reset():
+    class Counting(Skeptic):
+        def request_from(self, chat):
+            return Claim(text=str(len(chat)))
+
+    model = ScriptedModel(lambda _: YES)
+    team = RoundRobinGroupChat([Counting("first", model), Counting("second", model)], max_turns=3)
+    for _ in range(2):
+        await team.run(task="Go.")
+        await team.reset()
+    assert [call.messages[-1]["content"] for call in model.calls] == ["1", "2", "3"] * 2
+
+
+async def test_an_assistant_takes_a_seat_and_no_history_leaks(tmp_path):
+    planted = PlantedOrder.normal(12)
+    theirs, ours = ScriptedModel(planted, name="theirs", latency=0.001), ScriptedModel(planted)
+    guest = AutoGenAgent(
+        ComparingReferee("guest", theirs),
+        lambda client: AssistantAgent("guest", client, system_message="Be fair."),
+    )
+    panel = Panel([guest, ComparingReferee("b", ours), ComparingReferee("c", ours)], LLMJudge("judge", ours))
+    for _ in range(2):
+        annotation = await annotate(planted.texts, "political", panel=panel, protocol="umad", out=tmp_path)
+    assert annotation.complete and len(theirs.calls) == 24
+    for system, task in (call.messages for call in theirs.calls):
+        assert system["content"] == "Be fair." and task["content"].count("<texts>") == 1
+    with Transcript(tmp_path) as transcript:
+        assert transcript.query("SELECT count(*) FROM calls WHERE agent = 'guest'") == [(24,)]
+
+
+async def test_an_assistant_keeps_its_tools_and_hears_complaints(tmp_path):
+    def look_up(word: str) -> str:
+        """Says whether a word is loaded."""
+        return f"{word} is loaded"
+
+    wanted = {"id": "1", "type": "function", "function": {"name": "look_up", "arguments": '{"word": "vile"}'}}
+    model = ScriptedModel([Reply("", "m", tool_calls=[wanted]), YES])
+    guest = AutoGenAgent(
+        Skeptic("guest", model), lambda client: AssistantAgent("guest", client, tools=[look_up])
+    )
+    async with Engine(tmp_path) as engine:
+        assert [outcome.result async for outcome in engine.map(asking(guest), claims("a"))] == [YES]
+    *_, result, complaint = model.calls[1].messages
+    assert result == {"role": "tool", "tool_call_id": "1", "content": "vile is loaded"}
+    assert "cannot be used" in complaint["content"]
