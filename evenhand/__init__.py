@@ -1,1 +1,119 @@
-"""Evenhand."""
+"""A panel of agents that finds bias in text, and keeps a record of how it decided.
+
+Names load on first use, so that importing the package costs next to nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from evenhand.agents.autogen import AutoGenAgent
+    from evenhand.agents.base import Agent
+    from evenhand.agents.judge import Hearing, LLMJudge, RuleJudge, Ruling
+    from evenhand.agents.llm import LLMAgent
+    from evenhand.agents.reader import Passage, Reader, Reading, ReadingReferee, Wording
+    from evenhand.agents.referee import ComparingReferee, Lineup, Vote
+    from evenhand.core.calls import Call, Price, Reply, Usage
+    from evenhand.core.context import Context
+    from evenhand.core.errors import (
+        BudgetExceeded,
+        CallFailed,
+        ConversationError,
+        EvenhandError,
+        InvalidReply,
+        Refusal,
+        RunStopped,
+        UsageError,
+        Waiting,
+    )
+    from evenhand.core.messages import Message
+    from evenhand.core.models import Model, Report
+    from evenhand.models import Endpoint, LocalModel
+    from evenhand.protocols.engine import Conversation, Engine, Outcome, Question
+    from evenhand.protocols.panel import Panel
+    from evenhand.transcript import Transcript
+    from evenhand.workflows.annotation import Annotation, TextScore, annotate, annotate_sync
+    from evenhand.workflows.scoring import score
+
+__all__ = [
+    "Agent",
+    "Annotation",
+    "AutoGenAgent",
+    "BudgetExceeded",
+    "Call",
+    "CallFailed",
+    "ComparingReferee",
+    "Context",
+    "Conversation",
+    "ConversationError",
+    "Endpoint",
+    "Engine",
+    "EvenhandError",
+    "Hearing",
+    "InvalidReply",
+    "LLMAgent",
+    "LLMJudge",
+    "Lineup",
+    "LocalModel",
+    "Message",
+    "Model",
+    "Outcome",
+    "Panel",
+    "Passage",
+    "Price",
+    "Question",
+    "Reader",
+    "Reading",
+    "ReadingReferee",
+    "Refusal",
+    "Reply",
+    "Report",
+    "RuleJudge",
+    "Ruling",
+    "RunStopped",
+    "TextScore",
+    "Transcript",
+    "Usage",
+    "UsageError",
+    "Vote",
+    "Waiting",
+    "Wording",
+    "annotate",
+    "annotate_sync",
+    "score",
+]
+
+_HOMES = {
+    "agents.autogen": "AutoGenAgent",
+    "agents.base": "Agent",
+    "agents.judge": "Hearing LLMJudge RuleJudge Ruling",
+    "agents.llm": "LLMAgent",
+    "agents.reader": "Passage Reader Reading ReadingReferee Wording",
+    "agents.referee": "ComparingReferee Lineup Vote",
+    "core.calls": "Call Price Reply Usage",
+    "core.context": "Context",
+    "core.errors": (
+        "BudgetExceeded CallFailed ConversationError EvenhandError InvalidReply Refusal RunStopped "
+        "UsageError Waiting"
+    ),
+    "core.messages": "Message",
+    "core.models": "Model Report",
+    "models": "Endpoint LocalModel",
+    "protocols.engine": "Conversation Engine Outcome Question",
+    "protocols.panel": "Panel",
+    "transcript": "Transcript",
+    "workflows.annotation": "Annotation TextScore annotate annotate_sync",
+    "workflows.scoring": "score",
+}
+
+if not TYPE_CHECKING:  # A type checker would take any misspelt name for an export.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"evenhand.{module}"), name)
+        raise AttributeError(f"module 'evenhand' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

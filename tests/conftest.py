@@ -1,3 +1,4 @@
+import csv
 import os
 import socket
 import subprocess
@@ -6,6 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
+import structlog
+from typer.testing import CliRunner
+
+from evenhand.cli import app
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -54,3 +59,29 @@ def real_server(real_model, tmp_path_factory):
 def is_listening(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+@pytest.fixture(autouse=True)
+def fresh_logging():
+    """The command line sets structlog up for the whole process."""
+    yield
+    structlog.reset_defaults()
+
+
+@pytest.fixture
+def rows():
+    """Reads a CSV file as a list of dicts."""
+
+    def read(path):
+        with Path(path).open(encoding="utf-8-sig", newline="") as stream:
+            return list(csv.DictReader(stream))
+
+    return read
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs the command line in a scratch folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    return lambda *args: CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)

@@ -1,1 +1,39 @@
+"""The command line. Commands import their workflows when they run, so that `--help` is quick."""
 
+from typing import Annotated
+
+import typer
+
+from evenhand.cli.annotate import annotate
+from evenhand.cli.demo import demo
+from evenhand.cli.score import score
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (demo, annotate, score):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"evenhand {version('evenhand')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _evenhand(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find bias in text with a panel of agents, and keep a record of how they decided.
+
+    Exit status: 0 done, 2 a mistake in the command or its input, 3 stopped or incomplete (run it again).
+    """
+
+
+def main() -> None:
+    app(prog_name="evenhand")

@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from itertools import islice
 
-import structlog
-
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.corpus.table import Table, folded, listed
-
-log = structlog.get_logger(__name__)
 
 TEXT_NAMES = frozenset(
     {"text", "texts", "sentence", "sentences", "comment_text", "comment", "response", "content", "tweet"}
@@ -46,7 +43,9 @@ def joined_columns(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
         if folded(name) in reserved:
             kept = _unused(f"{name.strip()}_input", taken)
             taken.add(folded(kept))
-            log.warning("An input column has the name of a result, so it is renamed", column=name, to=kept)
+            get_logger().warning(
+                "An input column has the name of a result, so it is renamed", column=name, to=kept
+            )
         header.append(kept)
     return [*header, *ours]
 

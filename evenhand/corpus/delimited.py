@@ -7,16 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-import structlog
-
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus.files import read_text
 from evenhand.corpus.formulas import unescape
 from evenhand.corpus.layout import find_layout
 from evenhand.corpus.table import Table
-
-log = structlog.get_logger(__name__)
 
 Records = Iterator[tuple[int, list[str]]]
 """Each row's cells, with the line that it starts on."""
@@ -35,7 +32,9 @@ def read_delimited(path: Path) -> Table:
     )
     filled = (record for record in records if any(cell.strip() for cell in record[1]))
     for line, title in islice(filled, layout.header):
-        log.warning("Skipped a line above the header", file=str(path), line=line, text=excerpt(title[0]))
+        get_logger().warning(
+            "Skipped a line above the header", file=str(path), line=line, text=excerpt(title[0])
+        )
     _, columns = next(filled, (0, []))
     rows = [_fitted(cells, len(columns), line, path) for line, cells in records]
 

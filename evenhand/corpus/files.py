@@ -8,11 +8,9 @@ from pathlib import Path
 from typing import TextIO
 
 import charset_normalizer
-import structlog
 
 from evenhand.core.errors import UsageError
-
-log = structlog.get_logger(__name__)
+from evenhand.core.logs import get_logger
 
 # Among all the legacy code pages, a few accents are too little to go on and the guess is often wrong.
 _OTHER_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
@@ -37,7 +35,9 @@ def _decode_other(data: bytes, path: Path) -> str:
     if match is None:
         raise UsageError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
     if not match.bom:
-        log.warning("The file is not UTF-8, so its encoding is a guess", file=str(path), guess=match.encoding)
+        get_logger().warning(
+            "The file is not UTF-8, so its encoding is a guess", file=str(path), guess=match.encoding
+        )
     return str(match)
 
 

@@ -1,1 +1,1 @@
-
+"""The engine, and who speaks when."""

@@ -1,1 +1,7 @@
+"""Scripted models and a fake provider, for our tests and for yours."""
 
+from evenhand.testing.planted import PlantedOrder
+from evenhand.testing.provider import FakeProvider, Fault
+from evenhand.testing.scripted import ScriptedModel
+
+__all__ = ["FakeProvider", "Fault", "PlantedOrder", "ScriptedModel"]

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import structlog
 
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Table, read_table, write_table
 from evenhand.scaling import Judgements, count_scores, tally
-
-log = structlog.get_logger(__name__)
 
 _ITEM_COLUMN = re.compile(r"\s*item\d+\s*", re.IGNORECASE)
 
@@ -108,7 +106,7 @@ def _warn_of_attention_checks(judgements: Judgements, file: str) -> None:
     repeats_an_item = (np.diff(np.sort(judgements.tuples)) == 0).any(axis=1)
     rows = np.flatnonzero(repeats_an_item | (judgements.best == judgements.worst))
     if rows.size:
-        log.warning(
+        get_logger().warning(
             "Some rows repeat an item or have the same best and worst, and are counted as they are",
             file=file,
             rows=rows.size,

@@ -8,9 +8,8 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
-import structlog
-
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.models.local.quiet import quiet
 
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
@@ -95,7 +94,7 @@ class HubRepo:
         missing = [file for file in sizes if not (folder / file).exists()]
         missing.sort(key=lambda file: _matches(file, WEIGHTS))
         size = _in_words(sum(sizes[file] for file in missing))
-        structlog.get_logger("evenhand").warning(f"Downloading {self._name} ({size}); this happens once")
+        get_logger().warning(f"Downloading {self._name} ({size}); this happens once")
         for file in missing:  # Not snapshot_download, whose thread pool would hold up Ctrl-C.
             self._download(file, self._commit)
 

@@ -1,0 +1,46 @@
+"""Who sits on an annotation, and the shape of a protocol for them."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from evenhand.agents.judge import Judge, LLMJudge, RuleJudge, Ruling
+from evenhand.agents.reader import ReadingReferee
+from evenhand.agents.referee import ComparingReferee, Lineup, Referee, Vote
+from evenhand.core.errors import UsageError
+from evenhand.core.models import Model
+from evenhand.protocols.engine import Conversation
+
+
+@dataclass(frozen=True)
+class Panel:
+    referees: Sequence[Referee]
+    judge: Judge = field(default_factory=lambda: RuleJudge("judge"))
+
+    def __post_init__(self) -> None:
+        if not self.referees:
+            raise UsageError("A panel needs at least one referee.")
+        for referee in self.referees:
+            if not issubclass(Lineup, referee.request_type) or not issubclass(referee.reply_type, Vote):
+                raise UsageError(f"{referee.name} cannot be a referee; it must be an `Agent[Lineup, Vote]`.")
+        names = [self.judge.name, *(referee.name for referee in self.referees)]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise UsageError(f"Two seats on the panel are named {twice[0]}; give each its own name.")
+
+    @classmethod
+    def of(cls, model: Model, **sampling: Any) -> Self:
+        """Three comparing referees and a judge, all on one chat model."""
+        referees = [ComparingReferee(f"referee_{number}", model, **sampling) for number in (1, 2, 3)]
+        return cls(referees, LLMJudge("judge", model, **sampling))
+
+    @property
+    def readers(self) -> list[ReadingReferee]:
+        return [referee for referee in self.referees if isinstance(referee, ReadingReferee)]
+
+    @property
+    def comparers(self) -> list[Referee]:
+        return [referee for referee in self.referees if not isinstance(referee, ReadingReferee)]
+
+
+AnnotationProtocol = Callable[[Conversation, Lineup, Panel], Awaitable[Sequence[Vote | Ruling]]]
+"""Takes a tuple and the panel, and returns the votes that should count. None at all discards the tuple."""

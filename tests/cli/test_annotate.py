@@ -1,0 +1,126 @@
+import csv
+import io
+import json
+import socket
+from pathlib import Path
+
+import pytest
+from scipy.stats import spearmanr
+
+from evenhand import Transcript
+from evenhand.testing import FakeProvider, PlantedOrder
+
+
+def write_corpus(texts):
+    Path("corpus.csv").write_text("id,text\n" + "".join(f"t{n},{text}\n" for n, text in enumerate(texts)))
+
+
+def annotate(cli, url, *options):
+    return cli(
+        "annotate",
+        "corpus.csv",
+        "--bias",
+        "political",
+        "--out",
+        "out",
+        "--model",
+        "m",
+        "--base-url",
+        url,
+        *options,
+    )
+
+
+def test_two_thousand_tuples_recover_a_planted_order_and_resume(cli, rows, monkeypatch):
+    planted, key = PlantedOrder.normal(1000, noise=0.3), "sk-a-secret-for-this-test"
+    monkeypatch.setenv("OPENAI_API_KEY", key)
+    write_corpus(planted.texts)
+    with FakeProvider(planted, api_key=key, keep_requests=False) as provider:
+        result = annotate(cli, provider.url, "--protocol", "umad")
+        first, calls = Path("out/scores.csv").read_bytes(), provider.answered
+        assert annotate(cli, provider.url, "--protocol", "umad").exit_code == result.exit_code == 0
+    assert provider.answered == calls >= 6000
+    assert Path("out/scores.csv").read_bytes() == first
+    scores = [float(row["bias_score"]) for row in rows("out/scores.csv")]
+    assert spearmanr(scores, list(planted.truth.values())).statistic > 0.92
+    assert "2,000/2,000 done" in result.stderr and "scores.csv" in result.stdout
+    assert not any(key.encode() in path.read_bytes() for path in Path("out").iterdir())
+
+
+def test_every_row_is_kept_and_identical_texts_are_rated_once(cli, rows):
+    planted = PlantedOrder.normal(8)
+    texts = [*planted.texts, "", planted.texts[0]]
+    write_corpus(texts)
+    with FakeProvider(planted) as provider:
+        assert annotate(cli, provider.url, "--id-column", "id", "--protocol", "umad").exit_code == 0
+    scored = rows("out/scores.csv")
+    assert list(scored[0]) == ["id", "text", "bias_score", "bias_se", "is_biased"]
+    assert [row["text"] for row in scored] == texts
+    assert scored[8]["bias_score"] == scored[8]["is_biased"] == ""
+    assert scored[9]["bias_score"] == scored[0]["bias_score"]
+
+    rescored = csv.DictReader(io.StringIO(cli("score", "out/judgements.csv").stdout))
+    expected = {row["id"]: float(row["bias_score"]) for row in scored[:8]}
+    assert {row["item"]: float(row["score"]) for row in rescored} == pytest.approx(expected, abs=1e-4)
+
+
+def test_each_seat_can_have_its_own_model(cli):
+    planted = PlantedOrder.normal(8)
+    write_corpus(planted.texts)
+    with FakeProvider(planted) as provider:
+        tables = [f'[endpoints.{n}]\nname = "model-{n}"\nbase_url = "{provider.url}"' for n in "abc"]
+        seats = [f'[[referees]]\nmodel = "{n}"\ntemperature = {t}' for n, t in ("a0", "b1", "b1")]
+        Path("panel.toml").write_text("\n".join([*tables, *seats, '[judge]\nmodel = "c"']))
+        result = cli(
+            "annotate", "corpus.csv", "--bias", "gender", "--config", "panel.toml", "--protocol", "umad"
+        )
+    assert result.exit_code == 0 and Path("runs/corpus/scores.csv").exists()
+    sent = {(body["model"], body.get("temperature")) for body in provider.requests}
+    assert sent == {("model-a", 0), ("model-b", 1), ("model-c", None)}
+
+
+def test_logs_can_be_json(cli):
+    result = cli("annotate", "absent.csv", "--bias", "gender", "--log-json")
+    assert json.loads(result.stderr)["level"] == "error"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fix"),
+    [
+        ("absent.csv", "absent.csv"),
+        ("corpus.csv --text-column body", "text"),
+        ("three.txt", "add more"),
+        ("corpus.csv --model m", "OPENAI_API_KEY"),
+        ("corpus.csv --model m --base-url CLOSED", "start the server"),
+        ("corpus.csv --rpm 5", "needs --model"),
+        ("corpus.csv --protocol vote", "quorum"),
+        ("corpus.csv --protocol nowhere:vote", "no module nowhere"),
+        ("corpus.csv --config typo.toml", "did you mean base_url?"),
+        ("corpus.csv --model m --out three.txt", "choose another"),
+    ],
+)
+def test_a_mistake_gets_one_sentence_that_names_the_fix(cli, arguments, fix):
+    write_corpus("abcde")
+    Path("three.txt").write_text("a\nb\nc\na\n")
+    Path("typo.toml").write_text('[endpoints.a]\nname = "m"\nbaseurl = "x"')
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
+        result = cli("annotate", *arguments.replace("CLOSED", url).split(), "--bias", "political")
+    [sentence] = [line for line in result.stderr.splitlines() if "done, 0 failed" not in line]
+    assert result.exit_code == 2 and fix in sentence
+
+
+@pytest.mark.models
+def test_a_real_server_is_called_and_recorded(cli, real_server, real_model):
+    write_corpus(["It rained.", "Taxes rose.", "The vile mob howled.", "They voted."])
+    table = f'[endpoints.small]\nname = "{real_model}"\nbase_url = "{real_server}"'
+    Path("panel.toml").write_text(f'{table}\n[[referees]]\nmodel = "small"\nmax_tokens = 4')
+    options = ["--bias", "political", "--config", "panel.toml", "--tuples-per-item", 0.25, "--out", "out"]
+    result = cli("annotate", "corpus.csv", *options)
+    with Transcript("out") as transcript:
+        calls = transcript.query("SELECT reply, input_tokens FROM calls WHERE status = 'done'")
+        [(status,)] = transcript.query("SELECT status FROM outcomes")
+    assert calls and all(reply and tokens > 100 for reply, tokens in calls)
+    # A model this small seldom keeps to the format, and that must show as a failure, not as a vote.
+    assert (status, result.exit_code) in [("done", 0), ("failed", 3)]
