@@ -32,7 +32,15 @@ if TYPE_CHECKING:
     from evenhand.protocols.engine import Conversation, Engine, Outcome, Question
     from evenhand.protocols.panel import Panel
     from evenhand.transcript import Transcript
-    from evenhand.workflows.annotation import Annotation, TextScore, annotate, annotate_sync
+    from evenhand.workflows.annotation import (
+        Annotation,
+        Estimate,
+        TextScore,
+        annotate,
+        annotate_sync,
+        estimate,
+        estimate_sync,
+    )
     from evenhand.workflows.scoring import score
 
 __all__ = [
@@ -48,6 +56,7 @@ __all__ = [
     "ConversationError",
     "Endpoint",
     "Engine",
+    "Estimate",
     "EvenhandError",
     "Hearing",
     "InvalidReply",
@@ -80,6 +89,8 @@ __all__ = [
     "Wording",
     "annotate",
     "annotate_sync",
+    "estimate",
+    "estimate_sync",
     "score",
 ]
 
@@ -102,7 +113,7 @@ _HOMES = {
     "protocols.engine": "Conversation Engine Outcome Question",
     "protocols.panel": "Panel",
     "transcript": "Transcript",
-    "workflows.annotation": "Annotation TextScore annotate annotate_sync",
+    "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
     "workflows.scoring": "score",
 }
 

@@ -3,7 +3,8 @@
 import json
 from abc import abstractmethod
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 from evenhand.agents.base import Agent
@@ -11,6 +12,7 @@ from evenhand.agents.parsing import Complaint, parse_reply
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import InvalidReply
+from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
 
 
@@ -58,7 +60,12 @@ class LLMAgent(Agent[RequestT, ReplyT]):
                     return reply
             except Complaint as error:
                 complaint = str(error)
-            call = _with_complaint(call, written.text, complaint)
+            if written.cut_off:
+                complaint = f"it was cut off at {call.max_tokens:,} tokens; raise max_tokens"
+                _warn_of_cut_off(self.name, call.max_tokens)
+                call = replace(call, sampling={**call.sampling, "max_tokens": 4 * call.max_tokens})
+            else:
+                call = _with_complaint(call, written.text, complaint)
         raise InvalidReply(f"{self.name} gave no valid reply in {self.retries + 1} tries: {complaint}")
 
     @cached_property
@@ -72,6 +79,11 @@ class LLMAgent(Agent[RequestT, ReplyT]):
         return f"{self.instructions}\n\nReply with one JSON object that fits this schema: {shape}".lstrip()
 
 
+@cache
+def _warn_of_cut_off(agent: str, cap: int) -> None:
+    get_logger().warning(f"{agent} was cut off at {cap:,} tokens and is asked again; raise its max_tokens.")
+
+
 def _with_complaint(call: Call, written: str, complaint: str) -> Call:
     turns = [
         *call.messages,
@@ -81,7 +93,7 @@ def _with_complaint(call: Call, written: str, complaint: str) -> Call:
             "content": f"That reply cannot be used: {complaint}\nSend only the corrected JSON object.",
         },
     ]
-    return Call(turns, call.schema, call.sampling)
+    return replace(call, messages=turns)
 
 
 def _without_titles(schema: Any) -> Any:

@@ -1,5 +1,6 @@
 """The command line. Commands import their workflows when they run, so that `--help` is quick."""
 
+import signal
 from typing import Annotated
 
 import typer
@@ -36,4 +37,6 @@ def _evenhand(
 
 
 def main() -> None:
+    # Schedulers and containers stop a job with SIGTERM, which should save the scores as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     app(prog_name="evenhand")

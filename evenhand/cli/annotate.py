@@ -25,27 +25,42 @@ def annotate(
     model: common.ModelName = None,
     base_url: common.BaseUrl = None,
     rpm: common.Rpm = None,
+    tpm: common.Tpm = None,
     concurrency: common.Concurrency = None,
+    max_cost: common.MaxCost = None,
+    max_calls: common.MaxCalls = None,
+    dry_run: common.DryRun = False,
+    retry_refused: common.RetryRefused = False,
     verbose: common.Verbose = False,
     log_json: common.JsonLogs = False,
 ) -> None:
     """Score every text in a file for bias. With no --model or --config, local models do the work."""
     with common.command(verbose=verbose, log_json=log_json):
-        from evenhand.workflows.annotation import annotate_sync
+        from evenhand.workflows.annotation import annotate_sync, estimate_sync
+        from evenhand.workflows.annotation.options import Options
 
-        annotation = annotate_sync(
-            file,
-            bias,
-            out=out,
+        options = Options(
             text_column=text_column,
             id_column=id_column,
-            model=common.endpoint(model, base_url=base_url, rpm=rpm, concurrency=concurrency),
+            model=common.endpoint(model, base_url=base_url, rpm=rpm, tpm=tpm, concurrency=concurrency),
             config=config,
             protocol=protocol,
             tuples_per_item=tuples_per_item,
             tuple_size=tuple_size,
             seed=seed,
+        )
+        if dry_run:
+            common.say(estimate_sync(file, bias, max_cost=max_cost, max_calls=max_calls, **options))
+            return
+        annotation = annotate_sync(
+            file,
+            bias,
+            out=out,
+            max_cost=max_cost,
+            max_calls=max_calls,
+            retry_refused=retry_refused,
             progress=not log_json,
+            **options,
         )
     common.say(annotation)
     if not annotation.complete:

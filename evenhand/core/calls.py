@@ -37,6 +37,12 @@ class Usage:
     estimated: bool = False
     """The provider reported no usage, so these are worked out from the lengths."""
 
+    def __add__(self, other: "Usage") -> "Usage":
+        estimated = self.estimated or other.estimated
+        return Usage(
+            self.input + other.input, self.output + other.output, self.cached + other.cached, estimated
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class Reply:

@@ -26,6 +26,8 @@ class Model(ABC):
     """The most calls that the engine has in flight at once."""
     price: Price | None = None
     """None when unknown."""
+    metered: bool = True
+    """Its calls count against a budget. Local models' do not."""
 
     @abstractmethod
     async def identify(self) -> str:

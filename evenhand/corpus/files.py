@@ -9,7 +9,7 @@ from typing import TextIO
 
 import charset_normalizer
 
-from evenhand.core.errors import UsageError
+from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 
 # Among all the legacy code pages, a few accents are too little to go on and the guess is often wrong.
@@ -57,5 +57,8 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)
+    except OSError as error:
+        fix = "close it in other programs" if isinstance(error, PermissionError) else "free some disk space"
+        raise RunStopped(f"Could not write {target} ({error.strerror}); {fix} and run again.") from error
     finally:
         draft.unlink(missing_ok=True)

@@ -18,6 +18,7 @@ class Spending:
 
     agent: str
     model: str
+    metered: bool
     calls: int
     usage: Usage
     cost: float | None
@@ -67,11 +68,18 @@ class Transcript:
     def spending(self) -> list[Spending]:
         """Calls, tokens and cost for each agent and model, over every run in the folder."""
         rows = self.query("""
-            SELECT agent, model, count(*), total(input_tokens), total(output_tokens), total(cached_tokens),
-                max(estimated), sum(cost)
-            FROM calls WHERE status != 'waiting' GROUP BY agent, model, cost IS NULL
+            SELECT agent, model, metered, count(*), total(input_tokens), total(output_tokens),
+                total(cached_tokens), max(estimated), sum(cost)
+            FROM calls WHERE status != 'waiting' GROUP BY agent, model, metered, cost IS NULL
         """)
         return [
-            Spending(agent, model, calls, Usage(int(sent), int(received), int(cached), bool(estimated)), cost)
-            for agent, model, calls, sent, received, cached, estimated, cost in rows
+            Spending(
+                agent,
+                model,
+                bool(metered),
+                calls,
+                Usage(int(sent), int(received), int(cached), bool(estimated)),
+                cost,
+            )
+            for agent, model, metered, calls, sent, received, cached, estimated, cost in rows
         ]

@@ -47,6 +47,7 @@ class _Endpoint(_Table):
     base_url: str | None = None
     api_key_env: str | None = None
     rpm: float | None = None
+    tpm: float | None = None
     concurrency: int | None = None
     timeout: float | None = None
     retries: int | None = None

@@ -3,7 +3,7 @@ from typing import Generic, TypeVar
 import pytest
 from roles import YES, Claim, Finding, Skeptic, asking, claims
 
-from evenhand import Engine, InvalidReply, LLMAgent, Message, UsageError
+from evenhand import Engine, InvalidReply, LLMAgent, Message, Reply, UsageError
 from evenhand.testing import ScriptedModel
 
 
@@ -30,6 +30,12 @@ async def test_tries_are_bounded(tmp_path):
     outcome = await ask(Skeptic("first", model), tmp_path)
     assert outcome.status == "failed" and isinstance(outcome.error, InvalidReply)
     assert len(model.calls) == 3
+
+
+async def test_a_reply_that_was_cut_off_is_asked_for_again_with_more_room(tmp_path):
+    model = ScriptedModel([Reply('{"load', "m", cut_off=True), YES])
+    assert (await ask(Skeptic("first", model, max_tokens=10), tmp_path)).result == YES
+    assert [(call.max_tokens, len(call.messages)) for call in model.calls] == [(10, 2), (40, 2)]
 
 
 def test_types_are_found_through_a_generic_base():

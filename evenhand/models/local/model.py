@@ -22,6 +22,7 @@ class LocalModel(Model):
 
     concurrency = 256
     price = FREE
+    metered = False
 
     def __init__(
         self,

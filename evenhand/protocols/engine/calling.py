@@ -9,8 +9,10 @@ from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.models import Model, Report
+from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.journal import Journal, Recalled
 from evenhand.protocols.engine.run import Lane
+from evenhand.transcript import Spending
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +42,31 @@ class Caller:
         self._run = journal.run
         self._on_first_calls = on_first_calls
         self._made = 0
+        self.spend = Spend()
+        """What this conversation's calls came to, whether made now or recalled."""
 
     async def call(self, agent: str, model: Model, call: Call, *, shared_try: int | None) -> Called:
         """`shared_try` is None for a call of this conversation's own, else which try at a shareable one."""
         lane = await self._run.lane(model)
         request = {name: value for name in Call.__slots__ if (value := getattr(call, name))}
         content = digest(agent, lane.backend, encode(request))
-        head = {"agent": agent, "model": model.name, "backend": lane.backend, "request": request}
+        head = {
+            "agent": agent,
+            "model": model.name,
+            "backend": lane.backend,
+            "metered": model.metered,
+            "request": request,
+        }
         if shared_try is None:
-            return await self._recall_or_make(self._journal.next_key(content), head, lane, call, shared=False)
-        key = digest(content, shared_try)
-        async with self._run.lock(key):
-            return await self._recall_or_make(key, head, lane, call, shared=True)
+            called = await self._recall_or_make(
+                self._journal.next_key(content), head, lane, call, shared=False
+            )
+        else:
+            async with self._run.lock(key := digest(content, shared_try)):
+                called = await self._recall_or_make(key, head, lane, call, shared=True)
+        if model.metered:
+            self.spend = self.spend.plus(1, called.body.get("cost") or 0.0)
+        return called
 
     async def _recall_or_make(
         self, key: str, head: dict[str, Any], lane: Lane, call: Call, *, shared: bool
@@ -65,40 +80,54 @@ class Caller:
         try:
             # The slot is held until the commit, so a crash repeats only calls that count as in flight.
             async with lane.slots:
-                body = head | await self._make(lane.model, call, past)
+                body = head | await self._make(head["agent"], lane.model, call, past)
                 if not (past and past.body == body):
                     self._journal.write("call", key, body, shared=shared)
                     await self._run.transcript.commit()
                 return Called(key, body)
+        except (UsageError, RunStopped) as error:
+            self._run.stop(error)  # At once, before the next in line takes the slot.
+            raise
         finally:
             self._made += 1
             lane.load -= 1
             self._run.changed.set()
 
-    async def _make(self, model: Model, call: Call, past: Recalled | None) -> dict[str, Any]:
-        if self._run.stopped:
-            raise self._run.stopped
-        report = Report(ticket=past.body["ticket"] if past else None)
-        began = time.monotonic()
+    async def _make(self, agent: str, model: Model, call: Call, past: Recalled | None) -> dict[str, Any]:
+        """Make a call within the budget, and return what the record should say of it."""
+        run = self._run
+        if run.stopped:
+            raise run.stopped
+        budget = run.budget if model.metered else None
+        reserved = await budget.reserve(model, call) if budget else 0.0
         try:
-            reply = await model.complete(call, report)
-        except Waiting as waiting:
-            return {"status": "waiting", "ticket": waiting.ticket}
-        except CallFailed as error:
-            errors = [*report.errors, str(error)]
-            return {"status": "failed", "cost": 0.0, "tries": len(errors), "errors": errors}
-        except (UsageError, RunStopped) as error:
-            self._run.stop(error)
-            raise
-        latency = time.monotonic() - began if report.latency is None else report.latency
-        return {
-            "status": "done" if reply.refusal is None else "refused",
-            "reply": _fields(reply) | {"usage": _fields(reply.usage)},
-            "cost": model.price.cost(reply.usage) if model.price else None,
-            "latency": round(latency, 4),
-            "tries": len(report.errors) + 1,
-            "errors": report.errors,
-        }
+            body, usage = await _complete(model, call, Report(ticket=past.body["ticket"] if past else None))
+            if usage:
+                body["cost"] = model.price.cost(usage) if model.price else None
+                run.accounts.add(Spending(agent, model.name, model.metered, 1, usage, body["cost"]))
+            return body
+        finally:
+            if budget:
+                budget.settle(reserved)
+
+
+async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str, Any], Usage | None]:
+    began = time.monotonic()
+    try:
+        reply = await model.complete(call, report)
+    except Waiting as waiting:
+        return {"status": "waiting", "ticket": waiting.ticket}, None
+    except CallFailed as error:
+        errors = [*report.errors, str(error)]
+        return {"status": "failed", "tries": len(errors), "errors": errors}, Usage()
+    body = {
+        "status": "done" if reply.refusal is None else "refused",
+        "reply": _fields(reply) | {"usage": _fields(reply.usage)},
+        "latency": round(time.monotonic() - began if report.latency is None else report.latency, 4),
+        "tries": len(report.errors) + 1,
+        "errors": report.errors,
+    }
+    return body, reply.usage
 
 
 def _fields(value: Reply | Usage) -> dict[str, Any]:

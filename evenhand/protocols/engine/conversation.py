@@ -1,6 +1,6 @@
 """What a protocol talks through."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,7 +19,6 @@ from evenhand.core.models import Model
 from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.journal import Journal
 from evenhand.protocols.engine.outcome import Question
-from evenhand.protocols.engine.run import Lane
 
 PROTOCOL = "protocol"
 
@@ -36,14 +35,14 @@ class Exchange:
 class Conversation:
     """One run of a protocol over one item. Whatever is asked through it is recorded, and asked only once."""
 
-    def __init__(self, journal: Journal, on_first_calls: Callable[[Lane], None]) -> None:
+    def __init__(self, journal: Journal, caller: Caller) -> None:
         self.id = journal.conversation
         self.attempt = journal.attempt
         self.exchanges: list[Exchange] = []
         """What the protocol has asked so far, in the order in which the replies came."""
         self.questions: list[Question] = []
         self._journal = journal
-        self._caller = Caller(journal, on_first_calls)
+        self._caller = caller
 
     @cached_property
     def random(self) -> Random:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +15,7 @@ from evenhand.protocols.engine.conversation import Conversation, answer_body
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
 from evenhand.protocols.engine.run import Run
 from evenhand.protocols.engine.stage import Stage
-from evenhand.transcript import SHARED, Transcript, TranscriptWriter
+from evenhand.transcript import SHARED, Spending, Transcript, TranscriptWriter
 
 
 class Engine:
@@ -25,6 +26,8 @@ class Engine:
         concurrency: The most conversations open at once. By default, as many as keep the models busy.
         seed: Seeds each conversation's `random`.
         settings: Anything else that defines the run, as JSON data. It is recorded, and names the run.
+        max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
+        max_calls: Likewise, for the number of calls. Local models count towards neither.
         retry_refused: Ask again where a model refused. Otherwise a refusal is final.
     """
 
@@ -35,23 +38,28 @@ class Engine:
         concurrency: int | None = None,
         seed: int = 0,
         settings: Mapping[str, Any] | None = None,
+        max_cost: float | None = None,
+        max_calls: int | None = None,
         retry_refused: bool = False,
     ) -> None:
         if concurrency is not None and concurrency < 1:
             raise UsageError(f"concurrency is {concurrency}; it must be at least 1.")
+        if not all(cap is None or cap >= 0 for cap in (max_cost, max_calls)):
+            raise UsageError("A cap on cost or calls must be 0 or more.")
         self.folder = Path(folder)
         self._settings = {"seed": seed, "settings": settings or {}}
         self.run_id = digest(encode(self._settings))[:12]
         self._concurrency = concurrency
-        self._seed = seed
-        self._retry_refused = retry_refused
+        self._start_run = partial(
+            Run, self.run_id, seed=seed, retry_refused=retry_refused, max_calls=max_calls, max_cost=max_cost
+        )
         self._stages: set[Stage[Any, Any]] = set()
         self._open_run: Run | None = None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             writer = await stack.enter_async_context(TranscriptWriter(self.folder))
-            run = Run(self.run_id, writer, seed=self._seed, retry_refused=self._retry_refused)
+            run = self._start_run(writer)
             stack.push_async_callback(run.close)
             writer.append(
                 run.id, "", SHARED, 1, "run", "run", encode({"version": version("evenhand")} | self._settings)
@@ -70,6 +78,10 @@ class Engine:
     def transcript(self) -> Transcript:
         """What has been committed so far."""
         return self._run.transcript.reader
+
+    def spending(self) -> list[Spending]:
+        """Calls, tokens and cost for each agent and model, over every run in the folder."""
+        return self._run.accounts.lines()
 
     async def map(
         self,

@@ -1,5 +1,6 @@
 """When to open another conversation."""
 
+from evenhand.protocols.engine.budget import Budget, Spend
 from evenhand.protocols.engine.run import Lane
 
 _MOST_UNPLACED = 64
@@ -14,16 +15,17 @@ class Intake:
     has a short queue.
     """
 
-    def __init__(self, limit: int | None) -> None:
+    def __init__(self, limit: int | None, budget: Budget | None) -> None:
         self._limit = limit
+        self._budget = budget
+        self._dearest: Spend | None = None
         self._open: set[int] = set()
         self._unplaced: set[int] = set()
         self._lanes: set[Lane] = set()
 
-    def __len__(self) -> int:
-        return len(self._open)
-
     def has_room(self) -> bool:
+        if self._open and not self._can_afford_another():
+            return False
         if self._limit is not None:
             return len(self._open) < self._limit
         if len(self._open) >= _MOST_OPEN or len(self._unplaced) >= _MOST_UNPLACED:
@@ -39,10 +41,18 @@ class Intake:
         self._unplaced.discard(index)
         self._lanes.add(lane)
 
-    def ended(self, index: int) -> None:
+    def ended(self, index: int, spend: Spend) -> None:
         """It stays open until its outcome is taken, so that a slow consumer slows the intake."""
         self._unplaced.add(index)
+        dearest = self._dearest or spend
+        self._dearest = Spend(max(dearest.calls, spend.calls), max(dearest.cost, spend.cost))
 
     def closed(self, index: int) -> None:
         self._open.discard(index)
         self._unplaced.discard(index)
+
+    def _can_afford_another(self) -> bool:
+        """A budget should end on finished conversations, not on the first halves of many."""
+        if self._budget is None:
+            return True
+        return self._dearest is not None and self._budget.covers(len(self._open) + 1, self._dearest)

@@ -6,6 +6,8 @@ from weakref import WeakValueDictionary
 
 from evenhand.core.errors import EvenhandError
 from evenhand.core.models import Model
+from evenhand.protocols.engine.accounts import Accounts
+from evenhand.protocols.engine.budget import Budget
 from evenhand.transcript import TranscriptWriter
 
 
@@ -26,11 +28,23 @@ class Lane:
 
 
 class Run:
-    def __init__(self, id: str, transcript: TranscriptWriter, *, seed: int, retry_refused: bool) -> None:
+    def __init__(
+        self,
+        id: str,
+        transcript: TranscriptWriter,
+        *,
+        seed: int,
+        retry_refused: bool,
+        max_calls: int | None,
+        max_cost: float | None,
+    ) -> None:
         self.id = id
         self.transcript = transcript
         self.seed = seed
         self.retry_refused = retry_refused
+        self.accounts = Accounts(transcript.reader.spending())
+        capped = max_calls is not None or max_cost is not None
+        self.budget = Budget(max_calls, max_cost, self.accounts) if capped else None
         self.stopped: EvenhandError | None = None
         """Why no further call may start."""
         self.changed = asyncio.Event()
@@ -43,6 +57,8 @@ class Run:
             async with self.lock(f"model {id(model)}"):
                 if id(model) not in self._lanes:
                     backend = await model.identify()
+                    if model.price:
+                        self.accounts.learn_price(model.name, model.price)
                     self._lanes[id(model)] = Lane(model, backend, asyncio.Semaphore(model.concurrency))
         return self._lanes[id(model)]
 

@@ -6,8 +6,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterat
 from typing import Generic, NamedTuple
 
 from evenhand.core.encoding import digest, encode
-from evenhand.core.errors import ConversationError, Refusal, RunStopped, UsageError, Waiting
+from evenhand.core.errors import BudgetExceeded, ConversationError, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
+from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.intake import Intake
 from evenhand.protocols.engine.journal import Journal
@@ -37,7 +38,7 @@ class Stage(Generic[ItemT, ResultT]):
         self._name = name
         self._protocol = protocol
         self._jobs = _jobs(items)
-        self._intake = Intake(concurrency)
+        self._intake = Intake(concurrency, run.budget)
         self._tasks: set[asyncio.Task[None]] = set()
         self._ended: deque[Outcome[ItemT, ResultT]] = deque()
         self._parked: dict[int, tuple[_Job[ItemT], set[str]]] = {}
@@ -56,7 +57,7 @@ class Stage(Generic[ItemT, ResultT]):
                 continue
             if not self._tasks:
                 break
-            if run.stopped and deadline is None:
+            if run.stopped and deadline is None and not isinstance(run.stopped, BudgetExceeded):
                 deadline = asyncio.get_running_loop().call_later(_GRACE, self._cancel)
             run.changed.clear()
             await run.changed.wait()
@@ -106,7 +107,8 @@ class Stage(Generic[ItemT, ResultT]):
             self._run.changed.set()
 
         journal = Journal(self._run, self._name, job.conversation)
-        talk = Conversation(journal, placed)
+        caller = Caller(journal, placed)
+        talk = Conversation(journal, caller)
         status: Status
         result = error = None
         try:
@@ -125,7 +127,7 @@ class Stage(Generic[ItemT, ResultT]):
         questions = tuple(talk.questions)
         if status == "waiting":
             self._parked[job.position] = job, {question.key for question in questions}
-        self._intake.ended(job.position)
+        self._intake.ended(job.position, caller.spend)
         self._ended.append(
             Outcome(job.item, job.position, job.conversation, status, result, error, questions)
         )

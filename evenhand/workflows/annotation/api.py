@@ -1,58 +1,85 @@
 """The annotation workflow, from end to end."""
 
+import asyncio
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Unpack
 
-from evenhand.core.errors import RunStopped
-from evenhand.core.models import Model
-from evenhand.corpus import Corpus
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.logs import get_logger
 from evenhand.protocols.engine import Engine
-from evenhand.protocols.panel import AnnotationProtocol, Panel
-from evenhand.workflows.annotation.plan import Plan, find_protocol, name_bias, seat_panel
+from evenhand.workflows.annotation.conclusion import conclude
+from evenhand.workflows.annotation.forecast import Estimate, estimate_plan
+from evenhand.workflows.annotation.options import Options, make_plan
 from evenhand.workflows.annotation.rating import Rating
-from evenhand.workflows.annotation.results import Annotation, conclude
+from evenhand.workflows.annotation.results import Annotation
 from evenhand.workflows.blocking import blocking
+
+Source = str | os.PathLike[str] | Iterable[str]
 
 
 async def annotate(
-    source: str | os.PathLike[str] | Iterable[str],
+    source: Source,
     bias: str,
     *,
     out: str | os.PathLike[str] | None = None,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    model: Model | None = None,
-    config: str | os.PathLike[str] | None = None,
-    panel: Panel | None = None,
-    protocol: str | AnnotationProtocol = "quorum",
-    tuples_per_item: float = 2,
-    tuple_size: int = 4,
-    seed: int = 0,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    retry_refused: bool = False,
     progress: bool = True,
+    **options: Unpack[Options],
 ) -> Annotation:
-    """Score each text for bias, from -1 (least) to 1 (most). Calling it again resumes it."""
-    bias = name_bias(bias)
-    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    plan = Plan(
-        corpus,
-        bias,
-        seat_panel(bias, panel, model, config),
-        find_protocol(protocol),
-        tuples_per_item,
-        tuple_size,
-        seed,
-    )
-    folder = Path(
-        out or Path("runs", Path(source).stem if isinstance(source, str | os.PathLike) else "texts")
-    )
-    async with Engine(folder, seed=seed, settings=await plan.settings()) as engine:
+    """Score each text for bias, from -1 (least) to 1 (most). Calling it again resumes it.
+
+    A run that is stopped by its budget or its provider returns the scores so far: check `complete`.
+
+    Args:
+        source: The path of a file, or the texts themselves.
+        bias: "political", "gender", "race", "religion", or a description in your own words.
+        out: The folder for the results and the transcript. By default, `runs/` and the file's name.
+        max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
+        max_calls: Likewise, for the number of calls to endpoints.
+        retry_refused: Ask again where a model refused.
+        progress: Show a progress bar on stderr.
+        **options: The columns, the panel, the protocol and the design; see `Options`.
+    """
+    plan = make_plan(source, bias, options)
+    folder = out or Path("runs", Path(source).stem if isinstance(source, str | os.PathLike) else "texts")
+    settings = await plan.settings()
+    async with Engine(
+        folder,
+        seed=plan.seed,
+        settings=settings,
+        max_cost=max_cost,
+        max_calls=max_calls,
+        retry_refused=retry_refused,
+    ) as engine:
         rating = Rating(plan, engine, progress=progress)
         try:
             await rating.run()
         except RunStopped as stop:
-            return conclude(plan, rating.ledger, folder, str(stop))
-        return conclude(plan, rating.ledger, folder, None)
+            get_logger().warning("The run stopped early, so the scores rest on fewer votes than planned.")
+            return conclude(plan, rating.ledger, engine, str(stop))
+        except (UsageError, asyncio.CancelledError) as error:
+            if rating.ledger.endings["scored"]:
+                conclude(plan, rating.ledger, engine, str(error) or "Interrupted.")
+                get_logger().warning(f"The scores so far are in {engine.folder}.")
+            raise
+        return conclude(plan, rating.ledger, engine, None)
+
+
+async def estimate(
+    source: Source,
+    bias: str,
+    *,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    **options: Unpack[Options],
+) -> Estimate:
+    """The calls, tokens, cost and time that `annotate` would take. It calls no model and writes nothing."""
+    return await estimate_plan(make_plan(source, bias, options), max_calls, max_cost)
 
 
 annotate_sync = blocking(annotate)
+estimate_sync = blocking(estimate)

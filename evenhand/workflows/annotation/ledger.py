@@ -2,13 +2,14 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.protocols.engine import Status
-from evenhand.protocols.sitting import Ballot, Verdict
+from evenhand.core.text import well_formed
+from evenhand.protocols.engine import Outcome
+from evenhand.protocols.sitting import Ballot, Group, Verdict
 from evenhand.scaling import Judgements
 
 
@@ -18,14 +19,23 @@ class Ledger:
         self.tuple_size = tuple_size
         self.endings: Counter[str] = Counter()
         """Tuples by how they ended: scored, discarded, failed, refused or waiting."""
+        self.answered, self.refused, self.failed = np.zeros((3, n_items), np.int64)
+        """For each item, how many of its tuples ended so."""
+        self.last_error: str | None = None
         self._counted = array("q")
         self._referees: dict[str, int] = {}
 
-    def enter(self, number: int, items: Sequence[int], status: Status, verdict: Verdict | None) -> None:
+    def enter(self, number: int, items: list[int], outcome: Outcome[Group, Verdict]) -> None:
         """Note how the tuple at place `number` in the design ended."""
-        if verdict is None:
-            self.endings[status] += 1
+        if (verdict := outcome.result) is None:
+            self.endings[outcome.status] += 1
+            if outcome.status == "refused":
+                self.refused[items] += 1
+            elif outcome.status == "failed":
+                self.failed[items] += 1
+                self.last_error = well_formed(str(outcome.error))
             return
+        self.answered[items] += 1
         self.endings["scored" if verdict.counted else "discarded"] += 1
         self._append(self._counted, number, [items[place] for place in verdict.order], verdict.counted)
 

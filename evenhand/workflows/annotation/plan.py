@@ -1,7 +1,6 @@
 """What an annotation will do, checked before any call is made."""
 
 import math
-import os
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any
@@ -14,13 +13,6 @@ from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus
 from evenhand.protocols.panel import AnnotationProtocol, Panel
-from evenhand.protocols.quorum import quorum
-from evenhand.protocols.umad import umad
-from evenhand.workflows import plugins
-from evenhand.workflows.config import Config
-from evenhand.workflows.presets import local_panel
-
-PROTOCOLS: dict[str, AnnotationProtocol] = {"quorum": quorum, "umad": umad}
 
 
 @dataclass(frozen=True)
@@ -70,29 +62,6 @@ class Plan:
             "referees": [await _describe(referee) for referee in self.panel.referees],
             "judge": await _describe(self.panel.judge),
         }
-
-
-def name_bias(bias: str) -> str:
-    bias = bias.strip()
-    return bias.lower() if bias.lower() in KINDS else bias
-
-
-def find_protocol(protocol: str | AnnotationProtocol) -> AnnotationProtocol:
-    if not isinstance(protocol, str):
-        return protocol
-    if protocol not in PROTOCOLS and ":" not in protocol:
-        raise UsageError(f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function.")
-    return PROTOCOLS.get(protocol) or plugins.load(protocol)
-
-
-def seat_panel(
-    bias: str, panel: Panel | None, model: Model | None, config: str | os.PathLike[str] | None
-) -> Panel:
-    if sum(choice is not None for choice in (panel, model, config)) > 1:
-        raise UsageError("Give only one of a model, a config and a panel.")
-    if config is not None:
-        return Config.load(config).panel()
-    return panel or (Panel.of(model) if model else local_panel(bias))
 
 
 def model_of(agent: Agent[Any, Any]) -> Model | None:

@@ -64,6 +64,21 @@ async def test_a_stop_lets_calls_in_flight_land(run):
     assert len(model.calls) == 51
 
 
+async def test_a_stalled_model_does_not_hold_up_another(tmp_path):
+    class Stalled(ScriptedModel):
+        async def complete(self, call, report):
+            await asyncio.Event().wait()
+
+    seats = [Skeptic("stalled", Stalled([], concurrency=2)), Skeptic("fast", ScriptedModel(lambda _: YES))]
+
+    async def protocol(talk, number):
+        return await talk.ask(seats[number % 2], Claim(text="a"))
+
+    async with Engine(tmp_path) as engine, asyncio.timeout(60):
+        outcomes = engine.map(protocol, range(2000))
+        assert {(await anext(outcomes)).item for _ in range(1000)} == set(range(1, 2000, 2))
+
+
 async def test_an_item_that_cannot_be_recorded_is_named(run):
     with pytest.raises(UsageError, match="Item 1 cannot be recorded"):
         await run(lambda talk, _: asyncio.sleep(0), [1, object()])

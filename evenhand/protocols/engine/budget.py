@@ -1,0 +1,83 @@
+"""Caps on calls and cost, which count calls in flight and everything already in the transcript."""
+
+import asyncio
+import math
+from typing import NamedTuple
+
+from evenhand.core.calls import Call, Usage
+from evenhand.core.encoding import encode
+from evenhand.core.errors import BudgetExceeded, UsageError
+from evenhand.core.models import Model
+from evenhand.protocols.engine.accounts import Accounts
+
+
+class Spend(NamedTuple):
+    calls: int = 0
+    cost: float = 0.0
+
+    def plus(self, calls: int, cost: float) -> "Spend":
+        return Spend(self.calls + calls, self.cost + cost)
+
+
+class Budget:
+    """A call reserves the most that it could cost, and gives the rest back when it lands."""
+
+    def __init__(self, max_calls: int | None, max_cost: float | None, accounts: Accounts) -> None:
+        self._max_calls = math.inf if max_calls is None else max_calls
+        self._max_cost = math.inf if max_cost is None else max_cost
+        self._accounts = accounts
+        self._held = Spend()
+        self._line = asyncio.Lock()
+        self._settled = asyncio.Event()
+
+    def covers(self, conversations: int, each: Spend) -> bool:
+        return self._fits(conversations * each.calls, conversations * each.cost)
+
+    async def reserve(self, model: Model, call: Call) -> float:
+        """Hold the worst case for a call, to be handed to `settle`."""
+        worst = self._worst_case(model, call)
+        async with self._line:
+            while not self._fits(self._held.calls + 1, self._held.cost + worst):
+                if not self._held.calls:
+                    raise self._exceeded()
+                self._settled.clear()
+                await self._settled.wait()
+            self._held = self._held.plus(1, worst)
+        return worst
+
+    def settle(self, reserved: float) -> None:
+        """Call it once the accounts hold what the call really cost."""
+        self._held = self._held.plus(-1, -reserved)
+        self._settled.set()
+
+    def _spent(self) -> Spend:
+        lines = [line for line in self._accounts.lines() if line.metered]
+        return Spend(sum(line.calls for line in lines), sum(line.cost or 0.0 for line in lines))
+
+    def _fits(self, calls: int, cost: float) -> bool:
+        needed = self._spent().plus(calls, cost)
+        return needed.calls <= self._max_calls and needed.cost <= self._max_cost
+
+    def _worst_case(self, model: Model, call: Call) -> float:
+        if self._max_cost == math.inf:
+            return 0.0
+        if model.price is None:
+            raise unknown_price(model.name)
+        # No token is shorter than a byte, and escaped JSON is no shorter than UTF-8.
+        return model.price.cost(Usage(len(encode([call.messages, call.schema, call.tools])), call.max_tokens))
+
+    def _exceeded(self) -> BudgetExceeded:
+        spent = self._spent()
+        if spent.calls >= self._max_calls:
+            return BudgetExceeded(f"Stopped after {spent.calls:,} calls; raise --max-calls to go on.")
+        return BudgetExceeded(
+            f"Stopped at ${spent.cost:,.4f}, since one more call could pass ${self._max_cost:g}; "
+            "raise --max-cost to go on."
+        )
+
+
+def unknown_price(model: str) -> UsageError:
+    return UsageError(
+        f"--max-cost needs the price of {model}; give it in the config, as "
+        "price = { input = 0.5, output = 2 } in dollars for a million tokens, or use --max-calls."
+    )

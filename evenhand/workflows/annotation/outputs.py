@@ -1,0 +1,47 @@
+"""The files that an annotation leaves in its folder."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from evenhand.core.logs import get_logger
+from evenhand.corpus import Corpus, joined_columns, replacing, write_table
+from evenhand.workflows.annotation.ledger import Ledger
+from evenhand.workflows.annotation.results import TextScore
+from evenhand.workflows.annotation.summary import Summary
+from evenhand.workflows.scoring import write_judgements
+
+SCORES, JUDGEMENTS, REPORT = OUTPUTS = "scores.csv", "judgements.csv", "report.json"
+
+
+def write_outputs(
+    folder: Path, corpus: Corpus, scores: Sequence[TextScore], ledger: Ledger, summary: Summary
+) -> None:
+    before = _last_summary(folder)
+    if before and before.run != summary.run:
+        _set_aside(folder, before.run)
+    elif before and summary.stopped and before.tuples.get("scored", 0) > summary.tuples.get("scored", 0):
+        return  # Stopped while still catching up with the record: the files there are further along.
+    # The report goes first, since it tells the next run whose files these are.
+    with replacing(folder / REPORT) as stream:
+        stream.write(summary.model_dump_json(indent=2) + "\n")
+    rows = ([*row, *score[1:]] for row, score in zip(corpus.table.rows, scores, strict=True))
+    write_table(folder / SCORES, joined_columns(corpus.table.columns, TextScore._fields[1:]), rows)
+    write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
+
+
+def _last_summary(folder: Path) -> Summary | None:
+    with suppress(OSError, ValidationError):
+        return Summary.model_validate_json((folder / REPORT).read_bytes())
+    return None
+
+
+def _set_aside(folder: Path, run: str) -> None:
+    shelf = folder / "earlier" / run
+    shelf.mkdir(parents=True, exist_ok=True)
+    for name in OUTPUTS:
+        with suppress(FileNotFoundError):
+            (folder / name).replace(shelf / name)
+    get_logger().warning(f"The results of a run with another corpus or other settings were moved to {shelf}.")

@@ -1,0 +1,33 @@
+"""Extra tuples for texts that lost theirs to a tuple-mate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.workflows.annotation.ledger import Ledger
+
+_ROUNDS = 4
+_STRIKES = 2
+"""A text that is turned down this often among texts that are known to pass is itself the cause."""
+
+
+def repair_rounds(ledger: Ledger, seed: int) -> Iterator[NDArray[np.int64]]:
+    """Rounds of tuples, each drawn from how the ledger stands after the one before.
+
+    A text that has had no answer, or has had most of its tuples refused, is put among texts that have.
+    """
+    rng = np.random.default_rng([seed, _ROUNDS])
+    refused = ledger.refused.copy()
+    for number in range(_ROUNDS):
+        passed = np.flatnonzero(ledger.answered)
+        if len(passed) < ledger.tuple_size:
+            return
+        suspect = (ledger.answered == 0) & (ledger.refused + ledger.failed > 0) & (number < _STRIKES)
+        short = (ledger.answered > 0) & (ledger.answered < refused)
+        tuples = []
+        for item in np.flatnonzero(suspect | short):
+            mates = rng.choice(passed, ledger.tuple_size, replace=False)
+            tuples.append([item, *mates[mates != item][: ledger.tuple_size - 1]])
+        if tuples:
+            yield np.array(tuples, np.int64)
