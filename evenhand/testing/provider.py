@@ -4,12 +4,15 @@ import asyncio
 import json
 import socket
 import threading
+import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from aiohttp import web
+
+from evenhand.testing.limits import Gate, Limits
 
 Body = dict[str, Any]
 
@@ -35,6 +38,7 @@ class FakeProvider:
         latency: Seconds that each answer takes.
         api_key: When given, any other key gets a 401.
         faults: From a request's body to what goes wrong with it, or None.
+        limits: The rate limits to enforce. `throttled` counts the 429s that they cause.
         keep_requests: Whether to collect the bodies in `requests`.
         port: By default, any free one.
 
@@ -50,6 +54,7 @@ class FakeProvider:
         latency: float = 0.0,
         api_key: str | None = None,
         faults: Callable[[Body], Fault | None] | None = None,
+        limits: Limits | None = None,
         keep_requests: bool = True,
         port: int = 0,
     ) -> None:
@@ -61,7 +66,10 @@ class FakeProvider:
         self.port = port
         self.requests: list[Body] = []
         self.answered = 0
+        self.throttled = 0
+        self.tokens_admitted = 0
         self.peak_in_flight = 0
+        self._gate = Gate(limits or Limits())
         self._in_flight = 0
         self._script_error: Exception | None = None
         self._cleanup = ExitStack()
@@ -87,6 +95,8 @@ class FakeProvider:
     async def _serve(self, listener: socket.socket, stop: threading.Event) -> None:
         app = web.Application(client_max_size=2**26)
         app.router.add_post("/v1/chat/completions", self._handle)
+        app.router.add_post("/openai/v1/chat/completions", self._handle)
+        app.router.add_post("/openai/deployments/{name}/chat/completions", self._handle)
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await runner.setup()
         await web.SockSite(runner, listener, backlog=4096).start()
@@ -97,7 +107,7 @@ class FakeProvider:
 
     async def _handle(self, request: web.Request) -> web.Response:
         content = await request.read()
-        if self.api_key and request.headers.get("Authorization") != f"Bearer {self.api_key}":
+        if self.api_key and _key(request) != self.api_key:
             return web.json_response(_error("Incorrect API key provided."), status=401)
         self._in_flight += 1
         self.peak_in_flight = max(self.peak_in_flight, self._in_flight)
@@ -114,7 +124,14 @@ class FakeProvider:
         body = json.loads(content)
         if self.keep_requests:
             self.requests.append(body)
+        tokens = len(content) // 4 + (body.get("max_tokens") or body.get("max_completion_tokens") or 0)
+        admitted, headers = self._gate.admit(time.monotonic(), tokens)
+        if not admitted:
+            self.throttled += 1
+            return web.json_response(_error("Rate limit reached."), status=429, headers=headers)
+        self.tokens_admitted += tokens
         fault = (self.faults(body) if self.faults else None) or Fault()
+        headers.update(fault.headers)
         await asyncio.sleep(fault.delay)
         if fault.drop and request.transport:
             request.transport.abort()
@@ -122,11 +139,17 @@ class FakeProvider:
         if fault.status is not None or fault.body is not None:
             sent = _error("A scripted fault.") if fault.body is None else fault.body
             text = sent if isinstance(sent, str) else json.dumps(sent)
-            return web.json_response(text=text, status=fault.status or 200, headers=fault.headers)
+            return web.json_response(text=text, status=fault.status or 200, headers=headers)
         await asyncio.sleep(self.latency)
         completion = _completion(body["model"], self.answer(body), prompt_tokens=len(content) // 4)
         self.answered += 1
-        return web.json_response(completion, headers=fault.headers)
+        return web.json_response(completion, headers=headers)
+
+
+def _key(request: web.Request) -> str | None:
+    if "name" in request.match_info:  # An Azure deployment.
+        return request.headers.get("api-key")
+    return request.headers.get("Authorization", "").removeprefix("Bearer ")
 
 
 def _completion(model: str, text: str, prompt_tokens: int) -> Body:

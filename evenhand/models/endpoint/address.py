@@ -9,7 +9,10 @@ from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, url
 from evenhand.core.errors import UsageError
 
 OPENAI_HOST = "api.openai.com"
-_AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com")
+ANTHROPIC_HOST = "api.anthropic.com"
+GROQ_HOST = "api.groq.com"
+_AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
+_AZURE_KEY = "AZURE_OPENAI_API_KEY"
 
 
 class Address:
@@ -19,13 +22,17 @@ class Address:
         parts = _split(base_url or os.environ.get("OPENAI_BASE_URL") or f"https://{OPENAI_HOST}/v1")
         origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
-        variable = api_key_env or "OPENAI_API_KEY"
         user, password = unquote(parts.username or ""), unquote(parts.password or "")
 
         self.host = parts.hostname or ""
+        on_azure = self.host.endswith(_AZURE_DOMAINS)
+        self._is_azure = on_azure or "/openai/deployments/" in path
+        if on_azure and path in ("", "/openai"):
+            path = "/openai/v1"
+        variable = api_key_env or (_AZURE_KEY if self._is_azure else "OPENAI_API_KEY")
         self.key_source = "api_key" if api_key else f"the environment variable {variable}"
         self._key = (api_key or os.environ.get(variable, "")).strip()
-        self._needs_key = bool(api_key_env) or self.host == OPENAI_HOST
+        self._needs_key = bool(api_key_env) or self.host == OPENAI_HOST or on_azure
         self._login = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
         in_query = [value for name, value in parse_qsl(parts.query) if name != "api-version"]
         self._secrets = _any_of([self._key, self._login, password or user, *in_query])
@@ -36,7 +43,12 @@ class Address:
 
     @property
     def serves_openai_models(self) -> bool:
-        return self.host == OPENAI_HOST or self.host.endswith(_AZURE_DOMAINS)
+        return self.host == OPENAI_HOST or self._is_azure
+
+    def key_headers(self) -> dict[str, str]:
+        """Azure takes a key in `api-key` and an Entra token as a bearer, and we cannot tell which this is."""
+        headers = {"Authorization": self.authorization()}
+        return headers | {"api-key": self._key} if self._is_azure and self._key else headers
 
     def authorization(self) -> str:
         """The header's value. Only a call asks for it, so that reading a finished run needs no key."""

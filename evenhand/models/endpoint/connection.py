@@ -24,7 +24,7 @@ class Connection:
         self._client = openai.AsyncOpenAI(
             api_key="in-the-header",
             base_url=address.url,
-            default_headers={"Authorization": address.authorization()},
+            default_headers=address.key_headers(),
             max_retries=0,
             timeout=openai.Timeout(None, connect=min(_CONNECT_TIMEOUT, timeout / 2)),
             # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
@@ -32,6 +32,8 @@ class Connection:
                 limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0)
             ),
         )
+        # The SDK would look this up in a thread, while the first requests piled up and then left in a burst.
+        self._client._platform = "Unknown"
         _http_log.addFilter(self._redact_log)
 
     async def post(self, body: bytes) -> Response | Silence:

@@ -2,26 +2,37 @@
 
 import asyncio
 import time
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from evenhand.core.calls import Call, Price, Reply
-from evenhand.core.errors import CallFailed, EvenhandError, RunStopped, UsageError
+from evenhand.core.errors import CallFailed, RunStopped, UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.models import Model, Report
 from evenhand.core.text import excerpt
-from evenhand.models.endpoint.address import Address
+from evenhand.models.endpoint.adapting import Dialect
+from evenhand.models.endpoint.address import GROQ_HOST, Address
 from evenhand.models.endpoint.backoff import backoff, retry_after
 from evenhand.models.endpoint.failures import Kind, classify
-from evenhand.models.endpoint.pacing import Pacer
+from evenhand.models.endpoint.limits import Pacer, TokenCounter
 from evenhand.models.endpoint.request import Encoder
 from evenhand.models.endpoint.response import Response, Silence, estimate_usage, read_reply
+from evenhand.models.endpoint.suspicion import vetted
+from evenhand.models.endpoint.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from evenhand.models.endpoint.connection import Connection
 
-# A server that asks for a longer wait, in seconds, is out of an hourly or daily quota.
-_LONGEST_PAUSE = 600
-# So many calls in a row out of retries means a dead server behind a live proxy, not bad luck.
-_MOST_LOST_IN_A_ROW = 20
+# For this many seconds, a call's 429s are put down to a busy limit, and cost it no retries.
+_PATIENCE = 600
+
+
+@dataclass(frozen=True, slots=True)
+class _Attempt:
+    number: int
+    dialect: Dialect
+    request: bytes
+    outcome: Response | Silence
 
 
 class Endpoint(Model):
@@ -31,8 +42,9 @@ class Endpoint(Model):
         name: The model's name, as the server knows it.
         base_url: By default `OPENAI_BASE_URL`, or else OpenAI.
         api_key: By default read from the environment.
-        api_key_env: The variable that holds the key, instead of `OPENAI_API_KEY`.
-        rpm: The most requests a minute, retries included.
+        api_key_env: The variable that holds the key, instead of `OPENAI_API_KEY` or Azure's.
+        rpm: The most requests a minute, retries included. By default it is found.
+        tpm: The most tokens a minute, counted as the provider counts them.
         concurrency: The most calls in flight.
         timeout: Seconds that one attempt may take.
         retries: Further attempts after a failure that may pass.
@@ -47,18 +59,25 @@ class Endpoint(Model):
         api_key: str | None = None,
         api_key_env: str | None = None,
         rpm: float | None = None,
+        tpm: float | None = None,
         concurrency: int = 64,
         timeout: float = 120,
         retries: int = 8,
         price: Price | None = None,
     ) -> None:
-        for setting, value in {"rpm": rpm, "concurrency": concurrency, "timeout": timeout}.items():
+        for setting, value in {
+            "rpm": rpm,
+            "tpm": tpm,
+            "concurrency": concurrency,
+            "timeout": timeout,
+        }.items():
             if value is not None and not 0 < value < float("inf"):
                 raise UsageError(f"{setting} must be a number above 0, not {value}.")
         if retries < 0:
             raise UsageError(f"retries must be 0 or more, not {retries}.")
         self.name = name
         self.rpm = rpm
+        self.tpm = tpm
         self.concurrency = concurrency
         self.timeout = timeout
         self.retries = retries
@@ -66,11 +85,13 @@ class Endpoint(Model):
         self._address = Address(base_url, api_key, api_key_env)
         # OpenAI's reasoning models reject the old name for the cap, and Ollama ignores the new one.
         cap_field = "max_completion_tokens" if self._address.serves_openai_models else "max_tokens"
-        self._encoder = Encoder(name, cap_field)
-        self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, Pacer | None]] = {}
-        self._was_reached = False
-        self._has_worked = False
-        self._lost_in_a_row = 0
+        self._dialect = Dialect(cap_field)
+        self._encoder = Encoder(name)
+        self._tokens = TokenCounter(self._address.host)
+        self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=self._address.host == GROQ_HOST)
+        self._verdicts = Verdicts(name, self._address)
+        self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, asyncio.Lock]] = {}
+        self._replied_at = 0.0
 
     def __repr__(self) -> str:
         return f"Endpoint({self.name!r}, base_url={self.base_url!r})"
@@ -84,83 +105,92 @@ class Endpoint(Model):
         return f"{self.base_url} {self.name}"
 
     async def complete(self, call: Call, report: Report) -> Reply:
-        request = self._encoder.encode(call)
-        retry = 0
+        retry, first_throttled = 0, None
         while True:
-            outcome = await self._attempt(request, report)
-            if isinstance(outcome, Response) and (reply := read_reply(outcome, request, self.name)):
-                self._has_worked, self._lost_in_a_row = True, 0
-                return reply
+            attempt = await self._attempt(call, report)
+            if reply := self._reply(attempt):
+                return vetted(call, reply)
 
-            failure = classify(outcome, has_worked=self._has_worked)
+            outcome = attempt.outcome
+            failure = classify(outcome, has_worked=self._verdicts.has_worked)
             # Redacted before it is shortened, or the cut could leave part of a key.
-            detail = excerpt(self._address.redact(failure.detail), 240)
-            if failure.kind is Kind.REFUSED:
-                return Reply("", self.name, estimate_usage(request), refusal=detail)
-            if error := self._final_error(failure.kind, detail):
+            kind, detail = failure.kind, excerpt(self._address.redact(failure.detail), 240)
+            if kind is Kind.REFUSED:
+                return Reply("", self.name, estimate_usage(attempt.request), refusal=detail)
+            if kind is Kind.REJECTED and (change := self._adapt(call, attempt.dialect, detail)):
+                report.errors.append(f"{detail} ({change})")
+                continue
+            wait = retry_after(outcome.headers) if isinstance(outcome, Response) else 0.0
+            if error := self._verdicts.final_error(kind, detail, wait):
                 raise error
 
-            wait = retry_after(outcome.headers) if isinstance(outcome, Response) else 0.0
-            if wait > _LONGEST_PAUSE:
-                raise RunStopped(
-                    f"{self.base_url} asks for a wait of {wait / 60:.0f} minutes ({detail}): run again then."
-                )
-            if retry >= self.retries:
-                raise self._give_up(failure.kind, detail)
+            if kind is Kind.THROTTLED:
+                self._pacer.controller.refuse(attempt.number, wait)
+                first_throttled = first_throttled or time.monotonic()
+            pause = backoff(retry, at_least=wait)
+            if not (kind is Kind.THROTTLED and first_throttled and self._is_patient(first_throttled, detail)):
+                if retry >= self.retries:
+                    raise self._verdicts.out_of_retries(kind, detail)
+                retry += 1
             report.errors.append(detail)
-            await asyncio.sleep(backoff(retry, at_least=wait))
-            retry += 1
+            await asyncio.sleep(pause)
 
     async def close(self) -> None:
         if opened := self._connections.pop(asyncio.get_running_loop(), None):
             await opened[0].close()
 
-    async def _attempt(self, request: bytes, report: Report) -> Response | Silence:
-        connection, pacer = self._open()
-        if pacer:
-            await pacer.wait()
+    async def _attempt(self, call: Call, report: Report) -> _Attempt:
+        connection, line = self._open()
+        dialect = self._dialect
+        request = self._encoder.encode(call, dialect)
+        if self.tpm and (tokens := self._tokens.uncorrected(request, call.max_tokens)) > self.tpm:
+            raise CallFailed(
+                f"The call counts for {tokens:.0f} tokens, and tpm is only {self.tpm:.0f}:"
+                " shorten the text or lower max_tokens."
+            )
+        number = await self._pacer.wait(line, self._tokens.count(request, call.max_tokens))
+        if dialect is not self._dialect:  # It changed while this call stood in line.
+            dialect = self._dialect
+            request = self._encoder.encode(call, dialect)
         start = time.perf_counter()
         outcome = await connection.post(request)
         report.latency = time.perf_counter() - start
-        self._was_reached |= isinstance(outcome, Response) or outcome.connected
-        return outcome
+        self._verdicts.was_reached |= isinstance(outcome, Response) or outcome.connected
+        return _Attempt(number, dialect, request, outcome)
 
-    def _open(self) -> "tuple[Connection, Pacer | None]":
+    def _open(self) -> "tuple[Connection, asyncio.Lock]":
         """Sockets and locks belong to one event loop, so each loop gets its own."""
         loop = asyncio.get_running_loop()
         if loop not in self._connections:
             from evenhand.models.endpoint.connection import Connection
 
-            pacer = Pacer(self.rpm) if self.rpm else None
-            self._connections[loop] = Connection(self._address, self.timeout), pacer
+            self._connections[loop] = Connection(self._address, self.timeout), asyncio.Lock()
         return self._connections[loop]
 
-    def _final_error(self, kind: Kind, detail: str) -> EvenhandError | None:
-        """The error for a failure that no retry can mend."""
-        url = self.base_url
-        match kind:
-            case Kind.REJECTED:
-                return CallFailed(f"{self.name} rejected the call ({detail}).")
-            case Kind.BAD_KEY:
-                return UsageError(
-                    f"{url} denied access ({detail}): put a valid key in {self._address.key_source}."
-                )
-            case Kind.UNKNOWN_MODEL:
-                return UsageError(f"{url} has no model {self.name!r} ({detail}): check the model's name.")
-            case Kind.WRONG_PATH:
-                return UsageError(
-                    f"{url} has no chat API ({detail}): check the base URL, which usually ends in /v1."
-                )
-            case Kind.UNREACHABLE if not self._was_reached:
-                return UsageError(f"Cannot reach {url} ({detail}): start the server or correct the base URL.")
-            case Kind.QUOTA_SPENT:
-                return RunStopped(f"The quota at {url} is spent ({detail}): raise it, then run again.")
-            case _:
-                return None
+    def _reply(self, attempt: _Attempt) -> Reply | None:
+        """Learn what a response has to teach, and return the reply in it, if any."""
+        if isinstance(attempt.outcome, Silence):
+            return None
+        self._pacer.read(attempt.outcome.headers)
+        if reply := read_reply(attempt.outcome, attempt.request, self.name):
+            self._verdicts.note_reply()
+            self._tokens.learn(attempt.request, reply.usage)
+            self._replied_at = time.monotonic()
+        return reply
 
-    def _give_up(self, kind: Kind, detail: str) -> EvenhandError:
-        """The error for a call that is out of retries."""
-        self._lost_in_a_row += 1
-        if kind is Kind.UNREACHABLE or self._lost_in_a_row >= _MOST_LOST_IN_A_ROW:
-            return RunStopped(f"{self.base_url} has stopped answering ({detail}): run again when it is back.")
-        return CallFailed(f"{self.name} gave no reply, and its retries are used up ({detail}).")
+    def _adapt(self, call: Call, rejected: Dialect, detail: str) -> str | None:
+        """The change that makes a rejected call worth sending again, if there is one."""
+        if not (adapted := rejected.adapted(call, detail)):
+            return None
+        dialect, change = adapted
+        if rejected is self._dialect:  # Otherwise another call got there first.
+            self._dialect = dialect
+            get_logger().warning(f"{self.name} rejected a request, so from now on: {change}", reason=detail)
+        return change
+
+    def _is_patient(self, first_throttled: float, detail: str) -> bool:
+        """Whether a 429 is still free. Stops the run if no other call has got through either."""
+        now = time.monotonic()
+        if now - max(first_throttled, self._replied_at) > _PATIENCE:
+            raise RunStopped(f"{self.base_url} lets no call through ({detail}): run again later.")
+        return now - first_throttled <= _PATIENCE

@@ -4,6 +4,7 @@ import json
 
 from evenhand.core.calls import Call
 from evenhand.core.text import well_formed
+from evenhand.models.endpoint.adapting import Dialect
 from evenhand.models.endpoint.schema import Schema, response_format
 
 _MOST_FORMATS = 256
@@ -13,19 +14,21 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=d
 class Encoder:
     """Writes the request bodies for one model."""
 
-    def __init__(self, model: str, cap_field: str) -> None:
+    def __init__(self, model: str) -> None:
         self._model = model
-        self._cap_field = cap_field
         self._formats: dict[int, tuple[Schema, str]] = {}
 
-    def encode(self, call: Call) -> bytes:
+    def encode(self, call: Call, dialect: Dialect) -> bytes:
         body = {**call.sampling, "model": self._model, "messages": call.messages}
-        body.pop("max_tokens", None)
-        body[self._cap_field] = call.max_tokens
+        for setting in ("max_tokens", *dialect.dropped):
+            body.pop(setting, None)
+        body[dialect.cap_field] = call.max_tokens
+        if call.schema is not None and dialect.reply_format == "json_object":
+            body["response_format"] = {"type": "json_object"}
         if call.tools:
             body["tools"] = call.tools
         text = _to_json(body)
-        if call.schema is not None:
+        if call.schema is not None and dialect.reply_format == "json_schema":
             text = f'{text[:-1]},"response_format":{self._format(call.schema)}}}'
         return well_formed(text).encode()
 

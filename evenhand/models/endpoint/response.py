@@ -70,7 +70,7 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
 
 
 def estimate_usage(request: bytes, written: str = "") -> Usage:
-    return Usage(_tokens_in(request), _tokens_in(written), estimated=True)
+    return Usage(tokens_in(request), tokens_in(written), estimated=True)
 
 
 def _text(content: Any) -> str:
@@ -84,9 +84,12 @@ def _usage(usage: Any, request: bytes, message: Any) -> Usage:
     # Some servers fill in zeros for what they do not count.
     if not (isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0):
         return estimate_usage(request, json.dumps(message))
+    # Gemini bills its thoughts as output, but counts them only in the total.
+    if isinstance(total := usage.get("total_tokens"), int):
+        written = max(written, total - read)
     cached = dig(usage, "prompt_tokens_details", "cached_tokens")
     return Usage(read, written, cached if isinstance(cached, int) and 0 < cached <= read else 0)
 
 
-def _tokens_in(text: str | bytes) -> int:
+def tokens_in(text: str | bytes) -> int:
     return math.ceil(len(text) / _BYTES_A_TOKEN)

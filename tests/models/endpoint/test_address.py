@@ -45,3 +45,11 @@ def test_a_key_in_the_path_is_hidden_and_a_short_one_spares_other_words():
 def test_a_broken_url_is_a_mistake(url):
     with pytest.raises(UsageError, match="base URL"):
         Address(url, None, None)
+
+
+@pytest.mark.parametrize("path", ["", "/", "/openai", "/openai/v1/"])
+def test_an_azure_host_needs_no_path(path, monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", "azure")
+    address = Address(f"https://x.openai.azure.com{path}", None, None)
+    assert address.request_url == "https://x.openai.azure.com/openai/v1/chat/completions"
+    assert address.key_headers()["api-key"] == "azure"

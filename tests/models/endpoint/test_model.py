@@ -9,6 +9,7 @@ from evenhand.core.calls import Call
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.models import Report
 from evenhand.models.endpoint import Endpoint, backoff
+from evenhand.models.endpoint import model as model_module
 from evenhand.testing.provider import FakeProvider, Fault
 
 KEY = "sk-made-up-for-tests"
@@ -72,6 +73,40 @@ async def test_a_call_out_of_retries_fails_alone():
         assert (await ask(model)).text == "Hi"
 
 
+async def test_a_429_costs_no_retry():
+    with provider(Fault(429), Fault(429)) as server:
+        assert (await ask(Endpoint("m", base_url=server.url, retries=0))).text == "Hi"
+
+
+async def test_429s_without_end_stop_the_run(monkeypatch):
+    monkeypatch.setattr(model_module, "_PATIENCE", -1)
+    with provider(Fault(429)) as server, pytest.raises(RunStopped, match="lets no call through"):
+        await ask(Endpoint("m", base_url=server.url))
+
+
+async def test_a_call_larger_than_the_whole_tpm_is_not_sent():
+    with provider() as server, pytest.raises(CallFailed, match="tpm is only 1000"):
+        await ask(Endpoint("m", base_url=server.url, tpm=1000))
+    assert server.requests == []
+
+
+async def test_the_same_rejection_of_every_call_is_a_mistake():
+    with provider(*[Fault(400)] * 5) as server:
+        model = Endpoint("m", base_url=server.url)
+        for _ in range(4):
+            with pytest.raises(CallFailed):
+                await model.complete(CALL, Report())
+        with pytest.raises(UsageError, match="rejects every call"):
+            await ask(model)
+
+
+async def test_an_azure_deployment_gets_its_own_key_and_cap_field(monkeypatch):
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
+    with provider(api_key=KEY) as server:
+        await ask(Endpoint("m", base_url=server.url.replace("/v1", "/openai/deployments/d?api-version=1")))
+    assert server.requests[0]["max_completion_tokens"] == 1024
+
+
 async def test_a_slow_reply_times_out():
     with provider(Fault(delay=60)) as server, pytest.raises(CallFailed, match="no reply within"):
         await ask(Endpoint("m", base_url=server.url, timeout=0.6, retries=0))
@@ -91,6 +126,7 @@ async def test_a_filtered_prompt_is_a_refusal():
         (Fault(404, "Not Found"), UsageError, "ends in /v1"),
         (Fault(429, {"error": {"type": "insufficient_quota"}}), RunStopped, "quota"),
         (Fault(429, headers={"Retry-After": "7200"}), RunStopped, "120 minutes"),
+        (Fault(429, "Over requests per day. Please try again in 7m0s."), RunStopped, "daily.*in 7 minutes"),
         (Fault(400), CallFailed, "rejected"),
     ],
 )
@@ -139,7 +175,9 @@ async def test_the_key_is_never_shown(place, caplog):
     assert len(str(caught.value)) < 400
 
 
-@pytest.mark.parametrize("setting", [{"rpm": 0}, {"concurrency": 0}, {"timeout": -1}, {"retries": -1}])
+@pytest.mark.parametrize(
+    "setting", [{"rpm": 0}, {"tpm": 0}, {"concurrency": 0}, {"timeout": -1}, {"retries": -1}]
+)
 def test_impossible_settings_are_named(setting):
     with pytest.raises(UsageError, match=next(iter(setting))):
         Endpoint("m", **setting)

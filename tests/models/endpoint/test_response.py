@@ -38,3 +38,8 @@ def test_refusals_and_filters_are_marked():
 @pytest.mark.parametrize("choice", [None, {}, {"message": {"content": "H"}, "error": {"code": 502}}])
 def test_a_200_can_hold_no_reply(choice):
     assert read(choice) is None
+
+
+def test_thoughts_counted_only_in_the_total_are_output():
+    usage = {"prompt_tokens": 9, "completion_tokens": 2, "total_tokens": 111}
+    assert read({"message": {"content": "Hi"}}, usage=usage).usage == Usage(9, 102)

@@ -1,0 +1,85 @@
+"""Spacing requests evenly, because providers enforce a limit a minute over seconds."""
+
+import asyncio
+import math
+from collections.abc import Callable, Mapping
+
+from asyncio_throttle.throttler import Throttler
+
+from evenhand.models.endpoint.limits.controller import Controller
+from evenhand.models.endpoint.limits.headers import limit_a_minute
+from evenhand.models.endpoint.limits.spacing import Beat, Ceiling
+
+# Requests do not arrive quite as evenly as they leave, so every gap is stretched by this much.
+_MARGIN = 1.02
+_POLLS_A_PERIOD = 400
+# A sleeper looks up this often, in seconds, in case the limit has changed.
+_LONGEST_SLEEP = 1.0
+
+
+class Pacer:
+    """Lets callers through at the endpoint's limits, first come first served."""
+
+    def __init__(
+        self,
+        rpm: float | None,
+        tpm: float | None,
+        clock: Callable[[], float],
+        *,
+        daily_requests: bool = False,
+    ) -> None:
+        """`daily_requests` is for a provider whose request headers count a day."""
+        self.controller = Controller(clock, ceiling=rpm / 60 if rpm else math.inf)
+        self._rpm, self._tpm = rpm or math.inf, tpm or math.inf
+        self._clock = clock
+        self._daily_requests = daily_requests
+        self._tokens_a_second = self._tpm / 60
+        self._unpaced_tokens = 0.0
+        self._throttler = Throttler(1)
+        self._requests, self._tokens, self._token_ceiling = Beat(), Beat(), Ceiling(_MARGIN)
+
+    async def wait(self, line: asyncio.Lock, tokens: float) -> int:
+        """Wait for a turn, and return the request's number, by which the controller knows it.
+
+        The caller brings the `line`, because a lock belongs to one event loop and the limits outlive it.
+        """
+        # The throttler's waiters poll, and race each other. Behind a lock only the first in line does.
+        async with line:
+            # No call waits out more than a minute: one that large is for the provider to reject.
+            share = min(tokens / self._tokens_a_second, 60)
+            while (delay := self._due(share) - self._clock()) > 0:
+                await asyncio.sleep(min(delay, _LONGEST_SLEEP))
+            gap = _MARGIN / (rate := self.controller.rate)
+            if gap:
+                await self._throttle(math.ceil(rate), gap)
+            now, afresh = self._clock(), self.controller.is_resuming
+            self._requests.take(now, gap, afresh=afresh)
+            if share:
+                self._tokens.take(now, share * _MARGIN, afresh=afresh)
+                self._token_ceiling.take(now, share)
+                self.controller.paced_by_tokens = True
+            else:
+                self._unpaced_tokens += tokens
+            return self.controller.send()
+
+    def read(self, headers: Mapping[str, str]) -> None:
+        """Keep to the limits that a response announces, where they are lower than those given."""
+        if not self._daily_requests and (rpm := limit_a_minute(headers, "requests")):
+            self.controller.ceiling = min(rpm, self._rpm) / 60
+        if tpm := limit_a_minute(headers, "tokens"):
+            self._tokens_a_second = min(tpm, self._tpm) / 60
+            if self._unpaced_tokens:  # What left before the limit was known counts against it too.
+                share, self._unpaced_tokens = self._unpaced_tokens / self._tokens_a_second, 0.0
+                self._tokens.take(self._clock(), min(share, 1), afresh=False)
+
+    def _due(self, share: float) -> float:
+        ceiling = self._token_ceiling.due(share)
+        return max(self.controller.resume_at, self._requests.due, self._tokens.due, ceiling)
+
+    async def _throttle(self, requests: int, gap: float) -> None:
+        """Each period overruns by one late wake-up, so a period as long as a second loses little."""
+        throttler = self._throttler
+        throttler.rate_limit, throttler.period = requests, requests * gap
+        throttler.retry_interval = throttler.period / _POLLS_A_PERIOD
+        async with throttler:
+            pass

@@ -1,0 +1,33 @@
+"""What a call counts for against a limit on tokens, before anyone knows what it will use."""
+
+from evenhand.core.calls import Usage
+from evenhand.models.endpoint.address import ANTHROPIC_HOST, OPENAI_HOST
+from evenhand.models.endpoint.response import tokens_in
+
+_LEARNING_RATE = 0.1
+
+
+class TokenCounter:
+    """Counts tokens as the provider at `host` does."""
+
+    def __init__(self, host: str) -> None:
+        self._host = host
+        self._correction = 1.0
+
+    def count(self, request: bytes, cap: int) -> float:
+        """The best guess, by which calls are paced."""
+        return self._with_cap(tokens_in(request) * max(self._correction, 1.0), cap)
+
+    def uncorrected(self, request: bytes, cap: int) -> float:
+        """A guess that owes nothing to other calls, so that a call is too large always or never."""
+        return self._with_cap(tokens_in(request), cap)
+
+    def learn(self, request: bytes, usage: Usage) -> None:
+        """Some scripts take far more tokens than their length suggests."""
+        if not usage.estimated:
+            self._correction += _LEARNING_RATE * (usage.input / tokens_in(request) - self._correction)
+
+    def _with_cap(self, prompt: float, cap: int) -> float:
+        if self._host == OPENAI_HOST:
+            return max(prompt, cap)
+        return prompt if self._host == ANTHROPIC_HOST else prompt + cap

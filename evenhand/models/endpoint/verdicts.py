@@ -1,0 +1,84 @@
+"""What to tell the user when an endpoint's failure is final."""
+
+import re
+
+from evenhand.core.errors import CallFailed, EvenhandError, RunStopped, UsageError
+from evenhand.models.endpoint.address import Address
+from evenhand.models.endpoint.failures import Kind
+from evenhand.models.endpoint.limits.headers import duration
+
+# A server that asks for a longer wait, in seconds, is out of an hourly or daily quota.
+_LONGEST_PAUSE = 600
+# So many calls in a row out of retries means a dead server behind a live proxy, not bad luck.
+_MOST_LOST_IN_A_ROW = 20
+_MOST_REJECTED_ALIKE = 5
+_TRY_AGAIN = re.compile(r"try again in ([\d.hms]+)")
+
+
+class Verdicts:
+    """Judges each failure in the light of how the endpoint has fared so far."""
+
+    def __init__(self, name: str, address: Address) -> None:
+        self.was_reached = False
+        self.has_worked = False
+        self._name = name
+        self._address = address
+        self._lost_in_a_row = 0
+        self._rejection, self._rejected_alike = "", 0
+
+    def note_reply(self) -> None:
+        self.has_worked, self._lost_in_a_row = True, 0
+
+    def final_error(self, kind: Kind, detail: str, wait: float) -> EvenhandError | None:
+        """The error for a failure that no retry can mend."""
+        url = self._address.url
+        match kind:
+            case Kind.REJECTED if self._rejects_everything(detail):
+                return UsageError(f"{url} rejects every call ({detail}): check the model and its settings.")
+            case Kind.REJECTED | Kind.TOO_LONG:
+                return CallFailed(f"{self._name} rejected the call ({detail}).")
+            case Kind.BAD_KEY:
+                return UsageError(
+                    f"{url} denied access ({detail}): put a valid key in {self._address.key_source}."
+                )
+            case Kind.UNKNOWN_MODEL:
+                return UsageError(f"{url} has no model {self._name!r} ({detail}): check the model's name.")
+            case Kind.WRONG_PATH:
+                return UsageError(
+                    f"{url} has no chat API ({detail}): check the base URL, which usually ends in /v1."
+                )
+            case Kind.UNREACHABLE if not self.was_reached:
+                return UsageError(f"Cannot reach {url} ({detail}): start the server or correct the base URL.")
+            case Kind.QUOTA_SPENT:
+                return RunStopped(f"The quota at {url} is spent ({detail}): raise it, then run again.")
+            case Kind.DAILY_QUOTA:
+                when = self._when_quota_returns(detail, wait)
+                return RunStopped(f"The daily quota at {url} is spent ({detail}): run again {when}.")
+            case _ if wait > _LONGEST_PAUSE:
+                return RunStopped(f"{url} asks for a wait of {_minutes(wait)} ({detail}): run again then.")
+            case _:
+                return None
+
+    def out_of_retries(self, kind: Kind, detail: str) -> EvenhandError:
+        self._lost_in_a_row += 1
+        if kind is Kind.UNREACHABLE or self._lost_in_a_row >= _MOST_LOST_IN_A_ROW:
+            url = self._address.url
+            return RunStopped(f"{url} has stopped answering ({detail}): run again when it is back.")
+        return CallFailed(f"{self._name} gave no reply, and its retries are used up ({detail}).")
+
+    def _rejects_everything(self, detail: str) -> bool:
+        words = re.sub(r"\S*\d\S*", "", detail)  # Without request ids and the like.
+        self._rejected_alike = self._rejected_alike + 1 if words == self._rejection else 1
+        self._rejection = words
+        return not self.has_worked and self._rejected_alike >= _MOST_REJECTED_ALIKE
+
+    def _when_quota_returns(self, detail: str, wait: float) -> str:
+        if self._address.host.endswith(".googleapis.com"):
+            return "after midnight, Pacific time"
+        if not wait and (stated := _TRY_AGAIN.search(detail)):
+            wait = duration(stated[1])
+        return f"in {_minutes(wait)}" if wait else "tomorrow"
+
+
+def _minutes(seconds: float) -> str:
+    return f"{max(seconds / 60, 2):.0f} minutes"
