@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import importlib
 import itertools
 import multiprocessing
@@ -101,6 +102,7 @@ def main() -> None:
     ]
     # Loaded before the fork, so that no run competes with the others' imports.
     importlib.import_module("evenhand.models.endpoint.connection")
+    gc.freeze()  # Or each run's first collection would copy all of that memory.
     print("| Known | Limit (calls/s) | Window | Limit used | 429s |\n|---|---|---|---|---|", flush=True)
     with multiprocessing.get_context("fork").Pool(len(scenarios)) as pool:
         print("\n".join(pool.map(measure, scenarios, chunksize=1)))

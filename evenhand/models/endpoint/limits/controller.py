@@ -14,7 +14,7 @@ from evenhand.models.endpoint.limits.evidence import Evidence
 # Rates are in requests a second. A step for each request makes the ramp exponential in time.
 _FIRST_RATE, _RAMP_STEP, _UNLIMITED, _SLOWEST = 15.0, 6.0, 10_000.0, 1 / 60
 # So early in the ramp, a real limit would refuse nearly everything: scattered 429s are noise.
-_EARLY_REQUESTS, _EARLY_SECONDS = 100, 1.5
+_EARLY_REQUESTS, _EARLY_SECONDS = 100, 2.0
 _CUT = 0.88
 # The climb back to the old limit takes at least this many seconds, and this many requests.
 _CLIMB_SECONDS, _CLIMB_REQUESTS = 6.0, 30
@@ -148,14 +148,14 @@ class Controller:
     def _next_try(self, shut_at: float) -> float:
         now = self._clock()
         shut_for = now - shut_at
-        if self._opened.sent == 0 and shut_at - self._opened.time < 2 and shut_for < _WINDOWS[-1]:
+        if self._opened.sent == 0 and shut_at - self._opened.time < 3 and shut_for < _WINDOWS[-1]:
             # The first burst spent a whole window's worth, so nothing is gained by trying before its end.
             return shut_at + _window_over(shut_for + 0.5)
         return now + min(max(shut_for / 2, 0.5), _WINDOWS[1])
 
     def _recent_rate(self) -> float:
         """What has been getting through. The last second alone would mislead just after a long pause."""
-        now, spans = self._clock(), (1.0, self._window)
+        now, spans = self._evidence.last_sent_at, (1.0, self._window)
         return max(1 / self._window, *(self._evidence.accepted_since(now - span) / span for span in spans))
 
     def _climbed(self) -> float:

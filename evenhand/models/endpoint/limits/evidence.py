@@ -51,6 +51,10 @@ class Evidence:
         self.excess = max(self.excess - between * (0.02 + 2 * self.noise), 0) + 1
         return between
 
+    @property
+    def last_sent_at(self) -> float:
+        return self._sent_at[-1]
+
     def accepted_since(self, start: float) -> int:
         return _count(self._sent_at, start) - _count(self._refused_at, start)
 

@@ -15,6 +15,7 @@ _MARGIN = 1.02
 _POLLS_A_PERIOD = 400
 # A sleeper looks up this often, in seconds, in case the limit has changed.
 _LONGEST_SLEEP = 1.0
+_WARM_UP, _WARM_UP_POLL = 1.0, 0.005
 
 
 class Pacer:
@@ -35,6 +36,7 @@ class Pacer:
         self._daily_requests = daily_requests
         self._tokens_a_second = self._tpm / 60
         self._unpaced_tokens = 0.0
+        self._warm_at: float | None = None
         self._throttler = Throttler(1)
         self._requests, self._tokens, self._token_ceiling = Beat(), Beat(), Ceiling(_MARGIN)
 
@@ -45,6 +47,7 @@ class Pacer:
         """
         # The throttler's waiters poll, and race each other. Behind a lock only the first in line does.
         async with line:
+            await self._warm_up()
             # No call waits out more than a minute: one that large is for the provider to reject.
             share = min(tokens / self._tokens_a_second, 60)
             while (delay := self._due(share) - self._clock()) > 0:
@@ -64,6 +67,7 @@ class Pacer:
 
     def read(self, headers: Mapping[str, str]) -> None:
         """Keep to the limits that a response announces, where they are lower than those given."""
+        self._warm_at = -math.inf
         if not self._daily_requests and (rpm := limit_a_minute(headers, "requests")):
             self.controller.ceiling = min(rpm, self._rpm) / 60
         if tpm := limit_a_minute(headers, "tokens"):
@@ -71,6 +75,14 @@ class Pacer:
             if self._unpaced_tokens:  # What left before the limit was known counts against it too.
                 share, self._unpaced_tokens = self._unpaced_tokens / self._tokens_a_second, 0.0
                 self._tokens.take(self._clock(), min(share, 1), afresh=False)
+
+    async def _warm_up(self) -> None:
+        """The first request is slow to leave. The rest await its response, lest they all arrive with it."""
+        if self._warm_at is None:
+            self._warm_at = self._clock() + _WARM_UP
+            return
+        while self._clock() < self._warm_at:
+            await asyncio.sleep(_WARM_UP_POLL)
 
     def _due(self, share: float) -> float:
         ceiling = self._token_ceiling.due(share)

@@ -32,5 +32,6 @@ def test_a_daily_limit_is_not_taken_for_a_minute(reset, daily):
 
 async def test_callers_pass_in_order_whatever_their_size():
     pacer, line = Pacer(600_000, 6e8, time.monotonic), asyncio.Lock()
+    pacer.read({})
     numbers = await asyncio.gather(*(pacer.wait(line, tokens) for tokens in [10_000, 1] * 10))
     assert numbers == list(range(1, 21))
