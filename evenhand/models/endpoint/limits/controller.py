@@ -136,10 +136,10 @@ class Controller:
             self._shut_at, rate = now, min(self.rate, self._recent_rate() * _CUT)
             self.resume_at = now + max(retry_after, 1.0 if self._ramping else 0.25)
         else:
-            self._before_cuts = None
             self.resume_at = now + retry_after if retry_after else self._next_try(self._shut_at)
         self._window = _window_over(self.resume_at - self._shut_at)
         if self._window > _WINDOWS[0]:
+            self._before_cuts = None
             since_opened = (self._evidence.accepted - opened.accepted) / (self.resume_at - opened.time)
             in_window = self._evidence.accepted_since(self.resume_at - self._window) / self._window
             rate = min(rate, max(since_opened, in_window) * 0.95) or rate
