@@ -138,8 +138,9 @@ class Controller:
         else:
             self.resume_at = now + retry_after if retry_after else self._next_try(self._shut_at)
         self._window = _window_over(self.resume_at - self._shut_at)
-        if self._window > _WINDOWS[0]:
+        if self.resume_at - self._shut_at > 2:  # Noise does not keep the door shut so long.
             self._before_cuts = None
+        if self._window > _WINDOWS[0]:
             since_opened = (self._evidence.accepted - opened.accepted) / (self.resume_at - opened.time)
             in_window = self._evidence.accepted_since(self.resume_at - self._window) / self._window
             rate = min(rate, max(since_opened, in_window) * 0.95) or rate
