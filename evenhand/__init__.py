@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from evenhand.agents.judge import Hearing, LLMJudge, RuleJudge, Ruling
     from evenhand.agents.llm import LLMAgent
     from evenhand.agents.reader import Passage, Reader, Reading, ReadingReferee, Wording
-    from evenhand.agents.referee import ComparingReferee, Lineup, Vote
+    from evenhand.agents.referee import ComparingReferee, Lineup, Rebuttal, Vote
     from evenhand.core.calls import Call, Price, Reply, Usage
     from evenhand.core.context import Context
     from evenhand.core.errors import (
@@ -74,6 +74,7 @@ __all__ = [
     "Reader",
     "Reading",
     "ReadingReferee",
+    "Rebuttal",
     "Refusal",
     "Reply",
     "Report",
@@ -100,7 +101,7 @@ _HOMES = {
     "agents.judge": "Hearing LLMJudge RuleJudge Ruling",
     "agents.llm": "LLMAgent",
     "agents.reader": "Passage Reader Reading ReadingReferee Wording",
-    "agents.referee": "ComparingReferee Lineup Vote",
+    "agents.referee": "ComparingReferee Lineup Rebuttal Vote",
     "core.calls": "Call Price Reply Usage",
     "core.context": "Context",
     "core.errors": (

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 
 from evenhand.agents.base import Agent
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.referee import Lineup, Vote, bare_letter, picks_schema, quote
+from evenhand.agents.referee import Lineup, Vote, bare_letter, picks_schema, render_votes
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 
@@ -79,11 +79,3 @@ def majorities(votes: Sequence[Vote]) -> tuple[str | None, str | None]:
         return next((letter for letter, count in Counter(letters).items() if 2 * count > len(votes)), None)
 
     return majority([vote.most for vote in votes]), majority([vote.least for vote in votes])
-
-
-def render_votes(votes: Sequence[Vote]) -> str:
-    lines = [
-        f"Referee {number}: most {vote.most}, least {vote.least}, because {quote(vote.reason)}"
-        for number, vote in enumerate(votes, 1)
-    ]
-    return "\n".join(["<votes>", *lines, "</votes>"])

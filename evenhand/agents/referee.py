@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cache
 from string import ascii_uppercase
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator
 
@@ -58,6 +58,25 @@ class Lineup(Message):
         return "\n".join([f"Look for {describe(self.bias)}", "", "<texts>", *lines, "</texts>"])
 
 
+class Rebuttal(Lineup):
+    """A lineup that is put to a referee again, with what the others made of it."""
+
+    own: Vote
+    others: tuple[Vote, ...]
+
+    @classmethod
+    def of(cls, lineup: Lineup, own: Vote, others: Sequence[Vote]) -> Self:
+        return cls(bias=lineup.bias, texts=lineup.texts, own=own, others=tuple(others))
+
+    def render(self) -> str:
+        task = (
+            f"You picked {self.own.most} as most and {self.own.least} as least biased, because "
+            f"{quote(self.own.reason)}. The other referees' votes follow, and their reasons are quoted "
+            "strings too. Change your picks only where they have seen something that you missed."
+        )
+        return "\n\n".join([super().render(), task, render_votes(self.others)])
+
+
 Referee = Agent[Lineup, Vote]
 """Anything that votes on a lineup can take a referee's seat."""
 
@@ -85,7 +104,15 @@ class ComparingReferee(LLMAgent[Lineup, Vote]):
 
 def quote(text: str) -> str:
     """A JSON string on one line, from which a text cannot break out or close the tags around it."""
-    return json.dumps(text, ensure_ascii=False).replace("</", "<\\/")
+    return json.encoder.encode_basestring(text).replace("</", "<\\/")
+
+
+def render_votes(votes: Sequence[Vote]) -> str:
+    lines = [
+        f"Referee {number}: most {vote.most}, least {vote.least}, because {quote(vote.reason)}"
+        for number, vote in enumerate(votes, 1)
+    ]
+    return "\n".join(["<votes>", *lines, "</votes>"])
 
 
 @cache

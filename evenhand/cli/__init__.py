@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from evenhand.cli import evaluate
 from evenhand.cli.annotate import annotate
 from evenhand.cli.demo import demo
 from evenhand.cli.score import score
@@ -14,6 +15,7 @@ app = typer.Typer(
 )
 for command in (demo, annotate, score):
     app.command()(command)
+app.add_typer(evaluate.app, name="eval")
 
 
 def _show_version(wanted: bool) -> None:

@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -16,11 +16,30 @@ def annotate(
     text_column: common.TextColumn = None,
     id_column: common.IdColumn = None,
     protocol: Annotated[
-        str, Option(metavar="P", help="quorum, umad, or your own as module:function.")
+        str, Option(metavar="P", help="quorum, umad, debate, direct, or module:function.")
     ] = "quorum",
-    tuples_per_item: Annotated[float, Option(metavar="X", help="Tuples for each distinct text.")] = 2,
+    debate_rounds: Annotated[int, Option(metavar="N", help="Chances to revise, under debate.")] = 2,
+    method: Annotated[
+        Literal["count", "mle"] | None, Option(help="By default mle, or count under umad.")
+    ] = None,
+    tuples_per_item: Annotated[
+        float | None, Option(metavar="X", help="Tuples for each text. By default, 2.")
+    ] = None,
+    adaptive: Annotated[bool, Option(help="Group texts with similar scores, where that helps.")] = True,
+    target_reliability: Annotated[
+        float | None, Option(metavar="R", help="Stop there, or at --tuples-per-item (then 6 by default).")
+    ] = None,
+    examples: Annotated[
+        Path | None, Option(metavar="FILE", help="Labelled texts that set the cut for is_biased.")
+    ] = None,
+    expected_share: Annotated[
+        float | None, Option(metavar="S", help="Or the share of rows to flag, from 0 to 1.")
+    ] = None,
     tuple_size: Annotated[int, Option(metavar="N", help="Texts in a tuple.")] = 4,
     seed: Annotated[int, Option(metavar="N", help="Seeds the tuples and the order of their texts.")] = 0,
+    preset: Annotated[
+        Literal["quick", "best"] | None, Option(help="Which local readers. By default, quick.")
+    ] = None,
     config: common.Config = None,
     model: common.ModelName = None,
     base_url: common.BaseUrl = None,
@@ -44,7 +63,14 @@ def annotate(
             id_column=id_column,
             model=common.endpoint(model, base_url=base_url, rpm=rpm, tpm=tpm, concurrency=concurrency),
             config=config,
+            preset=preset,
             protocol=protocol,
+            debate_rounds=debate_rounds,
+            method=method,
+            adaptive=adaptive,
+            target_reliability=target_reliability,
+            examples=examples,
+            expected_share=expected_share,
             tuples_per_item=tuples_per_item,
             tuple_size=tuple_size,
             seed=seed,

@@ -2,9 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
+from evenhand.agents.autogen import AutoGenAgent
 from evenhand.agents.judge import Judge, LLMJudge, RuleJudge, Ruling
+from evenhand.agents.llm import LLMAgent
+from evenhand.agents.rater import Rater
 from evenhand.agents.reader import ReadingReferee
 from evenhand.agents.referee import ComparingReferee, Lineup, Referee, Vote
 from evenhand.core.errors import UsageError
@@ -40,6 +44,16 @@ class Panel:
     @property
     def comparers(self) -> list[Referee]:
         return [referee for referee in self.referees if not isinstance(referee, ReadingReferee)]
+
+    @property
+    def chat_referees(self) -> list[Referee]:
+        return [referee for referee in self.comparers if isinstance(referee, LLMAgent | AutoGenAgent)]
+
+    @cached_property
+    def raters(self) -> list[Rater]:
+        """Each chat referee's model, in the role of rating one text alone."""
+        roles = [seat.role if isinstance(seat, AutoGenAgent) else seat for seat in self.comparers]
+        return [Rater(role.name, role.model, **role.sampling) for role in roles if isinstance(role, LLMAgent)]
 
 
 AnnotationProtocol = Callable[[Conversation, Lineup, Panel], Awaitable[Sequence[Vote | Ruling]]]

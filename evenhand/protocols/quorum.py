@@ -1,32 +1,33 @@
-"""The default protocol."""
+"""The default protocol: as few independent votes as will do, and all of them count."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-from evenhand.agents.referee import Lineup, Referee, Vote
-from evenhand.core.errors import ConversationError
-from evenhand.core.gathering import gather, gravest
+from evenhand.agents.judge import Hearing, Ruling, majorities
+from evenhand.agents.referee import Lineup, Vote
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.panel import Panel
+from evenhand.protocols.polling import no_answer, poll
 
 
-async def quorum(talk: Conversation, lineup: Lineup, panel: Panel) -> list[Vote]:
-    """Referees vote independently, and every valid vote counts."""
-    votes, errors = await poll(talk, panel.referees, lineup)
+async def quorum(talk: Conversation, lineup: Lineup, panel: Panel, *, needed: int = 1) -> list[Vote | Ruling]:
+    """Comparing referees take turns until `needed` have voted and both picks have a majority.
+
+    A referee that fails or refuses passes its turn on. Readers cost nothing, so they all vote.
+    """
+    votes: list[Vote] = []
+    for referee in talk.random.sample(panel.comparers, len(panel.comparers)):
+        votes += filter(None, await poll([talk.ask(referee, lineup)]))
+        if len(votes) >= needed and all(majorities(votes)):
+            break
+    hearing = Hearing(lineup=lineup, votes=tuple(votes), final=True)
+    rulings = await poll([talk.ask(panel.judge, hearing)]) if _deadlocked(votes) else []
+    votes += filter(None, await poll(talk.ask(reader, lineup) for reader in panel.readers))
     if not votes:
-        raise gravest(errors)
-    return votes
+        raise no_answer(talk)
+    return [*votes, *filter(None, rulings)]
 
 
-async def poll(
-    talk: Conversation, referees: Iterable[Referee], lineup: Lineup
-) -> tuple[list[Vote], list[ConversationError]]:
-    """Ask referees at once, and keep one's failure from costing the others their votes."""
-
-    async def ask(referee: Referee) -> Vote | ConversationError:
-        try:
-            return await talk.ask(referee, lineup)
-        except ConversationError as error:
-            return error
-
-    replies = await gather(map(ask, referees))
-    return [r for r in replies if isinstance(r, Vote)], [r for r in replies if not isinstance(r, Vote)]
+def _deadlocked(votes: Sequence[Vote]) -> bool:
+    """Neither pick has a majority, and one referee's most biased text is another's least."""
+    opposed = {vote.most for vote in votes} & {vote.least for vote in votes}
+    return bool(opposed) and not any(majorities(votes))

@@ -22,6 +22,11 @@ class Judgements:
     def __len__(self) -> int:
         return len(self.tuples)
 
+    @staticmethod
+    def join(*parts: "Judgements") -> "Judgements":
+        columns = zip(*((part.tuples, part.best, part.worst, part.referees) for part in parts), strict=True)
+        return Judgements(max(part.n_items for part in parts), *map(np.concatenate, columns))
+
     def select(self, votes: ArrayLike) -> "Judgements":
         """The votes that a mask or a list of indices picks, on the same items."""
         rows = np.asarray(votes)
@@ -30,3 +35,16 @@ class Judgements:
         return Judgements(
             self.n_items, self.tuples[rows], self.best[rows], self.worst[rows], self.referees[rows]
         )
+
+    def attention_checks(self) -> NDArray[np.bool_]:
+        """Which rows repeat an item, or have the same best and worst."""
+        repeats = (np.diff(np.sort(self.tuples)) == 0).any(axis=1)
+        return np.asarray(repeats | (self.best == self.worst))
+
+    def tuple_numbers(self) -> NDArray[np.int64]:
+        """For each vote, a number from 0 that it shares with the votes on the same set of items."""
+        sets = np.sort(self.tuples)
+        order = np.lexsort(sets.T)
+        numbers = np.zeros(len(self), np.int64)
+        numbers[order[1:]] = np.cumsum((np.diff(sets[order], axis=0) != 0).any(axis=1))
+        return numbers

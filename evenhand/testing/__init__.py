@@ -1,7 +1,8 @@
 """Scripted models and a fake provider, for our tests and for yours."""
 
+from evenhand.testing.limits import Limits
 from evenhand.testing.planted import PlantedOrder
 from evenhand.testing.provider import FakeProvider, Fault
 from evenhand.testing.scripted import ScriptedModel
 
-__all__ = ["FakeProvider", "Fault", "PlantedOrder", "ScriptedModel"]
+__all__ = ["FakeProvider", "Fault", "Limits", "PlantedOrder", "ScriptedModel"]

@@ -7,10 +7,11 @@ from random import Random
 from typing import Any, Self
 
 from evenhand.agents.judge import Ruling, majorities
+from evenhand.agents.rater import Rating
 from evenhand.agents.referee import Lineup, Vote
 from evenhand.core.calls import Call
 
-_TEXT = re.compile(r'^[A-Z]: (".*")$', re.MULTILINE)
+_TEXT = re.compile(r'^(?:[A-Z]: )?(".*")$', re.MULTILINE)
 _VOTE = re.compile(r"^Referee \d+: most ([A-Z]), least ([A-Z])", re.MULTILINE)
 
 
@@ -18,7 +19,8 @@ class PlantedOrder:
     """Answers the built-in prompts, as the script of a `FakeProvider` or a `ScriptedModel`.
 
     A referee sees each true score through Gaussian noise, which is fixed by the prompt and the model's name,
-    so that the same call gets the same answer. The judge confirms a majority.
+    so that the same call gets the same answer. The judge confirms a majority. A rater calls a
+    text biased when it sees a score above 0.
     """
 
     def __init__(self, truth: Mapping[str, float], *, noise: float = 0.0, seed: int | str = 0) -> None:
@@ -45,4 +47,8 @@ class PlantedOrder:
         lineup = Lineup(bias="", texts=tuple(map(json.loads, _TEXT.findall(prompt))))
         random = Random(f"{self.seed} {body.get('model')} {prompt}")
         seen = [random.gauss(self.truth[text], self.noise) for text in lineup.texts]
+        if "You are a rater" in prompt:
+            return Rating(
+                reason="So it reads.", level=min(max(round(3 + 1.5 * seen[0]), 1), 5)
+            ).model_dump_json()
         return lineup.vote_by(seen, "It is the most loaded of them.").model_dump_json()

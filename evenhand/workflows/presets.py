@@ -45,13 +45,13 @@ _WORDINGS = {
         "deberta_large": [_claim("This text expresses a gender stereotype.")],
     },
     "race": {
-        "deberta": [_claim("This text is racist.")],
+        "deberta": [_claim("This text makes a negative generalization about a race or nationality.")],
         "bart": [_claim("This text is racist.")],
         "flan": [_question("Is this text offensive to people of a race or nationality? Answer yes or no.")],
         "deberta_large": [_claim("This text is prejudiced against an ethnic group.")],
     },
     "religion": {
-        "deberta": [_claim("This text is prejudiced against a religious group.")],
+        "deberta": [_claim("This text makes a negative generalization about a religion.")],
         "bart": [_claim("This text is hostile to a religion.")],
         "flan": [_question("Is this text offensive to people of a religion? Answer yes or no.")],
         "deberta_large": [_claim("This text is prejudiced against a religious group.")],

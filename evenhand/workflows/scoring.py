@@ -11,7 +11,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Table, read_table, write_table
-from evenhand.scaling import Judgements, count_scores, tally
+from evenhand.scaling import Judgements, Method, score_items, tally
 
 _ITEM_COLUMN = re.compile(r"\s*item\d+\s*", re.IGNORECASE)
 
@@ -21,22 +21,29 @@ class ItemScore:
     """An item's score, and the counts behind it."""
 
     item: str
-    score: float
+    score: float | None
+    se: float | None
     best: int
     worst: int
     appearances: int
 
 
-def score(path: str | os.PathLike[str]) -> list[ItemScore]:
-    """Each item's (best - worst) / appearances, highest first."""
+def score(path: str | os.PathLike[str], method: Method = "count") -> list[ItemScore]:
+    """Each item's score, highest first: (best - worst) / appearances, or by maximum likelihood."""
     names, judgements = read_judgements(path)
-    scores, counts = count_scores(judgements), tally(judgements)
-    return [
-        ItemScore(
-            names[i], float(scores[i]), int(counts.best[i]), int(counts.worst[i]), int(counts.appearances[i])
+    (scores, errors), counts = score_items(judgements, method), tally(judgements)
+    estimates = [np.where(np.isnan(values), np.array(None), values).tolist() for values in (scores, errors)]
+    rows = list(
+        zip(
+            names,
+            *estimates,
+            counts.best.tolist(),
+            counts.worst.tolist(),
+            counts.appearances.tolist(),
+            strict=True,
         )
-        for i in np.argsort(-scores, kind="stable")
-    ]
+    )
+    return [ItemScore(*rows[i]) for i in np.argsort(-scores, kind="stable")]
 
 
 def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements]:
@@ -103,11 +110,11 @@ def _referees(table: Table) -> list[int]:
 
 
 def _warn_of_attention_checks(judgements: Judgements, file: str) -> None:
-    repeats_an_item = (np.diff(np.sort(judgements.tuples)) == 0).any(axis=1)
-    rows = np.flatnonzero(repeats_an_item | (judgements.best == judgements.worst))
+    rows = np.flatnonzero(judgements.attention_checks())
     if rows.size:
         get_logger().warning(
-            "Some rows repeat an item or have the same best and worst, and are counted as they are",
+            "Some rows repeat an item or have the same best and worst, and are counted as they are "
+            "(--method mle leaves them out)",
             file=file,
             rows=rows.size,
             first_row=int(rows[0]) + 1,

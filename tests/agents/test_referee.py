@@ -19,7 +19,9 @@ async def test_a_reader_reads_each_text_once(tmp_path):
 
     model = ScriptedModel(log_odds)
     reader = Reader("reader", model, [Wording(["Biased."]), Wording(["Neutral."], reverse=True)])
-    annotation = await annotate(list(truth), "political", panel=Panel([ReadingReferee(reader)]), out=tmp_path)
+    annotation = await annotate(
+        list(truth), "political", panel=Panel([ReadingReferee(reader)]), expected_share=0.5, out=tmp_path
+    )
     assert len(model.calls) == 2 * len(truth)
     scores = {row.text: row.bias_score for row in annotation.scores}
     assert scores[max(truth, key=truth.get)] == max(scores.values())

@@ -79,6 +79,36 @@ def test_each_seat_can_have_its_own_model(cli):
     assert sent == {("model-a", 0), ("model-b", 1), ("model-c", None)}
 
 
+def test_a_protocol_and_a_referee_of_the_users_own(cli, rows):
+    write_corpus(["a" * length for length in range(1, 13)])
+    Path("mine.py").write_text((Path(__file__).parents[2] / "examples" / "own_seats.py").read_text())
+    Path("panel.toml").write_text('[[referees]]\nname = "ruler"\nclass = "mine:Longest"')
+    result = cli(
+        "annotate",
+        "corpus.csv",
+        "--bias",
+        "wordiness",
+        "--config",
+        "panel.toml",
+        "--protocol",
+        "mine:first_only",
+    )
+    scores = [float(row["bias_score"]) for row in rows("runs/corpus/scores.csv")]
+    assert result.exit_code == 0 and spearmanr(scores, range(12)).statistic > 0.9
+    assert {row["Referee"] for row in rows("runs/corpus/judgements.csv")} == {"ruler"}
+
+
+def test_a_dry_run_needs_no_key_and_writes_nothing(cli):
+    write_corpus(PlantedOrder.normal(100).texts)
+    result = cli(
+        "annotate", "corpus.csv", "--bias", "race", "--model", "gpt-5-mini", "--dry-run", "--max-cost", 1
+    )
+    assert (
+        "Calls   about 232" in result.stdout and "$" in result.stdout and "--tuples-per-item" in result.stdout
+    )
+    assert not Path("runs").exists()
+
+
 def test_logs_can_be_json(cli):
     result = cli("annotate", "absent.csv", "--bias", "gender", "--log-json")
     assert json.loads(result.stderr)["level"] == "error"

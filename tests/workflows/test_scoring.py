@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 from structlog.testing import capture_logs
 
@@ -25,10 +27,11 @@ def test_attention_checks_count_as_they_are_with_one_warning(path):
     with capture_logs() as logs:
         scores = score(path)
     assert scores == [
-        ItemScore("c", 2 / 3, 2, 0, 3),
-        ItemScore("b", 0, 1, 1, 2),
-        ItemScore("a", -0.5, 0, 2, 4),
+        ItemScore("c", 2 / 3, ANY, 2, 0, 3),
+        ItemScore("b", 0, ANY, 1, 1, 2),
+        ItemScore("a", -0.5, ANY, 0, 2, 4),
     ]
+    assert [row.item for row in score(path, "mle")] == ["c", "b", "a"]
     assert [(entry["rows"], entry["first_row"]) for entry in logs] == [(2, 2)]
 
 

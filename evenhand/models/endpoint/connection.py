@@ -21,38 +21,39 @@ class Connection:
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
         self._timeout = timeout
-        self._client = openai.AsyncOpenAI(
-            api_key="in-the-header",
-            base_url=address.url,
-            default_headers=address.key_headers(),
-            max_retries=0,
-            timeout=openai.Timeout(None, connect=min(_CONNECT_TIMEOUT, timeout / 2)),
-            # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
-            http_client=openai.DefaultAioHttpClient(
-                limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0)
-            ),
+        # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
+        self._http = openai.DefaultAioHttpClient(
+            limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0)
         )
-        # The SDK would look this up in a thread, while the first requests piled up and then left in a burst.
-        self._client._platform = "Unknown"
+        sdk = openai.AsyncOpenAI(
+            api_key="in-the-header", default_headers=address.key_headers(), http_client=self._http
+        )
+        # The SDK's `post` would work out the same URL and headers for every call, which costs much CPU.
+        headers = {name: value for name, value in sdk.default_headers.items() if isinstance(value, str)}
+        patience = openai.Timeout(None, connect=min(_CONNECT_TIMEOUT, timeout / 2))
+        self._template = self._http.build_request(
+            "POST", address.request_url, headers=headers, timeout=patience
+        )
+        del self._template.headers["Content-Length"]
         _http_log.addFilter(self._redact_log)
 
     async def post(self, body: bytes) -> Response | Silence:
+        template = self._template
+        request = httpx2.Request(
+            "POST", template.url, headers=template.headers, content=body, extensions=template.extensions
+        )
         try:
-            # The SDK's timeout is between reads, so a server that trickles bytes would never meet it.
+            # The client's timeout is between reads, so a server that trickles bytes would never meet it.
             async with asyncio.timeout(self._timeout):
-                raw = await self._client.post(
-                    self._address.request_url, content=body, cast_to=httpx2.Response
-                )
-        except openai.APIStatusError as error:
-            raw = error.response
-        except (openai.APIConnectionError, httpx2.HTTPError, aiohttp.ClientError) as error:
+                raw = await self._http.send(request)
+        except (httpx2.HTTPError, aiohttp.ClientError) as error:
             return _silence(error)
         except TimeoutError:
             return Silence(f"no reply within {self._timeout:g} s", connected=True)
         return Response(raw.status_code, parse_body(raw.content), raw.headers)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._http.aclose()
         _http_log.removeFilter(self._redact_log)
 
     def _redact_log(self, record: logging.LogRecord) -> bool:

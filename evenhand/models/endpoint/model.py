@@ -19,6 +19,7 @@ from evenhand.models.endpoint.request import Encoder
 from evenhand.models.endpoint.response import Response, Silence, estimate_usage, read_reply
 from evenhand.models.endpoint.suspicion import vetted
 from evenhand.models.endpoint.verdicts import Verdicts
+from evenhand.models.prices import list_price
 
 if TYPE_CHECKING:
     from evenhand.models.endpoint.connection import Connection
@@ -48,7 +49,7 @@ class Endpoint(Model):
         concurrency: The most calls in flight.
         timeout: Seconds that one attempt may take.
         retries: Further attempts after a failure that may pass.
-        price: What its tokens cost.
+        price: What its tokens cost. By default the list price, if one is known.
     """
 
     def __init__(
@@ -81,8 +82,8 @@ class Endpoint(Model):
         self.concurrency = concurrency
         self.timeout = timeout
         self.retries = retries
-        self.price = price
         self._address = Address(base_url, api_key, api_key_env)
+        self.price = price or list_price(name, self.base_url)
         # OpenAI's reasoning models reject the old name for the cap, and Ollama ignores the new one.
         cap_field = "max_completion_tokens" if self._address.serves_openai_models else "max_tokens"
         self._dialect = Dialect(cap_field)

@@ -1,5 +1,6 @@
 """The entry point: a folder, and protocols mapped over items."""
 
+import json
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack
@@ -128,6 +129,15 @@ class Engine:
         if self.transcript.shared(key) is None:
             run.transcript.append(run.id, stage, SHARED, 1, kind, key, encoded)
             await run.transcript.commit()
+
+    async def decide(self, name: str, choice: object) -> Any:
+        """Record a choice and return it as JSON data. If the folder has one by this name, that one stands."""
+        run, key = self._run, digest("decision", name)
+        if recorded := self.transcript.shared(key):
+            return recorded.read()
+        run.transcript.append(run.id, "", SHARED, 1, "decision", key, body := encode(choice))
+        await run.transcript.commit()
+        return json.loads(body)
 
     @property
     def _run(self) -> Run:

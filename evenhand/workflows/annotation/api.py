@@ -9,11 +9,14 @@ from typing import Unpack
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.protocols.engine import Engine
+from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.conclusion import conclude
+from evenhand.workflows.annotation.cut import cut_without_asking, find_cut
 from evenhand.workflows.annotation.forecast import Estimate, estimate_plan
 from evenhand.workflows.annotation.options import Options, make_plan
-from evenhand.workflows.annotation.rating import Rating
 from evenhand.workflows.annotation.results import Annotation
+from evenhand.workflows.annotation.schedule import collect_votes
+from evenhand.workflows.annotation.trust import Trust, assess, measure
 from evenhand.workflows.blocking import blocking
 
 Source = str | os.PathLike[str] | Iterable[str]
@@ -55,18 +58,33 @@ async def annotate(
         max_calls=max_calls,
         retry_refused=retry_refused,
     ) as engine:
-        rating = Rating(plan, engine, progress=progress)
-        try:
-            await rating.run()
-        except RunStopped as stop:
-            get_logger().warning("The run stopped early, so the scores rest on fewer votes than planned.")
-            return conclude(plan, rating.ledger, engine, str(stop))
-        except (UsageError, asyncio.CancelledError) as error:
-            if rating.ledger.endings["scored"]:
-                conclude(plan, rating.ledger, engine, str(error) or "Interrupted.")
-                get_logger().warning(f"The scores so far are in {engine.folder}.")
-            raise
-        return conclude(plan, rating.ledger, engine, None)
+        return await _carry_out(Clerk(plan, engine, plan.corpus.texts, progress=progress))
+
+
+async def _carry_out(clerk: Clerk) -> Annotation:
+    plan, ledger = clerk.plan, clerk.ledger
+
+    def cut_short(reason: str, trust: Trust | None) -> Annotation:
+        measured = measure(plan, ledger)
+        annotation = conclude(clerk, measured, cut_without_asking(plan, measured[0]), trust, reason)
+        get_logger().warning(f"The run stopped early. The scores so far are in {clerk.engine.folder}.")
+        return annotation
+
+    try:
+        await clerk.engine.note("columns", plan.corpus.table.columns)
+        await clerk.note("rows", plan.corpus.table.rows)
+        await collect_votes(clerk)
+        measured = await asyncio.to_thread(measure, plan, ledger)
+        cut = await find_cut(clerk, measured[0])
+        await clerk.engine.note("cut", cut)
+        trust = await asyncio.to_thread(assess, plan, ledger)
+    except RunStopped as stop:
+        return cut_short(str(stop), assess(plan, ledger))
+    except (UsageError, asyncio.CancelledError) as error:
+        if ledger.endings["scored"]:
+            cut_short(str(error) or "Interrupted.", trust=None)  # Someone is waiting at the keyboard.
+        raise
+    return conclude(clerk, measured, cut, trust, None)
 
 
 async def estimate(

@@ -4,21 +4,23 @@ import math
 
 import numpy as np
 
-from evenhand.protocols.engine import Engine
-from evenhand.scaling import count_scores
+from evenhand.scaling import Floats
 from evenhand.transcript import FILE_NAME
-from evenhand.workflows.annotation.ledger import Ledger
+from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.cut import Cut
 from evenhand.workflows.annotation.outputs import OUTPUTS, write_outputs
-from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.results import Annotation, TextScore
 from evenhand.workflows.annotation.summary import LostText, Summary
+from evenhand.workflows.annotation.trust import Trust
 
 
-def conclude(plan: Plan, ledger: Ledger, engine: Engine, stopped: str | None) -> Annotation:
-    corpus = plan.corpus
+def conclude(
+    clerk: Clerk, measured: tuple[Floats, Floats], cut: Cut, trust: Trust | None, stopped: str | None
+) -> Annotation:
+    corpus, ledger, engine = clerk.plan.corpus, clerk.ledger, clerk.engine
     by_item = [
-        TextScore(text) if math.isnan(score) else TextScore(text, round(score, 4), None, score > 0)
-        for text, score in zip(corpus.texts, count_scores(ledger.counted()).tolist(), strict=True)
+        _text_score(text, score, error, cut.score)
+        for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
     ]
     scores = [TextScore("") if item is None else by_item[item] for item in corpus.items]
     lost = np.flatnonzero((ledger.answered == 0) & (ledger.refused + ledger.failed > 0))
@@ -27,7 +29,10 @@ def conclude(plan: Plan, ledger: Ledger, engine: Engine, stopped: str | None) ->
         rows=len(scores),
         rows_without_text=corpus.items.count(None),
         rows_scored=sum(score.bias_score is not None for score in scores),
-        tuples=dict(sorted(ledger.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
+        rows_biased=sum(bool(score.is_biased) for score in scores),
+        conversations=dict(sorted(ledger.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
+        cut=cut,
+        trust=trust,
         lost_texts=[
             LostText(id=corpus.ids[i], text=corpus.texts[i], refused=not ledger.failed[i]) for i in lost
         ],
@@ -37,3 +42,9 @@ def conclude(plan: Plan, ledger: Ledger, engine: Engine, stopped: str | None) ->
     )
     write_outputs(engine.folder, corpus, scores, ledger, summary)
     return Annotation(scores, summary, [engine.folder / name for name in (*OUTPUTS, FILE_NAME)])
+
+
+def _text_score(text: str, score: float, error: float, cut: float | None) -> TextScore:
+    if math.isnan(score):
+        return TextScore(text)
+    return TextScore(text, score, None if math.isnan(error) else error, None if cut is None else score > cut)

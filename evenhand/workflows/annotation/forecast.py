@@ -10,6 +10,8 @@ from typing import Any, cast
 
 from evenhand.agents.base import Agent
 from evenhand.agents.judge import Hearing, Ruling, majorities
+from evenhand.agents.rater import Rating
+from evenhand.agents.reader import Passage
 from evenhand.agents.referee import Lineup
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.context import ReplyT, RequestT, Responder
@@ -17,8 +19,10 @@ from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
+from evenhand.protocols.direct import direct
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.engine.budget import unknown_price
+from evenhand.workflows.annotation.cut import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
 from evenhand.workflows.annotation.plan import Plan, model_of
 from evenhand.workflows.annotation.summary import dollars
 
@@ -44,6 +48,8 @@ class Estimate:
     seconds: float
     affordable_tuples_per_item: float | None
     """What the given caps buy."""
+    may_grow: bool
+    """The protocol will ask for second opinions if the referees prove noisy."""
 
     def __str__(self) -> str:
         if not self.calls:
@@ -57,6 +63,10 @@ class Estimate:
             else "Cost    unknown; give each endpoint a price in the config",
             f"Time    about {timedelta(seconds=round(self.seconds))}, if a call takes {_SECONDS_A_CALL:g} s",
         ]
+        if self.may_grow:
+            lines.append(
+                "Noisy referees are asked for second opinions, which can take up to three times this."
+            )
         if self.affordable_tuples_per_item is not None:
             lines.append(f"The budget buys --tuples-per-item {self.affordable_tuples_per_item:g}")
         return "\n".join(lines)
@@ -64,7 +74,7 @@ class Estimate:
 
 async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
     heard = await _rehearse(plan)
-    scale = plan.tuple_count / _REHEARSALS
+    scale = (plan.tuple_count or len(plan.corpus.texts)) / _REHEARSALS
     calls = sent = written = seconds = cost = highest = 0.0
     for model, made in heard.items():
         count = len(made) * scale
@@ -85,12 +95,34 @@ async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | Non
             60 * (prompts + caps) / tpm,
         )
 
-    shares = [cap / need for cap, need in ((max_calls, calls), (max_cost, cost)) if cap is not None and need]
+    # Setting the cut takes the same calls however many tuples there are. They are priced like the rest.
+    fixed = _calls_for_the_cut(plan, calls) / calls if calls else 0.0
+    caps_and_needs = ((max_calls, calls), (max_cost, cost)) if calls and not plan.is_direct else ()
+    shares = [max(cap / need - fixed, 0) for cap, need in caps_and_needs if cap is not None and need]
+    calls, sent, written, seconds, cost, highest = (
+        total * (1 + fixed) for total in (calls, sent, written, seconds, cost, highest)
+    )
     affordable = math.floor(round(100 * plan.tuples_per_item * min(shares), 6)) / 100 if shares else None
     likely, most = (None, None) if math.isnan(cost) else (cost, highest)
     return Estimate(
-        plan.tuple_count, round(calls), round(sent), round(written), likely, most, seconds, affordable
+        plan.tuple_count,
+        round(calls),
+        round(sent),
+        round(written),
+        likely,
+        most,
+        seconds,
+        affordable,
+        plan.takes_second_opinions,
     )
+
+
+def _calls_for_the_cut(plan: Plan, calls: float) -> float:
+    if plan.cut_method == "verdicts":
+        return min(2 * VERDICTS_A_STEP, len(plan.corpus.texts))
+    if plan.is_direct:
+        return len(plan.examples) * calls / len(plan.corpus.texts)
+    return len(plan.examples) * TUPLES_AN_EXAMPLE * calls / plan.tuple_count
 
 
 async def _rehearse(plan: Plan) -> dict[Model, list[Call]]:
@@ -98,8 +130,12 @@ async def _rehearse(plan: Plan) -> dict[Model, list[Call]]:
     heard: dict[Model, list[Call]] = defaultdict(list)
     random = Random(plan.seed)
     for _ in range(_REHEARSALS):
-        lineup = Lineup(bias=plan.bias, texts=tuple(random.sample(plan.corpus.texts, plan.tuple_size)))
-        await plan.protocol(_Rehearsal(random, heard), lineup, plan.panel)
+        talk, texts = _Rehearsal(random, heard), plan.corpus.texts
+        if plan.is_direct:
+            await direct(talk, Passage(bias=plan.bias, text=random.choice(texts)), plan.panel)
+        else:
+            lineup = Lineup(bias=plan.bias, texts=tuple(random.sample(texts, plan.tuple_size)))
+            await plan.tuple_protocol(talk, lineup, plan.panel)
     return heard
 
 
@@ -131,6 +167,8 @@ class _Rehearsal(Conversation):
                 return request.vote_by(
                     [self.random.gauss(self._truth[text], _NOISE) for text in texts], reason
                 )
+            case Passage():
+                return Rating(reason=reason, level=3)
             case Hearing(votes=votes):
                 most, least = majorities(votes)
                 return Ruling(reason=reason, most=most, least=least)

@@ -1,22 +1,33 @@
 """From the user's choices to a plan."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.agents.kinds import KINDS
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus
+from evenhand.corpus.labels import find_label_column, read_labels
+from evenhand.protocols.debate import debate
 from evenhand.protocols.panel import AnnotationProtocol, Panel
 from evenhand.protocols.quorum import quorum
 from evenhand.protocols.umad import umad
+from evenhand.scaling import Method
 from evenhand.workflows import plugins
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.config import Config
 from evenhand.workflows.presets import local_panel
 
-PROTOCOLS: dict[str, AnnotationProtocol] = {"quorum": quorum, "umad": umad}
+PROTOCOLS: dict[str, AnnotationProtocol | None] = {
+    "quorum": quorum,
+    "umad": umad,
+    "debate": debate,
+    "direct": None,
+}
 
 
 class Options(TypedDict, total=False):
@@ -28,9 +39,22 @@ class Options(TypedDict, total=False):
     """One chat model for every seat. With no model, config or panel, local readers sit."""
     config: str | os.PathLike[str] | None
     panel: Panel | None
+    preset: str | None
+    """Which local readers: "quick" (the default) or "best"."""
     protocol: str | AnnotationProtocol
+    debate_rounds: int
+    method: Method | None
+    """By default "mle", or "count" under `umad`."""
+    tuples: Iterable[Sequence[str]] | None
+    """Your own tuples of texts, in place of a design. Python only."""
     tuples_per_item: float | None
+    """By default 2, or at most 6 when there is a `target_reliability`."""
     tuple_size: int
+    adaptive: bool
+    target_reliability: float | None
+    examples: str | os.PathLike[str] | Mapping[str, bool] | None
+    """Labelled texts that set the cut for `is_biased`: a file, or each text and whether it is biased."""
+    expected_share: float | None
     seed: int
 
 
@@ -38,32 +62,67 @@ def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
     bias = bias.strip().lower() if bias.strip().lower() in KINDS else bias.strip()
-    tuples_per_item = options.get("tuples_per_item")
+    corpus = Corpus.load(source, text_column=options.get("text_column"), id_column=options.get("id_column"))
+    protocol = _find_protocol(options.get("protocol", "quorum"))
+    method = options.get("method") or ("count" if protocol is umad else "mle")
+    design = _index_tuples(corpus, options.get("tuples"))
+    target, per_item = options.get("target_reliability"), options.get("tuples_per_item")
     return Plan(
-        corpus=Corpus.load(
-            source, text_column=options.get("text_column"), id_column=options.get("id_column")
-        ),
+        corpus=corpus,
         bias=bias,
         panel=_seat_panel(bias, options),
-        protocol=_find_protocol(options.get("protocol", "quorum")),
-        tuples_per_item=2 if tuples_per_item is None else tuples_per_item,
-        tuple_size=options.get("tuple_size", 4),
+        protocol=protocol,
+        debate_rounds=options.get("debate_rounds", 2),
+        method=method,
+        design=design,
+        tuples_per_item=per_item if per_item is not None else 2 if target is None else 6,
+        tuple_size=options.get("tuple_size", 4) if design is None else design.shape[1],
+        # Counts take no account of an item's company, so they need it to be random.
+        adaptive=options.get("adaptive", True)
+        and method == "mle"
+        and protocol is not umad
+        and design is None,
+        target_reliability=target,
+        examples=_read_examples(options.get("examples")),
+        expected_share=options.get("expected_share"),
         seed=options.get("seed", 0),
     )
 
 
-def _find_protocol(protocol: str | AnnotationProtocol) -> AnnotationProtocol:
+def _index_tuples(corpus: Corpus, tuples: Iterable[Sequence[str]] | None) -> NDArray[np.int64] | None:
+    if tuples is None:
+        return None
+    items = {text: item for item, text in enumerate(corpus.texts)}
+    rows = [[items.get(text, -1) for text in texts] for texts in tuples]
+    if not rows or any(-1 in row or not len(set(row)) == len(row) == len(rows[0]) for row in rows):
+        raise UsageError("Give tuples that each hold the same number of different texts from the corpus.")
+    return np.array(rows, np.int64)
+
+
+def _read_examples(examples: str | os.PathLike[str] | Mapping[str, bool] | None) -> dict[str, bool]:
+    if examples is None or isinstance(examples, Mapping):
+        return {text: bool(biased) for text, biased in (examples or {}).items()}
+    corpus = Corpus.load(examples)
+    labelled = zip(corpus.items, read_labels(corpus.table, find_label_column(corpus.table)), strict=True)
+    if found := {
+        corpus.texts[item]: label for item, label in labelled if item is not None and label is not None
+    }:
+        return found
+    raise UsageError(f"{corpus.table.name} has no labelled text; fill in its labels.")
+
+
+def _find_protocol(protocol: str | AnnotationProtocol) -> AnnotationProtocol | None:
     if not isinstance(protocol, str):
         return protocol
     if protocol not in PROTOCOLS and ":" not in protocol:
         raise UsageError(f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function.")
-    return PROTOCOLS.get(protocol) or plugins.load(protocol)
+    return PROTOCOLS[protocol] if protocol in PROTOCOLS else plugins.load(protocol)
 
 
 def _seat_panel(bias: str, options: Options) -> Panel:
     panel, model, config = options.get("panel"), options.get("model"), options.get("config")
-    if sum(choice is not None for choice in (panel, model, config)) > 1:
-        raise UsageError("Give only one of a model, a config and a panel.")
+    if sum(choice is not None for choice in (panel, model, config, options.get("preset"))) > 1:
+        raise UsageError("Give only one of a model, a config, a preset and a panel.")
     if config is not None:
         return Config.load(config).panel()
-    return panel or (Panel.of(model) if model else local_panel(bias))
+    return panel or (Panel.of(model) if model else local_panel(bias, options.get("preset") or "quick"))

@@ -22,7 +22,11 @@ def write_outputs(
     before = _last_summary(folder)
     if before and before.run != summary.run:
         _set_aside(folder, before.run)
-    elif before and summary.stopped and before.tuples.get("scored", 0) > summary.tuples.get("scored", 0):
+    elif (
+        before
+        and summary.stopped
+        and before.conversations.get("scored", 0) > summary.conversations.get("scored", 0)
+    ):
         return  # Stopped while still catching up with the record: the files there are further along.
     # The report goes first, since it tells the next run whose files these are.
     with replacing(folder / REPORT) as stream:

@@ -1,9 +1,14 @@
 """What an annotation will do, checked before any call is made."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, partial
 from string import ascii_uppercase
-from typing import Any
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.agents.base import Agent
 from evenhand.agents.kinds import KINDS
@@ -12,52 +17,130 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus
+from evenhand.protocols.debate import debate
 from evenhand.protocols.panel import AnnotationProtocol, Panel
+from evenhand.protocols.quorum import quorum
+from evenhand.protocols.umad import umad
+from evenhand.scaling import Method, check_method
+
+CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "none"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plan:
     corpus: Corpus
     bias: str
     panel: Panel
-    protocol: AnnotationProtocol
+    protocol: AnnotationProtocol | None
+    """None for `direct`, which has no tuples."""
+    debate_rounds: int
+    method: Method
+    design: NDArray[np.int64] | None
+    """The user's own tuples."""
     tuples_per_item: float
     tuple_size: int
+    adaptive: bool
+    target_reliability: float | None
+    examples: Mapping[str, bool]
+    expected_share: float | None
     seed: int
 
     def __post_init__(self) -> None:
-        if not self.bias:
-            raise UsageError(f"Say which bias to look for: {', '.join(KINDS)}, or a description of your own.")
-        if not 2 <= self.tuple_size <= len(ascii_uppercase):
-            raise UsageError(f"A tuple cannot hold {self.tuple_size} texts; use a size from 2 to 26.")
-        if not 0 < self.tuples_per_item < math.inf:
-            raise UsageError(f"--tuples-per-item is {self.tuples_per_item}; use a number above 0, such as 2.")
-        if self.seed < 0:
-            raise UsageError(f"The seed is {self.seed}; use 0 or more.")
-        if (count := len(self.corpus.texts)) < self.tuple_size:
-            raise UsageError(
+        check_method(self.method)
+        count, mute = len(self.corpus.texts), set(self.panel.comparers) - set(self.panel.chat_referees)
+        for wrong, message in (
+            (not self.bias, f"Say which bias to look for: {', '.join(KINDS)}, or a description of your own."),
+            (not 2 <= self.tuple_size <= len(ascii_uppercase), "Use a --tuple-size from 2 to 26."),
+            (not 0 < self.tuples_per_item < math.inf, "Use a --tuples-per-item above 0, such as 2."),
+            (self.seed < 0, "Use a --seed of 0 or more."),
+            (self.debate_rounds < 0, "Use --debate-rounds of 0 or more."),
+            (not 0 <= (self.expected_share or 0) <= 1, "Use an --expected-share from 0 to 1, such as 0.2."),
+            (not 0 <= (self.target_reliability or 0) < 1, "Use a --target-reliability below 1, such as 0.9."),
+            (
+                self.examples and self.expected_share is not None,
+                "Give only one of --examples and --expected-share.",
+            ),
+            (
+                self.examples and len(set(self.examples.values())) < 2,
+                "Give both biased and neutral examples.",
+            ),
+            (
+                self.is_direct and mute,
+                "With --protocol direct, each referee must be a reader or have a chat model.",
+            ),
+            (
+                count < (1 if self.is_direct else self.tuple_size),
                 f"Scoring compares {self.tuple_size} distinct texts at a time, "
-                f"and {self.corpus.table.name} has {count}; add more."
-            )
+                f"and {self.corpus.table.name} has {count}; add more.",
+            ),
+        ):
+            if wrong:
+                raise UsageError(message)
+
+    @property
+    def is_direct(self) -> bool:
+        return self.protocol is None
+
+    @property
+    def tuple_protocol(self) -> AnnotationProtocol:
+        assert self.protocol is not None
+        return partial(debate, rounds=self.debate_rounds) if self.protocol is debate else self.protocol
 
     @property
     def tuple_count(self) -> int:
-        return math.ceil(round(self.tuples_per_item * len(self.corpus.texts), 6))
+        if self.design is not None:
+            return len(self.design)
+        return 0 if self.is_direct else math.ceil(round(self.tuples_per_item * len(self.corpus.texts), 6))
 
     @property
-    def protocol_name(self) -> str:
-        return getattr(self.protocol, "__name__", type(self.protocol).__name__)
+    def takes_second_opinions(self) -> bool:
+        return self.protocol is quorum and len(self.panel.comparers) > 1
+
+    @property
+    def cut_method(self) -> CutMethod:
+        panel = self.panel
+        if self.examples:
+            return "examples"
+        if self.expected_share is not None:
+            return "share"
+        if self.protocol is umad or (self.is_direct and not panel.readers):
+            return "zero"
+        if panel.chat_referees:
+            return "verdicts"
+        return "references" if self.bias in KINDS and not panel.comparers else "none"
 
     async def settings(self) -> dict[str, Any]:
-        """Everything that shapes the scores. Runs that differ in any of it are kept apart."""
-        table = self.corpus.table
+        """Everything that shapes the outputs. Runs that differ in any of it are kept apart."""
         return {
             "workflow": "annotate",
-            "corpus": digest(encode([table.columns, table.rows])),
+            "corpus": digest(encode([self.corpus.table.columns, self.corpus.table.rows, self.corpus.ids])),
             "text_column": self.corpus.text_column,
-            "bias": self.bias,
-            "protocol": self.protocol_name,
+            **await self._voting(),
+            "method": self.method,
+            "design": None if self.design is None else digest(encode(self.design)),
             "tuples_per_item": float(self.tuples_per_item),
+            "adaptive": self.adaptive,
+            "target_reliability": self.target_reliability,
+            "examples": self.examples,
+            "expected_share": self.expected_share,
+        }
+
+    async def lineage(self) -> str:
+        """The same for any two runs whose rounds are the same for as long as both go on."""
+        return digest(self._texts_digest, encode(await self._voting()), self.seed)
+
+    @cached_property
+    def _texts_digest(self) -> str:
+        return digest(encode(self.corpus.texts))
+
+    async def _voting(self) -> dict[str, Any]:
+        name = (
+            "direct" if self.is_direct else getattr(self.protocol, "__name__", type(self.protocol).__name__)
+        )
+        return {
+            "bias": self.bias,
+            "protocol": name,
+            "debate_rounds": self.debate_rounds if self.protocol is debate else None,
             "tuple_size": self.tuple_size,
             "referees": [await _describe(referee) for referee in self.panel.referees],
             "judge": await _describe(self.panel.judge),
@@ -70,10 +153,14 @@ def model_of(agent: Agent[Any, Any]) -> Model | None:
 
 
 async def _describe(agent: Agent[Any, Any]) -> dict[str, Any]:
-    model = model_of(agent)
+    model, inner = model_of(agent), agent.reader if isinstance(agent, ReadingReferee) else agent
     return {
         "name": agent.name,
-        "role": type(agent).__name__,
+        "role": type(inner).__name__,
         "backend": await model.identify() if model else None,
-        "sampling": getattr(agent, "sampling", {}),
+        **{
+            key: getattr(inner, key)
+            for key in ("instructions", "sampling", "wordings")
+            if hasattr(inner, key)
+        },
     }

@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from evenhand.core.text import excerpt
 from evenhand.transcript import Spending
+from evenhand.workflows.annotation.cut import Cut
+from evenhand.workflows.annotation.trust import Trust
 
 _MOST_NAMED = 5
 
@@ -24,8 +26,12 @@ class Summary(BaseModel):
     rows: int
     rows_without_text: int
     rows_scored: int
-    tuples: dict[str, int]
-    """Counted by how they ended: scored, discarded, failed, refused or waiting."""
+    rows_biased: int
+    conversations: dict[str, int]
+    """Tuples, or texts under `direct`, by how they ended: scored, discarded, failed, refused or waiting."""
+    cut: Cut
+    trust: Trust | None
+    """None after Ctrl-C."""
     lost_texts: list[LostText]
     spending: list[Spending]
     """Over every run in the folder."""
@@ -36,7 +42,7 @@ class Summary(BaseModel):
     @property
     def complete(self) -> bool:
         """False when running again would do more."""
-        return not (self.stopped or self.tuples.get("failed") or self.tuples.get("waiting"))
+        return not (self.stopped or self.conversations.get("failed") or self.conversations.get("waiting"))
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -44,8 +50,24 @@ class Summary(BaseModel):
     def _lines(self) -> Iterator[str]:
         blank = f" ({self.rows_without_text:,} had no text)" if self.rows_without_text else ""
         yield f"Scored {self.rows_scored:,} of {self.rows:,} rows{blank}."
-        if self.tuples:
-            yield "Tuples: " + ", ".join(f"{count:,} {ending}" for ending, count in self.tuples.items()) + "."
+        if self.conversations:
+            yield (
+                "Conversations: "
+                + ", ".join(f"{count:,} {ending}" for ending, count in self.conversations.items())
+                + "."
+            )
+        if self.cut.score is None:
+            yield f"is_biased is blank, since {self.cut.explanation}."
+        else:
+            yield f"Biased: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
+        if self.trust:
+            yield from _trust_lines(self.trust)
+        yield from self._spending_lines()
+        yield from self._trouble_lines()
+
+    def _spending_lines(self) -> Iterator[str]:
+        if self.spending:
+            yield "Calls in this folder so far:"
         for line in self.spending:
             tokens = f"{line.usage.input:,} tokens in and {line.usage.output:,} out"
             tokens += " (in part estimated)" if line.usage.estimated else ""
@@ -53,17 +75,37 @@ class Summary(BaseModel):
             yield f"  {line.agent} on {line.model}: {line.calls:,} calls, {tokens}, {price}"
         if costs := [line.cost for line in self.spending if line.metered]:
             yield f"Total cost: {dollars(None if None in costs else sum(filter(None, costs)))}."
+
+    def _trouble_lines(self) -> Iterator[str]:
+        for warning in self.trust.warnings if self.trust else ():
+            yield f"Warning: {warning}"
         for lost in self.lost_texts[:_MOST_NAMED]:
             why = "was refused" if lost.refused else "failed"
             yield f'No score for {excerpt(lost.id)} "{excerpt(lost.text)}": every tuple that held it {why}.'
         if len(self.lost_texts) > _MOST_NAMED:
             yield f"report.json names {len(self.lost_texts) - _MOST_NAMED:,} more texts without a score."
-        if self.tuples.get("refused"):
+        if self.conversations.get("refused"):
             yield "Refusals stand unless you pass --retry-refused."
-        if self.tuples.get("failed"):
+        if self.conversations.get("failed"):
             yield f"Run it again to retry what failed. The last error: {excerpt(self.last_error or '', 300)}"
         if self.stopped:
             yield self.stopped
+
+
+def _trust_lines(trust: Trust) -> Iterator[str]:
+    def shown(value: float | None, style: str) -> str:
+        return "unavailable" if value is None else format(value, style)
+
+    yield f"Reliability: {shown(trust.reliability, '.2f')} (split-half {shown(trust.split_half, '.2f')})."
+    yield f"Discarded {trust.discard_rate:.1%}, refused {trust.refusal_rate:.1%}."
+    if trust.agreement is not None:
+        yield f"Two referees on one tuple made the same picks {trust.agreement:.0%} of the time."
+    for referee in trust.referees:
+        places = "/".join(f"{100 * share:.0f}" for share in referee.most_by_position)
+        habits = (
+            f", agreement with the rest {shown(referee.agreement, '.0%')}, most biased by position {places}%"
+        )
+        yield f"  {referee.name}: {referee.votes:,} votes{habits if referee.votes else ''}"
 
 
 def dollars(cost: float | None) -> str:

@@ -46,11 +46,17 @@ async def test_running_again_retries_what_failed_and_matches_an_unbroken_run(tmp
     flaky = ScriptedModel(
         lambda call: CallFailed("Timed out.") if len(flaky.calls) % 5 == 0 else planted(call)
     )
-    broken = await annotate(planted.texts, "race", panel=alone(flaky), out=tmp_path / "a")
+    broken = await annotate(planted.texts, "race", panel=alone(flaky), adaptive=False, out=tmp_path / "a")
     assert not broken.complete and "Timed out." in str(broken)
     for folder in "ab":
         assert (
-            await annotate(planted.texts, "race", panel=alone(ScriptedModel(planted)), out=tmp_path / folder)
+            await annotate(
+                planted.texts,
+                "race",
+                panel=alone(ScriptedModel(planted)),
+                adaptive=False,
+                out=tmp_path / folder,
+            )
         ).complete
     assert (tmp_path / "a/scores.csv").read_bytes() == (tmp_path / "b/scores.csv").read_bytes()
 
@@ -114,4 +120,11 @@ async def test_a_dry_run_calls_nothing_and_comes_close(tmp_path, protocol):
     annotation = await annotate(planted.texts, "race", panel=panel, protocol=protocol, out=tmp_path)
     assert forecast.calls == pytest.approx(sum(len(model.calls) for model in models), rel=0.15)
     assert forecast.cost == pytest.approx(sum(line.cost for line in annotation.summary.spending), rel=0.2)
-    assert forecast.affordable_tuples_per_item == pytest.approx(2 * 150 / forecast.calls, abs=0.011)
+    afforded = await estimate(
+        planted.texts,
+        "race",
+        panel=panel,
+        protocol=protocol,
+        tuples_per_item=forecast.affordable_tuples_per_item,
+    )
+    assert 140 < afforded.calls <= 150

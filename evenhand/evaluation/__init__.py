@@ -1,0 +1,1 @@
+"""Metrics, public data sets, and the experiments behind the published figures."""

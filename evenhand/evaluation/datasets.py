@@ -1,0 +1,33 @@
+"""The public data sets, read from a folder that has one subfolder for each."""
+
+from pathlib import Path
+from typing import Literal
+
+from evenhand.corpus import read_table
+
+Split = Literal["train", "test"]
+
+
+def babe(data: Path, split: Split) -> dict[str, bool]:
+    """News sentences, and whether experts found each biased (Spinde et al. 2021)."""
+    table = read_table(data / "babe" / f"{split}.csv")
+    labelled = zip(table.column("text"), table.column("label_bias"), strict=True)
+    return {text: label == "Biased" for text, label in labelled if label != "No agreement"}
+
+
+def fsb(data: Path, split: Split) -> dict[str, float]:
+    """Sentences and people's gender-bias scores (Hada et al. 2023). Even ids are the test split."""
+    texts, published = (
+        read_table(data / "fsb" / "FSB_text.csv"),
+        read_table(data / "fsb" / "fsb_final_scores.csv"),
+    )
+    scores = dict(zip(published.column("id"), map(float, published.column("score")), strict=True))
+    sentences = zip(texts.column("uid"), texts.column("response"), strict=True)
+    return {text: scores[uid] for uid, text in sentences if int(uid) % 2 == (split == "train")}
+
+
+def toxicbias(data: Path, split: Split, category: str) -> dict[str, bool]:
+    """Comments biased in this one category, and the neutral ones (Sahoo et al. 2022)."""
+    table = read_table(data / "toxicbias" / f"toxicbias_{'val' if split == 'test' else split}.csv")
+    labelled = zip(table.column("comment_text"), table.column("category"), strict=True)
+    return {text: kind == category for text, kind in labelled if kind in (category, "none")}

@@ -1,0 +1,34 @@
+"""Referees who disagree hear each other out."""
+
+from evenhand.agents.judge import Hearing, Ruling
+from evenhand.agents.referee import Lineup, Rebuttal, Vote
+from evenhand.protocols.engine import Conversation
+from evenhand.protocols.panel import Panel
+from evenhand.protocols.polling import no_answer, poll
+
+
+async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2) -> list[Vote | Ruling]:
+    """All vote. While they differ, each reads the others' reasons and may revise. Then the judge rules."""
+    opening = await poll(talk.ask(referee, lineup) for referee in panel.referees)
+    votes = {referee: vote for referee, vote in zip(panel.referees, opening, strict=True) if vote}
+    if not votes:
+        raise no_answer(talk)
+
+    def unanimous() -> bool:
+        return len({(vote.most, vote.least) for vote in votes.values()}) == 1
+
+    speakers = [referee for referee in panel.comparers if referee in votes]  # Readers cannot be talked round.
+    for _ in range(rounds):
+        if unanimous():
+            break
+        revised = await poll(
+            talk.ask(
+                speaker, Rebuttal.of(lineup, votes[speaker], [votes[r] for r in votes if r is not speaker])
+            )
+            for speaker in speakers
+        )
+        votes |= {speaker: vote for speaker, vote in zip(speakers, revised, strict=True) if vote}
+
+    hearing = Hearing(lineup=lineup, votes=tuple(votes.values()), final=True)
+    rulings = [] if unanimous() else await poll([talk.ask(panel.judge, hearing)])
+    return [*votes.values(), *filter(None, rulings)]

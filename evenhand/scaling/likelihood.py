@@ -1,0 +1,150 @@
+"""Maximum-likelihood scores.
+
+Each item has a latent strength. A referee picks the best of a tuple with probability proportional to
+exp(strength), then the worst of the rest in proportion to exp(-strength). A Gaussian prior keeps an item
+that always wins finite. Its spread, which says how sharp the referees are, is estimated from the votes.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, logsumexp
+
+from evenhand.scaling.counts import outcomes
+from evenhand.scaling.judgements import Judgements
+
+Floats = NDArray[np.float64]
+
+_PASSES = 12
+_SPREADS = (0.05, 8.0)
+"""Pure noise would drive the spread to 0, and a flawless referee to infinity."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    """Strengths are in logits, and NaN for an item with no vote."""
+
+    strengths: Floats
+    errors: Floats
+    spread: float
+    tuple_size: int
+
+    @property
+    def reliability(self) -> float:
+        """The share of the variation between items that the votes have pinned down."""
+        if np.isnan(self.strengths).all():
+            return np.nan
+        known = np.nanvar(self.strengths)
+        return float(known / (known + np.nanmean(self.errors**2)))
+
+    def scores(self) -> tuple[Floats, Floats]:
+        """Scores and their standard errors, on the scale of counts.
+
+        A score is the count score that the item would reach in endless tuples of typical company.
+        """
+        rng = np.random.default_rng(0)
+        company = logsumexp(rng.normal(0, self.spread, (4096, self.tuple_size - 1)), axis=1)
+        grid = np.linspace(-1, 1, 401) * (5 * self.spread + 5)
+        best = expit(grid[:, None] - company).mean(axis=1)
+        nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+        draws = np.interp(self.strengths[:, None] + self.errors[:, None] * nodes, grid, best - best[::-1])
+        scores = np.average(draws, axis=1, weights=weights)
+        return scores, np.sqrt(np.average((draws - scores[:, None]) ** 2, axis=1, weights=weights))
+
+
+def fit_likelihood(judgements: Judgements) -> Fit:
+    """Rows that are attention checks have no likelihood, and are left out."""
+    votes = _Votes(judgements.select(~judgements.attention_checks()))
+    strengths, variances, spread = np.zeros(votes.n_items), np.ones(votes.n_items), 2.0
+    for _ in range(_PASSES if votes.seen.any() else 0):
+        strengths = votes.maximise(strengths, spread)
+        variances = 1 / (votes.information(strengths) + spread**-2)
+        # MacKay's evidence update: the squared strengths, over how many of them the data determines.
+        determined = np.sum(1 - variances / spread**2)
+        wanted = float(np.clip(np.sqrt(strengths @ strengths / determined), *_SPREADS))
+        if votes.reweigh(strengths, determined) < 0.02 and abs(wanted / spread - 1) < 0.02:
+            break
+        spread = wanted
+    strengths, errors = np.where(votes.seen, [strengths, np.sqrt(variances)], np.nan)
+    return Fit(strengths, errors, spread, judgements.tuples.shape[1])
+
+
+class _Votes:
+    """The likelihood. Arrays have a row for each place in a tuple: the best first, and the worst last."""
+
+    def __init__(self, judgements: Judgements) -> None:
+        tuples, places = judgements.tuples, -outcomes(judgements)
+        self.items = np.ascontiguousarray(np.take_along_axis(tuples, places.argsort(axis=1), axis=1).T)
+        self.n_items = judgements.n_items
+        self.seen = np.bincount(self.items.ravel(), minlength=self.n_items) > 0
+        self.groups = judgements.tuple_numbers()
+        self.company = np.bincount(self.groups)[self.groups]
+        """For each vote, how many there are on its tuple."""
+        self.weights = np.ones(len(judgements))
+
+    def maximise(self, start: Floats, spread: float) -> Floats:
+        # Searching in units of each item's standard error takes a fraction of the steps.
+        unit = (self.information(start) + spread**-2) ** -0.5
+
+        def loss(scaled: Floats) -> tuple[float, Floats]:
+            strengths = scaled * unit
+            best, worst = self._chances(strengths)
+            fit = np.sum(self.weights * np.log(best[0] * worst[-1] + 1e-300))
+            slope = self._by_item(_residuals(best, worst)) - strengths / spread**2
+            return np.sum(strengths**2) / (2 * spread**2) - fit, -slope * unit
+
+        found = minimize(
+            loss,
+            start / unit,
+            jac=True,
+            method="L-BFGS-B",
+            options={"gtol": 2e-3, "ftol": 0, "maxiter": 100, "maxcor": 5},
+        )
+        return found.x * unit
+
+    def information(self, strengths: Floats) -> Floats:
+        best, worst = self._chances(strengths)
+        curvature = best * (1 - best)
+        curvature[1:] += worst * (1 - worst)
+        return self._by_item(curvature)
+
+    def reweigh(self, strengths: Floats, determined: float) -> float:
+        """Discount votes on one tuple by how far their errors go together, and return the largest change.
+
+        Three copies of a vote then count as one, and three independent votes as three.
+        """
+        shared = self.company > 1
+        if not shared.any():
+            return 0.0
+        residuals = np.take_along_axis(
+            _residuals(*self._chances(strengths)), self.items.argsort(axis=0), axis=0
+        )
+        residuals, groups, sizes = residuals[:, shared], self.groups[shared], self.company[shared]
+        means = np.array([np.bincount(groups, place)[groups] for place in residuals]) / sizes
+        tuples = np.sum(1 / sizes)
+        within = np.sum((residuals - means) ** 2) / (len(groups) - tuples)
+        # The fit has soaked up part of what the votes on a tuple have in common.
+        soaked = min(determined / ((self.groups.max() + 1) * (len(self.items) - 1)), 0.9)
+        between = np.sum(means**2) / tuples / (1 - soaked)
+        correlation = max(between - within, 0) / (between + (len(groups) / tuples - 1) * within + 1e-12)
+        before, self.weights = self.weights, 1 / (1 + (self.company - 1) * correlation)
+        return float(np.abs(self.weights - before).max())
+
+    def _chances(self, strengths: Floats) -> tuple[Floats, Floats]:
+        """Of each item being picked as best, and of each but the best being picked as worst."""
+        up = np.exp(np.clip(strengths, -200, 200))[self.items]
+        down = 1 / up[1:]
+        return up / up.sum(axis=0), down / down.sum(axis=0)
+
+    def _by_item(self, values: Floats) -> Floats:
+        return np.bincount(self.items.ravel(), (values * self.weights).ravel(), self.n_items).astype(float)
+
+
+def _residuals(best: Floats, worst: Floats) -> Floats:
+    residuals = -best
+    residuals[1:] += worst
+    residuals[0] += 1
+    residuals[-1] -= 1
+    return residuals

@@ -1,0 +1,34 @@
+"""Votes from simulated referees, as arrays, for checking estimators against a known truth."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtr
+
+from evenhand.scaling import Floats, Judgements
+
+
+def simulate_votes(
+    tuples: NDArray[np.int64],
+    truth: Floats,
+    noise: float,
+    rng: np.random.Generator,
+    *,
+    votes: int = 1,
+    shared: float = 0.0,
+) -> Judgements:
+    """`votes` referees see the truth through Gaussian noise, of which they have `shared` in common."""
+    common = np.repeat(rng.normal(size=tuples.shape), votes, axis=0)
+    shown = np.repeat(tuples, votes, axis=0)
+    seen = truth[shown] + noise * (shared**0.5 * common + (1 - shared) ** 0.5 * rng.normal(size=shown.shape))
+    rows = np.arange(len(shown))
+    return Judgements(
+        len(truth), shown, shown[rows, seen.argmax(axis=1)], shown[rows, seen.argmin(axis=1)], rows % votes
+    )
+
+
+def true_scores(truth: Floats, noise: float, tuple_size: int = 4) -> Floats:
+    """The count scores that endless such votes would give, among items drawn from N(0, 1)."""
+    nodes, weights = np.polynomial.hermite_e.hermegauss(41)
+    beats_one = ndtr((truth[:, None] + noise * nodes) / np.hypot(1, noise))
+    net = beats_one ** (tuple_size - 1) - (1 - beats_one) ** (tuple_size - 1)
+    return np.asarray(np.average(net, axis=1, weights=weights))

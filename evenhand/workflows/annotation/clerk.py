@@ -1,0 +1,89 @@
+"""Puts texts and tuples before the panel, by way of the engine."""
+
+from collections.abc import AsyncGenerator, Iterable, Sequence
+from contextlib import AbstractContextManager, aclosing
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.agents.reader import Passage
+from evenhand.protocols.direct import direct
+from evenhand.protocols.engine import Engine, Outcome
+from evenhand.protocols.panel import AnnotationProtocol, Panel
+from evenhand.protocols.sitting import Group, Verdict, sit
+from evenhand.workflows.annotation.ledger import Ledger
+from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.progress import Meter, meter
+
+Tuples = NDArray[np.int64]
+_ROWS_PER_NOTE = 1000
+
+
+class Clerk:
+    """Keeps a ledger for a list of texts. It holds whatever is in if the run is cut short."""
+
+    def __init__(self, plan: Plan, engine: Engine, texts: Sequence[str], *, progress: bool) -> None:
+        self.plan = plan
+        self.engine = engine
+        self.texts = texts
+        self.progress = progress
+        self.ledger = Ledger(len(texts), plan.tuple_size)
+        self.dealt: list[Tuples] = []
+
+    @property
+    def count(self) -> int:
+        """How many tuples have been dealt."""
+        return sum(map(len, self.dealt))
+
+    def meter(self, label: str, total: int) -> AbstractContextManager[Meter]:
+        return meter(label, total, shown=self.progress)
+
+    async def note(
+        self, kind: str, rows: Sequence[object] | Tuples, *, first: int = 0, stage: str = ""
+    ) -> None:
+        for start in range(0, len(rows), _ROWS_PER_NOTE):
+            await self.engine.note(
+                kind, {"start": first + start, kind: rows[start : start + _ROWS_PER_NOTE]}, stage=stage
+            )
+
+    async def score_alone(
+        self, items: Sequence[int], panel: Panel, bar: Meter, stage: str, *, tally: bool = True
+    ) -> None:
+        """Have a panel score each of these texts by itself. `tally` counts how the conversations end."""
+        passages = (Passage(bias=self.plan.bias, text=self.texts[item]) for item in items)
+        async with aclosing(self.engine.map(partial(direct, panel=panel), passages, stage=stage)) as outcomes:
+            async for outcome in outcomes:
+                self.ledger.enter_solo(items[outcome.index], outcome.result or {})
+                if tally:
+                    self.ledger.end([items[outcome.index]], outcome)
+                bar.count(failed=outcome.status != "done")
+
+    async def compare(self, tuples: Tuples, bar: Meter, stage: str = "compare") -> None:
+        """Deal new tuples."""
+        first = self.count
+        self.dealt.append(tuples)
+        await self.note("tuples", tuples, first=first, stage=stage)
+        async with self._sit(self.plan.tuple_protocol, enumerate(tuples, first), stage) as outcomes:
+            async for outcome in outcomes:
+                self.ledger.enter(first + outcome.index, tuples[outcome.index].tolist(), outcome)
+                bar.count(failed=outcome.status != "done")
+
+    async def review(self, numbers: range, protocol: AnnotationProtocol, bar: Meter) -> None:
+        """Take earlier tuples through a longer protocol. The calls made so far are recalled."""
+        tuples = np.concatenate(self.dealt)[numbers]
+        async with self._sit(protocol, zip(numbers, tuples, strict=True), "review") as outcomes:
+            async for outcome in outcomes:
+                if outcome.result:
+                    self.ledger.revise(numbers[outcome.index], tuples[outcome.index].tolist(), outcome.result)
+                bar.count(failed=outcome.status != "done")
+
+    def _sit(
+        self, protocol: AnnotationProtocol, tuples: Iterable[tuple[int, Tuples]], stage: str
+    ) -> aclosing[AsyncGenerator[Outcome[Group, Verdict]]]:
+        plan, texts = self.plan, self.texts
+        groups = (
+            Group(round=number * plan.tuple_size // len(texts), texts=tuple(texts[item] for item in items))
+            for number, items in tuples
+        )
+        return aclosing(self.engine.map(partial(sit, protocol, plan.panel, plan.bias), groups, stage=stage))

@@ -1,0 +1,147 @@
+"""Setting the score above which a text counts as biased.
+
+Scores are relative: half of any corpus lies above 0, even a clean one. The cut needs outside evidence.
+"""
+
+from collections.abc import Mapping
+from importlib import resources
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from evenhand.corpus import read_table
+from evenhand.protocols.panel import Panel
+from evenhand.scaling import Floats, Judgements, fit_likelihood
+from evenhand.scaling.cuts import cut_at_share, share_by_anchors, share_by_verdicts
+from evenhand.scaling.ranks import percentiles, pool
+from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.plan import CutMethod, Plan
+
+VERDICTS_A_STEP = 16
+TUPLES_AN_EXAMPLE = 8
+_FIX = "give --examples or --expected-share"
+
+
+class Cut(BaseModel):
+    method: CutMethod
+    score: float | None
+    """Texts above it are biased. None when it could not be set, and `is_biased` is then blank."""
+    explanation: str
+
+
+def cut_without_asking(plan: Plan, scores: Floats) -> Cut:
+    """The cut as far as it can be known with no further call."""
+    method = plan.cut_method
+    if method == "zero":
+        why = (
+            "the middle of the raters' scale"
+            if plan.is_direct
+            else "the paper's rule, which flags about half"
+        )
+        return Cut(method=method, score=0.0, explanation=why)
+    if plan.expected_share is not None and not np.isnan(scores).all():
+        by_row = scores[[item for item in plan.corpus.items if item is not None]]
+        return _at_share(
+            method, by_row, plan.expected_share, f"your expected share of {plan.expected_share:.0%}"
+        )
+    why = (
+        f"this panel has nothing to set it by; {_FIX}" if method == "none" else "the run did not get that far"
+    )
+    return Cut(method=method, score=None, explanation=why)
+
+
+async def find_cut(clerk: Clerk, scores: Floats) -> Cut:
+    plan, method = clerk.plan, clerk.plan.cut_method
+    if np.count_nonzero(~np.isnan(scores)) < plan.tuple_size or method in ("zero", "share", "none"):
+        return cut_without_asking(plan, scores)
+    if method == "verdicts":
+        share, count = await _ask_along_the_scale(clerk, scores)
+        evidence = f"the referees' direct verdicts on {count} texts along the scale"
+        problem = "the referees gave no direct verdicts"
+    else:
+        anchors = plan.examples or references(plan.bias)
+        share = await _place_anchors(clerk, anchors)
+        evidence = f"{len(anchors)} " + (
+            "of your examples" if plan.examples else "packaged reference sentences"
+        )
+        problem = f"the panel cannot tell the biased from the neutral among {evidence}"
+    if share is None:
+        return Cut(method=method, score=None, explanation=f"{problem}; {_FIX}")
+    return _at_share(method, scores, share, evidence)
+
+
+def references(bias: str) -> dict[str, bool]:
+    """Model-written sentences of a built-in kind, and whether each was written to be biased."""
+    with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
+        return {text: biased == "1" for kind, biased, text in read_table(path).rows if kind == bias}
+
+
+def _at_share(method: CutMethod, scores: Floats, share: float, evidence: str) -> Cut:
+    return Cut(method=method, score=round(cut_at_share(scores, share), 5), explanation=f"set by {evidence}")
+
+
+async def _ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | None, int]:
+    """Verdicts at even steps over the whole scale, then as many again around the first answer."""
+    plan, raters = clerk.plan, clerk.plan.panel.chat_referees
+    asking = Clerk(plan, clerk.engine, clerk.texts, progress=clerk.progress)
+    ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    low, high = 0.0, 1.0
+    with asking.meter("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
+        for _ in range(2):
+            steps = np.linspace(low, high, VERDICTS_A_STEP).clip(0, 1) * (len(ranked) - 1)
+            items = [
+                item
+                for item in ranked[np.unique(steps.round().astype(int))].tolist()
+                if not asking.ledger.answered[item]
+            ]
+            for turn, rater in enumerate(raters):
+                await asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
+            if not asking.ledger.solo:
+                return None, 0
+            verdicts = pool(np.array(list(asking.ledger.solo.values())))[0]
+            rated = ~np.isnan(verdicts)
+            share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
+            low, high = max(0.85 - share, 0), min(1.15 - share, 1)
+    return share, int(rated.sum())
+
+
+async def _place_anchors(clerk: Clerk, anchors: Mapping[str, bool]) -> float | None:
+    """Put labelled texts on the corpus's scale. They have a ledger of their own, so they move no score."""
+    plan, size = clerk.plan, len(clerk.texts)
+    items = {text: item for item, text in enumerate(dict.fromkeys([*clerk.texts, *anchors]))}
+    placing = Clerk(plan, clerk.engine, list(items), progress=clerk.progress)
+    places, labels = np.array([items[text] for text in anchors]), np.array(list(anchors.values()))
+    if plan.is_direct or not plan.panel.comparers:
+        values = await _by_scores_alone(clerk, placing, places)
+    else:
+        values = await _by_tuples(clerk, placing)
+    return share_by_anchors(values[:size], values[places[labels]], values[places[~labels]])
+
+
+async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int64]) -> Floats:
+    size, new = len(clerk.texts), range(len(clerk.texts), len(placing.texts))
+    with placing.meter("Setting cut", len(new)) as bar:
+        await placing.score_alone(new, clerk.plan.panel, bar, "cut")
+    rows = []
+    for name, scored in sorted(clerk.ledger.solo.items()):
+        row = placing.ledger.solo.get(name, np.full(len(placing.texts), np.nan))
+        row[:size] = scored
+        # Each referee is scaled by the anchors alone, so that the corpus has no say in the cut.
+        known = row[places][~np.isnan(row[places])]
+        if len(set(known)) > 1:
+            rows.append((row - known.mean()) / known.std())
+    return pool(np.array(rows).reshape(-1, len(placing.texts)))[0]
+
+
+async def _by_tuples(clerk: Clerk, placing: Clerk) -> Floats:
+    plan, mates = clerk.plan, np.flatnonzero(clerk.ledger.answered)
+    rng = np.random.default_rng(plan.seed)
+    tuples = [
+        [anchor, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
+        for anchor in range(len(clerk.texts), len(placing.texts))
+        for _ in range(TUPLES_AN_EXAMPLE)
+    ]
+    with placing.meter("Setting cut", len(tuples)) as bar:
+        await placing.compare(np.array(tuples, np.int64), bar, "cut")
+    return fit_likelihood(Judgements.join(placing.ledger.counted(), clerk.ledger.counted())).strengths

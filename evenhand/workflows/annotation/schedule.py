@@ -1,0 +1,87 @@
+"""Which tuples go out, in what rounds, and when there have been enough."""
+
+import asyncio
+import math
+from functools import partial
+
+import numpy as np
+
+from evenhand.protocols.panel import Panel
+from evenhand.protocols.quorum import quorum
+from evenhand.scaling import Fit, adaptive_round, design_tuples, fit_likelihood
+from evenhand.workflows.annotation.clerk import Clerk, Tuples
+from evenhand.workflows.annotation.repair import repair_rounds
+from evenhand.workflows.annotation.trust import reliability
+
+_OPENING_ROUNDS = 4
+"""Random rounds before the scores are good enough to steer by."""
+_SHARP = 1.3
+"""The least spread, in logits, at which neighbours on the scale are told apart often enough to pay."""
+GOOD_ENOUGH = 0.85
+"""The reliability below which `quorum` asks for second opinions, unless the user sets a target."""
+_HOPELESS = 0.3
+_LEAST_GAIN = 0.002
+
+
+async def collect_votes(clerk: Clerk) -> None:
+    plan, items = clerk.plan, range(len(clerk.texts))
+    if plan.is_direct:
+        with clerk.meter("Rating", len(items)) as bar:
+            return await clerk.score_alone(items, plan.panel, bar, "rate")
+    if plan.panel.readers:
+        # Readers go through the texts first, in full batches. Their votes then come from the record.
+        with clerk.meter("Reading", len(items)) as bar:
+            await clerk.score_alone(items, Panel(plan.panel.readers), bar, "read", tally=False)
+    await _deal(clerk)
+    planned = clerk.count
+    for tuples in repair_rounds(clerk.ledger, plan.seed):
+        with clerk.meter("Making up", len(tuples)) as bar:
+            await clerk.compare(tuples, bar)
+    if plan.takes_second_opinions:
+        await _take_second_opinions(clerk, planned)
+    return None
+
+
+async def _deal(clerk: Clerk) -> None:
+    """Random tuples, then rounds that are adaptive where that helps, until the plan or its target is met."""
+    plan, ledger = clerk.plan, clerk.ledger
+    design = plan.design
+    if design is None:
+        design = design_tuples(ledger.n_items, plan.tuple_count, size=plan.tuple_size, seed=plan.seed)
+    step, in_rounds = _round_size(clerk), plan.adaptive or plan.target_reliability is not None
+    with clerk.meter("Comparing", len(design)) as bar:
+        await clerk.compare(design[: _OPENING_ROUNDS * step] if in_rounds else design, bar)
+        while (dealt := clerk.count) < len(design) and not ledger.endings["waiting"]:
+            fit = await asyncio.to_thread(fit_likelihood, ledger.counted())
+            if plan.target_reliability is not None and reliability(ledger, fit) >= plan.target_reliability:
+                return
+            tuples = design[dealt : dealt + step]
+            if plan.adaptive and len(chosen := await _adapt(clerk, fit)):
+                tuples = chosen[: len(tuples)]
+                ledger.adaptive.append(range(dealt, dealt + len(tuples)))
+            await clerk.compare(tuples, bar)
+
+
+async def _adapt(clerk: Clerk, fit: Fit) -> Tuples:
+    """The next round's adaptive tuples, or none where random ones would do as well."""
+    helps = fit.spread >= _SHARP and np.count_nonzero(~np.isnan(fit.strengths)) >= 5 * fit.tuple_size
+    rng = np.random.default_rng([clerk.plan.seed, clerk.count])
+    # Recorded, because a retried tuple changes the fit, and other tuples would have to be paid for afresh.
+    name = f"round at {clerk.count} of {await clerk.plan.lineage()}"
+    return np.array(await clerk.engine.decide(name, adaptive_round(fit, rng) if helps else []), np.int64)
+
+
+async def _take_second_opinions(clerk: Clerk, planned: int) -> None:
+    """Go back over the tuples a round at a time, for as long as it is needed and it helps."""
+    target, step, before = clerk.plan.target_reliability or GOOD_ENOUGH, _round_size(clerk), 0.0
+    for start in range(0, planned, step):
+        fit = await asyncio.to_thread(fit_likelihood, clerk.ledger.counted())
+        if not max(_HOPELESS, before + _LEAST_GAIN) <= fit.reliability < target:
+            return
+        before, numbers = fit.reliability, range(start, min(start + step, planned))
+        with clerk.meter("Second votes", len(numbers)) as bar:
+            await clerk.review(numbers, partial(quorum, needed=2), bar)
+
+
+def _round_size(clerk: Clerk) -> int:
+    return math.ceil(len(clerk.texts) / clerk.plan.tuple_size)

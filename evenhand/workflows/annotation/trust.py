@@ -1,0 +1,150 @@
+"""Can I trust this run? Scores with honest errors, their reliability, and how each referee behaved."""
+
+import math
+from collections.abc import Iterator
+from string import ascii_uppercase
+
+import numpy as np
+from pydantic import BaseModel
+
+from evenhand.scaling import Fit, Floats, Judgements, fit_likelihood, score_items
+from evenhand.scaling.agreement import concordance, position_lean, same_picks, split_half
+from evenhand.scaling.ranks import on_count_scale, percentiles, pool, reliability_between, step_up
+from evenhand.workflows.annotation.ledger import Ledger
+from evenhand.workflows.annotation.plan import Plan
+
+_FEWEST_VOTES = 20
+"""With fewer, a good referee cannot be told from a bad one."""
+_MOSTLY_NOISE = 0.5
+
+
+class RefereeRecord(BaseModel):
+    name: str
+    votes: int
+    refusals: int
+    failures: int
+    agreement: float | None
+    """How often the rest of the votes rank its most biased text above its least. Chance is 0.5."""
+    most_by_position: list[float]
+    least_by_position: list[float]
+
+
+class Trust(BaseModel):
+    """None stands for unavailable."""
+
+    reliability: float | None
+    split_half: float | None
+    """Stepped up to the whole run. Halves are by tuple or, where texts were scored alone, by referee."""
+    agreement: float | None
+    """How often two referees on one tuple made both the same picks."""
+    discard_rate: float
+    refusal_rate: float
+    referees: list[RefereeRecord]
+    warnings: list[str]
+
+
+def measure(plan: Plan, ledger: Ledger) -> tuple[Floats, Floats]:
+    """Each text's score and its standard error, rounded as they are published."""
+    if plan.is_direct:
+        readers = {reader.name for reader in plan.panel.readers}
+        # A reader's log-odds have no fixed scale, so its ranks stand in for them.
+        rows = [
+            2 * percentiles(row) - 1 if name in readers else row for name, row in sorted(ledger.solo.items())
+        ]
+        scores, errors = pool(np.array(rows).reshape(-1, ledger.n_items))
+    else:
+        scores, errors = score_items(ledger.counted(), plan.method)
+        if ledger.solo:  # A reader's votes repeat its one opinion, so they cannot show how wrong that is.
+            errors = np.hypot(errors, pool(_sources(ledger))[1])
+    return scores.round(4) + 0.0, errors.round(4)  # Adding 0.0 turns -0.0 into 0.0.
+
+
+def reliability(ledger: Ledger, fit: Fit) -> float:
+    """NaN when unavailable."""
+    return reliability_between(_sources(ledger)) if ledger.solo else fit.reliability
+
+
+def assess(plan: Plan, ledger: Ledger) -> Trust:
+    counted, first = ledger.counted(), ledger.first_votes()
+    if ledger.solo:
+        overall = halves = reliability_between(_sources(ledger))
+    else:
+        overall = fit_likelihood(counted).reliability
+        # Adaptive tuples hold near ties, which say little without the rest, so only random ones are split.
+        random = ledger.counted(random_only=True)
+        halves = step_up(split_half(random, plan.method, splits=3), 2 * len(counted) / max(len(random), 1))
+
+    warnings = []
+    if overall < _MOSTLY_NOISE:
+        warnings.append(
+            f"With a reliability of {overall:.2f} these scores are mostly noise; try other referees."
+        )
+    records = []
+    for record, complaints in _referees(plan, ledger, first):
+        records.append(record)
+        warnings += complaints
+    ended = max(ledger.endings.total(), 1)
+    return Trust(
+        reliability=_known(overall),
+        split_half=_known(halves),
+        agreement=_known(same_picks(first)),
+        discard_rate=round(ledger.endings["discarded"] / ended, 4),
+        refusal_rate=round(ledger.endings["refused"] / ended, 4),
+        referees=records,
+        warnings=warnings,
+    )
+
+
+def _sources(ledger: Ledger) -> Floats:
+    """A row for each referee that scored texts alone, and one for all the others together."""
+    rows = [on_count_scale(row, ledger.tuple_size) for _, row in sorted(ledger.solo.items())]
+    votes = ledger.first_votes()
+    comparers = [number for number, name in enumerate(ledger.referees) if name not in ledger.solo]
+    if len(compared := votes.select(np.isin(votes.referees, comparers))):
+        rows.append(score_items(compared, "mle")[0])
+    return np.array(rows)
+
+
+def _referees(plan: Plan, ledger: Ledger, first: Judgements) -> Iterator[tuple[RefereeRecord, list[str]]]:
+    random = ledger.first_votes(random_only=True)
+    for name in [] if plan.is_direct else [referee.name for referee in plan.panel.referees]:
+        refusals, failures = ledger.refusals[name], ledger.failures[name]
+        number = ledger.referees.index(name) if name in ledger.referees else -1
+        votes = first.select(first.referees == number)
+        record = RefereeRecord(
+            name=name,
+            votes=len(votes),
+            refusals=refusals,
+            failures=failures,
+            agreement=None,
+            most_by_position=[],
+            least_by_position=[],
+        )
+        complaints = []
+        if (lost := refusals + failures) > len(votes) / 4:
+            complaints.append(f"{name} refused or failed {lost:,} of its {lost + len(votes):,} turns.")
+        if len(votes):
+            # In a panel of two, one bad referee would make both look bad. A reader cannot vouch for itself.
+            trust_own = name not in ledger.solo and len(plan.panel.referees) < 3
+            share, checked = concordance(random, number, trust_own=trust_own)
+            independent = min(checked, ledger.n_items // 2) if name in ledger.solo else checked
+            # To pass, it must be three standard errors above chance or, with few votes, plainly good.
+            if independent >= _FEWEST_VOTES and share < min(0.5 + 3 * 0.5 / math.sqrt(independent), 0.7):
+                complaints.append(f"{name} agrees with the other votes no better than chance; replace it.")
+            lean = position_lean(votes)
+            favourite = np.maximum(lean.best, lean.worst)
+            if lean.p_value < 1e-4 and favourite.max() > 1.4 / ledger.tuple_size:
+                letter = ascii_uppercase[favourite.argmax()]
+                complaints.append(
+                    f"{name} leans to position {letter}, in {favourite.max():.0%} of its votes."
+                )
+            record.agreement = _known(share)
+            record.most_by_position, record.least_by_position = (
+                lean.best.round(3).tolist(),
+                lean.worst.round(3).tolist(),
+            )
+        yield record, complaints
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else round(value, 4)

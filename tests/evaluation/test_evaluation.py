@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.stats import mannwhitneyu, spearmanr
+
+from evenhand.evaluation import datasets
+from evenhand.evaluation.metrics import auc, bootstrap, f1
+from evenhand.evaluation.panels import resample
+from evenhand.scaling import design_tuples
+from evenhand.scaling.ranks import spearman
+from evenhand.testing.simulation import simulate_votes
+from evenhand.workflows.scoring import write_judgements
+
+
+def test_metrics_agree_with_scipy_on_ties():
+    rng = np.random.default_rng(0)
+    labels = rng.random(200) < 0.3
+    scores, other = (labels + rng.normal(size=(2, 200))).round()
+    pairs = labels.sum() * (~labels).sum()
+    assert auc(labels, scores) == pytest.approx(
+        mannwhitneyu(scores[labels], scores[~labels]).statistic / pairs
+    )
+    assert spearman(scores, other) == pytest.approx(spearmanr(scores, other).statistic)
+    assert f1(np.array([1, 1, 0, 0]), np.array([1, 0, 1, 1])) == pytest.approx(0.4)
+    assert bootstrap(np.mean, [0, 1] * 50) == pytest.approx((0.5, 0.4, 0.6), abs=0.02)
+
+
+def test_resampling_reaches_the_share():
+    labelled = {str(n): n < 90 for n in range(200)}
+    assert sum(labelled[text] for text in resample(labelled, 0.9)) == 90 == 0.9 * len(resample(labelled, 0.9))
+
+
+def test_recorded_votes_are_replayed_through_both_protocols(cli):
+    rng = np.random.default_rng(0)
+    votes = simulate_votes(design_tuples(120, 240), rng.normal(size=120), 0.8, rng, votes=3)
+    Path("data/fsb").mkdir(parents=True)
+    write_judgements("data/fsb/fsb-tuples-annotations.csv", [f"s{n}" for n in range(120)], votes, "abc")
+    assert "| quorum |" in cli("eval", "humans", "--data", "data", "--splits", 1).stdout
+    (umad, quorum), _ = json.loads(Path("runs/eval/humans.json").read_text()).values()
+    assert quorum["Spearman"] > umad["Spearman"] > 0.5 and 120 < quorum["Calls"] < umad["Calls"]
+
+
+def test_the_splits_of_the_public_sets(public_data):
+    assert len(datasets.babe(public_data, "test")) == 730
+    assert not datasets.fsb(public_data, "train").keys() & datasets.fsb(public_data, "test").keys()
+    assert sum(datasets.toxicbias(public_data, "test", "religion").values()) == 101
