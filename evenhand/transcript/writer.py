@@ -17,6 +17,11 @@ from evenhand.transcript.events import COLUMNS, Event
 from evenhand.transcript.reader import Transcript
 
 _ROWS_PER_COMMIT = 2000  # Keeps a statement under SQLite's limit of 32,766 variables.
+# Keys are random, so each commit touches pages all over the index: keep them cached, and checkpoint seldom.
+_PRAGMAS = """
+PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192;
+"""
 _ROW = f"({', '.join('?' * (len(Event._fields) + 1))})"
 
 
@@ -94,7 +99,7 @@ class TranscriptWriter:
     async def _migrate(self) -> None:
         [row] = await self._db.execute_fetchall(schema.VERSION_QUERY)
         version = schema.check_version(self.path, *row)
-        await self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        await self._db.executescript(_PRAGMAS)
         await self._db.executescript(schema.upgrade_script(version))
 
     async def _flush(self) -> None:
