@@ -12,7 +12,7 @@ from evenhand.compute.worker import WORKER
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-MAX_STRETCH = 1.3
+MAX_STRETCH = 1.15
 """How many times longer than its shortest item a batch's longest may be. The difference is padding."""
 
 

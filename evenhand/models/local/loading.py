@@ -1,22 +1,16 @@
 """Telling what kind of model a config describes, and loading it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import torch
-from safetensors import SafetensorError
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
-from transformers.utils import logging
 
 from evenhand.compute import choose_device
+from evenhand.compute.quiet import loading
+from evenhand.compute.sources import Folder, HubRepo
 from evenhand.core.errors import UsageError
-from evenhand.core.text import excerpt
 from evenhand.models.local.causal import CausalRunner
 from evenhand.models.local.nli import NliRunner
-from evenhand.models.local.quiet import quiet
 from evenhand.models.local.runner import Runner
 from evenhand.models.local.seq2seq import Seq2SeqRunner
-from evenhand.models.local.sources import Folder, HubRepo
 
 RUNNERS: tuple[type[Runner], ...] = (NliRunner, Seq2SeqRunner, CausalRunner)
 SUGGESTION = (
@@ -27,7 +21,7 @@ SUGGESTION = (
 
 def load(name: str, source: Folder | HubRepo, device_name: str | None) -> Runner:
     device = choose_device(device_name)
-    with _loading(name):
+    with loading(name, SUGGESTION):
         config = AutoConfig.from_pretrained(source.config.parent, trust_remote_code=False)
         runner = _runner_for(name, config)
         folder = source.fetch()
@@ -52,20 +46,3 @@ def _runner_for(name: str, config: PreTrainedConfig) -> type[Runner]:
         if runner.supports(architecture, config):
             return runner
     raise UsageError(f"Evenhand cannot run {name} ({architecture}). {SUGGESTION}")
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Silence transformers, and put its failures in one sentence."""
-    had_bars = logging.is_progress_bar_enabled()
-    logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        with quiet("transformers"):
-            yield
-    except torch.OutOfMemoryError as error:
-        raise UsageError(f"{name} does not fit on the device. Use a smaller model, or the CPU.") from error
-    except (OSError, ValueError, ImportError, SafetensorError) as error:
-        raise UsageError(f"Could not load {name}: {excerpt(str(error), 200)} {SUGGESTION}") from error
-    finally:
-        if had_bars:
-            logging.enable_progress_bar()  # type: ignore[no-untyped-call]

@@ -4,10 +4,10 @@ import os
 from typing import TYPE_CHECKING
 
 from evenhand.compute import WORKER, free_memory
+from evenhand.compute.sources import find_source
 from evenhand.core.calls import FREE, Call, Reply
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model, Report
-from evenhand.models.local.sources import find_source
 
 if TYPE_CHECKING:
     from evenhand.models.local.jobs import Job

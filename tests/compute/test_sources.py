@@ -6,11 +6,11 @@ import huggingface_hub
 import pytest
 from structlog.testing import capture_logs
 
+from evenhand.compute.sources import HubRepo
 from evenhand.core.calls import Call
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Report
 from evenhand.models.local import LocalModel
-from evenhand.models.local.sources import HubRepo
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
 
+from evenhand.compute.quiet import quiet
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
-from evenhand.models.local.quiet import quiet
 
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
 SHARD_INDEX = "model.safetensors.index.json"
