@@ -3,11 +3,12 @@
 import inspect
 from abc import abstractmethod
 from functools import cached_property
-from typing import Any, Generic, TypeVar, get_args, get_origin
+from pathlib import PurePath
+from typing import Any, Generic, Self, TypeVar, get_args, get_origin
 
 from evenhand.agents.teams import TeamMember
 from evenhand.core.context import Context, ReplyT, RequestT
-from evenhand.core.encoding import digest
+from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.messages import Message
 
@@ -22,6 +23,7 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
     reply_type: type[ReplyT]
     shareable: bool = False
     """The reply depends on the request alone, so that every conversation may share it."""
+    _settings: list[tuple[Any, Any]]
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -32,6 +34,12 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
                 for name, variable in (("request_type", RequestT), ("reply_type", ReplyT)):  # type: ignore[misc]
                     inherited = getattr(origin, name, variable)
                     setattr(cls, name, given.get(inherited, inherited))
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        agent = super().__new__(cls)
+        given = [*enumerate(arguments), *sorted(options.items())]
+        agent._settings = [pair for pair in given if isinstance(pair[1], str | int | float | PurePath | None)]
+        return agent
 
     def __init__(self, name: str) -> None:
         if not name.isidentifier():
@@ -52,10 +60,11 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
     def fingerprint(self) -> str:
         """For an agent that calls no model, recorded replies are reused for as long as this stays the same.
 
-        It follows the source of `respond`. Override it if settings or files shape the reply too.
+        It follows the source of `respond`, and the strings, numbers and paths that the agent was made with.
+        Override it if anything else shapes the reply.
         """
         try:
             source = inspect.getsource(type(self).respond)
         except OSError:  # Typed in at a prompt.
             source = ""
-        return digest(type(self).__qualname__, source)
+        return digest(type(self).__qualname__, source, encode(self._settings))

@@ -1,6 +1,7 @@
 """An agent that is a prompt, a reply schema and a check."""
 
 import json
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,9 +12,11 @@ from evenhand.agents.base import Agent
 from evenhand.agents.parsing import Complaint, parse_reply
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
-from evenhand.core.errors import InvalidReply
+from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
+
+_CREDENTIAL = re.compile(r"api.?key|authorization|secret|password|headers", re.IGNORECASE)
 
 
 class LLMAgent(Agent[RequestT, ReplyT]):
@@ -31,6 +34,10 @@ class LLMAgent(Agent[RequestT, ReplyT]):
 
     def __init__(self, name: str, model: Model, **sampling: Any) -> None:
         super().__init__(name)
+        if secret := next(filter(_CREDENTIAL.search, sampling), None):  # Sampling is recorded.
+            raise UsageError(
+                f"{secret} is not a sampling setting; put the key in the endpoint's api_key_env."
+            )
         self.model = model
         self.sampling = dict(sorted(sampling.items()))
 

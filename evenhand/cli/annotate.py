@@ -2,13 +2,13 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from evenhand.cli import common
 
 
 def annotate(
-    file: Annotated[Path, Argument(metavar="FILE", help="CSV, TSV, JSONL, or a .txt with one text a line.")],
+    file: common.CorpusFile,
     bias: Annotated[
         str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import printable
@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 MISTAKE, INCOMPLETE = 2, 3
 
+CorpusFile = Annotated[
+    Path, Argument(metavar="FILE", help="CSV, TSV, JSONL, or a .txt with one text a line.")
+]
+ExplainerFolder = Annotated[Path, Option(metavar="DIR", help="What `evenhand train` wrote.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
 IdColumn = Annotated[str | None, Option(metavar="NAME", help="Column of ids. By default, row numbers.")]

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from typing import Any
 
 from pydantic import BaseModel
@@ -10,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 def _plain(value: Any) -> Any:
     if isinstance(value, BaseModel):
-        return value.model_dump()
+        return value.model_dump(serialize_as_any=True)  # Or a nested subclass would lose its own fields.
     if isinstance(value, set | frozenset):
         return sorted(value, key=encode)  # A set's own order changes from process to process.
     if hasattr(value, "tolist"):  # NumPy's arrays and scalars
@@ -26,7 +27,23 @@ def encode(value: Any) -> str:
     try:
         return _ENCODER.encode(value)
     except (TypeError, ValueError):  # NaN, or keys that are not strings
-        return _ENCODER.encode(to_jsonable_python(value, inf_nan_mode="strings", fallback=_plain))
+        return _ENCODER.encode(_tamed(value))
+
+
+def _tamed(value: Any) -> Any:
+    match value:
+        case float() if not math.isfinite(value):
+            return str(value)
+        case None | str() | int() | float():
+            return value
+        case dict():
+            return {
+                key if isinstance(key, str) else encode(key).strip('"'): _tamed(part)
+                for key, part in value.items()
+            }
+        case list() | tuple():
+            return list(map(_tamed, value))
+    return _tamed(_plain(value))
 
 
 def digest(*parts: str | int) -> str:

@@ -43,3 +43,5 @@ class Waiting(EvenhandError):
     def __init__(self, ticket: str | None = None) -> None:
         super().__init__("the answer comes later")
         self.ticket = ticket
+        self.claimed = False
+        """The engine has noted who waits, so the agents that this passes through add no question."""

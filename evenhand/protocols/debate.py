@@ -9,7 +9,7 @@ from evenhand.protocols.polling import no_answer, poll
 
 async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2) -> list[Vote | Ruling]:
     """All vote. While they differ, each reads the others' reasons and may revise. Then the judge rules."""
-    opening = await poll(talk.ask(referee, lineup) for referee in panel.referees)
+    opening = await poll(talk, [(referee, lineup) for referee in panel.referees])
     votes = {referee: vote for referee, vote in zip(panel.referees, opening, strict=True) if vote}
     if not votes:
         raise no_answer(talk)
@@ -21,14 +21,10 @@ async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: in
     for _ in range(rounds):
         if unanimous():
             break
-        revised = await poll(
-            talk.ask(
-                speaker, Rebuttal.of(lineup, votes[speaker], [votes[r] for r in votes if r is not speaker])
-            )
-            for speaker in speakers
-        )
+        others = {speaker: [votes[other] for other in votes if other is not speaker] for speaker in speakers}
+        revised = await poll(talk, [(s, Rebuttal.of(lineup, votes[s], others[s])) for s in speakers])
         votes |= {speaker: vote for speaker, vote in zip(speakers, revised, strict=True) if vote}
 
     hearing = Hearing(lineup=lineup, votes=tuple(votes.values()), final=True)
-    rulings = [] if unanimous() else await poll([talk.ask(panel.judge, hearing)])
+    rulings = [] if unanimous() else await poll(talk, [(panel.judge, hearing)])
     return [*votes.values(), *filter(None, rulings)]

@@ -14,7 +14,7 @@ async def direct(talk: Conversation, passage: Passage, panel: Panel) -> dict[str
         *(referee.reader for referee in panel.readers),
         *panel.raters,
     ]
-    replies = await poll(talk.ask(agent, passage) for agent in agents)
+    replies = await poll(talk, [(agent, passage) for agent in agents])
     if not any(replies):
         raise no_answer(talk)
     return {agent.name: reply.score for agent, reply in zip(agents, replies, strict=True) if reply}

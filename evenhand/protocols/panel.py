@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 from evenhand.agents.autogen import AutoGenAgent
-from evenhand.agents.judge import Judge, LLMJudge, RuleJudge, Ruling
+from evenhand.agents.judge import Hearing, Judge, LLMJudge, RuleJudge, Ruling
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.rater import Rater
 from evenhand.agents.reader import ReadingReferee
@@ -27,6 +27,10 @@ class Panel:
         for referee in self.referees:
             if not issubclass(Lineup, referee.request_type) or not issubclass(referee.reply_type, Vote):
                 raise UsageError(f"{referee.name} cannot be a referee; it must be an `Agent[Lineup, Vote]`.")
+        if not issubclass(Hearing, self.judge.request_type) or not issubclass(self.judge.reply_type, Ruling):
+            raise UsageError(
+                f"{self.judge.name} cannot be the judge; it must be an `Agent[Hearing, Ruling]`."
+            )
         names = [self.judge.name, *(referee.name for referee in self.referees)]
         if twice := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"Two seats on the panel are named {twice[0]}; give each its own name.")
@@ -51,9 +55,18 @@ class Panel:
 
     @cached_property
     def raters(self) -> list[Rater]:
-        """Each chat referee's model, in the role of rating one text alone."""
+        """Each chat referee's model, in the role of rating one text alone.
+
+        Seats that share a model and its settings would be one opinion heard twice, so they make one rater.
+        """
         roles = [seat.role if isinstance(seat, AutoGenAgent) else seat for seat in self.comparers]
-        return [Rater(role.name, role.model, **role.sampling) for role in roles if isinstance(role, LLMAgent)]
+        raters: dict[tuple[int, str], Rater] = {}
+        for role in roles:
+            if isinstance(role, LLMAgent):
+                raters.setdefault(
+                    (id(role.model), repr(role.sampling)), Rater(role.name, role.model, **role.sampling)
+                )
+        return list(raters.values())
 
 
 AnnotationProtocol = Callable[[Conversation, Lineup, Panel], Awaitable[Sequence[Vote | Ruling]]]

@@ -1,27 +1,28 @@
 """Asking several agents without letting one's failure cost the others their say."""
 
-from collections.abc import Awaitable, Iterable
-from typing import TypeVar
+from collections.abc import Iterable
 
-from evenhand.core.errors import ConversationError
+from evenhand.core.context import ReplyT, RequestT, Responder
+from evenhand.core.errors import ConversationError, Refusal
 from evenhand.core.gathering import gather, gravest
 from evenhand.protocols.engine import Conversation
 
-T = TypeVar("T")
 
+async def poll(
+    talk: Conversation, requests: Iterable[tuple[Responder[RequestT, ReplyT], RequestT]]
+) -> list[ReplyT | None]:
+    """The replies in order, with None for a refusal or a failure. The next run retries failures."""
 
-async def poll(requests: Iterable[Awaitable[T]]) -> list[T | None]:
-    """The replies in order, with None from any agent that failed or refused."""
-
-    async def attempt(request: Awaitable[T]) -> T | None:
+    async def attempt(agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT | None:
         try:
-            return await request
-        except ConversationError:
+            return await talk.ask(agent, request)
+        except ConversationError as error:
+            talk.incomplete |= not isinstance(error, Refusal)
             return None
 
-    return await gather(map(attempt, requests))
+    return await gather(attempt(*pair) for pair in requests)
 
 
 def no_answer(talk: Conversation) -> BaseException:
     """The error to end on when nobody gave a usable reply."""
-    return gravest(exchange.reply for exchange in talk.exchanges if isinstance(exchange.reply, Exception))
+    return gravest(talk.errors())

@@ -1,9 +1,11 @@
 """The default protocol: as few independent votes as will do, and all of them count."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from evenhand.agents.judge import Hearing, Ruling, majorities
 from evenhand.agents.referee import Lineup, Vote
+from evenhand.core.errors import ConversationError, Refusal
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.panel import Panel
 from evenhand.protocols.polling import no_answer, poll
@@ -16,12 +18,15 @@ async def quorum(talk: Conversation, lineup: Lineup, panel: Panel, *, needed: in
     """
     votes: list[Vote] = []
     for referee in talk.random.sample(panel.comparers, len(panel.comparers)):
-        votes += filter(None, await poll([talk.ask(referee, lineup)]))
+        with suppress(ConversationError):
+            votes.append(await talk.ask(referee, lineup))
         if len(votes) >= needed and all(majorities(votes)):
             break
+    if len(votes) < needed:
+        talk.incomplete = not all(isinstance(error, Refusal) for error in talk.errors())
     hearing = Hearing(lineup=lineup, votes=tuple(votes), final=True)
-    rulings = await poll([talk.ask(panel.judge, hearing)]) if _deadlocked(votes) else []
-    votes += filter(None, await poll(talk.ask(reader, lineup) for reader in panel.readers))
+    rulings = await poll(talk, [(panel.judge, hearing)]) if _deadlocked(votes) else []
+    votes += filter(None, await poll(talk, [(reader, lineup) for reader in panel.readers]))
     if not votes:
         raise no_answer(talk)
     return [*votes, *filter(None, rulings)]

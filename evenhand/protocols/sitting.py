@@ -1,5 +1,6 @@
 """Runs any annotation protocol on one tuple, and reduces what was said to a plain result."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evenhand.agents.judge import Ruling
@@ -48,28 +49,34 @@ async def sit(
     if isinstance(returned, Message) or not all(isinstance(vote, Vote | Ruling) for vote in returned):
         raise TypeError("An annotation protocol must return a list of votes and rulings")
 
-    def ballot(referee: str, vote: Vote | Ruling) -> Ballot:
-        if complaint := lineup.check(vote.most, vote.least):
-            raise InvalidReply(f"{referee} cast an invalid vote: {complaint}")
-        return Ballot(referee, lineup.letters.index(str(vote.most)), lineup.letters.index(str(vote.least)))
-
     exchanges = sorted(talk.exchanges, key=lambda exchange: exchange.agent)  # Not by who was quickest.
     authors = {id(exchange.reply): exchange.agent for exchange in exchanges}
-    first: dict[str, Ballot] = {}
+    faults = {
+        exchange.agent: exchange.reply for exchange in exchanges if isinstance(exchange.reply, Exception)
+    }
+
+    def ballots(votes: Iterable[Vote | Ruling]) -> Iterator[Ballot]:
+        for vote in votes:
+            author = authors.get(id(vote), WHOLE_PANEL)
+            if complaint := lineup.check(vote.most, vote.least):
+                faults[author] = InvalidReply(f"{author} cast an invalid vote: {complaint}")
+            else:
+                yield Ballot(
+                    author, lineup.letters.index(str(vote.most)), lineup.letters.index(str(vote.least))
+                )
+
+    cast = [vote for vote in returned if isinstance(vote, Vote) or vote.decided]
+    counted = tuple(ballots(cast))
+    if cast and not counted:
+        raise faults[authors.get(id(cast[0]), WHOLE_PANEL)]
+    first: dict[str, Vote] = {}
     for exchange in exchanges:
         if exchange.request == lineup and isinstance(exchange.reply, Vote):
-            first.setdefault(exchange.agent, ballot(exchange.agent, exchange.reply))
-    errors = [
-        (exchange.agent, exchange.reply) for exchange in exchanges if isinstance(exchange.reply, Exception)
-    ]
+            first.setdefault(exchange.agent, exchange.reply)
     return Verdict(
         order=tuple(order),
-        counted=tuple(
-            ballot(authors.get(id(vote), WHOLE_PANEL), vote)
-            for vote in returned
-            if isinstance(vote, Vote) or vote.decided
-        ),
-        first=tuple(first.values()),
-        refused=tuple(agent for agent, error in errors if isinstance(error, Refusal)),
-        failed=tuple(agent for agent, error in errors if not isinstance(error, Refusal)),
+        counted=counted,
+        first=tuple(ballots(first.values())),
+        refused=tuple(agent for agent, error in faults.items() if isinstance(error, Refusal)),
+        failed=tuple(agent for agent, error in faults.items() if not isinstance(error, Refusal)),
     )

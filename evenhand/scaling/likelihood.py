@@ -18,7 +18,7 @@ from evenhand.scaling.judgements import Judgements
 Floats = NDArray[np.float64]
 
 _PASSES = 12
-_SPREADS = (0.05, 8.0)
+_NARROWEST, _WIDEST = 0.05, 8.0
 """Pure noise would drive the spread to 0, and a flawless referee to infinity."""
 
 
@@ -63,7 +63,8 @@ def fit_likelihood(judgements: Judgements) -> Fit:
         variances = 1 / (votes.information(strengths) + spread**-2)
         # MacKay's evidence update: the squared strengths, over how many of them the data determines.
         determined = np.sum(1 - variances / spread**2)
-        wanted = float(np.clip(np.sqrt(strengths @ strengths / determined), *_SPREADS))
+        narrowest = max(_NARROWEST, 6 / votes.seen.sum())  # A handful of items cannot show that it is small.
+        wanted = float(np.clip(np.sqrt(strengths @ strengths / determined), narrowest, _WIDEST))
         if votes.reweigh(strengths, determined) < 0.02 and abs(wanted / spread - 1) < 0.02:
             break
         spread = wanted

@@ -66,7 +66,8 @@ SELECT seq, at, run, stage, conversation, attempt,
     json_extract(body, '$.status') AS status,
     json_extract(body, '$.item') AS item,
     json_extract(body, '$.result') AS result,
-    json_extract(body, '$.error') AS error
+    json_extract(body, '$.error') AS error,
+    json_extract(body, '$.retry') AS retry
 FROM events WHERE kind = 'outcome';
 """
 

@@ -14,6 +14,7 @@ from evenhand.agents.llm import LLMAgent
 from evenhand.agents.reader import Passage, Reader, ReadingReferee, Wording
 from evenhand.agents.referee import ComparingReferee
 from evenhand.core.calls import Price
+from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.models import Endpoint, LocalModel
@@ -96,6 +97,8 @@ class _Seat(_Table):
             exclude_none=True, exclude={"name", "model", "role", "options", "wordings"}
         )
         if self.wordings:
+            if not self.role and isinstance(model[0], Endpoint):
+                raise UsageError(f"The seat {name} has wordings, which need a [local] model; remove them.")
             arguments["wordings"] = [Wording(**wording.model_dump()) for wording in self.wordings]
         role: Any = plugins.load(self.role) if self.role else Reader if self.wordings else usual
         try:
@@ -104,6 +107,7 @@ class _Seat(_Table):
             raise UsageError(f"The seat {name} cannot be filled ({error}); correct its keys.") from None
         if not isinstance(agent, Agent):
             raise UsageError(f"{self.role} does not make an agent; name a subclass of evenhand.Agent.")
+        agent.fingerprint = digest(agent.fingerprint, encode(self.options))
         return ReadingReferee(agent) if agent.request_type is Passage else agent
 
 

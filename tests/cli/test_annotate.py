@@ -125,6 +125,8 @@ def test_logs_can_be_json(cli):
         ("corpus.csv --rpm 5", "needs --model"),
         ("corpus.csv --protocol vote", "quorum"),
         ("corpus.csv --protocol nowhere:vote", "no module nowhere"),
+        ("corpus.csv --protocol os:getcwd", "async def"),
+        ("corpus.csv --config key.toml", "name of a variable"),
         ("corpus.csv --config typo.toml", "did you mean base_url?"),
         ("corpus.csv --model m --out three.txt", "choose another"),
     ],
@@ -133,12 +135,13 @@ def test_a_mistake_gets_one_sentence_that_names_the_fix(cli, arguments, fix):
     write_corpus("abcde")
     Path("three.txt").write_text("a\nb\nc\na\n")
     Path("typo.toml").write_text('[endpoints.a]\nname = "m"\nbaseurl = "x"')
+    Path("key.toml").write_text('[endpoints.a]\nname = "m"\napi_key_env = "sk-secret"')
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
         result = cli("annotate", *arguments.replace("CLOSED", url).split(), "--bias", "political")
     [sentence] = [line for line in result.stderr.splitlines() if "done, 0 failed" not in line]
-    assert result.exit_code == 2 and fix in sentence
+    assert result.exit_code == 2 and fix in sentence and "sk-secret" not in sentence
 
 
 @pytest.mark.models

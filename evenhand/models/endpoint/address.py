@@ -19,6 +19,13 @@ class Address:
     """A server's URL, taken apart so that its secrets are sent but never shown."""
 
     def __init__(self, base_url: str | None, api_key: str | None, api_key_env: str | None) -> None:
+        if (
+            api_key_env
+            and not (api_key_env.isidentifier() and api_key_env.isupper())
+            and api_key_env not in os.environ
+        ):
+            # Not quoted, since it is most likely the key itself.
+            raise UsageError("api_key_env must be the name of a variable that holds the key, such as MY_KEY.")
         parts = _split(base_url or os.environ.get("OPENAI_BASE_URL") or f"https://{OPENAI_HOST}/v1")
         origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         path = parts.path.rstrip("/").removesuffix("/chat/completions")

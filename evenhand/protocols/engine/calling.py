@@ -1,5 +1,6 @@
 """The one path to a model: look the call up, or else make it and commit it."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -30,7 +31,9 @@ class Called:
             case "refused":
                 raise Refusal(self.body["reply"]["refusal"])
             case "waiting":
-                raise Waiting(self.body["ticket"])
+                waiting = Waiting(self.body["ticket"])
+                waiting.claimed = True
+                raise waiting
         return Reply(**{**self.body["reply"], "usage": Usage(**self.body["reply"]["usage"])})
 
 
@@ -42,6 +45,9 @@ class Caller:
         self._run = journal.run
         self._on_first_calls = on_first_calls
         self._made = 0
+        self.in_flight = 0
+        self.halted = False
+        """Calls in flight may land, and then the conversation is cancelled."""
         self.spend = Spend()
         """What this conversation's calls came to, whether made now or recalled."""
 
@@ -80,11 +86,17 @@ class Caller:
         try:
             # The slot is held until the commit, so a crash repeats only calls that count as in flight.
             async with lane.slots:
-                body = head | await self._make(head["agent"], lane.model, call, past)
-                if not (past and past.body == body):
-                    self._journal.write("call", key, body, shared=shared)
-                    await self._run.transcript.commit()
-                return Called(key, body)
+                self._heed_halt()
+                self.in_flight += 1
+                try:
+                    body = head | await self._make(head["agent"], lane.model, call, past)
+                    if not (past and past.body == body):
+                        self._journal.write("call", key, body, shared=shared)
+                        await self._run.transcript.commit()
+                finally:
+                    self.in_flight -= 1
+            self._heed_halt()
+            return Called(key, body)
         except (UsageError, RunStopped) as error:
             self._run.stop(error)  # At once, before the next in line takes the slot.
             raise
@@ -92,6 +104,10 @@ class Caller:
             self._made += 1
             lane.load -= 1
             self._run.changed.set()
+
+    def _heed_halt(self) -> None:
+        if self.halted:
+            raise asyncio.CancelledError
 
     async def _make(self, agent: str, model: Model, call: Call, past: Recalled | None) -> dict[str, Any]:
         """Make a call within the budget, and return what the record should say of it."""

@@ -1,21 +1,19 @@
 """What a protocol talks through."""
 
 from collections.abc import Iterable
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
-from typing import Any
-
-from pydantic import ValidationError
 
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import ReplyT, RequestT, Responder
-from evenhand.core.encoding import digest, encode
+from evenhand.core.encoding import encode
 from evenhand.core.errors import ConversationError, InvalidReply, Waiting
 from evenhand.core.gathering import gather
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
+from evenhand.protocols.engine.answers import Answers
 from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.journal import Journal
 from evenhand.protocols.engine.outcome import Question
@@ -40,6 +38,8 @@ class Conversation:
         self.attempt = journal.attempt
         self.exchanges: list[Exchange] = []
         """What the protocol has asked so far, in the order in which the replies came."""
+        self.incomplete = False
+        """Set it to return a result and still have the next run retry the requests that failed."""
         self.questions: list[Question] = []
         self._journal = journal
         self._caller = caller
@@ -68,50 +68,43 @@ class Conversation:
         """Call a model directly, with no agent in between."""
         return await _Turn(self, PROTOCOL, None).call(model, call)
 
+    def errors(self) -> list[ConversationError]:
+        """What has gone wrong with the protocol's requests so far."""
+        return [
+            exchange.reply for exchange in self.exchanges if isinstance(exchange.reply, ConversationError)
+        ]
+
     async def _exchange(
         self, sender: str, parent: str | None, agent: Responder[RequestT, ReplyT], request: RequestT
     ) -> ReplyT:
         _require(request, agent.request_type, f"{agent.name} takes")
-        journal, payload = self._journal, request.model_dump()
+        journal, payload = self._journal, request.model_dump(serialize_as_any=True)
         asked = journal.write_message(parent, sender, agent.name, type(request).__name__, payload, ())
         turn = _Turn(self, agent.name, asked, shared_try=0 if agent.shareable else None)
-        content = digest(agent.name, agent.fingerprint, encode(payload))
-        key = content if agent.shareable else journal.next_key(content)
+        answers = Answers(journal, agent, request, encode(payload))
         try:
-            async with journal.run.lock(key) if agent.shareable else nullcontext():
-                reply = self._recall_answer(agent, key) or await self._respond(agent, request, turn, key)
+            async with journal.run.lock(answers.key) if agent.shareable else nullcontext():
+                reply = answers.recall() or await self._respond(agent, request, turn, answers)
         except ConversationError as error:
             journal.write_message(asked, agent.name, sender, type(error).__name__, str(error), turn.calls)
             raise
         journal.write_message(asked, agent.name, sender, type(reply).__name__, reply, turn.calls)
         return reply
 
-    def _recall_answer(self, agent: Responder[Any, ReplyT], key: str) -> ReplyT | None:
-        past = self._journal.recall(key, shared=agent.shareable)
-        if past and past.body["type"] == agent.reply_type.__name__:
-            with suppress(ValidationError):  # The reply's class has been edited since.
-                return agent.reply_type.model_validate_json(encode(past.body["reply"]), by_name=True)
-        return None
-
     async def _respond(
-        self, agent: Responder[RequestT, ReplyT], request: RequestT, turn: "_Turn", key: str
+        self, agent: Responder[RequestT, ReplyT], request: RequestT, turn: "_Turn", answers: Answers[ReplyT]
     ) -> ReplyT:
-        journal = self._journal
         try:
             reply = await turn.take(agent, request)
-        except Waiting:
-            if not turn.reached_out:
-                where = (journal.stage, self.id, self.attempt, key)
-                self.questions.append(
-                    Question(agent.name, request, agent.reply_type, *where, agent.shareable)
-                )
+        except Waiting as waiting:
+            if not waiting.claimed:
+                waiting.claimed = True
+                self.questions.append(answers.question())
             raise
         _require(reply, agent.reply_type, f"{agent.name} should reply with")
         # An agent that reached out is run again on resume, over recorded calls, so that edits to it count.
         if not turn.reached_out:
-            journal.write("answer", key, answer_body(agent.name, reply), shared=agent.shareable)
-            if agent.shareable:
-                await journal.run.transcript.commit()
+            await answers.keep(reply)
         return reply
 
 
@@ -150,10 +143,6 @@ class _Turn:
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         self.reached_out, self.stale = True, False
         return await self.talk._exchange(self.agent, self.asked, agent, request)
-
-
-def answer_body(agent: str, reply: Message) -> dict[str, Any]:
-    return {"agent": agent, "status": "done", "type": type(reply).__name__, "reply": reply}
 
 
 def _require(message: object, expected: type[Message], what: str) -> None:

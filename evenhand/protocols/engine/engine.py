@@ -12,7 +12,8 @@ from typing import Any, Self
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.messages import Message
-from evenhand.protocols.engine.conversation import Conversation, answer_body
+from evenhand.protocols.engine.answers import answer_body
+from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
 from evenhand.protocols.engine.run import Run
 from evenhand.protocols.engine.stage import Stage
@@ -119,6 +120,7 @@ class Engine:
         body = encode(answer_body(question.agent, reply))
         run.transcript.append(run.id, question.stage, scope, question.attempt, "answer", question.key, body)
         await run.transcript.commit()
+        run.answered.append(question.key)
         for stage in self._stages:
             stage.wake(question)
 

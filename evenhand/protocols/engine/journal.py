@@ -26,7 +26,7 @@ class Journal:
         self.conversation = conversation
         past = run.transcript.reader.conversation(conversation)
         outcomes = [event for event in past if event.kind == "outcome" and event.stage == stage]
-        failures = [event for event in outcomes if event.read()["status"] == "failed"]
+        failures = [event for event in outcomes if event.read()["retry"]]
         self.attempt = len(failures) + 1
         self._attempt_began = failures[-1].seq if failures else 0
         # Calls are reused from any run in the folder. Messages are not, so that each run reads whole.
@@ -79,8 +79,10 @@ class Journal:
         self._write_once("message", key, body)
         return key
 
-    def write_outcome(self, status: str, item: object, result: object, error: str | None) -> None:
-        body = encode({"status": status, "item": item, "result": result, "error": error})
+    def write_outcome(
+        self, status: str, item: object, result: object, error: str | None, *, retry: bool
+    ) -> None:
+        body = encode({"status": status, "item": item, "result": result, "error": error, "retry": retry})
         self._write_once("outcome", "outcome", body)
 
     def _write_once(self, kind: str, key: str, body: str) -> None:

@@ -34,6 +34,6 @@ class Outcome(Generic[ItemT, ResultT]):
     result: ResultT | None = None
     """What the protocol returned, when the status is "done"."""
     error: Exception | None = None
-    """What it raised, when the status is "failed" or "refused"."""
+    """What it raised, when the status is "failed" or "refused". With "done", what left it incomplete."""
     questions: tuple[Question, ...] = ()
     """What it asked of people, when the status is "waiting"."""

@@ -49,6 +49,8 @@ class Run:
         """Why no further call may start."""
         self.changed = asyncio.Event()
         """Set whenever there may be room for another conversation."""
+        self.answered: list[str] = []
+        """The keys of the questions answered since the engine opened."""
         self._lanes: dict[int, Lane] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 

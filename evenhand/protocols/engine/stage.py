@@ -1,6 +1,7 @@
 """One protocol mapped over one stream of items."""
 
 import asyncio
+import json
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from typing import Generic, NamedTuple
@@ -16,7 +17,7 @@ from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT,
 from evenhand.protocols.engine.run import Lane, Run
 
 _GRACE = 10.0
-"""Seconds that calls in flight get to land after an error has stopped the run. They are paid for."""
+"""Seconds that calls in flight get to land once a stage is stopped. They are paid for."""
 
 
 class _Job(NamedTuple, Generic[ItemT]):
@@ -39,7 +40,8 @@ class Stage(Generic[ItemT, ResultT]):
         self._protocol = protocol
         self._jobs = _jobs(items)
         self._intake = Intake(concurrency, run.budget)
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], Caller | None] = {}
+        self._closing = False
         self._ended: deque[Outcome[ItemT, ResultT]] = deque()
         self._parked: dict[int, tuple[_Job[ItemT], set[str]]] = {}
         self._woken: deque[_Job[ItemT]] = deque()
@@ -73,8 +75,19 @@ class Stage(Generic[ItemT, ResultT]):
                 self._run.changed.set()
 
     async def close(self) -> None:
-        self._cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        """Cancel every conversation. Calls in flight get to land, unless the caller is being cancelled."""
+        self._closing = True
+        for task, caller in self._tasks.items():
+            if caller and caller.in_flight:
+                caller.halted = True
+            else:
+                task.cancel()
+        try:
+            if self._tasks and not _this_task().cancelling():
+                await asyncio.wait(self._tasks, timeout=_GRACE)
+        finally:
+            self._cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
 
     def _cancel(self) -> None:
         for task in self._tasks:
@@ -84,7 +97,7 @@ class Stage(Generic[ItemT, ResultT]):
         while not self._run.stopped and self._intake.has_room() and (job := self._next_job()):
             self._intake.opened(job.position)
             task = asyncio.create_task(self._converse(job))
-            self._tasks.add(task)
+            self._tasks[task] = None
             task.add_done_callback(self._forget)
 
     def _next_job(self) -> _Job[ItemT] | None:
@@ -95,42 +108,57 @@ class Stage(Generic[ItemT, ResultT]):
             return None
 
     def _forget(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
+        del self._tasks[task]
         self._run.changed.set()
         if not task.cancelled() and (error := task.exception()):
             unexpected = RunStopped(f"The run could not go on: {error!r}")
             self._run.stop(error if isinstance(error, UsageError | RunStopped) else unexpected)
 
     async def _converse(self, job: _Job[ItemT]) -> None:
+        run = self._run
+
         def placed(lane: Lane) -> None:
             self._intake.placed(job.position, lane)
-            self._run.changed.set()
+            run.changed.set()
 
-        journal = Journal(self._run, self._name, job.conversation)
-        caller = Caller(journal, placed)
-        talk = Conversation(journal, caller)
-        status: Status
-        result = error = None
+        # Another stage may hold the same item, and its calls should be recalled rather than made twice.
+        async with run.lock(job.conversation):
+            answered, journal = len(run.answered), Journal(run, self._name, job.conversation)
+            self._tasks[_this_task()] = caller = Caller(journal, placed)
+            outcome = await self._hold(job, journal, Conversation(journal, caller))
+            await run.transcript.commit()
+        if keys := {question.key for question in outcome.questions}:
+            if keys.isdisjoint(run.answered[answered:]):
+                self._parked[job.position] = job, keys
+            else:
+                self._woken.append(job)
+        self._intake.ended(job.position, caller.spend)
+        self._ended.append(outcome)
+
+    async def _hold(self, job: _Job[ItemT], journal: Journal, talk: Conversation) -> Outcome[ItemT, ResultT]:
+        def end(
+            status: Status, result: ResultT | None = None, error: Exception | None = None
+        ) -> Outcome[ItemT, ResultT]:
+            reason = f"{type(error).__name__}: {error}" if error else None
+            journal.write_outcome(status, job.item, result, reason, retry=bool(error) and status != "refused")
+            questions = tuple(talk.questions) if status == "waiting" else ()
+            return Outcome(job.item, job.position, job.conversation, status, result, error, questions)
+
         try:
-            result, status = await self._protocol(talk, job.item), "done"
-            journal.write_outcome(status, job.item, result, None)
+            result = await self._protocol(talk, job.item)
+            failures = [error for error in talk.errors() if not isinstance(error, Refusal)]
+            return end("done", result, failures[0] if talk.incomplete and failures else None)
         except (UsageError, RunStopped):
             raise
         except Waiting:
-            status = "waiting"
-            journal.write_outcome(status, job.item, None, None)
-        except Exception as raised:
-            result, error, status = None, raised, "refused" if isinstance(raised, Refusal) else "failed"
-            journal.write_outcome(status, job.item, None, f"{type(error).__name__}: {error}")
+            return end("waiting")
+        except asyncio.CancelledError:
+            if self._closing or _this_task().cancelling():
+                raise
+            return end("failed", error=RuntimeError("Something that the protocol awaited was cancelled."))
+        except Exception as error:
             self._log(job, error)
-        await self._run.transcript.commit()
-        questions = tuple(talk.questions)
-        if status == "waiting":
-            self._parked[job.position] = job, {question.key for question in questions}
-        self._intake.ended(job.position, caller.spend)
-        self._ended.append(
-            Outcome(job.item, job.position, job.conversation, status, result, error, questions)
-        )
+            return end("refused" if isinstance(error, Refusal) else "failed", error=error)
 
     def _log(self, job: _Job[ItemT], error: Exception) -> None:
         if isinstance(error, ConversationError) or type(error) in self._bugs_logged:
@@ -147,10 +175,20 @@ def _jobs(items: Iterable[ItemT]) -> Iterator[_Job[ItemT]]:
     seen: Counter[str] = Counter()
     for position, item in enumerate(items):
         try:
-            content = digest(encode(item))
+            content = digest(
+                json.dumps(json.loads(encode(item)), sort_keys=True)
+                if isinstance(item, dict)
+                else encode(item)
+            )
         except (TypeError, ValueError) as error:
             raise UsageError(
                 f"Item {position} cannot be recorded ({error}); use a Message, a dataclass or JSON data."
             ) from None
         seen[content] += 1
         yield _Job(item, position, f"{content}-{seen[content]}")
+
+
+def _this_task() -> asyncio.Task[None]:
+    task = asyncio.current_task()
+    assert task is not None
+    return task

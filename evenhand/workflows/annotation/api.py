@@ -3,7 +3,6 @@
 import asyncio
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Unpack
 
 from evenhand.core.errors import RunStopped, UsageError
@@ -14,10 +13,12 @@ from evenhand.workflows.annotation.conclusion import conclude
 from evenhand.workflows.annotation.cut import cut_without_asking, find_cut
 from evenhand.workflows.annotation.forecast import Estimate, estimate_plan
 from evenhand.workflows.annotation.options import Options, make_plan
+from evenhand.workflows.annotation.outputs import check_folder
 from evenhand.workflows.annotation.results import Annotation
-from evenhand.workflows.annotation.schedule import collect_votes
+from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
 from evenhand.workflows.annotation.trust import Trust, assess, measure
 from evenhand.workflows.blocking import blocking
+from evenhand.workflows.folders import run_folder
 
 Source = str | os.PathLike[str] | Iterable[str]
 
@@ -48,7 +49,8 @@ async def annotate(
         **options: The columns, the panel, the protocol and the design; see `Options`.
     """
     plan = make_plan(source, bias, options)
-    folder = out or Path("runs", Path(source).stem if isinstance(source, str | os.PathLike) else "texts")
+    folder = run_folder(source, out)
+    check_folder(folder, source)
     settings = await plan.settings()
     async with Engine(
         folder,
@@ -63,20 +65,22 @@ async def annotate(
 
 async def _carry_out(clerk: Clerk) -> Annotation:
     plan, ledger = clerk.plan, clerk.ledger
+    cut = cut_without_asking(plan)
 
     def cut_short(reason: str, trust: Trust | None) -> Annotation:
-        measured = measure(plan, ledger)
-        annotation = conclude(clerk, measured, cut_without_asking(plan, measured[0]), trust, reason)
+        annotation = conclude(clerk, measure(plan, ledger), cut, trust, reason)
         get_logger().warning(f"The run stopped early. The scores so far are in {clerk.engine.folder}.")
         return annotation
 
     try:
         await clerk.engine.note("columns", plan.corpus.table.columns)
         await clerk.note("rows", plan.corpus.table.rows)
-        await collect_votes(clerk)
-        measured = await asyncio.to_thread(measure, plan, ledger)
-        cut = await find_cut(clerk, measured[0])
+        planned = await collect_votes(clerk)
+        cut = await find_cut(clerk)  # Before second opinions, which may use up the budget.
         await clerk.engine.note("cut", cut)
+        if plan.takes_second_opinions:
+            await take_second_opinions(clerk, planned)
+        measured = await asyncio.to_thread(measure, plan, ledger)
         trust = await asyncio.to_thread(assess, plan, ledger)
     except RunStopped as stop:
         return cut_short(str(stop), assess(plan, ledger))

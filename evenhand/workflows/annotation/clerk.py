@@ -74,6 +74,7 @@ class Clerk:
         tuples = np.concatenate(self.dealt)[numbers]
         async with self._sit(protocol, zip(numbers, tuples, strict=True), "review") as outcomes:
             async for outcome in outcomes:
+                self.ledger.note_error(outcome)
                 if outcome.result:
                     self.ledger.revise(numbers[outcome.index], tuples[outcome.index].tolist(), outcome.result)
                 bar.count(failed=outcome.status != "done")

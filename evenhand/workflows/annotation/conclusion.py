@@ -18,12 +18,13 @@ def conclude(
     clerk: Clerk, measured: tuple[Floats, Floats], cut: Cut, trust: Trust | None, stopped: str | None
 ) -> Annotation:
     corpus, ledger, engine = clerk.plan.corpus, clerk.ledger, clerk.engine
+    cut = cut.on(clerk.plan, measured[0])
     by_item = [
         _text_score(text, score, error, cut.score)
         for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
     ]
     scores = [TextScore("") if item is None else by_item[item] for item in corpus.items]
-    lost = np.flatnonzero((ledger.answered == 0) & (ledger.refused + ledger.failed > 0))
+    lost = np.flatnonzero(np.isnan(measured[0]) & (ledger.answered + ledger.refused + ledger.failed > 0))
     summary = Summary(
         run=engine.run_id,
         rows=len(scores),
@@ -31,10 +32,16 @@ def conclude(
         rows_scored=sum(score.bias_score is not None for score in scores),
         rows_biased=sum(bool(score.is_biased) for score in scores),
         conversations=dict(sorted(ledger.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
+        incomplete=ledger.incomplete,
         cut=cut,
         trust=trust,
         lost_texts=[
-            LostText(id=corpus.ids[i], text=corpus.texts[i], refused=not ledger.failed[i]) for i in lost
+            LostText(
+                id=corpus.ids[i],
+                text=corpus.texts[i],
+                cause="discarded" if ledger.answered[i] else "failed" if ledger.failed[i] else "refused",
+            )
+            for i in lost
         ],
         spending=engine.spending(),
         last_error=ledger.last_error,

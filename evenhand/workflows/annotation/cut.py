@@ -3,6 +3,7 @@
 Scores are relative: half of any corpus lies above 0, even a clean one. The cut needs outside evidence.
 """
 
+import asyncio
 from collections.abc import Mapping
 from importlib import resources
 
@@ -17,6 +18,7 @@ from evenhand.scaling.cuts import cut_at_share, share_by_anchors, share_by_verdi
 from evenhand.scaling.ranks import percentiles, pool
 from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.plan import CutMethod, Plan
+from evenhand.workflows.annotation.trust import measure
 
 VERDICTS_A_STEP = 16
 TUPLES_AN_EXAMPLE = 8
@@ -25,37 +27,48 @@ _FIX = "give --examples or --expected-share"
 
 class Cut(BaseModel):
     method: CutMethod
-    score: float | None
-    """Texts above it are biased. None when it could not be set, and `is_biased` is then blank."""
     explanation: str
+    share: float | None = None
+    """Of the texts, by the evidence."""
+    score: float | None = None
+    """Texts above it are biased. None when it could not be set, and `is_biased` is then blank."""
+
+    def on(self, plan: Plan, scores: Floats) -> "Cut":
+        """The cut, placed among these scores."""
+        if self.share is None or np.isnan(scores).all():
+            return self
+        if self.method == "share":  # The user counts rows, not distinct texts.
+            scores = scores[[item for item in plan.corpus.items if item is not None]]
+        return self.model_copy(update={"score": round(cut_at_share(scores, self.share), 5)})
 
 
-def cut_without_asking(plan: Plan, scores: Floats) -> Cut:
-    """The cut as far as it can be known with no further call."""
-    method = plan.cut_method
-    if method == "zero":
-        why = (
-            "the middle of the raters' scale"
-            if plan.is_direct
-            else "the paper's rule, which flags about half"
-        )
-        return Cut(method=method, score=0.0, explanation=why)
-    if plan.expected_share is not None and not np.isnan(scores).all():
-        by_row = scores[[item for item in plan.corpus.items if item is not None]]
-        return _at_share(
-            method, by_row, plan.expected_share, f"your expected share of {plan.expected_share:.0%}"
-        )
-    why = (
-        f"this panel has nothing to set it by; {_FIX}" if method == "none" else "the run did not get that far"
-    )
-    return Cut(method=method, score=None, explanation=why)
+def cut_without_asking(plan: Plan) -> Cut:
+    """The cut as far as it can be known with no call."""
+    match method := plan.cut_method:
+        case "zero":
+            why = (
+                "the middle of the raters' scale"
+                if plan.is_direct
+                else "the paper's rule, which flags about half"
+            )
+            return Cut(method=method, explanation=why, score=0.0)
+        case "share":
+            return Cut(
+                method=method,
+                explanation=f"set by your expected share of {plan.expected_share:.0%}",
+                share=plan.expected_share,
+            )
+        case "none":
+            return Cut(method=method, explanation=f"this panel has nothing to set it by; {_FIX}")
+    return Cut(method=method, explanation="the run did not get far enough to set it")
 
 
-async def find_cut(clerk: Clerk, scores: Floats) -> Cut:
+async def find_cut(clerk: Clerk) -> Cut:
     plan, method = clerk.plan, clerk.plan.cut_method
-    if np.count_nonzero(~np.isnan(scores)) < plan.tuple_size or method in ("zero", "share", "none"):
-        return cut_without_asking(plan, scores)
+    if method in ("zero", "share", "none") or np.count_nonzero(clerk.ledger.answered) < plan.tuple_size:
+        return cut_without_asking(plan)
     if method == "verdicts":
+        scores, _ = await asyncio.to_thread(measure, plan, clerk.ledger)
         share, count = await _ask_along_the_scale(clerk, scores)
         evidence = f"the referees' direct verdicts on {count} texts along the scale"
         problem = "the referees gave no direct verdicts"
@@ -66,9 +79,11 @@ async def find_cut(clerk: Clerk, scores: Floats) -> Cut:
             "of your examples" if plan.examples else "packaged reference sentences"
         )
         problem = f"the panel cannot tell the biased from the neutral among {evidence}"
-    if share is None:
-        return Cut(method=method, score=None, explanation=f"{problem}; {_FIX}")
-    return _at_share(method, scores, share, evidence)
+    return Cut(
+        method=method,
+        explanation=f"{problem}; {_FIX}" if share is None else f"set by {evidence}",
+        share=share,
+    )
 
 
 def references(bias: str) -> dict[str, bool]:
@@ -77,18 +92,14 @@ def references(bias: str) -> dict[str, bool]:
         return {text: biased == "1" for kind, biased, text in read_table(path).rows if kind == bias}
 
 
-def _at_share(method: CutMethod, scores: Floats, share: float, evidence: str) -> Cut:
-    return Cut(method=method, score=round(cut_at_share(scores, share), 5), explanation=f"set by {evidence}")
-
-
 async def _ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | None, int]:
     """Verdicts at even steps over the whole scale, then as many again around the first answer."""
     plan, raters = clerk.plan, clerk.plan.panel.chat_referees
     asking = Clerk(plan, clerk.engine, clerk.texts, progress=clerk.progress)
     ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-    low, high = 0.0, 1.0
+    low, high, share = 0.0, 1.0, None
     with asking.meter("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
-        for _ in range(2):
+        for _ in range(2 if len(ranked) else 0):
             steps = np.linspace(low, high, VERDICTS_A_STEP).clip(0, 1) * (len(ranked) - 1)
             items = [
                 item
@@ -98,12 +109,13 @@ async def _ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | No
             for turn, rater in enumerate(raters):
                 await asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
             if not asking.ledger.solo:
-                return None, 0
+                break
             verdicts = pool(np.array(list(asking.ledger.solo.values())))[0]
             rated = ~np.isnan(verdicts)
             share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
             low, high = max(0.85 - share, 0), min(1.15 - share, 1)
-    return share, int(rated.sum())
+    clerk.ledger.adopt_errors(asking.ledger)
+    return share, int(asking.ledger.answered.sum())
 
 
 async def _place_anchors(clerk: Clerk, anchors: Mapping[str, bool]) -> float | None:
@@ -116,6 +128,7 @@ async def _place_anchors(clerk: Clerk, anchors: Mapping[str, bool]) -> float | N
         values = await _by_scores_alone(clerk, placing, places)
     else:
         values = await _by_tuples(clerk, placing)
+    clerk.ledger.adopt_errors(placing.ledger)
     return share_by_anchors(values[:size], values[places[labels]], values[places[~labels]])
 
 

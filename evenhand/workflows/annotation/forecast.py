@@ -1,35 +1,17 @@
 """`--dry-run`: what an annotation would take, from a rehearsal in which no model is called."""
 
 import math
-from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
-from random import Random
-from typing import Any, cast
 
-from evenhand.agents.base import Agent
-from evenhand.agents.judge import Hearing, Ruling, majorities
-from evenhand.agents.rater import Rating
-from evenhand.agents.reader import Passage
-from evenhand.agents.referee import Lineup
-from evenhand.core.calls import Call, Reply, Usage
-from evenhand.core.context import ReplyT, RequestT, Responder
+from evenhand.core.calls import Usage
 from evenhand.core.encoding import encode
-from evenhand.core.errors import UsageError
-from evenhand.core.messages import Message
-from evenhand.core.models import Model
-from evenhand.protocols.direct import direct
-from evenhand.protocols.engine import Conversation
 from evenhand.protocols.engine.budget import unknown_price
 from evenhand.workflows.annotation.cut import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
-from evenhand.workflows.annotation.plan import Plan, model_of
+from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.rehearsal import REPLY_TOKENS, rehearse
 from evenhand.workflows.annotation.summary import dollars
 
-_REHEARSALS = 400
-_NOISE = 0.5
-"""How far the stand-in referees stray from each other, which sets how often a protocol asks again."""
-_REPLY_TOKENS = 60
 _SECONDS_A_CALL = 2.0
 
 
@@ -67,20 +49,22 @@ class Estimate:
             lines.append(
                 "Noisy referees are asked for second opinions, which can take up to three times this."
             )
-        if self.affordable_tuples_per_item is not None:
-            lines.append(f"The budget buys --tuples-per-item {self.affordable_tuples_per_item:g}")
+        if (affordable := self.affordable_tuples_per_item) is not None:
+            lines.append(
+                f"The budget buys --tuples-per-item {affordable:g}"
+                if affordable
+                else "The budget is too small."
+            )
         return "\n".join(lines)
 
 
 async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
-    heard = await _rehearse(plan)
-    scale = (plan.tuple_count or len(plan.corpus.texts)) / _REHEARSALS
     calls = sent = written = seconds = cost = highest = 0.0
-    for model, made in heard.items():
-        count = len(made) * scale
-        prompts = sum(len(encode(call.messages)) / 4 for call in made) * scale
-        replies = sum(min(call.max_tokens, _REPLY_TOKENS) for call in made) * scale
-        caps = sum(call.max_tokens for call in made) * scale
+    for model, made in (await rehearse(plan)).items():
+        count = sum(times for _, times in made)
+        prompts = sum(times * len(encode(call.messages)) / 4 for call, times in made)
+        replies = sum(times * min(call.max_tokens, REPLY_TOKENS) for call, times in made)
+        caps = sum(times * call.max_tokens for call, times in made)
         calls, sent, written = calls + count, sent + prompts, written + replies
         if model.price is None and max_cost is not None:
             raise unknown_price(model.name)
@@ -123,53 +107,3 @@ def _calls_for_the_cut(plan: Plan, calls: float) -> float:
     if plan.is_direct:
         return len(plan.examples) * calls / len(plan.corpus.texts)
     return len(plan.examples) * TUPLES_AN_EXAMPLE * calls / plan.tuple_count
-
-
-async def _rehearse(plan: Plan) -> dict[Model, list[Call]]:
-    """Run the real protocol on a sample of tuples, with made-up replies, and collect its calls."""
-    heard: dict[Model, list[Call]] = defaultdict(list)
-    random = Random(plan.seed)
-    for _ in range(_REHEARSALS):
-        talk, texts = _Rehearsal(random, heard), plan.corpus.texts
-        if plan.is_direct:
-            await direct(talk, Passage(bias=plan.bias, text=random.choice(texts)), plan.panel)
-        else:
-            lineup = Lineup(bias=plan.bias, texts=tuple(random.sample(texts, plan.tuple_size)))
-            await plan.tuple_protocol(talk, lineup, plan.panel)
-    return heard
-
-
-class _Overheard(Exception):
-    """Unwinds an agent at its first call."""
-
-
-class _Rehearsal(Conversation):
-    def __init__(self, random: Random, heard: dict[Model, list[Call]]) -> None:
-        self.id, self.attempt, self.exchanges, self.random = "rehearsal", 1, [], random
-        self._heard = heard
-        self._truth: dict[str, float] = defaultdict(random.gauss)
-
-    async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
-        model = model_of(cast(Agent[Any, Any], agent))
-        if model and model.metered:
-            with suppress(_Overheard):
-                await agent.respond(request, self)
-        return cast(ReplyT, self._make_up(agent.name, request))
-
-    async def call(self, model: Model, call: Call) -> Reply:
-        self._heard[model].append(call)
-        raise _Overheard
-
-    def _make_up(self, agent: str, request: Message) -> Message:
-        reason = "word " * (_REPLY_TOKENS // 2)
-        match request:
-            case Lineup(texts=texts):
-                return request.vote_by(
-                    [self.random.gauss(self._truth[text], _NOISE) for text in texts], reason
-                )
-            case Passage():
-                return Rating(reason=reason, level=3)
-            case Hearing(votes=votes):
-                most, least = majorities(votes)
-                return Ruling(reason=reason, most=most, least=least)
-        raise UsageError(f"A dry run cannot stand in for {agent}; try a small real run with --max-calls.")

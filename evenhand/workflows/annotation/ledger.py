@@ -24,6 +24,8 @@ class Ledger:
         """Conversations by how they ended: scored, discarded, failed, refused or waiting."""
         self.answered, self.refused, self.failed = np.zeros((3, n_items), np.int64)
         """For each item, how many of its conversations ended so."""
+        self.incomplete = 0
+        """Conversations that the next run will retry, beyond those that ended as failed here."""
         self.last_error: str | None = None
         self.refusals: Counter[str] = Counter()
         """By referee, in tuples that others went on to answer. So are `failures`."""
@@ -48,7 +50,16 @@ class Ledger:
                 self.refused[items] += 1
             case "failed":
                 self.failed[items] += 1
-                self.last_error = well_formed(str(outcome.error))
+        self.note_error(outcome, counted=outcome.status == "failed")
+
+    def note_error(self, outcome: Outcome[Any, Any], *, counted: bool = False) -> None:
+        if outcome.error and outcome.status != "refused":
+            self.incomplete += not counted
+            self.last_error = well_formed(str(outcome.error))
+
+    def adopt_errors(self, other: "Ledger") -> None:
+        self.incomplete += other.incomplete + other.endings["failed"]
+        self.last_error = other.last_error or self.last_error
 
     def enter(self, number: int, items: list[int], outcome: Outcome[Group, Verdict]) -> None:
         verdict = outcome.result

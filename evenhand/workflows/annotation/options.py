@@ -1,7 +1,9 @@
 """From the user's choices to a plan."""
 
+import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TypedDict
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from evenhand.agents.kinds import KINDS
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.corpus import Corpus
+from evenhand.corpus import Corpus, read_table
 from evenhand.corpus.labels import find_label_column, read_labels
 from evenhand.protocols.debate import debate
 from evenhand.protocols.panel import AnnotationProtocol, Panel
@@ -83,7 +85,7 @@ def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options
         and protocol is not umad
         and design is None,
         target_reliability=target,
-        examples=_read_examples(options.get("examples")),
+        examples=_read_examples(options.get("examples"), corpus.text_column),
         expected_share=options.get("expected_share"),
         seed=options.get("seed", 0),
     )
@@ -99,11 +101,19 @@ def _index_tuples(corpus: Corpus, tuples: Iterable[Sequence[str]] | None) -> NDA
     return np.array(rows, np.int64)
 
 
-def _read_examples(examples: str | os.PathLike[str] | Mapping[str, bool] | None) -> dict[str, bool]:
+def _read_examples(
+    examples: str | os.PathLike[str] | Mapping[str, bool] | None, text_column: str
+) -> dict[str, bool]:
     if examples is None or isinstance(examples, Mapping):
+        if any(biased not in (True, False) for biased in (examples or {}).values()):
+            raise UsageError("Label each example True or False.")
         return {text: bool(biased) for text, biased in (examples or {}).items()}
-    corpus = Corpus.load(examples)
-    labelled = zip(corpus.items, read_labels(corpus.table, find_label_column(corpus.table)), strict=True)
+    corpus = Corpus.load(
+        examples, text_column=text_column if text_column in read_table(examples).columns else None
+    )
+    if (label_column := find_label_column(corpus.table)) == corpus.text_column:
+        raise UsageError(f"{corpus.table.name} needs a column of texts beside its labels.")
+    labelled = zip(corpus.items, read_labels(corpus.table, label_column), strict=True)
     if found := {
         corpus.texts[item]: label for item, label in labelled if item is not None and label is not None
     }:
@@ -112,11 +122,18 @@ def _read_examples(examples: str | os.PathLike[str] | Mapping[str, bool] | None)
 
 
 def _find_protocol(protocol: str | AnnotationProtocol) -> AnnotationProtocol | None:
-    if not isinstance(protocol, str):
-        return protocol
-    if protocol not in PROTOCOLS and ":" not in protocol:
-        raise UsageError(f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function.")
-    return PROTOCOLS[protocol] if protocol in PROTOCOLS else plugins.load(protocol)
+    if isinstance(protocol, str) and ":" not in protocol:
+        if protocol not in PROTOCOLS:
+            raise UsageError(
+                f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function."
+            )
+        return PROTOCOLS[protocol]
+    found: AnnotationProtocol = plugins.load(protocol) if isinstance(protocol, str) else protocol
+    with suppress(TypeError):
+        inspect.signature(found).bind("talk", "lineup", "panel")
+        if inspect.iscoroutinefunction(found) or inspect.iscoroutinefunction(type(found).__call__):
+            return found
+    raise UsageError("Write the protocol as `async def name(talk, lineup, panel)`.")
 
 
 def _seat_panel(bias: str, options: Options) -> Panel:

@@ -1,11 +1,13 @@
 """The files that an annotation leaves in its folder."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, joined_columns, replacing, write_table
 from evenhand.workflows.annotation.ledger import Ledger
@@ -16,24 +18,33 @@ from evenhand.workflows.scoring import write_judgements
 SCORES, JUDGEMENTS, REPORT = OUTPUTS = "scores.csv", "judgements.csv", "report.json"
 
 
+def check_folder(folder: Path, source: object) -> None:
+    """Refuse a folder in which the outputs would replace files that are not an earlier run's."""
+    ours = _last_summary(folder) is not None
+    for path in (folder / name for name in OUTPUTS):
+        if path.exists() and (not ours or (isinstance(source, str | os.PathLike) and path.samefile(source))):
+            raise UsageError(f"This run would replace {path}; move it away, or choose another folder.")
+
+
 def write_outputs(
     folder: Path, corpus: Corpus, scores: Sequence[TextScore], ledger: Ledger, summary: Summary
 ) -> None:
     before = _last_summary(folder)
     if before and before.run != summary.run:
         _set_aside(folder, before.run)
-    elif (
-        before
-        and summary.stopped
-        and before.conversations.get("scored", 0) > summary.conversations.get("scored", 0)
-    ):
-        return  # Stopped while still catching up with the record: the files there are further along.
+    elif before and summary.stopped and _is_further_along(before, summary):
+        return  # Stopped while still catching up with the record.
     # The report goes first, since it tells the next run whose files these are.
     with replacing(folder / REPORT) as stream:
         stream.write(summary.model_dump_json(indent=2) + "\n")
     rows = ([*row, *score[1:]] for row, score in zip(corpus.table.rows, scores, strict=True))
     write_table(folder / SCORES, joined_columns(corpus.table.columns, TextScore._fields[1:]), rows)
     write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
+
+
+def _is_further_along(before: Summary, now: Summary) -> bool:
+    scored, scored_now = (summary.conversations.get("scored", 0) for summary in (before, now))
+    return scored > scored_now or (scored == scored_now and before.stopped is None)
 
 
 def _last_summary(folder: Path) -> Summary | None:

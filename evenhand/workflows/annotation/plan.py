@@ -51,7 +51,11 @@ class Plan:
         for wrong, message in (
             (not self.bias, f"Say which bias to look for: {', '.join(KINDS)}, or a description of your own."),
             (not 2 <= self.tuple_size <= len(ascii_uppercase), "Use a --tuple-size from 2 to 26."),
-            (not 0 < self.tuples_per_item < math.inf, "Use a --tuples-per-item above 0, such as 2."),
+            (not 0 < self.tuples_per_item <= 1000, "Use a --tuples-per-item above 0 and up to 1,000."),
+            (
+                self.is_direct and self.target_reliability,
+                "--protocol direct has no rounds; drop --target-reliability.",
+            ),
             (self.seed < 0, "Use a --seed of 0 or more."),
             (self.debate_rounds < 0, "Use --debate-rounds of 0 or more."),
             (not 0 <= (self.expected_share or 0) <= 1, "Use an --expected-share from 0 to 1, such as 0.2."),
@@ -157,7 +161,7 @@ async def _describe(agent: Agent[Any, Any]) -> dict[str, Any]:
     return {
         "name": agent.name,
         "role": type(inner).__name__,
-        "backend": await model.identify() if model else None,
+        "backend": await model.identify() if model else inner.fingerprint,
         **{
             key: getattr(inner, key)
             for key in ("instructions", "sampling", "wordings")

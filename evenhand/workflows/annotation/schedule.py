@@ -23,11 +23,13 @@ _HOPELESS = 0.3
 _LEAST_GAIN = 0.002
 
 
-async def collect_votes(clerk: Clerk) -> None:
+async def collect_votes(clerk: Clerk) -> int:
+    """Everything but second opinions. Returns how many tuples were dealt as planned."""
     plan, items = clerk.plan, range(len(clerk.texts))
     if plan.is_direct:
         with clerk.meter("Rating", len(items)) as bar:
-            return await clerk.score_alone(items, plan.panel, bar, "rate")
+            await clerk.score_alone(items, plan.panel, bar, "rate")
+        return 0
     if plan.panel.readers:
         # Readers go through the texts first, in full batches. Their votes then come from the record.
         with clerk.meter("Reading", len(items)) as bar:
@@ -37,9 +39,7 @@ async def collect_votes(clerk: Clerk) -> None:
     for tuples in repair_rounds(clerk.ledger, plan.seed):
         with clerk.meter("Making up", len(tuples)) as bar:
             await clerk.compare(tuples, bar)
-    if plan.takes_second_opinions:
-        await _take_second_opinions(clerk, planned)
-    return None
+    return planned
 
 
 async def _deal(clerk: Clerk) -> None:
@@ -71,7 +71,7 @@ async def _adapt(clerk: Clerk, fit: Fit) -> Tuples:
     return np.array(await clerk.engine.decide(name, adaptive_round(fit, rng) if helps else []), np.int64)
 
 
-async def _take_second_opinions(clerk: Clerk, planned: int) -> None:
+async def take_second_opinions(clerk: Clerk, planned: int) -> None:
     """Go back over the tuples a round at a time, for as long as it is needed and it helps."""
     target, step, before = clerk.plan.target_reliability or GOOD_ENOUGH, _round_size(clerk), 0.0
     for start in range(0, planned, step):

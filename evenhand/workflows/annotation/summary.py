@@ -1,6 +1,7 @@
 """How a run went: `report.json`, and the same in words."""
 
 from collections.abc import Iterator
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -13,11 +14,11 @@ _MOST_NAMED = 5
 
 
 class LostText(BaseModel):
-    """A text that has no score, because no tuple that held it was answered."""
+    """A text that has no score, because none of its tuples gave a vote."""
 
     id: str
     text: str
-    refused: bool
+    cause: Literal["refused", "failed", "discarded"]
 
 
 class Summary(BaseModel):
@@ -29,6 +30,8 @@ class Summary(BaseModel):
     rows_biased: int
     conversations: dict[str, int]
     """Tuples, or texts under `direct`, by how they ended: scored, discarded, failed, refused or waiting."""
+    incomplete: int
+    """Further conversations in which a request failed, and which the next run retries."""
     cut: Cut
     trust: Trust | None
     """None after Ctrl-C."""
@@ -41,8 +44,9 @@ class Summary(BaseModel):
 
     @property
     def complete(self) -> bool:
-        """False when running again would do more."""
-        return not (self.stopped or self.conversations.get("failed") or self.conversations.get("waiting"))
+        """False when running again would do more, or nothing at all was scored."""
+        unfinished = self.incomplete or self.conversations.get("failed") or self.conversations.get("waiting")
+        return bool(self.rows_scored) and not (self.stopped or unfinished)
 
     def __str__(self) -> str:
         return "\n".join(self._lines())
@@ -80,13 +84,14 @@ class Summary(BaseModel):
         for warning in self.trust.warnings if self.trust else ():
             yield f"Warning: {warning}"
         for lost in self.lost_texts[:_MOST_NAMED]:
-            why = "was refused" if lost.refused else "failed"
-            yield f'No score for {excerpt(lost.id)} "{excerpt(lost.text)}": every tuple that held it {why}.'
+            yield f'No score for {excerpt(lost.id)} "{excerpt(lost.text)}": its tuples ended as {lost.cause}.'
         if len(self.lost_texts) > _MOST_NAMED:
             yield f"report.json names {len(self.lost_texts) - _MOST_NAMED:,} more texts without a score."
         if self.conversations.get("refused"):
             yield "Refusals stand unless you pass --retry-refused."
-        if self.conversations.get("failed"):
+        if self.incomplete:
+            yield f"A request failed in {self.incomplete:,} more conversations."
+        if self.last_error:
             yield f"Run it again to retry what failed. The last error: {excerpt(self.last_error or '', 300)}"
         if self.stopped:
             yield self.stopped

@@ -75,7 +75,9 @@ def assess(plan: Plan, ledger: Ledger) -> Trust:
         halves = step_up(split_half(random, plan.method, splits=3), 2 * len(counted) / max(len(random), 1))
 
     warnings = []
-    if overall < _MOSTLY_NOISE:
+    if ledger.n_items == ledger.tuple_size and not plan.is_direct:
+        warnings.append("Every tuple holds the same texts, so these scores say little; add more texts.")
+    elif overall < _MOSTLY_NOISE:
         warnings.append(
             f"With a reliability of {overall:.2f} these scores are mostly noise; try other referees."
         )

@@ -4,7 +4,7 @@ import itertools
 import pytest
 from roles import YES, Claim, Finding, Skeptic, asking, claims
 
-from evenhand import Agent, Engine, RunStopped, UsageError, Waiting
+from evenhand import Agent, Engine, RunStopped, Transcript, UsageError, Waiting
 from evenhand.testing import ScriptedModel
 
 
@@ -44,10 +44,12 @@ async def test_items_are_read_lazily_and_leaving_early_leaves_no_task(tmp_path):
     numbers = itertools.count()
     before = asyncio.all_tasks()
     async with Engine(tmp_path) as engine:
-        protocol = asking(Skeptic("first", ScriptedModel(lambda _: YES, latency=0.01)))
+        model = ScriptedModel(lambda _: YES, latency=0.01, concurrency=5)
+        protocol = asking(Skeptic("first", model))
         outcomes = engine.map(protocol, (Claim(text=str(number)) for number in numbers))
         assert (await anext(outcomes)).result == YES
     assert next(numbers) < 500
+    assert sum(line.calls for line in Transcript(tmp_path).spending()) == len(model.calls)
     assert asyncio.all_tasks() == before
 
 
@@ -64,7 +66,9 @@ async def test_a_stop_lets_calls_in_flight_land(run):
     assert len(model.calls) == 51
 
 
-async def test_a_stalled_model_does_not_hold_up_another(tmp_path):
+async def test_a_stalled_model_does_not_hold_up_another(tmp_path, monkeypatch):
+    monkeypatch.setattr("evenhand.protocols.engine.stage._GRACE", 0)
+
     class Stalled(ScriptedModel):
         async def complete(self, call, report):
             await asyncio.Event().wait()
@@ -82,6 +86,25 @@ async def test_a_stalled_model_does_not_hold_up_another(tmp_path):
 async def test_an_item_that_cannot_be_recorded_is_named(run):
     with pytest.raises(UsageError, match="Item 1 cannot be recorded"):
         await run(lambda talk, _: asyncio.sleep(0), [1, object()])
+
+
+async def test_a_stray_cancellation_fails_only_its_conversation(run):
+    async def protocol(talk, number):
+        if number == 1:
+            raise asyncio.CancelledError
+
+    assert [o.status for o in await run(protocol, range(3), concurrency=1)] == ["done", "failed", "done"]
+
+
+async def test_two_stages_at_once_share_their_calls(tmp_path):
+    model = ScriptedModel(lambda _: YES, latency=0.01)
+
+    async def drain(engine, stage):
+        return [o.result async for o in engine.map(asking(Skeptic("first", model)), claims("a"), stage=stage)]
+
+    async with Engine(tmp_path) as engine:
+        assert await asyncio.gather(drain(engine, "one"), drain(engine, "two")) == [[YES], [YES]]
+    assert len(model.calls) == 1
 
 
 class Person(Agent[Claim, Finding]):
@@ -108,6 +131,18 @@ async def test_a_waiting_conversation_holds_no_slot_and_goes_on_when_answered(tm
                 await engine.answer(question, YES)
     assert seen == [("a", [YES, Finding(loaded=False)]), ("b", None), ("b", [YES, YES])]
     assert len(model.calls) == 2
+
+
+async def test_a_persons_answer_outlives_edits_to_their_agent(run, tmp_path):
+    class Assisted(Agent[Claim, Finding]):
+        async def respond(self, claim, context):
+            await context.ask(Skeptic("aide", ScriptedModel([YES])), claim)
+            raise Waiting
+
+    [waiting] = await run(asking(Assisted("person")), claims("a"))
+    async with Engine(tmp_path) as engine:
+        await engine.answer(*waiting.questions, YES)
+    assert (await run(asking(Person("person")), claims("a")))[0].result == YES
 
 
 async def test_a_model_that_answers_later_gets_its_ticket_back(run):

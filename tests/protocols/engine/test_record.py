@@ -3,7 +3,7 @@ import json
 import pytest
 from roles import YES, Claim, Finding, Skeptic, asking, claims
 
-from evenhand import Agent, CallFailed, InvalidReply, Reply, Transcript
+from evenhand import Agent, CallFailed, InvalidReply, Message, Reply, Transcript
 from evenhand.testing import ScriptedModel
 
 
@@ -123,6 +123,44 @@ async def test_an_agent_without_a_model_is_answered_from_the_record(run, shareab
     for _ in range(2):
         assert [o.result for o in await run(asking(Plain("plain")), claims("a", "a"))] == [YES, YES]
     assert len(seen) == expected
+
+
+async def test_an_agent_made_with_other_settings_is_asked_afresh(run):
+    class Fixed(Agent[Claim, Finding]):
+        def __init__(self, loaded):
+            super().__init__("fixed")
+            self.loaded = loaded
+
+        async def respond(self, claim, context):
+            return Finding(loaded=self.loaded)
+
+    for loaded in (True, False):
+        assert (await run(asking(Fixed(loaded)), claims("a")))[0].result.loaded is loaded
+
+
+async def test_subclasses_and_infinities_survive_the_record(run):
+    class Box(Message):
+        content: Message
+
+    class Weighed(Finding):
+        text: str
+        weight: float
+
+    seen = []
+
+    class Opener(Agent[Box, Finding]):
+        shareable = True
+
+        async def respond(self, box, context):
+            seen.append(box)
+            return Weighed(loaded=True, text=box.content.text, weight=float("-inf"))
+
+    for _ in range(2):
+        outcomes = await run(asking(Opener("opener")), [Box(content=claim) for claim in claims("a", "b")])
+        assert [(o.result.text, o.result.weight) for o in outcomes] == [
+            (text, float("-inf")) for text in "ab"
+        ]
+    assert len(seen) == 2
 
 
 async def test_an_agent_asking_another_is_recorded_under_its_request(run, model, tmp_path):

@@ -3,7 +3,17 @@ from collections import Counter
 
 import pytest
 
-from evenhand import CallFailed, ComparingReferee, LLMJudge, Panel, Price, Reply, annotate, estimate
+from evenhand import (
+    CallFailed,
+    ComparingReferee,
+    LLMJudge,
+    Panel,
+    Price,
+    Reply,
+    UsageError,
+    annotate,
+    estimate,
+)
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 
@@ -28,7 +38,7 @@ async def test_a_refused_text_is_named_and_its_tuple_mates_are_scored(tmp_path, 
     model = refusing(planted, banned)
     annotation = await annotate(planted.texts, "race", model=model, protocol=protocol, out=tmp_path)
     assert [row.text for row in annotation.scores if row.bias_score is None] == banned
-    assert [lost.text for lost in annotation.summary.lost_texts if lost.refused] == banned
+    assert [lost.text for lost in annotation.summary.lost_texts if lost.cause == "refused"] == banned
     assert banned[0] in str(annotation) and annotation.complete
 
     calls = len(model.calls)
@@ -59,6 +69,33 @@ async def test_running_again_retries_what_failed_and_matches_an_unbroken_run(tmp
             )
         ).complete
     assert (tmp_path / "a/scores.csv").read_bytes() == (tmp_path / "b/scores.csv").read_bytes()
+
+
+@pytest.mark.parametrize("protocol", ["debate", "direct"])
+async def test_a_seat_that_failed_beside_others_is_retried(tmp_path, protocol):
+    planted = PlantedOrder.normal(12)
+    steady = ComparingReferee("steady", ScriptedModel(planted))
+    for script, complete in ((lambda _: CallFailed("Down."), False), (planted, True)):
+        panel = Panel([steady, ComparingReferee("flaky", ScriptedModel(script, name="flaky"))])
+        annotation = await annotate(
+            planted.texts, "race", panel=panel, protocol=protocol, expected_share=0.5, out=tmp_path
+        )
+        assert annotation.summary.rows_scored == 12 and annotation.complete is complete
+    assert len(steady.model.calls) == len(panel.referees[1].model.calls)
+
+
+async def test_a_failure_while_setting_the_cut_leaves_the_run_incomplete(tmp_path):
+    planted = PlantedOrder.normal(12)
+    model = ScriptedModel(
+        lambda call: CallFailed("Down.") if "rater" in str(call.messages) else planted(call)
+    )
+    assert not (await annotate(planted.texts, "race", model=model, out=tmp_path)).complete
+
+
+async def test_the_users_own_files_are_not_replaced(tmp_path):
+    (tmp_path / "judgements.csv").write_text("Mine.")
+    with pytest.raises(UsageError, match="would replace"):
+        await annotate(list("abcd"), "race", model=ScriptedModel([]), out=tmp_path)
 
 
 async def test_a_run_cut_short_scores_every_text_evenly(tmp_path, rows):

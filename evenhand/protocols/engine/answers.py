@@ -1,0 +1,67 @@
+"""Replies that no model call stands behind: a plain agent's own, or a person's."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, Generic
+
+from pydantic import ValidationError
+
+from evenhand.core.context import ReplyT, Responder
+from evenhand.core.encoding import digest, encode
+from evenhand.core.messages import Message
+from evenhand.protocols.engine.journal import Journal
+from evenhand.protocols.engine.outcome import Question
+
+
+class Answers(Generic[ReplyT]):
+    """The record's place for one agent's reply to one request."""
+
+    def __init__(
+        self, journal: Journal, agent: Responder[Any, ReplyT], request: Message, encoded: str
+    ) -> None:
+        self._journal = journal
+        self._agent = agent
+        self._request = request
+        content = digest(agent.name, encoded)
+        # A person's answer must outlive edits to the agent that stands for them, so it has a key of its own.
+        self._question_key = content if agent.shareable else journal.next_key(content)
+        self.key = digest(self._question_key, agent.fingerprint)
+
+    def recall(self) -> ReplyT | None:
+        for key in (self._question_key, self.key):
+            if past := self._journal.recall(key, shared=self._agent.shareable):
+                return _revive(past.body, self._agent.reply_type, exactly=key == self.key)
+        return None
+
+    async def keep(self, reply: ReplyT) -> None:
+        shared = self._agent.shareable
+        self._journal.write("answer", self.key, answer_body(self._agent.name, reply), shared=shared)
+        if shared:  # Others are about to look it up.
+            await self._journal.run.transcript.commit()
+
+    def question(self) -> Question:
+        agent, journal = self._agent, self._journal
+        place = journal.stage, journal.conversation, journal.attempt, self._question_key
+        return Question(agent.name, self._request, agent.reply_type, *place, agent.shareable)
+
+
+def answer_body(agent: str, reply: Message) -> dict[str, Any]:
+    return {"agent": agent, "status": "done", "type": type(reply).__name__, "reply": reply}
+
+
+def _revive(body: dict[str, Any], base: type[ReplyT], *, exactly: bool) -> ReplyT | None:
+    """The recorded reply, if its class still takes it and, with `exactly`, gives it back unchanged."""
+    recorded = encode(body["reply"])
+    for kind in _family(base):
+        if kind.__name__ == body["type"]:
+            with suppress(ValidationError):
+                reply = kind.model_validate_json(recorded, by_name=True)
+                if not exactly or encode(reply) == recorded:
+                    return reply
+    return None
+
+
+def _family(kind: type[ReplyT]) -> Iterator[type[ReplyT]]:
+    yield kind
+    for subclass in kind.__subclasses__():
+        yield from _family(subclass)
