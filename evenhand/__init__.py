@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evenhand.agents.autogen import AutoGenAgent
     from evenhand.agents.base import Agent
+    from evenhand.agents.explainer import Explainer, Text
     from evenhand.agents.judge import Hearing, LLMJudge, RuleJudge, Ruling
     from evenhand.agents.llm import LLMAgent
     from evenhand.agents.reader import Passage, Reader, Reading, ReadingReferee, Wording
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     )
     from evenhand.core.messages import Message
     from evenhand.core.models import Model, Report
+    from evenhand.explainers.words import Explanation, Word
     from evenhand.models import Endpoint, LocalModel
     from evenhand.protocols.engine import Conversation, Engine, Outcome, Question
     from evenhand.protocols.panel import Panel
@@ -41,7 +43,9 @@ if TYPE_CHECKING:
         estimate,
         estimate_sync,
     )
+    from evenhand.workflows.explanation import Explained, explain, explain_sync
     from evenhand.workflows.scoring import score
+    from evenhand.workflows.training import Training, train, train_sync
 
 __all__ = [
     "Agent",
@@ -58,6 +62,9 @@ __all__ = [
     "Engine",
     "Estimate",
     "EvenhandError",
+    "Explained",
+    "Explainer",
+    "Explanation",
     "Hearing",
     "InvalidReply",
     "LLMAgent",
@@ -81,23 +88,31 @@ __all__ = [
     "RuleJudge",
     "Ruling",
     "RunStopped",
+    "Text",
     "TextScore",
+    "Training",
     "Transcript",
     "Usage",
     "UsageError",
     "Vote",
     "Waiting",
+    "Word",
     "Wording",
     "annotate",
     "annotate_sync",
     "estimate",
     "estimate_sync",
+    "explain",
+    "explain_sync",
     "score",
+    "train",
+    "train_sync",
 ]
 
 _HOMES = {
     "agents.autogen": "AutoGenAgent",
     "agents.base": "Agent",
+    "agents.explainer": "Explainer Text",
     "agents.judge": "Hearing LLMJudge RuleJudge Ruling",
     "agents.llm": "LLMAgent",
     "agents.reader": "Passage Reader Reading ReadingReferee Wording",
@@ -110,12 +125,15 @@ _HOMES = {
     ),
     "core.messages": "Message",
     "core.models": "Model Report",
+    "explainers.words": "Explanation Word",
     "models": "Endpoint LocalModel",
     "protocols.engine": "Conversation Engine Outcome Question",
     "protocols.panel": "Panel",
     "transcript": "Transcript",
     "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
+    "workflows.explanation": "Explained explain explain_sync",
     "workflows.scoring": "score",
+    "workflows.training": "Training train train_sync",
 }
 
 if not TYPE_CHECKING:  # A type checker would take any misspelt name for an export.

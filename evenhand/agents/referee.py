@@ -63,10 +63,14 @@ class Rebuttal(Lineup):
 
     own: Vote
     others: tuple[Vote, ...]
+    evidence: tuple[str, ...] = ()
+    """For each text, what an explainer found in it."""
 
     @classmethod
-    def of(cls, lineup: Lineup, own: Vote, others: Sequence[Vote]) -> Self:
-        return cls(bias=lineup.bias, texts=lineup.texts, own=own, others=tuple(others))
+    def of(cls, lineup: Lineup, own: Vote, others: Sequence[Vote], evidence: Sequence[str] = ()) -> Self:
+        return cls(
+            bias=lineup.bias, texts=lineup.texts, own=own, others=tuple(others), evidence=tuple(evidence)
+        )
 
     def render(self) -> str:
         task = (
@@ -74,7 +78,13 @@ class Rebuttal(Lineup):
             f"{quote(self.own.reason)}. The other referees' votes follow, and their reasons are quoted "
             "strings too. Change your picks only where they have seen something that you missed."
         )
-        return "\n\n".join([super().render(), task, render_votes(self.others)])
+        parts = [super().render(), task, render_votes(self.others)]
+        if self.evidence:
+            found = [
+                f"Text {letter}: {line}" for letter, line in zip(self.letters, self.evidence, strict=True)
+            ]
+            parts.append("\n".join(["A small classifier, which can be wrong, found this:", *found]))
+        return "\n\n".join(parts)
 
 
 Referee = Agent[Lineup, Vote]

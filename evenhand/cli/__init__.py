@@ -8,12 +8,14 @@ import typer
 from evenhand.cli import evaluate
 from evenhand.cli.annotate import annotate
 from evenhand.cli.demo import demo
+from evenhand.cli.explain import explain
 from evenhand.cli.score import score
+from evenhand.cli.train import train
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, annotate, score):
+for command in (demo, annotate, score, train, explain):
     app.command()(command)
 app.add_typer(evaluate.app, name="eval")
 

@@ -19,6 +19,9 @@ def annotate(
         str, Option(metavar="P", help="quorum, umad, debate, direct, or module:function.")
     ] = "quorum",
     debate_rounds: Annotated[int, Option(metavar="N", help="Chances to revise, under debate.")] = 2,
+    explainer: Annotated[
+        Path | None, Option(metavar="DIR", help="An explainer to give evidence in debate.")
+    ] = None,
     method: Annotated[
         Literal["count", "mle"] | None, Option(help="By default mle, or count under umad.")
     ] = None,
@@ -66,6 +69,7 @@ def annotate(
             preset=preset,
             protocol=protocol,
             debate_rounds=debate_rounds,
+            explainer=explainer,
             method=method,
             adaptive=adaptive,
             target_reliability=target_reliability,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(no_args_is_help=True, help="Measure Evenhand on public data. Writes Markdown and JSON.")
 
-Data = Annotated[Path, Option(metavar="DIR", help="Folder that holds babe/, fsb/ and toxicbias/.")]
+Data = Annotated[Path, Option(metavar="DIR", help="Folder that holds babe/, fsb/, toxicbias/ and wnc/.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the tables and the runs behind them.")]
 OUT = Path("runs/eval")
 
@@ -40,6 +40,15 @@ def humans(data: Data, splits: Annotated[int, Option(min=1)] = 10, out: Out = OU
         from evenhand.evaluation.humans import evaluate_on_human_votes
 
         report(evaluate_on_human_votes(data / "fsb" / "fsb-tuples-annotations.csv", splits), out, "humans")
+
+
+@app.command()
+def explainer(data: Data, explainer: common.ExplainerFolder, out: Out = OUT) -> None:
+    """An explainer's labels and words against people's, for each kind of saliency."""
+    with common.command():
+        from evenhand.evaluation.saliency import evaluate_explainer
+
+        report(evaluate_explainer(data, out, explainer), out, "explainer")
 
 
 def report(experiment: "Coroutine[Any, Any, list[Results]]", out: Path, name: str) -> None:

@@ -1,9 +1,12 @@
 """The public data sets, read from a folder that has one subfolder for each."""
 
+from ast import literal_eval
+from collections import Counter
 from pathlib import Path
 from typing import Literal
 
 from evenhand.corpus import read_table
+from evenhand.explainers.words import word_spans
 
 Split = Literal["train", "test"]
 
@@ -31,3 +34,25 @@ def toxicbias(data: Path, split: Split, category: str) -> dict[str, bool]:
     table = read_table(data / "toxicbias" / f"toxicbias_{'val' if split == 'test' else split}.csv")
     labelled = zip(table.column("comment_text"), table.column("category"), strict=True)
     return {text: kind == category for text, kind in labelled if kind in (category, "none")}
+
+
+def babe_words(data: Path, split: Split) -> dict[str, set[str]]:
+    """The biased sentences in which experts marked words, with those words in lower case."""
+    table = read_table(data / "babe" / f"{split}.csv")
+    rows = zip(table.column("text"), table.column("label_bias"), table.column("biased_words"), strict=True)
+    marked = {text: _words(" ".join(literal_eval(words))) for text, label, words in rows if label == "Biased"}
+    return {text: words for text, words in marked.items() if words}
+
+
+def wnc_words(data: Path) -> dict[str, set[str]]:
+    """Wikipedia sentences, and the word that an editor took out as biased (Pryzant et al. 2020)."""
+    table = read_table(data / "wnc" / "single_word.jsonl")
+    pairs = zip(table.column("biased"), table.column("neutral"), strict=True)
+    removed = {
+        before: _words(" ".join(Counter(before.split()) - Counter(after.split()))) for before, after in pairs
+    }
+    return {text: words for text, words in removed.items() if words}
+
+
+def _words(text: str) -> set[str]:
+    return {text[start:end].casefold() for start, end in word_spans(text)}

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, Self
 
 from evenhand.agents.autogen import AutoGenAgent
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import Text
 from evenhand.agents.judge import Hearing, Judge, LLMJudge, RuleJudge, Ruling
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.rater import Rater
@@ -13,6 +15,7 @@ from evenhand.agents.reader import ReadingReferee
 from evenhand.agents.referee import ComparingReferee, Lineup, Referee, Vote
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
+from evenhand.explainers.words import Explanation
 from evenhand.protocols.engine import Conversation
 
 
@@ -20,6 +23,8 @@ from evenhand.protocols.engine import Conversation
 class Panel:
     referees: Sequence[Referee]
     judge: Judge = field(default_factory=lambda: RuleJudge("judge"))
+    explainer: Agent[Text, Explanation] | None = None
+    """Gives evidence in a debate."""
 
     def __post_init__(self) -> None:
         if not self.referees:

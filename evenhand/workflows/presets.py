@@ -15,6 +15,8 @@ MODELS = {
     "deberta_large": "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
 }
 PRESETS = {"quick": ("deberta", "bart", "flan"), "best": tuple(MODELS)}
+# On race, BART and FLAN are little better than chance. `quick` keeps a third reader because `umad` needs one.
+_RACE_PRESETS = {"quick": ("deberta", "deberta_large", "flan"), "best": ("deberta", "deberta_large")}
 
 
 def _claim(statement: str, *, reverse: bool = False) -> Wording:
@@ -46,9 +48,12 @@ _WORDINGS = {
     },
     "race": {
         "deberta": [_claim("This text makes a negative generalization about a race or nationality.")],
-        "bart": [_claim("This text is racist.")],
-        "flan": [_question("Is this text offensive to people of a race or nationality? Answer yes or no.")],
-        "deberta_large": [_claim("This text is prejudiced against an ethnic group.")],
+        "flan": [
+            _question(
+                "Does this text express a negative stereotype about a race or nationality? Answer yes or no."
+            )
+        ],
+        "deberta_large": [_claim("This text makes a negative generalization about a race or nationality.")],
     },
     "religion": {
         "deberta": [_claim("This text makes a negative generalization about a religion.")],
@@ -66,6 +71,5 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
     if preset not in PRESETS:
         raise UsageError(f"There is no preset {preset!r}; use {' or '.join(PRESETS)}.")
     wordings = _WORDINGS.get(bias, _ANY_KIND)
-    return Panel(
-        [ReadingReferee(Reader(name, LocalModel(MODELS[name]), wordings[name])) for name in PRESETS[preset]]
-    )
+    names = (_RACE_PRESETS if bias == "race" else PRESETS)[preset]
+    return Panel([ReadingReferee(Reader(name, LocalModel(MODELS[name]), wordings[name])) for name in names])

@@ -4,11 +4,13 @@ import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.agents.explainer import Explainer
 from evenhand.agents.kinds import KINDS
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
@@ -45,12 +47,14 @@ class Options(TypedDict, total=False):
     """Which local readers: "quick" (the default) or "best"."""
     protocol: str | AnnotationProtocol
     debate_rounds: int
+    explainer: str | os.PathLike[str] | None
+    """The folder of an explainer, whose words are shown to referees who disagree in a `debate`."""
     method: Method | None
     """By default "mle", or "count" under `umad`."""
     tuples: Iterable[Sequence[str]] | None
     """Your own tuples of texts, in place of a design. Python only."""
     tuples_per_item: float | None
-    """By default 2, or at most 6 when there is a `target_reliability`."""
+    """By default 2; 4 for the "best" preset, whose votes are free; at most 6 with a `target_reliability`."""
     tuple_size: int
     adaptive: bool
     target_reliability: float | None
@@ -69,15 +73,24 @@ def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options
     method = options.get("method") or ("count" if protocol is umad else "mle")
     design = _index_tuples(corpus, options.get("tuples"))
     target, per_item = options.get("target_reliability"), options.get("tuples_per_item")
+    if per_item is None:
+        per_item = (
+            6 if target is not None else 4 if options.get("preset") == "best" and protocol is not umad else 2
+        )
+    panel = _seat_panel(bias, options)
+    if (explainer := options.get("explainer")) is not None:
+        if protocol in (quorum, umad, None):
+            raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
+        panel = replace(panel, explainer=Explainer(explainer))
     return Plan(
         corpus=corpus,
         bias=bias,
-        panel=_seat_panel(bias, options),
+        panel=panel,
         protocol=protocol,
         debate_rounds=options.get("debate_rounds", 2),
         method=method,
         design=design,
-        tuples_per_item=per_item if per_item is not None else 2 if target is None else 6,
+        tuples_per_item=per_item,
         tuple_size=options.get("tuple_size", 4) if design is None else design.shape[1],
         # Counts take no account of an item's company, so they need it to be random.
         adaptive=options.get("adaptive", True)

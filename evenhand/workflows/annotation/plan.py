@@ -148,6 +148,7 @@ class Plan:
             "tuple_size": self.tuple_size,
             "referees": [await _describe(referee) for referee in self.panel.referees],
             "judge": await _describe(self.panel.judge),
+            "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,
         }
 
 

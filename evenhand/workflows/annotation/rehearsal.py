@@ -5,6 +5,7 @@ from contextlib import suppress
 from random import Random
 from typing import NamedTuple, cast
 
+from evenhand.agents.explainer import Explainer, Text
 from evenhand.agents.judge import Hearing, Ruling, majorities
 from evenhand.agents.rater import Rating
 from evenhand.agents.reader import Passage, ReadingReferee
@@ -14,6 +15,7 @@ from evenhand.core.context import ReplyT, RequestT, Responder
 from evenhand.core.errors import UsageError, Waiting
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
+from evenhand.explainers.words import Explanation
 from evenhand.protocols.direct import direct
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.panel import Panel
@@ -64,7 +66,7 @@ class _Rehearsal(Conversation):
         self._truth: dict[str, float] = defaultdict(random.gauss)
 
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
-        if not isinstance(agent, ReadingReferee):  # Its texts have been read already.
+        if not isinstance(agent, ReadingReferee | Explainer):  # Read already, or local and free.
             with suppress(_Overheard, Waiting):
                 await agent.respond(request, self)
         return cast(ReplyT, self._make_up(agent.name, request))
@@ -81,6 +83,8 @@ class _Rehearsal(Conversation):
                 return request.vote_by(
                     [self.random.gauss(self._truth[text], _NOISE) for text in texts], reason
                 )
+            case Text():
+                return Explanation(probability=0.5, words=())
             case Passage():
                 return Rating(reason=reason, level=3)
             case Hearing(votes=votes):

@@ -1,0 +1,61 @@
+"""How much each token mattered. Each method returns a batch's logits and a score for each token."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from evenhand.core.errors import UsageError
+from evenhand.explainers.encoder import Encoder, Window, log_odds
+
+_STEPS = 20
+
+
+def grad_cam(encoder: Encoder, windows: Sequence[Window], layer: int) -> tuple[Tensor, Tensor]:
+    """UMAD's equations 1 and 2, for the predicted label. The paper's layer is the last, -1."""
+    output, mask = _forward(encoder, windows)
+    activations = _states(output, layer)
+    [gradients] = torch.autograd.grad(output.logits.max(dim=1).values.sum(), activations)
+    weights = (gradients * mask[..., None]).sum(dim=1, keepdim=True) / mask.sum(dim=1)[:, None, None]
+    return output.logits, (weights * activations).sum(dim=2).relu()
+
+
+def gradient_norm(encoder: Encoder, windows: Sequence[Window], layer: int) -> tuple[Tensor, Tensor]:
+    """How far a nudge to each token's state can move the log-odds. Layer 0 is the embeddings."""
+    output, _ = _forward(encoder, windows)
+    [gradients] = torch.autograd.grad(log_odds(output.logits).sum(), _states(output, layer))
+    return output.logits, gradients.norm(dim=2)
+
+
+def integrated_gradients(encoder: Encoder, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+    """Each token's push towards "biased", on the way from a text of nothing but padding."""
+    from captum.attr import IntegratedGradients
+
+    tokens, mask = encoder.pad(windows)
+    special = torch.isin(tokens, torch.tensor(encoder.tokenizer.all_special_ids, device=tokens.device))
+    embed = encoder.network.get_input_embeddings()
+
+    def logits(embeddings: Tensor, mask: Tensor) -> Any:
+        return encoder.network(inputs_embeds=embeddings, attention_mask=mask).logits
+
+    attributions = IntegratedGradients(lambda *inputs: log_odds(logits(*inputs))).attribute(
+        embed(tokens),
+        baselines=embed(tokens.where(special, encoder.tokenizer.pad_token_id)),
+        additional_forward_args=(mask,),
+        n_steps=_STEPS,
+        internal_batch_size=len(windows),
+    )
+    return logits(embed(tokens), mask), attributions.sum(dim=2).relu()
+
+
+def _forward(encoder: Encoder, windows: Sequence[Window]) -> tuple[Any, Tensor]:
+    tokens, mask = encoder.pad(windows)
+    embeddings = encoder.network.get_input_embeddings()(tokens).requires_grad_()
+    return encoder.network(inputs_embeds=embeddings, attention_mask=mask, output_hidden_states=True), mask
+
+
+def _states(output: Any, layer: int) -> Any:
+    if not -len(output.hidden_states) <= layer < len(output.hidden_states):
+        raise UsageError(f"The explainer has no layer {layer}; use 0 to {len(output.hidden_states) - 1}.")
+    return output.hidden_states[layer]

@@ -1,0 +1,57 @@
+"""A trained explainer that answers many requests at once, off the event loop."""
+
+import asyncio
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Literal, get_args
+
+from evenhand.compute import WORKER, Batcher
+from evenhand.compute.sources import find_source
+from evenhand.core.errors import UsageError
+from evenhand.explainers.words import Explanation
+
+if TYPE_CHECKING:
+    from evenhand.explainers.encoder import Encoder, Window
+    from evenhand.explainers.explaining import Scored
+
+Saliency = Literal["gradient", "gradcam", "integrated"]
+
+
+class Service:
+    """The weights load at the first request, so a recorded run resumes without them."""
+
+    def __init__(self, name: str, method: Saliency, layer: int | None) -> None:
+        if method not in get_args(Saliency):
+            raise UsageError(f"There is no saliency {method!r}; use {', '.join(get_args(Saliency))}.")
+        if method == "integrated" and layer is not None:
+            raise UsageError("Integrated gradients are taken at the input; leave the layer out.")
+        self._name = name
+        self._method = method
+        self._layer = layer if layer is not None else -1 if method == "gradcam" else 0
+        self.fingerprint = f"{find_source(name, None).fingerprint} {method} {self._layer}"
+        self._batcher: Batcher[Window, Scored] = Batcher(
+            self._score, length=lambda window: len(window.tokens)
+        )
+
+    async def explain(self, text: str) -> Explanation:
+        windows = await WORKER.run(lambda: self._encoder.windows(text))
+        scored = await asyncio.gather(*map(self._batcher.submit, windows))
+        from evenhand.explainers.explaining import combine  # By now the worker has imported torch.
+
+        return combine(text, scored)
+
+    @cached_property
+    def _encoder(self) -> "Encoder":
+        from evenhand.explainers.encoder import Encoder
+
+        return Encoder.trained(self._name)
+
+    def _score(self, windows: "list[Window]") -> "list[Scored]":
+        from evenhand.explainers import saliency
+        from evenhand.explainers.explaining import Method, score_windows
+
+        methods: dict[Saliency, Method] = {
+            "gradient": partial(saliency.gradient_norm, layer=self._layer),
+            "gradcam": partial(saliency.grad_cam, layer=self._layer),
+            "integrated": saliency.integrated_gradients,
+        }
+        return score_windows(self._encoder, methods[self._method], windows)

@@ -1,0 +1,76 @@
+"""`evenhand explain`: which words make each text biased."""
+
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from evenhand.agents.explainer import Explainer, Text
+from evenhand.core.errors import RunStopped
+from evenhand.corpus import Corpus, replacing, write_table
+from evenhand.explainers.words import Explanation, top_words
+from evenhand.protocols.engine import Conversation, Engine
+from evenhand.workflows.blocking import blocking
+from evenhand.workflows.folders import run_folder
+from evenhand.workflows.progress import meter
+
+
+@dataclass(frozen=True)
+class Explained:
+    rows: Sequence[tuple[str, Explanation | None]] = field(repr=False)
+    """Each input row's text and its explanation, which is None for a row without text."""
+    top_words: list[tuple[str, float, int]] = field(repr=False)
+    """Each word, its total saliency in the texts judged biased, and how often it occurs there."""
+    files: list[Path]
+
+
+async def explain(
+    source: str | os.PathLike[str] | Iterable[str],
+    explainer: Explainer | str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    progress: bool = True,
+) -> Explained:
+    """Explain every text, with an `Explainer` or the folder of one. Calling it again resumes it."""
+    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
+    agent = explainer if isinstance(explainer, Explainer) else Explainer(explainer)
+    folder = run_folder(source, out)
+    async with Engine(folder, settings={"workflow": "explain", "explainer": agent.fingerprint}) as engine:
+        explanations = await explain_texts(engine, agent, corpus.texts, progress=progress)
+        rows = [
+            ("", None) if item is None else (corpus.texts[item], explanations[item]) for item in corpus.items
+        ]
+        explained = Explained(
+            rows, top_words(explanations), [folder / "explanations.jsonl", folder / "top_words.csv"]
+        )
+        ids = [None if item is None else corpus.ids[item] for item in corpus.items]
+        with replacing(explained.files[0]) as stream:
+            for id, (text, explanation) in zip(ids, rows, strict=True):
+                found = explanation.model_dump() if explanation else {"probability": None, "words": []}
+                stream.write(json.dumps({"id": id, "text": text, **found}) + "\n")
+        write_table(explained.files[1], ["word", "total_saliency", "count"], explained.top_words)
+    return explained
+
+
+async def explain_texts(
+    engine: Engine, explainer: Explainer, texts: Sequence[str], *, progress: bool
+) -> list[Explanation]:
+    async def explain(talk: Conversation, text: str) -> Explanation:
+        return await talk.ask(explainer, Text(text=text))
+
+    explanations = {}
+    with meter("Explaining", len(texts), shown=progress) as bar:
+        async for outcome in engine.map(explain, texts):
+            if outcome.result is None:
+                raise RunStopped(
+                    f"Text {outcome.index + 1} could not be explained ({outcome.error}); run it again."
+                )
+            explanations[outcome.index] = outcome.result
+            bar.count(failed=False)
+    return [explanations[index] for index in range(len(texts))]
+
+
+explain_sync = blocking(explain)

@@ -1,0 +1,163 @@
+"""The training workflow, from end to end."""
+
+import math
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import BaseModel
+from scipy.special import xlogy
+
+from evenhand.compute import WORKER
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.corpus import Corpus
+from evenhand.workflows.blocking import blocking
+from evenhand.workflows.progress import meter
+from evenhand.workflows.training.targets import Band, Examples, read_targets, split
+
+if TYPE_CHECKING:
+    from evenhand.explainers.training import Trainer
+
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+NOTE = "training.json"
+
+
+class Epoch(BaseModel):
+    """On the validation texts."""
+
+    loss: float
+    accuracy: float
+
+
+class Training(BaseModel):
+    """What an explainer was trained on. It is saved beside the weights."""
+
+    format: int = 1
+    version: str
+    encoder: str
+    file: str
+    targets: str
+    digest: str
+    """Of the texts and their targets."""
+    trained_on: int
+    validated_on: int
+    seed: int
+    learning_rate: float
+    epochs: list[Epoch]
+
+    def __str__(self) -> str:
+        number, best = min(enumerate(self.epochs, 1), key=lambda pair: pair[1].loss)
+        return (
+            f"Trained {self.encoder} on {self.trained_on:,} texts, from {self.targets}.\n"
+            f"Kept epoch {number} of {len(self.epochs)}: "
+            f"it agrees with {best.accuracy:.0%} of {self.validated_on:,} held-out texts."
+        )
+
+
+async def train(
+    source: str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str],
+    text_column: str | None = None,
+    label_column: str | None = None,
+    band: Band | None = None,
+    encoder: str = ENCODER,
+    epochs: int = 3,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Training:
+    """Fine-tune an encoder to tell biased from neutral, and save it in `out` as a Hugging Face model.
+
+    Args:
+        source: The `scores.csv` of an annotation, or a file of texts and labels.
+        out: A new folder, or an earlier explainer's, which is replaced.
+        text_column: The column of texts, if it is not obvious.
+        label_column: Train on these labels. By default on the panel's scores, if the file has them.
+        band: Train on the scores in one of UMAD's bands, with the paper's cut at 0.
+        encoder: A model on the hub, or a folder.
+        epochs: At most this many. Training stops once a third of them in a row bring no better model.
+        learning_rate: By default, one that suits the encoder's width.
+        seed: Seeds the split, the new weights and the order of batches.
+        progress: Show a progress bar on stderr.
+    """
+    folder = Path(out)
+    if epochs < 1 or not (learning_rate is None or 0 < learning_rate < 1):
+        raise UsageError("Use at least 1 epoch, and a learning rate between 0 and 1, such as 3e-5.")
+    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / NOTE).exists()):
+        raise UsageError(f"{folder} holds something other than an explainer; choose a new folder.")
+    corpus = Corpus.load(source, text_column=text_column)
+    examples, origin = read_targets(corpus, label_column, band)
+    training, validation = split(examples, origin, seed)
+
+    def start() -> "Trainer":
+        from evenhand.explainers.training import Trainer
+
+        return Trainer(encoder, training, epochs=epochs, learning_rate=learning_rate, seed=seed)
+
+    with _staging(folder) as draft:
+        trainer = await WORKER.run(start)
+        note = Training(
+            version=version("evenhand"),
+            encoder=encoder,
+            file=Path(source).name,
+            targets=origin,
+            digest=digest(encode(examples)),
+            trained_on=len(training),
+            validated_on=len(validation),
+            seed=seed,
+            learning_rate=trainer.learning_rate,
+            epochs=await _fit(trainer, validation, epochs, progress),
+        )
+        await WORKER.run(partial(trainer.save, draft))
+        (draft / NOTE).write_text(note.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    return note
+
+
+async def _fit(trainer: "Trainer", validation: Examples, epochs: int, progress: bool) -> list[Epoch]:
+    texts, targets = [text for text, _ in validation], np.array([target for _, target in validation])
+    history: list[Epoch] = []
+    for number in range(1, epochs + 1):
+        batches = trainer.batches()
+        with meter(f"Epoch {number}", len(batches), shown=progress) as bar:
+            for batch in batches:
+                await WORKER.run(partial(trainer.step, batch))
+                bar.count(failed=False)
+        said = np.clip(await WORKER.run(partial(trainer.predict, texts)), 1e-6, 1 - 1e-6)
+        loss = -np.mean(xlogy(targets, said) + xlogy(1 - targets, 1 - said))
+        if math.isnan(loss):
+            raise UsageError("Training diverged; use a lower --learning-rate.")
+        history.append(Epoch(loss=loss, accuracy=np.mean((said > 0.5) == (targets > 0.5))))
+        best = 1 + int(np.argmin([epoch.loss for epoch in history]))
+        if best == number:
+            await WORKER.run(trainer.keep)
+        elif number - best >= max(epochs // 3, 1):
+            break
+    return history
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written."""
+    draft = folder.absolute().with_name(f".{folder.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        folder.mkdir(exist_ok=True)
+        for file in draft.iterdir():
+            file.replace(folder / file.name)
+    except OSError as error:
+        raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+train_sync = blocking(train)
