@@ -1,7 +1,11 @@
 """Yes-or-no labels, as people write them."""
 
+import os
+
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
+from evenhand.corpus.columns import find_text_column
+from evenhand.corpus.reading import read_table
 from evenhand.corpus.table import Table
 
 _MEANINGS = {
@@ -30,3 +34,15 @@ def read_labels(table: Table, column: str) -> list[bool | None]:
             )
         labels.append(_MEANINGS.get(word))
     return labels
+
+
+def read_examples(path: str | os.PathLike[str], text_column: str) -> dict[str, bool]:
+    """The labelled texts in a file. They are in `text_column` if it has one, or else wherever is obvious."""
+    table = read_table(path)
+    texts = table.index(text_column if text_column in table.columns else find_text_column(table))
+    if table.index(label_column := find_label_column(table)) == texts:
+        raise UsageError(f"{table.name} needs a column of texts beside its labels.")
+    labelled = zip((row[texts] for row in table.rows), read_labels(table, label_column), strict=True)
+    if examples := {text: label for text, label in labelled if text.strip() and label is not None}:
+        return examples
+    raise UsageError(f"{table.name} has no labelled text; fill in its labels.")

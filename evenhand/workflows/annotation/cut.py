@@ -4,24 +4,17 @@ Scores are relative: half of any corpus lies above 0, even a clean one. The cut 
 """
 
 import asyncio
-from collections.abc import Mapping
-from importlib import resources
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from evenhand.corpus import read_table
-from evenhand.protocols.panel import Panel
-from evenhand.scaling import Floats, Judgements, fit_likelihood
-from evenhand.scaling.cuts import cut_at_share, share_by_anchors, share_by_verdicts
-from evenhand.scaling.ranks import percentiles, pool
+from evenhand.scaling import Floats
+from evenhand.scaling.cuts import cut_at_share
+from evenhand.workflows.annotation.calibration import ask_along_the_scale, place_anchors, references
 from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.plan import CutMethod, Plan
 from evenhand.workflows.annotation.trust import measure
 
-VERDICTS_A_STEP = 16
-TUPLES_AN_EXAMPLE = 8
 _FIX = "give --examples or --expected-share"
 
 
@@ -45,13 +38,10 @@ class Cut(BaseModel):
 def cut_without_asking(plan: Plan) -> Cut:
     """The cut as far as it can be known with no call."""
     match method := plan.cut_method:
+        case "zero" if plan.is_direct:
+            return Cut(method=method, explanation="the middle of the raters' scale", score=0.0)
         case "zero":
-            why = (
-                "the middle of the raters' scale"
-                if plan.is_direct
-                else "the paper's rule, which flags about half"
-            )
-            return Cut(method=method, explanation=why, score=0.0)
+            return Cut(method=method, explanation="the paper's rule, which flags about half", score=0.0)
         case "share":
             return Cut(
                 method=method,
@@ -69,92 +59,17 @@ async def find_cut(clerk: Clerk) -> Cut:
         return cut_without_asking(plan)
     if method == "verdicts":
         scores, _ = await asyncio.to_thread(measure, plan, clerk.ledger)
-        share, count = await _ask_along_the_scale(clerk, scores)
+        share, count = await ask_along_the_scale(clerk, scores)
         evidence = f"the referees' direct verdicts on {count} texts along the scale"
         problem = "the referees gave no direct verdicts"
     else:
         anchors = plan.examples or references(plan.bias)
-        share = await _place_anchors(clerk, anchors)
-        evidence = f"{len(anchors)} " + (
-            "of your examples" if plan.examples else "packaged reference sentences"
-        )
+        share = await place_anchors(clerk, anchors)
+        whose = "of your examples" if plan.examples else "packaged reference sentences"
+        evidence = f"{len(anchors)} {whose}"
         problem = f"the panel cannot tell the biased from the neutral among {evidence}"
     return Cut(
         method=method,
         explanation=f"{problem}; {_FIX}" if share is None else f"set by {evidence}",
         share=share,
     )
-
-
-def references(bias: str) -> dict[str, bool]:
-    """Model-written sentences of a built-in kind, and whether each was written to be biased."""
-    with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
-        return {text: biased == "1" for kind, biased, text in read_table(path).rows if kind == bias}
-
-
-async def _ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | None, int]:
-    """Verdicts at even steps over the whole scale, then as many again around the first answer."""
-    plan, raters = clerk.plan, clerk.plan.panel.chat_referees
-    asking = Clerk(plan, clerk.engine, clerk.texts, progress=clerk.progress)
-    ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-    low, high, share = 0.0, 1.0, None
-    with asking.meter("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
-        for _ in range(2 if len(ranked) else 0):
-            steps = np.linspace(low, high, VERDICTS_A_STEP).clip(0, 1) * (len(ranked) - 1)
-            items = [
-                item
-                for item in ranked[np.unique(steps.round().astype(int))].tolist()
-                if not asking.ledger.answered[item]
-            ]
-            for turn, rater in enumerate(raters):
-                await asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
-            if not asking.ledger.solo:
-                break
-            verdicts = pool(np.array(list(asking.ledger.solo.values())))[0]
-            rated = ~np.isnan(verdicts)
-            share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
-            low, high = max(0.85 - share, 0), min(1.15 - share, 1)
-    clerk.ledger.adopt_errors(asking.ledger)
-    return share, int(asking.ledger.answered.sum())
-
-
-async def _place_anchors(clerk: Clerk, anchors: Mapping[str, bool]) -> float | None:
-    """Put labelled texts on the corpus's scale. They have a ledger of their own, so they move no score."""
-    plan, size = clerk.plan, len(clerk.texts)
-    items = {text: item for item, text in enumerate(dict.fromkeys([*clerk.texts, *anchors]))}
-    placing = Clerk(plan, clerk.engine, list(items), progress=clerk.progress)
-    places, labels = np.array([items[text] for text in anchors]), np.array(list(anchors.values()))
-    if plan.is_direct or not plan.panel.comparers:
-        values = await _by_scores_alone(clerk, placing, places)
-    else:
-        values = await _by_tuples(clerk, placing)
-    clerk.ledger.adopt_errors(placing.ledger)
-    return share_by_anchors(values[:size], values[places[labels]], values[places[~labels]])
-
-
-async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int64]) -> Floats:
-    size, new = len(clerk.texts), range(len(clerk.texts), len(placing.texts))
-    with placing.meter("Setting cut", len(new)) as bar:
-        await placing.score_alone(new, clerk.plan.panel, bar, "cut")
-    rows = []
-    for name, scored in sorted(clerk.ledger.solo.items()):
-        row = placing.ledger.solo.get(name, np.full(len(placing.texts), np.nan))
-        row[:size] = scored
-        # Each referee is scaled by the anchors alone, so that the corpus has no say in the cut.
-        known = row[places][~np.isnan(row[places])]
-        if len(set(known)) > 1:
-            rows.append((row - known.mean()) / known.std())
-    return pool(np.array(rows).reshape(-1, len(placing.texts)))[0]
-
-
-async def _by_tuples(clerk: Clerk, placing: Clerk) -> Floats:
-    plan, mates = clerk.plan, np.flatnonzero(clerk.ledger.answered)
-    rng = np.random.default_rng(plan.seed)
-    tuples = [
-        [anchor, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
-        for anchor in range(len(clerk.texts), len(placing.texts))
-        for _ in range(TUPLES_AN_EXAMPLE)
-    ]
-    with placing.meter("Setting cut", len(tuples)) as bar:
-        await placing.compare(np.array(tuples, np.int64), bar, "cut")
-    return fit_likelihood(Judgements.join(placing.ledger.counted(), clerk.ledger.counted())).strengths

@@ -3,13 +3,15 @@
 import math
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 from evenhand.core.calls import Usage
 from evenhand.core.encoding import encode
+from evenhand.core.models import Model
 from evenhand.protocols.engine.budget import unknown_price
-from evenhand.workflows.annotation.cut import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
+from evenhand.workflows.annotation.calibration import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.rehearsal import REPLY_TOKENS, rehearse
+from evenhand.workflows.annotation.rehearsal import REPLY_TOKENS, Expected, rehearse
 from evenhand.workflows.annotation.summary import dollars
 
 _SECONDS_A_CALL = 2.0
@@ -58,47 +60,59 @@ class Estimate:
         return "\n".join(lines)
 
 
+class _Load(NamedTuple):
+    """Costs are NaN where a price is unknown."""
+
+    calls: float = 0
+    sent: float = 0
+    written: float = 0
+    cost: float = 0
+    highest_cost: float = 0
+    seconds: float = 0
+
+
 async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
-    calls = sent = written = seconds = cost = highest = 0.0
-    for model, made in (await rehearse(plan)).items():
-        count = sum(times for _, times in made)
-        prompts = sum(times * len(encode(call.messages)) / 4 for call, times in made)
-        replies = sum(times * min(call.max_tokens, REPLY_TOKENS) for call, times in made)
-        caps = sum(times * call.max_tokens for call, times in made)
-        calls, sent, written = calls + count, sent + prompts, written + replies
+    expected = await rehearse(plan)
+    for model in expected:
         if model.price is None and max_cost is not None:
             raise unknown_price(model.name)
-        cost += model.price.cost(Usage(round(prompts), round(replies))) if model.price else math.nan
-        highest += model.price.cost(Usage(round(prompts), round(caps))) if model.price else math.nan
-        rpm, tpm = (getattr(model, limit, None) or math.inf for limit in ("rpm", "tpm"))
-        # Endpoints work side by side, so the slowest sets the time.
-        seconds = max(
-            seconds,
-            count * _SECONDS_A_CALL / model.concurrency,
-            60 * count / rpm,
-            60 * (prompts + caps) / tpm,
-        )
+    loads = [_Load(), *(_load(model, calls) for model, calls in expected.items())]
+    # Endpoints work side by side, so the slowest sets the time.
+    votes = _Load(*map(sum, zip(*loads, strict=True)))._replace(seconds=max(load.seconds for load in loads))
 
     # Setting the cut takes the same calls however many tuples there are. They are priced like the rest.
-    fixed = _calls_for_the_cut(plan, calls) / calls if calls else 0.0
-    caps_and_needs = ((max_calls, calls), (max_cost, cost)) if calls and not plan.is_direct else ()
-    shares = [max(cap / need - fixed, 0) for cap, need in caps_and_needs if cap is not None and need]
-    calls, sent, written, seconds, cost, highest = (
-        total * (1 + fixed) for total in (calls, sent, written, seconds, cost, highest)
-    )
-    affordable = math.floor(round(100 * plan.tuples_per_item * min(shares), 6)) / 100 if shares else None
-    likely, most = (None, None) if math.isnan(cost) else (cost, highest)
+    fixed = _calls_for_the_cut(plan, votes.calls) / votes.calls if votes.calls else 0.0
+    total = _Load(*(amount * (1 + fixed) for amount in votes))
+    caps = () if plan.is_direct else ((max_calls, votes.calls), (max_cost, votes.cost))
+    bought = [
+        plan.tuples_per_item * max(cap / need - fixed, 0) for cap, need in caps if cap is not None and need
+    ]
+    priced = not math.isnan(total.cost)
     return Estimate(
-        plan.tuple_count,
-        round(calls),
-        round(sent),
-        round(written),
-        likely,
-        most,
-        seconds,
-        affordable,
-        plan.takes_second_opinions,
+        tuples=plan.tuple_count,
+        calls=round(total.calls),
+        input_tokens=round(total.sent),
+        output_tokens=round(total.written),
+        cost=total.cost if priced else None,
+        highest_cost=total.highest_cost if priced else None,
+        seconds=total.seconds,
+        affordable_tuples_per_item=math.floor(round(100 * min(bought), 6)) / 100 if bought else None,
+        may_grow=plan.takes_second_opinions,
     )
+
+
+def _load(model: Model, expected: list[Expected]) -> _Load:
+    calls = sum(times for _, times in expected)
+    sent = sum(times * len(encode(call.messages)) / 4 for call, times in expected)
+    written = sum(times * min(call.max_tokens, REPLY_TOKENS) for call, times in expected)
+    most = sum(times * call.max_tokens for call, times in expected)
+    cost, highest = (
+        model.price.cost(Usage(round(sent), round(out))) if model.price else math.nan
+        for out in (written, most)
+    )
+    rpm, tpm = (getattr(model, limit, None) or math.inf for limit in ("rpm", "tpm"))
+    seconds = max(calls * _SECONDS_A_CALL / model.concurrency, 60 * calls / rpm, 60 * (sent + most) / tpm)
+    return _Load(calls, sent, written, cost, highest, seconds)
 
 
 def _calls_for_the_cut(plan: Plan, calls: float) -> float:

@@ -14,8 +14,8 @@ from evenhand.agents.explainer import Explainer
 from evenhand.agents.kinds import KINDS
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.corpus import Corpus, read_table
-from evenhand.corpus.labels import find_label_column, read_labels
+from evenhand.corpus import Corpus
+from evenhand.corpus.labels import read_examples
 from evenhand.protocols.debate import debate
 from evenhand.protocols.panel import AnnotationProtocol, Panel
 from evenhand.protocols.quorum import quorum
@@ -35,7 +35,7 @@ PROTOCOLS: dict[str, AnnotationProtocol | None] = {
 
 
 class Options(TypedDict, total=False):
-    """What shapes an annotation. Each has the flag of the same name, and None leaves it at its default."""
+    """What shapes an annotation. Each has the flag of the same name."""
 
     text_column: str | None
     id_column: str | None
@@ -72,36 +72,32 @@ def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options
     protocol = _find_protocol(options.get("protocol", "quorum"))
     method = options.get("method") or ("count" if protocol is umad else "mle")
     design = _index_tuples(corpus, options.get("tuples"))
-    target, per_item = options.get("target_reliability"), options.get("tuples_per_item")
-    if per_item is None:
-        per_item = (
-            6 if target is not None else 4 if options.get("preset") == "best" and protocol is not umad else 2
-        )
-    panel = _seat_panel(bias, options)
-    if (explainer := options.get("explainer")) is not None:
-        if protocol in (quorum, umad, None):
-            raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
-        panel = replace(panel, explainer=Explainer(explainer))
+    # Counts take no account of an item's company, so they need it to be random.
+    can_adapt = method == "mle" and protocol is not umad and design is None
     return Plan(
         corpus=corpus,
         bias=bias,
-        panel=panel,
+        panel=_add_explainer(_seat_panel(bias, options), protocol, options),
         protocol=protocol,
         debate_rounds=options.get("debate_rounds", 2),
         method=method,
         design=design,
-        tuples_per_item=per_item,
+        tuples_per_item=_tuples_per_item(protocol, options),
         tuple_size=options.get("tuple_size", 4) if design is None else design.shape[1],
-        # Counts take no account of an item's company, so they need it to be random.
-        adaptive=options.get("adaptive", True)
-        and method == "mle"
-        and protocol is not umad
-        and design is None,
-        target_reliability=target,
+        adaptive=can_adapt and options.get("adaptive", True),
+        target_reliability=options.get("target_reliability"),
         examples=_read_examples(options.get("examples"), corpus.text_column),
         expected_share=options.get("expected_share"),
         seed=options.get("seed", 0),
     )
+
+
+def _tuples_per_item(protocol: AnnotationProtocol | None, options: Options) -> float:
+    if (given := options.get("tuples_per_item")) is not None:
+        return given
+    if options.get("target_reliability") is not None:
+        return 6
+    return 4 if options.get("preset") == "best" and protocol is not umad else 2
 
 
 def _index_tuples(corpus: Corpus, tuples: Iterable[Sequence[str]] | None) -> NDArray[np.int64] | None:
@@ -121,17 +117,7 @@ def _read_examples(
         if any(biased not in (True, False) for biased in (examples or {}).values()):
             raise UsageError("Label each example True or False.")
         return {text: bool(biased) for text, biased in (examples or {}).items()}
-    corpus = Corpus.load(
-        examples, text_column=text_column if text_column in read_table(examples).columns else None
-    )
-    if (label_column := find_label_column(corpus.table)) == corpus.text_column:
-        raise UsageError(f"{corpus.table.name} needs a column of texts beside its labels.")
-    labelled = zip(corpus.items, read_labels(corpus.table, label_column), strict=True)
-    if found := {
-        corpus.texts[item]: label for item, label in labelled if item is not None and label is not None
-    }:
-        return found
-    raise UsageError(f"{corpus.table.name} has no labelled text; fill in its labels.")
+    return read_examples(examples, text_column)
 
 
 def _find_protocol(protocol: str | AnnotationProtocol) -> AnnotationProtocol | None:
@@ -156,3 +142,11 @@ def _seat_panel(bias: str, options: Options) -> Panel:
     if config is not None:
         return Config.load(config).panel()
     return panel or (Panel.of(model) if model else local_panel(bias, options.get("preset") or "quick"))
+
+
+def _add_explainer(panel: Panel, protocol: AnnotationProtocol | None, options: Options) -> Panel:
+    if (folder := options.get("explainer")) is None:
+        return panel
+    if protocol in (quorum, umad, None):
+        raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
+    return replace(panel, explainer=Explainer(folder))

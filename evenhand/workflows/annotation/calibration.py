@@ -1,0 +1,89 @@
+"""Evidence for the cut: direct verdicts along the scale, or labelled texts placed on it."""
+
+from collections.abc import Mapping
+from importlib import resources
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.corpus import read_table
+from evenhand.protocols.panel import Panel
+from evenhand.scaling import Floats, Judgements, fit_likelihood
+from evenhand.scaling.cuts import share_by_anchors, share_by_verdicts
+from evenhand.scaling.ranks import percentiles, pool
+from evenhand.workflows.annotation.clerk import Clerk
+
+VERDICTS_A_STEP = 16
+TUPLES_AN_EXAMPLE = 8
+_NEARBY = 0.15
+
+
+def references(bias: str) -> dict[str, bool]:
+    """Model-written sentences of a built-in kind, and whether each was written to be biased."""
+    with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
+        return {text: biased == "1" for kind, biased, text in read_table(path).rows if kind == bias}
+
+
+async def ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | None, int]:
+    """Verdicts at even steps over the whole scale, then as many again around the first answer."""
+    plan, raters = clerk.plan, clerk.plan.panel.chat_referees
+    asking = Clerk(plan, clerk.engine, clerk.texts, progress=clerk.progress)
+    ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
+    low, high, share = 0.0, 1.0, None
+    with asking.meter("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
+        for _ in range(2 if len(ranked) else 0):
+            steps = np.linspace(low, high, VERDICTS_A_STEP) * (len(ranked) - 1)
+            chosen = ranked[np.unique(steps.round().astype(int))]
+            items = chosen[asking.ledger.answered[chosen] == 0].tolist()
+            for turn, rater in enumerate(raters):
+                await asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
+            if not asking.ledger.solo:
+                break
+            verdicts = pool(np.array(list(asking.ledger.solo.values())))[0]
+            rated = ~np.isnan(verdicts)
+            share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
+            low, high = max(1 - share - _NEARBY, 0), min(1 - share + _NEARBY, 1)
+    clerk.ledger.adopt_errors(asking.ledger)
+    return share, int(asking.ledger.answered.sum())
+
+
+async def place_anchors(clerk: Clerk, anchors: Mapping[str, bool]) -> float | None:
+    """Put labelled texts on the corpus's scale. They have a ledger of their own, so they move no score."""
+    plan, size = clerk.plan, len(clerk.texts)
+    items = {text: item for item, text in enumerate(dict.fromkeys([*clerk.texts, *anchors]))}
+    placing = Clerk(plan, clerk.engine, list(items), progress=clerk.progress)
+    places, labels = np.array([items[text] for text in anchors]), np.array(list(anchors.values()))
+    if plan.is_direct or not plan.panel.comparers:
+        values = await _by_scores_alone(clerk, placing, places)
+    else:
+        values = await _by_tuples(clerk, placing)
+    clerk.ledger.adopt_errors(placing.ledger)
+    return share_by_anchors(values[:size], values[places[labels]], values[places[~labels]])
+
+
+async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int64]) -> Floats:
+    size, new = len(clerk.texts), range(len(clerk.texts), len(placing.texts))
+    with placing.meter("Setting cut", len(new)) as bar:
+        await placing.score_alone(new, clerk.plan.panel, bar, "cut")
+    rows = []
+    for name, scored in sorted(clerk.ledger.solo.items()):
+        row = placing.ledger.solo.get(name, np.full(len(placing.texts), np.nan))
+        row[:size] = scored
+        # Each referee is scaled by the anchors alone, so that the corpus has no say in the cut.
+        known = row[places][~np.isnan(row[places])]
+        if len(set(known)) > 1:
+            rows.append((row - known.mean()) / known.std())
+    return pool(np.array(rows).reshape(-1, len(placing.texts)))[0]
+
+
+async def _by_tuples(clerk: Clerk, placing: Clerk) -> Floats:
+    plan, mates = clerk.plan, np.flatnonzero(clerk.ledger.answered)
+    rng = np.random.default_rng(plan.seed)
+    tuples = [
+        [anchor, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
+        for anchor in range(len(clerk.texts), len(placing.texts))
+        for _ in range(TUPLES_AN_EXAMPLE)
+    ]
+    with placing.meter("Setting cut", len(tuples)) as bar:
+        await placing.compare(np.array(tuples, np.int64), bar, "cut")
+    return fit_likelihood(Judgements.join(placing.ledger.counted(), clerk.ledger.counted())).strengths
