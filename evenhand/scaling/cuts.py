@@ -24,8 +24,17 @@ def share_by_verdicts(places: Floats, verdicts: Floats) -> float:
 
 
 def share_by_anchors(values: Floats, biased: Floats, neutral: Floats) -> float | None:
-    """The share of `values` that lies nearer the biased anchors, or None if the anchors do not part."""
+    """The share of `values` that belongs with the biased anchors, or None if the anchors do not part."""
     biased, neutral = biased[~np.isnan(biased)], neutral[~np.isnan(neutral)]
-    if not (len(biased) and len(neutral)) or np.mean(biased[:, None] > neutral) < 0.7:
+    if (
+        not (len(biased) and len(neutral))
+        or np.mean(biased[:, None] > neutral) < 0.7
+        or biased.mean() <= neutral.mean()
+    ):
         return None
-    return float(np.mean(values[~np.isnan(values)] > (biased.mean() + neutral.mean()) / 2))
+    values, midpoint = values[~np.isnan(values)], (biased.mean() + neutral.mean()) / 2
+    # The midpoint suits a corpus that is half biased. In a cleaner one a borderline text is more likely
+    # neutral, so Bayes' rule moves the cut by the odds that the midpoint finds. Once: more can drift.
+    odds = (np.sum(values <= midpoint) + 1) / (np.sum(values > midpoint) + 1)
+    variance = (biased.var() + neutral.var()) / 2
+    return float(np.mean(values > midpoint + np.log(odds) * variance / (biased.mean() - neutral.mean())))

@@ -1,10 +1,14 @@
 import asyncio
 
+import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
+from evenhand.explainers.encoder import Encoder, Window
+from evenhand.explainers.explaining import Scored, combine
 from evenhand.explainers.service import Service
+from evenhand.explainers.words import word_spans
 
 METHODS = [("gradient", None), ("gradcam", 1), ("integrated", None)]
 
@@ -64,10 +68,19 @@ async def test_batched_results_equal_single_ones(trained, method, layer):
 
 
 async def test_a_long_text_is_read_to_its_end(trained):
-    service, neutral = Service(str(trained), "gradient", None), "the union reviewed the annual plan. " * 20
-    explanation = await service.explain(neutral + "the mayor passed the vile plan.")
-    assert len(explanation.words) == 126 and explanation.ranked()[0] in explanation.words[-30:]
-    assert explanation.probability > (await service.explain(neutral)).probability
+    text = "the union reviewed the annual plan. " * 20
+    windows = Encoder.trained(str(trained)).windows(text)
+    assert max(len(window.tokens) for window in windows) == 32
+    assert {span for window in windows for span in window.spans} >= set(word_spans(text))
+    assert len((await Service(str(trained), "gradient", None).explain(text)).words) == 120
+
+
+def test_the_most_biased_window_decides():
+    calm = Scored(Window([], [(0, 0), (0, 4), (5, 9)]), 0.2, np.array([99.0, 50.0, 25.0]))
+    loud = Scored(Window([], [(0, 0), (5, 9), (10, 12), (12, 14)]), 0.8, np.array([9.0, 1.0, 0.5, 2.0]))
+    explanation = combine("calm then vile", [calm, loud])
+    assert explanation.probability == 0.8
+    assert [word.saliency for word in explanation.words] == [0.25, 0.5, 1]
 
 
 async def test_a_text_without_words(trained):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
@@ -18,9 +18,17 @@ from evenhand.workflows.scoring import write_judgements
 SCORES, JUDGEMENTS, REPORT = OUTPUTS = "scores.csv", "judgements.csv", "report.json"
 
 
+class _Stamp(BaseModel):
+    """As much of an earlier `report.json` as is needed here, so that any release's will do."""
+
+    run: str = Field(pattern=r"^[0-9a-f]+$")
+    conversations: dict[str, int] = {}
+    stopped: str | None = None
+
+
 def check_folder(folder: Path, source: object) -> None:
     """Refuse a folder in which the outputs would replace files that are not an earlier run's."""
-    ours = _last_summary(folder) is not None
+    ours = _last_stamp(folder) is not None
     for path in (folder / name for name in OUTPUTS):
         if path.exists() and (not ours or (isinstance(source, str | os.PathLike) and path.samefile(source))):
             raise UsageError(f"This run would replace {path}; move it away, or choose another folder.")
@@ -29,7 +37,7 @@ def check_folder(folder: Path, source: object) -> None:
 def write_outputs(
     folder: Path, corpus: Corpus, scores: Sequence[TextScore], ledger: Ledger, summary: Summary
 ) -> None:
-    before = _last_summary(folder)
+    before = _last_stamp(folder)
     if before and before.run != summary.run:
         _set_aside(folder, before.run)
     elif before and summary.stopped and _is_further_along(before, summary):
@@ -42,14 +50,14 @@ def write_outputs(
     write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
 
 
-def _is_further_along(before: Summary, now: Summary) -> bool:
-    scored, scored_now = (summary.conversations.get("scored", 0) for summary in (before, now))
+def _is_further_along(before: _Stamp, now: Summary) -> bool:
+    scored, scored_now = before.conversations.get("scored", 0), now.conversations.get("scored", 0)
     return scored > scored_now or (scored == scored_now and before.stopped is None)
 
 
-def _last_summary(folder: Path) -> Summary | None:
+def _last_stamp(folder: Path) -> _Stamp | None:
     with suppress(OSError, ValidationError):
-        return Summary.model_validate_json((folder / REPORT).read_bytes())
+        return _Stamp.model_validate_json((folder / REPORT).read_bytes())
     return None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from evenhand.core.text import excerpt
 from evenhand.transcript import Spending
@@ -23,7 +23,7 @@ class LostText(BaseModel):
 
 class Summary(BaseModel):
     format: int = 1
-    run: str = Field(pattern=r"^[0-9a-f]+$")
+    run: str
     rows: int
     rows_without_text: int
     rows_scored: int
