@@ -60,35 +60,43 @@ async def through_engine(reader: Reader, passages: list[Passage]) -> tuple[list[
         async with Engine(folder) as engine:
             [_ async for _ in engine.map(read, [WARM_UP])]
             began = time.perf_counter()
-            scores = {outcome.index: outcome.result.score async for outcome in engine.map(read, passages)}
-            return [scores[index] for index in sorted(scores)], time.perf_counter() - began
+            shuffled = Random(0).sample(passages, len(passages))  # A user's file is not sorted.
+            scores = {outcome.item: outcome.result.score async for outcome in engine.map(read, shuffled)}
+            return [scores[passage] for passage in passages], time.perf_counter() - began
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds babe/train.csv")
-    parser.add_argument("--texts", type=int, default=100)
+    parser.add_argument("--texts", type=int, default=300)
+    parser.add_argument(
+        "--every", type=int, default=4, help="the plain loop reads only one text in this many"
+    )
     parser.add_argument("--preset", default="quick")
     options = parser.parse_args()
 
-    labelled = dict(Random(0).sample(list(babe(options.data, "train").items()), options.texts))
+    # By length, so that the plain loop's share is as long as the whole, on average.
+    sample = Random(0).sample(list(babe(options.data, "train").items()), options.texts)
+    labelled = dict(sorted(sample, key=lambda pair: len(pair[0])))
+    share = slice(options.every // 2, None, options.every)
     passages, labels = (
         [Passage(bias="political", text=text) for text in labelled],
         np.array([*labelled.values()]),
     )
     ranks, seconds = {}, {}
     for referee in local_panel("political", options.preset).readers:
-        runs = plain_loop(referee.reader, passages), asyncio.run(through_engine(referee.reader, passages))
-        ranks[referee.name] = np.array([percentiles(np.array(scores)) for scores, _ in runs])
-        seconds[referee.name] = np.array([taken for _, taken in runs])
+        plain, plain_time = plain_loop(referee.reader, passages[share])
+        ours, our_time = asyncio.run(through_engine(referee.reader, passages))
+        ranks[referee.name] = np.array([percentiles(np.array(scores)) for scores in (plain, ours[share])])
+        seconds[referee.name] = np.array([plain_time / len(plain), our_time / len(ours)])
     ranks["panel"], seconds["panel"] = sum(ranks.values()), sum(seconds.values())
 
     rows: list[list[Cell]] = [
         [
             name,
-            *(round(1000 * s / len(labels)) for s in taken),
+            *(round(1000 * s) for s in taken),
             f"{taken[0] / taken[1]:.2f}x",
-            *(auc(labels, r) for r in ranks[name]),
+            *(auc(labels[share], r) for r in ranks[name]),
         ]
         for name, taken in seconds.items()
     ]

@@ -7,6 +7,7 @@ from transformers import AutoModelForSequenceClassification, PreTrainedConfig
 from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import UsageError
 from evenhand.core.text import well_formed
+from evenhand.models.local.deberta import only_distances_within
 from evenhand.models.local.jobs import Job, Result, log_odds
 from evenhand.models.local.runner import Runner
 from evenhand.models.local.tokens import padded
@@ -70,7 +71,8 @@ class NliRunner(Runner):
         inputs = {"input_ids": tokens, "attention_mask": mask}
         if getattr(self.network.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = padded([row.segments for row in rows], 0).to(tokens.device)
-        logits = self.network(**inputs).logits
+        with only_distances_within(self.network, tokens.shape[1]):
+            logits = self.network(**inputs).logits
         entailed, denied = _verdicts(self.network.config)
         return list((logits[:, entailed] - logits[:, denied]).tolist())
 

@@ -14,7 +14,7 @@ from evenhand.core.errors import CallFailed, UsageError
 from evenhand.models.local.jobs import Choice, Job, Result
 from evenhand.models.local.tokens import Tokenizer
 
-CPU_BATCH_TOKENS = 2048
+CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 16384
 
 
