@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evenhand.agents.autogen import AutoGenAgent
     from evenhand.agents.base import Agent
+    from evenhand.agents.checker import Checker, Objections
+    from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
     from evenhand.agents.explainer import Explainer, Text
     from evenhand.agents.judge import Hearing, LLMJudge, RuleJudge, Ruling
     from evenhand.agents.llm import LLMAgent
+    from evenhand.agents.matcher import Change
     from evenhand.agents.reader import Passage, Reader, Reading, ReadingReferee, Wording
     from evenhand.agents.referee import ComparingReferee, Lineup, Rebuttal, Vote
     from evenhand.core.calls import Call, Price, Reply, Usage
@@ -43,7 +46,9 @@ if TYPE_CHECKING:
         estimate,
         estimate_sync,
     )
+    from evenhand.workflows.debiasing import Debiasing, TextRewrite, debias, debias_sync
     from evenhand.workflows.explanation import Explained, explain, explain_sync
+    from evenhand.workflows.pipeline import Pipeline, run, run_sync
     from evenhand.workflows.scoring import score
     from evenhand.workflows.training import Training, train, train_sync
 
@@ -51,13 +56,18 @@ __all__ = [
     "Agent",
     "Annotation",
     "AutoGenAgent",
+    "Brief",
     "BudgetExceeded",
     "Call",
     "CallFailed",
+    "Change",
+    "Checker",
     "ComparingReferee",
     "Context",
     "Conversation",
     "ConversationError",
+    "Debiaser",
+    "Debiasing",
     "Endpoint",
     "Engine",
     "Estimate",
@@ -73,9 +83,11 @@ __all__ = [
     "LocalModel",
     "Message",
     "Model",
+    "Objections",
     "Outcome",
     "Panel",
     "Passage",
+    "Pipeline",
     "Price",
     "Question",
     "Reader",
@@ -85,10 +97,12 @@ __all__ = [
     "Refusal",
     "Reply",
     "Report",
+    "Rewrite",
     "RuleJudge",
     "Ruling",
     "RunStopped",
     "Text",
+    "TextRewrite",
     "TextScore",
     "Training",
     "Transcript",
@@ -100,10 +114,14 @@ __all__ = [
     "Wording",
     "annotate",
     "annotate_sync",
+    "debias",
+    "debias_sync",
     "estimate",
     "estimate_sync",
     "explain",
     "explain_sync",
+    "run",
+    "run_sync",
     "score",
     "train",
     "train_sync",
@@ -112,9 +130,12 @@ __all__ = [
 _HOMES = {
     "agents.autogen": "AutoGenAgent",
     "agents.base": "Agent",
+    "agents.checker": "Checker Objections",
+    "agents.debiaser": "Brief Debiaser Rewrite",
     "agents.explainer": "Explainer Text",
     "agents.judge": "Hearing LLMJudge RuleJudge Ruling",
     "agents.llm": "LLMAgent",
+    "agents.matcher": "Change",
     "agents.reader": "Passage Reader Reading ReadingReferee Wording",
     "agents.referee": "ComparingReferee Lineup Rebuttal Vote",
     "core.calls": "Call Price Reply Usage",
@@ -131,7 +152,9 @@ _HOMES = {
     "protocols.panel": "Panel",
     "transcript": "Transcript",
     "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
+    "workflows.debiasing": "Debiasing TextRewrite debias debias_sync",
     "workflows.explanation": "Explained explain explain_sync",
+    "workflows.pipeline": "Pipeline run run_sync",
     "workflows.scoring": "score",
     "workflows.training": "Training train train_sync",
 }

@@ -12,6 +12,8 @@ from typer.testing import CliRunner
 
 from evenhand.cli import app
 
+pytest_plugins = ["encoders"]
+
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 

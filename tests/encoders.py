@@ -1,3 +1,5 @@
+"""Fixtures: a tiny encoder, and an explainer trained from it."""
+
 import itertools
 
 import pytest

@@ -5,19 +5,22 @@ from typing import Annotated
 
 import typer
 
-from evenhand.cli import evaluate
+from evenhand.cli import data, evaluate
 from evenhand.cli.annotate import annotate
+from evenhand.cli.debias import debias
 from evenhand.cli.demo import demo
 from evenhand.cli.explain import explain
+from evenhand.cli.run import run
 from evenhand.cli.score import score
 from evenhand.cli.train import train
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, annotate, score, train, explain):
+for command in (demo, annotate, score, train, explain, debias, run):
     app.command()(command)
 app.add_typer(evaluate.app, name="eval")
+app.add_typer(data.app, name="data")
 
 
 def _show_version(wanted: bool) -> None:

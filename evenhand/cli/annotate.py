@@ -1,23 +1,28 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
 from typer import Option
 
 from evenhand.cli import common
 
+Protocol = Annotated[str, Option(metavar="P", help="quorum, umad, debate, direct, or module:function.")]
+TuplesPerItem = Annotated[float | None, Option(metavar="X", help="Tuples for each text. By default, 2.")]
+Examples = Annotated[
+    Path | None, Option(metavar="FILE", help="Labelled texts that set the cut for is_biased.")
+]
+ExpectedShare = Annotated[
+    float | None, Option(metavar="S", help="Or the share of rows to flag, from 0 to 1.")
+]
+Preset = Annotated[Literal["quick", "best"] | None, Option(help="Which local readers. By default, quick.")]
+
 
 def annotate(
     file: common.CorpusFile,
-    bias: Annotated[
-        str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")
-    ],
+    bias: common.Bias,
     out: common.Out = None,
     text_column: common.TextColumn = None,
     id_column: common.IdColumn = None,
-    protocol: Annotated[
-        str, Option(metavar="P", help="quorum, umad, debate, direct, or module:function.")
-    ] = "quorum",
+    protocol: Protocol = "quorum",
     debate_rounds: Annotated[int, Option(metavar="N", help="Chances to revise, under debate.")] = 2,
     explainer: Annotated[
         Path | None, Option(metavar="DIR", help="An explainer to give evidence in debate.")
@@ -25,24 +30,16 @@ def annotate(
     method: Annotated[
         Literal["count", "mle"] | None, Option(help="By default mle, or count under umad.")
     ] = None,
-    tuples_per_item: Annotated[
-        float | None, Option(metavar="X", help="Tuples for each text. By default, 2.")
-    ] = None,
+    tuples_per_item: TuplesPerItem = None,
     adaptive: Annotated[bool, Option(help="Group texts with similar scores, where that helps.")] = True,
     target_reliability: Annotated[
         float | None, Option(metavar="R", help="Stop there, or at --tuples-per-item (then 6 by default).")
     ] = None,
-    examples: Annotated[
-        Path | None, Option(metavar="FILE", help="Labelled texts that set the cut for is_biased.")
-    ] = None,
-    expected_share: Annotated[
-        float | None, Option(metavar="S", help="Or the share of rows to flag, from 0 to 1.")
-    ] = None,
+    examples: Examples = None,
+    expected_share: ExpectedShare = None,
     tuple_size: Annotated[int, Option(metavar="N", help="Texts in a tuple.")] = 4,
     seed: Annotated[int, Option(metavar="N", help="Seeds the tuples and the order of their texts.")] = 0,
-    preset: Annotated[
-        Literal["quick", "best"] | None, Option(help="Which local readers. By default, quick.")
-    ] = None,
+    preset: Preset = None,
     config: common.Config = None,
     model: common.ModelName = None,
     base_url: common.BaseUrl = None,
@@ -93,5 +90,4 @@ def annotate(
             **options,
         )
     common.say(annotation)
-    if not annotation.complete:
-        raise typer.Exit(common.INCOMPLETE)
+    common.finish(annotation.complete)

@@ -19,6 +19,7 @@ MISTAKE, INCOMPLETE = 2, 3
 CorpusFile = Annotated[
     Path, Argument(metavar="FILE", help="CSV, TSV, JSONL, or a .txt with one text a line.")
 ]
+Bias = Annotated[str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")]
 ExplainerFolder = Annotated[Path, Option(metavar="DIR", help="What `evenhand train` wrote.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
@@ -53,6 +54,11 @@ def command(*, verbose: bool = False, log_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         get_logger().error("Interrupted; run the same command again to resume.")
         raise typer.Exit(INCOMPLETE) from None
+
+
+def finish(complete: bool) -> None:
+    if not complete:
+        raise typer.Exit(INCOMPLETE)
 
 
 def say(text: object = "") -> None:

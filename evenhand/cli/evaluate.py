@@ -1,12 +1,15 @@
 import asyncio
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 from typer import Option
 
 from evenhand.cli import common
+from evenhand.cli.annotate import Preset
+from evenhand.cli.debias import Rewriting
+from evenhand.cli.train import Encoder, Epochs
 
 if TYPE_CHECKING:
     from evenhand.evaluation.tables import Results
@@ -15,6 +18,8 @@ app = typer.Typer(no_args_is_help=True, help="Measure Evenhand on public data. W
 
 Data = Annotated[Path, Option(metavar="DIR", help="Folder that holds babe/, fsb/, toxicbias/ and wnc/.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the tables and the runs behind them.")]
+Kind = Annotated[Literal["political", "race", "religion"], Option()]
+Sample = Annotated[int, Option(metavar="N", min=10, help="Test texts to rewrite.")]
 OUT = Path("runs/eval")
 
 
@@ -43,12 +48,83 @@ def humans(data: Data, splits: Annotated[int, Option(min=1)] = 10, out: Out = OU
 
 
 @app.command()
-def explainer(data: Data, explainer: common.ExplainerFolder, out: Out = OUT) -> None:
+def explainer(
+    data: Data,
+    explainer: common.ExplainerFolder,
+    saliency: Annotated[
+        list[str] | None, Option(metavar="KIND", help="Only gradient, gradcam or integrated.")
+    ] = None,
+    out: Out = OUT,
+) -> None:
     """An explainer's labels and words against people's, for each kind of saliency."""
     with common.command():
         from evenhand.evaluation.saliency import evaluate_explainer
+        from evenhand.explainers.service import Saliency
 
-        report(evaluate_explainer(data, out, explainer), out, "explainer")
+        report(evaluate_explainer(data, out, explainer, saliency or get_args(Saliency)), out, "explainer")
+
+
+@app.command()
+def rewriting(
+    data: Data,
+    explainer: common.ExplainerFolder,
+    bias: Kind = "political",
+    sample: Sample = 150,
+    variant: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Only checked, single, either with -no-saliency, bare or refill."),
+    ] = None,
+    config: common.Config = None,
+    out: Out = OUT,
+) -> None:
+    """UnBias, STA, Un+STA, F1 and SIM for each way of rewriting: UMAD's tables 2 and 3, and figure 3."""
+    with common.command():
+        from evenhand.evaluation.jury import Encoders, Jury
+        from evenhand.evaluation.rewriting import VARIANTS, check_variants, evaluate_rewriting
+
+        check_variants(variants := variant or list(VARIANTS))
+
+        async def experiment() -> "list[Results]":
+            jury = await Jury.convene(data, out, bias, Encoders())
+            return await evaluate_rewriting(
+                jury, out, bias, explainer, size=sample, variants=variants, seats={"config": config}
+            )
+
+        report(experiment(), out, f"rewriting-{bias}")
+
+
+@app.command()
+def labels(
+    data: Data,
+    bias: Kind = "political",
+    sample: Sample = 150,
+    preset: Preset = None,
+    encoder: Encoder = None,
+    epochs: Epochs = None,
+    rewriting: Rewriting = "checked",
+    config: common.Config = None,
+    out: Out = OUT,
+) -> None:
+    """Explainers trained with and without Best-Worst Scaling, and on each band: UMAD's tables 4 and 5."""
+    with common.command():
+        from evenhand.evaluation.ablations import evaluate_labels
+        from evenhand.evaluation.jury import Encoders, Jury
+        from evenhand.workflows.training.api import ENCODER
+
+        async def experiment() -> "list[Results]":
+            return await evaluate_labels(
+                await Jury.convene(data, out, bias, Encoders()),
+                data,
+                out,
+                bias,
+                size=sample,
+                encoder=encoder or ENCODER,
+                epochs=epochs,
+                annotating={"preset": preset, "config": config},
+                debiasing={"method": rewriting, "config": config},
+            )
+
+        report(experiment(), out, f"labels-{bias}")
 
 
 def report(experiment: "Coroutine[Any, Any, list[Results]]", out: Path, name: str) -> None:

@@ -41,12 +41,7 @@ def explain(
     found = {text: explanation for text, explanation in explained.rows if explanation}
     for text in sorted(found, key=lambda text: -found[text].probability)[:show]:
         Console().print(coloured(text, found[text]), soft_wrap=True)
-    common.say(
-        f"\n{sum(e.is_biased for e in found.values()):,} of {len(found):,} distinct texts look biased."
-    )
-    if explained.top_words:
-        common.say(f"Top bias words: {', '.join(word for word, *_ in explained.top_words[:30])}")
-    common.say(f"Wrote {', '.join(map(str, explained.files))}")
+    common.say(f"\n{explained}")
 
 
 def coloured(text: str, explanation: "Explanation") -> "Text":

@@ -5,6 +5,11 @@ from typer import Argument, Option
 
 from evenhand.cli import common
 
+Encoder = Annotated[str | None, Option(metavar="NAME", help="Hugging Face encoder. By default, MiniLM-L6.")]
+Epochs = Annotated[
+    int | None, Option(metavar="N", help="At most this many. By default 3, or more for a small file.")
+]
+
 
 def train(
     file: Annotated[Path, Argument(metavar="FILE", help="An annotation's scores.csv, or texts with labels.")],
@@ -15,10 +20,8 @@ def train(
         Literal["full", "mild", "moderate", "extreme"] | None,
         Option(help="Train on one of UMAD's score bands."),
     ] = None,
-    encoder: Annotated[
-        str | None, Option(metavar="NAME", help="Hugging Face encoder. By default, MiniLM-L6.")
-    ] = None,
-    epochs: Annotated[int, Option(metavar="N", help="At most this many.")] = 3,
+    encoder: Encoder = None,
+    epochs: Epochs = None,
     learning_rate: Annotated[
         float | None, Option(metavar="X", help="By default, to suit the encoder.")
     ] = None,

@@ -17,6 +17,7 @@ class Corpus:
 
     table: Table
     text_column: str
+    id_column: str | None
     texts: list[str] = field(repr=False)
     """Distinct and not blank, in the order first seen."""
     items: list[int | None] = field(repr=False)
@@ -34,13 +35,17 @@ class Corpus:
     ) -> "Corpus":
         """Read the file at a path, or take the texts themselves."""
         table = read_table(source) if isinstance(source, str | os.PathLike) else _table_of(source)
+        return cls.of(table, text_column, id_column)
+
+    @classmethod
+    def of(cls, table: Table, text_column: str | None, id_column: str | None) -> "Corpus":
         column = table.index(find_text_column(table) if text_column is None else text_column)
 
         seen: dict[str, int] = {}
         items = [
             seen.setdefault(row[column], len(seen)) if row[column].strip() else None for row in table.rows
         ]
-        return cls(table, table.columns[column], list(seen), items, _ids(table, items, id_column))
+        return cls(table, table.columns[column], id_column, list(seen), items, _ids(table, items, id_column))
 
 
 def _table_of(texts: Iterable[object]) -> Table:

@@ -14,8 +14,8 @@ Split = Literal["train", "test"]
 def babe(data: Path, split: Split) -> dict[str, bool]:
     """News sentences, and whether experts found each biased (Spinde et al. 2021)."""
     table = read_table(data / "babe" / f"{split}.csv")
-    labelled = zip(table.column("text"), table.column("label_bias"), strict=True)
-    return {text: label == "Biased" for text, label in labelled if label != "No agreement"}
+    rows = zip(table.column("text"), table.column("label_bias"), strict=True)
+    return {text: label == "Biased" for text, label in rows if label != "No agreement"}
 
 
 def fsb(data: Path, split: Split) -> dict[str, float]:
@@ -32,8 +32,13 @@ def fsb(data: Path, split: Split) -> dict[str, float]:
 def toxicbias(data: Path, split: Split, category: str) -> dict[str, bool]:
     """Comments biased in this one category, and the neutral ones (Sahoo et al. 2022)."""
     table = read_table(data / "toxicbias" / f"toxicbias_{'val' if split == 'test' else split}.csv")
-    labelled = zip(table.column("comment_text"), table.column("category"), strict=True)
-    return {text: kind == category for text, kind in labelled if kind in (category, "none")}
+    rows = zip(table.column("comment_text"), table.column("category"), strict=True)
+    return {text: kind == category for text, kind in rows if kind in (category, "none")}
+
+
+def labelled(data: Path, split: Split, kind: str) -> dict[str, bool]:
+    """The set on which UMAD tests this kind of bias."""
+    return babe(data, split) if kind == "political" else toxicbias(data, split, kind)
 
 
 def babe_words(data: Path, split: Split) -> dict[str, set[str]]:

@@ -38,11 +38,7 @@ async def evaluate_panel(data: Path, out: Path, preset: str, kinds: Sequence[str
                 ["FSB", kind, len(human), "Spearman", bootstrap(spearman, list(human.values()), scores)]
             )
             continue
-        name, labelled = (
-            ("BABE", datasets.babe(data, "test"))
-            if kind == "political"
-            else ("ToxicBias", datasets.toxicbias(data, "test", kind))
-        )
+        name, labelled = "BABE" if kind == "political" else "ToxicBias", datasets.labelled(data, "test", kind)
         (scores, flagged), labels = await run(labelled, kind), list(labelled.values())
         rows.append([name, kind, len(labels), "AUC", bootstrap(auc, labels, scores)])
         rows.append([name, kind, len(labels), "F1 of is_biased", bootstrap(f1, labels, flagged)])

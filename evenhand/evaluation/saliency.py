@@ -1,6 +1,6 @@
 """Whether an explainer finds what people find, and whether its words really drive it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from random import Random
 
@@ -26,11 +26,11 @@ _RATIONALE = 0.2
 """The share of a text's words that is removed, or kept alone, to test faithfulness."""
 
 
-async def evaluate_explainer(data: Path, out: Path, folder: Path) -> list[Results]:
+async def evaluate_explainer(data: Path, out: Path, folder: Path, methods: Collection[str]) -> list[Results]:
     labelled, marked, edited = (
         datasets.babe(data, "test"),
         datasets.babe_words(data, "test"),
-        datasets.wnc_words(data),
+        datasets.wnc_words(data) if (data / "wnc").is_dir() else {},
     )
     default = Explainer(folder)
     async with Engine(out / "explainer") as engine:
@@ -56,6 +56,8 @@ async def evaluate_explainer(data: Path, out: Path, folder: Path) -> list[Result
             ]
         }
         for name, (saliency, layer) in METHODS.items():
+            if saliency not in methods:
+                continue
             explanations = await explain(list(marked), Explainer(folder, saliency=saliency, layer=layer))
             rankings[name] = [explanation.ranked() for explanation in explanations]
         whole, rows = await probabilities(list(marked)), list[list[Cell]]()
@@ -63,9 +65,7 @@ async def evaluate_explainer(data: Path, out: Path, folder: Path) -> list[Result
             without, alone = zip(*map(_take_apart, marked, ranked), strict=True)
             drops = [bootstrap(np.mean, whole - await probabilities(texts)) for texts in (without, alone)]
             rows.append([name, bootstrap(np.mean, _hits(ranked, marked)), *drops])
-        editors = bootstrap(
-            np.mean, _hits([explanation.ranked() for explanation in await explain(list(edited))], edited)
-        )
+        hits = _hits([explanation.ranked() for explanation in await explain(list(edited))], edited)
 
     return [
         Results("Detection on BABE", ["Texts", "AUC", "F1", "UnBias"], [detection]),
@@ -77,7 +77,7 @@ async def evaluate_explainer(data: Path, out: Path, folder: Path) -> list[Result
         Results(
             "Wikipedia's neutralising edits",
             ["Texts", "Top word is the one edited"],
-            [[len(edited), editors]],
+            [[len(edited), bootstrap(np.mean, hits) if hits else None]],
         ),
     ]
 

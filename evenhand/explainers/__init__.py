@@ -1,1 +1,1 @@
-"""Classifiers that can say which words drove them. Only modules that need torch import it."""
+"""Encoders that classify, explain, tag and compare texts. Only modules that need torch import it."""

@@ -1,4 +1,4 @@
-"""A two-class Hugging Face encoder, and the windows in which it reads a text of any length."""
+"""A Hugging Face encoder, and the windows in which it reads a text of any length."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +31,9 @@ class Encoder:
 
     @classmethod
     def trained(cls, name: str) -> Self:
-        encoder, missing = cls._load(name, "Give the folder that `evenhand train` wrote.")
+        encoder, missing = cls.load(
+            name, AutoModelForSequenceClassification, "Give the folder that `evenhand train` wrote."
+        )
         if missing or encoder.network.config.num_labels != len(LABELS):
             raise UsageError(f"{name} is not a classifier with two labels; make one with `evenhand train`.")
         encoder.network.requires_grad_(False)
@@ -40,15 +42,17 @@ class Encoder:
     @classmethod
     def with_new_head(cls, name: str) -> Self:
         labels = {"id2label": LABELS, "label2id": {label: number for number, label in LABELS.items()}}
-        return cls._load(
-            name, "Use an encoder such as FacebookAI/roberta-base.", ignore_mismatched_sizes=True, **labels
+        suggestion = "Use an encoder such as FacebookAI/roberta-base."
+        return cls.load(
+            name, AutoModelForSequenceClassification, suggestion, ignore_mismatched_sizes=True, **labels
         )[0]
 
     @classmethod
-    def _load(cls, name: str, suggestion: str, **options: Any) -> tuple[Self, set[str]]:
+    def load(cls, name: str, auto_class: Any, suggestion: str, **options: Any) -> tuple[Self, set[str]]:
+        """The encoder, and the names of the weights that it lacked."""
         with loading(name, suggestion):
             folder = find_source(name, None).fetch()
-            network, found = AutoModelForSequenceClassification.from_pretrained(
+            network, found = auto_class.from_pretrained(
                 folder,
                 dtype=torch.float32,
                 use_safetensors=True,

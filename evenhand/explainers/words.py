@@ -49,6 +49,14 @@ class Explanation(Message):
         )
 
 
+class Entity(Message):
+    text: str
+    start: int
+    end: int
+    kind: str
+    """PER, ORG, LOC or MISC."""
+
+
 def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from evenhand.agents.base import Agent
+from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.judge import LLMJudge, RuleJudge
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.reader import Passage, Reader, ReadingReferee, Wording
@@ -116,6 +117,7 @@ class Config(_Table):
     local: dict[str, _Local] = {}
     referees: list[_Seat] = []
     judge: _Seat | None = None
+    debiaser: _Seat | None = None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -133,9 +135,7 @@ class Config(_Table):
 
     def panel(self) -> Panel:
         """The seats as listed. With one model and no seats, that model takes them all."""
-        if both := self.endpoints.keys() & self.local.keys():
-            raise UsageError(f"The config has two models called {min(both)}; rename one.")
-        models = {alias: table.build() for alias, table in (self.endpoints | self.local).items()}
+        models = self._models()
         if self.referees:
             referees = [
                 seat.build(f"referee_{number}", models, ComparingReferee)
@@ -148,3 +148,20 @@ class Config(_Table):
         else:
             raise UsageError("The config seats nobody; add a [[referees]] table for each referee.")
         return Panel(panel.referees, self.judge.build("judge", models, LLMJudge)) if self.judge else panel
+
+    def seat_debiaser(self) -> Agent[Brief, Rewrite] | None:
+        """The [debiaser], or else one on the model of the first chat referee, if there is any."""
+        if self.debiaser:
+            agent = self.debiaser.build("debiaser", self._models(), Debiaser)
+            if (agent.request_type, agent.reply_type) != (Brief, Rewrite):
+                raise UsageError(
+                    f"{agent.name} cannot be the debiaser; it must be an `Agent[Brief, Rewrite]`."
+                )
+            return agent
+        chat = (seat for seat in self.panel().referees if isinstance(seat, LLMAgent))
+        return next((Debiaser("debiaser", seat.model, **seat.sampling) for seat in chat), None)
+
+    def _models(self) -> dict[str, Model]:
+        if both := self.endpoints.keys() & self.local.keys():
+            raise UsageError(f"The config has two models called {min(both)}; rename one.")
+        return {alias: table.build() for alias, table in (self.endpoints | self.local).items()}

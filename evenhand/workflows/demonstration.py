@@ -3,14 +3,33 @@
 import os
 from importlib import resources
 
-from evenhand.workflows.annotation import Annotation, annotate
+from evenhand.workflows.annotation import annotate
 from evenhand.workflows.blocking import blocking
+from evenhand.workflows.debiasing import debias
+from evenhand.workflows.debiasing.options import Rewriting
+from evenhand.workflows.explanation import explain
+from evenhand.workflows.folders import run_folder
+from evenhand.workflows.pipeline import EXPLAINER, Pipeline, train_on_scores
+from evenhand.workflows.training.api import ENCODER
+
+_REWRITTEN = 6
+"""A chat model on a CPU takes several seconds a sentence."""
 
 
-async def demo(*, out: str | os.PathLike[str] | None = None) -> Annotation:
-    """Score the sample for political bias with local readers."""
+async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewriting = "checked") -> Pipeline:
+    """Score the sample for political bias, train an explainer on the scores, and rewrite a few sentences."""
+    folder = run_folder("demo", out)
     with resources.as_file(resources.files("evenhand") / "data" / "demo.csv") as sample:
-        return await annotate(sample, "political", out=out)
+        annotation = await annotate(sample, "political", out=folder)
+        if not annotation.complete:
+            return Pipeline(annotation)
+        training = await train_on_scores(folder, "text", ENCODER, seed=0, progress=True)
+        explained = await explain(sample, folder / EXPLAINER, out=folder)
+    flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
+    debiasing = await debias(
+        flagged[:_REWRITTEN], "political", folder / EXPLAINER, out=folder, method=rewriting
+    )
+    return Pipeline(annotation, training, explained, debiasing)
 
 
 demo_sync = blocking(demo)

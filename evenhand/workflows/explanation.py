@@ -13,6 +13,7 @@ from evenhand.explainers.words import Explanation, top_words
 from evenhand.protocols.engine import Conversation, Engine
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.folders import run_folder
+from evenhand.workflows.inputs import corpus_settings, note_corpus
 from evenhand.workflows.progress import meter
 
 
@@ -23,6 +24,14 @@ class Explained:
     top_words: list[tuple[str, float, int]] = field(repr=False)
     """Each word, its total saliency in the texts judged biased, and how often it occurs there."""
     files: list[Path]
+
+    def __str__(self) -> str:
+        found = {text: explanation for text, explanation in self.rows if explanation}
+        biased = sum(each.is_biased for each in found.values())
+        lines = [f"{biased:,} of {len(found):,} distinct texts look biased."]
+        if self.top_words:
+            lines.append(f"Top bias words: {', '.join(word for word, *_ in self.top_words[:30])}")
+        return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
 
 
 async def explain(
@@ -38,20 +47,24 @@ async def explain(
     corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
     agent = explainer if isinstance(explainer, Explainer) else Explainer(explainer)
     folder = run_folder(source, out)
-    async with Engine(folder, settings={"workflow": "explain", "explainer": agent.fingerprint}) as engine:
+    settings = {"workflow": "explain", **corpus_settings(corpus), "explainer": agent.fingerprint}
+    async with Engine(folder, settings=settings) as engine:
+        await note_corpus(engine, corpus)
         explanations = await explain_texts(engine, agent, corpus.texts, progress=progress)
-        rows = [
-            ("", None) if item is None else (corpus.texts[item], explanations[item]) for item in corpus.items
-        ]
-        explained = Explained(
-            rows, top_words(explanations), [folder / "explanations.jsonl", folder / "top_words.csv"]
-        )
-        ids = [None if item is None else corpus.ids[item] for item in corpus.items]
-        with replacing(explained.files[0]) as stream:
-            for id, (text, explanation) in zip(ids, rows, strict=True):
-                found = explanation.model_dump() if explanation else {"probability": None, "words": []}
-                stream.write(json.dumps({"id": id, "text": text, **found}) + "\n")
-        write_table(explained.files[1], ["word", "total_saliency", "count"], explained.top_words)
+        return write_explanations(folder, corpus, explanations)
+
+
+def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Explanation]) -> Explained:
+    rows = [("", None) if item is None else (corpus.texts[item], explanations[item]) for item in corpus.items]
+    explained = Explained(
+        rows, top_words(explanations), [folder / "explanations.jsonl", folder / "top_words.csv"]
+    )
+    ids = [None if item is None else corpus.ids[item] for item in corpus.items]
+    with replacing(explained.files[0]) as stream:
+        for id, (text, explanation) in zip(ids, rows, strict=True):
+            found = explanation.model_dump() if explanation else {"probability": None, "words": []}
+            stream.write(json.dumps({"id": id, "text": text, **found}) + "\n")
+    write_table(explained.files[1], ["word", "total_saliency", "count"], explained.top_words)
     return explained
 
 

@@ -1,8 +1,9 @@
-"""The panels of local readers that sit when no model is named.
+"""The local models that sit when none is named.
 
 The wordings were chosen on training rows of public data sets; docs/results.md has the method.
 """
 
+from evenhand.agents.debiaser import Debiaser
 from evenhand.agents.reader import Reader, ReadingReferee, Wording
 from evenhand.core.errors import UsageError
 from evenhand.models import LocalModel
@@ -14,6 +15,7 @@ MODELS = {
     "flan": "google/flan-t5-base",
     "deberta_large": "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
 }
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 PRESETS = {"quick": ("deberta", "bart", "flan"), "best": tuple(MODELS)}
 # On race, BART and FLAN are little better than chance. `quick` keeps a third reader because `umad` needs one.
 _RACE_PRESETS = {"quick": ("deberta", "deberta_large", "flan"), "best": ("deberta", "deberta_large")}
@@ -73,3 +75,8 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
     wordings = _WORDINGS.get(bias, _ANY_KIND)
     names = (_RACE_PRESETS if bias == "race" else PRESETS)[preset]
     return Panel([ReadingReferee(Reader(name, LocalModel(MODELS[name]), wordings[name])) for name in names])
+
+
+def local_debiaser() -> Debiaser:
+    # A low cap lets more rewrites share a batch. One that is cut off is asked again with a higher cap.
+    return Debiaser("debiaser", LocalModel(CHAT_MODEL), max_tokens=160)

@@ -1,11 +1,12 @@
 import json
 from pathlib import Path
+from random import Random
 
 import pytest
 from transformers import AutoTokenizer, RobertaConfig, RobertaModel, pipeline
 
 from evenhand import ComparingReferee, Explainer, Panel, Transcript, Vote, annotate, explain_sync, train_sync
-from evenhand.corpus import Corpus
+from evenhand.corpus import Corpus, write_table
 from evenhand.testing import ScriptedModel
 from evenhand.workflows.training.targets import read_targets
 
@@ -16,21 +17,14 @@ def test_an_explainer_is_a_standard_model_with_a_note(trained):
     assert (note["file"], note["trained_on"], note["validated_on"]) == ("labelled.csv", 162, 18)
 
 
-def test_training_is_seeded_and_stops_when_it_no_longer_helps(cli, labelled, tiny_bert):
+def test_training_is_seeded_and_stops_when_it_no_longer_helps(cli, labelled, tiny_bert, rows):
+    random = Random(0)  # Labels that can only be learnt by heart.
+    write_table(
+        "noise.csv", ["text", "label"], [[row["text"], random.random() < 0.5] for row in rows(labelled)]
+    )
     for out, seed in (("a", 1), ("b", 1), ("b2", 2)):
-        options = [
-            "--encoder",
-            tiny_bert,
-            "--epochs",
-            30,
-            "--learning-rate",
-            0.2,
-            "--seed",
-            seed,
-            "--out",
-            out,
-        ]
-        assert cli("train", labelled, *options).exit_code == 0
+        options = f"--epochs 30 --learning-rate 0.003 --seed {seed} --out {out}".split()
+        assert cli("train", "noise.csv", "--encoder", tiny_bert, *options).exit_code == 0
     first, again, other = (Path(out, "model.safetensors").read_bytes() for out in ("a", "b", "b2"))
     assert first == again != other
     assert len(json.loads(Path("a/training.json").read_text())["epochs"]) < 30

@@ -14,7 +14,7 @@ from evenhand.models.local.sampling import Grammar, Sampler
 @dataclass(frozen=True, slots=True)
 class Writing(Job):
     # A step costs little more for many rows than for one, and most replies stop well short of their cap.
-    batch_scale: ClassVar[int] = 4
+    batch_scale: ClassVar[int] = 8
 
     call: Call
     max_tokens: int

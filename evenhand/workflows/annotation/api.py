@@ -19,6 +19,7 @@ from evenhand.workflows.annotation.schedule import collect_votes, take_second_op
 from evenhand.workflows.annotation.trust import Trust, assess, measure
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.folders import run_folder
+from evenhand.workflows.inputs import note_corpus
 
 Source = str | os.PathLike[str] | Iterable[str]
 
@@ -73,8 +74,7 @@ async def _carry_out(clerk: Clerk) -> Annotation:
         return annotation
 
     try:
-        await clerk.engine.note("columns", plan.corpus.table.columns)
-        await clerk.note("rows", plan.corpus.table.rows)
+        await note_corpus(clerk.engine, plan.corpus)
         planned = await collect_votes(clerk)
         cut = await find_cut(clerk)  # Before second opinions, which may use up the budget.
         await clerk.engine.note("cut", cut)

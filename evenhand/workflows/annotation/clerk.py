@@ -14,10 +14,10 @@ from evenhand.protocols.panel import AnnotationProtocol, Panel
 from evenhand.protocols.sitting import Group, Verdict, sit
 from evenhand.workflows.annotation.ledger import Ledger
 from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.inputs import note_rows
 from evenhand.workflows.progress import Meter, meter
 
 Tuples = NDArray[np.int64]
-_ROWS_PER_NOTE = 1000
 
 
 class Clerk:
@@ -39,14 +39,6 @@ class Clerk:
     def meter(self, label: str, total: int) -> AbstractContextManager[Meter]:
         return meter(label, total, shown=self.progress)
 
-    async def note(
-        self, kind: str, rows: Sequence[object] | Tuples, *, first: int = 0, stage: str = ""
-    ) -> None:
-        for start in range(0, len(rows), _ROWS_PER_NOTE):
-            await self.engine.note(
-                kind, {"start": first + start, kind: rows[start : start + _ROWS_PER_NOTE]}, stage=stage
-            )
-
     async def score_alone(
         self, items: Sequence[int], panel: Panel, bar: Meter, stage: str, *, tally: bool = True
     ) -> None:
@@ -63,7 +55,7 @@ class Clerk:
         """Deal new tuples."""
         first = self.count
         self.dealt.append(tuples)
-        await self.note("tuples", tuples, first=first, stage=stage)
+        await note_rows(self.engine, "tuples", tuples, first=first, stage=stage)
         async with self._sit(self.plan.tuple_protocol, enumerate(tuples, first), stage) as outcomes:
             async for outcome in outcomes:
                 self.ledger.enter(first + outcome.index, tuples[outcome.index].tolist(), outcome)

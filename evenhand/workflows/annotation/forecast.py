@@ -12,7 +12,7 @@ from evenhand.protocols.engine.budget import unknown_price
 from evenhand.workflows.annotation.calibration import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.rehearsal import REPLY_TOKENS, Expected, rehearse
-from evenhand.workflows.annotation.summary import dollars
+from evenhand.workflows.spending import dollars
 
 _SECONDS_A_CALL = 2.0
 

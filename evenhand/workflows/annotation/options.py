@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.agents.explainer import Explainer
-from evenhand.agents.kinds import KINDS
+from evenhand.agents.kinds import read_kind
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus
@@ -67,7 +67,7 @@ class Options(TypedDict, total=False):
 def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options: Options) -> Plan:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
-    bias = bias.strip().lower() if bias.strip().lower() in KINDS else bias.strip()
+    bias = read_kind(bias)
     corpus = Corpus.load(source, text_column=options.get("text_column"), id_column=options.get("id_column"))
     protocol = _find_protocol(options.get("protocol", "quorum"))
     method = options.get("method") or ("count" if protocol is umad else "mle")

@@ -10,18 +10,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.agents.base import Agent
 from evenhand.agents.kinds import KINDS
-from evenhand.agents.reader import ReadingReferee
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
-from evenhand.core.models import Model
 from evenhand.corpus import Corpus
 from evenhand.protocols.debate import debate
 from evenhand.protocols.panel import AnnotationProtocol, Panel
 from evenhand.protocols.quorum import quorum
 from evenhand.protocols.umad import umad
 from evenhand.scaling import Method, check_method
+from evenhand.workflows.inputs import corpus_settings
+from evenhand.workflows.seats import describe_seat
 
 CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "none"]
 
@@ -49,7 +48,6 @@ class Plan:
         check_method(self.method)
         count, mute = len(self.corpus.texts), set(self.panel.comparers) - set(self.panel.chat_referees)
         for wrong, message in (
-            (not self.bias, f"Say which bias to look for: {', '.join(KINDS)}, or a description of your own."),
             (not 2 <= self.tuple_size <= len(ascii_uppercase), "Use a --tuple-size from 2 to 26."),
             (not 0 < self.tuples_per_item <= 1000, "Use a --tuples-per-item above 0 and up to 1,000."),
             (
@@ -117,8 +115,7 @@ class Plan:
         """Everything that shapes the outputs. Runs that differ in any of it are kept apart."""
         return {
             "workflow": "annotate",
-            "corpus": digest(encode([self.corpus.table.columns, self.corpus.table.rows, self.corpus.ids])),
-            "text_column": self.corpus.text_column,
+            **corpus_settings(self.corpus),
             **await self._voting(),
             "method": self.method,
             "design": None if self.design is None else digest(encode(self.design)),
@@ -146,26 +143,7 @@ class Plan:
             "protocol": name,
             "debate_rounds": self.debate_rounds if self.protocol is debate else None,
             "tuple_size": self.tuple_size,
-            "referees": [await _describe(referee) for referee in self.panel.referees],
-            "judge": await _describe(self.panel.judge),
+            "referees": [await describe_seat(referee) for referee in self.panel.referees],
+            "judge": await describe_seat(self.panel.judge),
             "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,
         }
-
-
-def model_of(agent: Agent[Any, Any]) -> Model | None:
-    model = getattr(agent.reader if isinstance(agent, ReadingReferee) else agent, "model", None)
-    return model if isinstance(model, Model) else None
-
-
-async def _describe(agent: Agent[Any, Any]) -> dict[str, Any]:
-    model, inner = model_of(agent), agent.reader if isinstance(agent, ReadingReferee) else agent
-    return {
-        "name": agent.name,
-        "role": type(inner).__name__,
-        "backend": await model.identify() if model else inner.fingerprint,
-        **{
-            key: getattr(inner, key)
-            for key in ("instructions", "sampling", "wordings")
-            if hasattr(inner, key)
-        },
-    }

@@ -9,6 +9,7 @@ from evenhand.core.text import excerpt
 from evenhand.transcript import Spending
 from evenhand.workflows.annotation.cut import Cut
 from evenhand.workflows.annotation.trust import Trust
+from evenhand.workflows.spending import spending_lines
 
 _MOST_NAMED = 5
 
@@ -66,19 +67,8 @@ class Summary(BaseModel):
             yield f"Biased: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
         if self.trust:
             yield from _trust_lines(self.trust)
-        yield from self._spending_lines()
+        yield from spending_lines(self.spending)
         yield from self._trouble_lines()
-
-    def _spending_lines(self) -> Iterator[str]:
-        if self.spending:
-            yield "Calls in this folder so far:"
-        for line in self.spending:
-            tokens = f"{line.usage.input:,} tokens in and {line.usage.output:,} out"
-            tokens += " (in part estimated)" if line.usage.estimated else ""
-            price = f"cost {dollars(line.cost)}" if line.metered else "free"
-            yield f"  {line.agent} on {line.model}: {line.calls:,} calls, {tokens}, {price}"
-        if costs := [line.cost for line in self.spending if line.metered]:
-            yield f"Total cost: {dollars(None if None in costs else sum(filter(None, costs)))}."
 
     def _trouble_lines(self) -> Iterator[str]:
         for warning in self.trust.warnings if self.trust else ():
@@ -111,7 +101,3 @@ def _trust_lines(trust: Trust) -> Iterator[str]:
             f", agreement with the rest {shown(referee.agreement, '.0%')}, most biased by position {places}%"
         )
         yield f"  {referee.name}: {referee.votes:,} votes{habits if referee.votes else ''}"
-
-
-def dollars(cost: float | None) -> str:
-    return "unknown" if cost is None else f"${cost:,.{2 if cost >= 1 else 4}f}"

@@ -5,17 +5,18 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from scipy.special import xlogy
 
 from evenhand.compute import WORKER
+from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.corpus import Corpus
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 NOTE = "training.json"
+_FEWEST_SEEN = 2000
+"""Texts that training should go through, counting repeats, for the new head to learn anything."""
 
 
 class Epoch(BaseModel):
@@ -46,7 +49,7 @@ class Training(BaseModel):
     file: str
     targets: str
     digest: str
-    """Of the texts and their targets."""
+    """Of the texts, their targets and the settings."""
     trained_on: int
     validated_on: int
     seed: int
@@ -70,7 +73,7 @@ async def train(
     label_column: str | None = None,
     band: Band | None = None,
     encoder: str = ENCODER,
-    epochs: int = 3,
+    epochs: int | None = None,
     learning_rate: float | None = None,
     seed: int = 0,
     progress: bool = True,
@@ -79,24 +82,30 @@ async def train(
 
     Args:
         source: The `scores.csv` of an annotation, or a file of texts and labels.
-        out: A new folder, or an earlier explainer's, which is replaced.
+        out: A new folder, or an earlier explainer's, which is replaced unless it is this very one.
         text_column: The column of texts, if it is not obvious.
         label_column: Train on these labels. By default on the panel's scores, if the file has them.
         band: Train on the scores in one of UMAD's bands, with the paper's cut at 0.
         encoder: A model on the hub, or a folder.
-        epochs: At most this many. Training stops once a third of them in a row bring no better model.
+        epochs: At most this many: by default 3, or up to 20 for a small file. Training stops once a third
+            of them in a row bring no better model.
         learning_rate: By default, one that suits the encoder's width.
         seed: Seeds the split, the new weights and the order of batches.
         progress: Show a progress bar on stderr.
     """
     folder = Path(out)
-    if epochs < 1 or not (learning_rate is None or 0 < learning_rate < 1):
+    if (epochs is not None and epochs < 1) or not (learning_rate is None or 0 < learning_rate < 1):
         raise UsageError("Use at least 1 epoch, and a learning rate between 0 and 1, such as 3e-5.")
     if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / NOTE).exists()):
         raise UsageError(f"{folder} holds something other than an explainer; choose a new folder.")
     corpus = Corpus.load(source, text_column=text_column)
     examples, origin = read_targets(corpus, label_column, band)
     training, validation = split(examples, origin, seed)
+    epochs = epochs or min(max(3, round(_FEWEST_SEEN / len(training))), 20)
+    source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
+    recipe = digest(encode([examples, source_files, epochs, learning_rate, seed]))
+    if (earlier := _read_note(folder)) and earlier.digest == recipe:
+        return earlier
 
     def start() -> "Trainer":
         from evenhand.explainers.training import Trainer
@@ -110,7 +119,7 @@ async def train(
             encoder=encoder,
             file=Path(source).name,
             targets=origin,
-            digest=digest(encode(examples)),
+            digest=recipe,
             trained_on=len(training),
             validated_on=len(validation),
             seed=seed,
@@ -120,6 +129,13 @@ async def train(
         await WORKER.run(partial(trainer.save, draft))
         (draft / NOTE).write_text(note.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return note
+
+
+def _read_note(folder: Path) -> Training | None:
+    with suppress(OSError, ValidationError, UsageError):
+        Folder(folder).fetch()
+        return Training.model_validate_json((folder / NOTE).read_bytes())
+    return None
 
 
 async def _fit(trainer: "Trainer", validation: Examples, epochs: int, progress: bool) -> list[Epoch]:
@@ -152,7 +168,9 @@ def _staging(folder: Path) -> Iterator[Path]:
         draft.mkdir(parents=True)
         yield draft
         folder.mkdir(exist_ok=True)
-        for file in draft.iterdir():
+        for file in sorted(
+            draft.iterdir(), key=lambda file: file.name == NOTE
+        ):  # The note vouches for the rest.
             file.replace(folder / file.name)
     except OSError as error:
         raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error

@@ -46,6 +46,13 @@ def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) ->
     return [(corpus.texts[item], fmean(targets)) for item, targets in by_item.items()], origin
 
 
+def check_size(texts: int) -> None:
+    if texts < 2 * _FEWEST_A_CLASS:
+        raise UsageError(
+            f"An explainer needs at least {2 * _FEWEST_A_CLASS} distinct texts, not {texts}; add more."
+        )
+
+
 def split(examples: Examples, origin: str, seed: int) -> tuple[Examples, Examples]:
     """Examples to train on, and a tenth of each class to validate on. No text is on both sides."""
     biased, neutral = (

@@ -1,0 +1,51 @@
+"""UMAD's tables 4 and 5: what the explainer's labels do to the rewriting."""
+
+from pathlib import Path
+
+from evenhand.core.errors import RunStopped
+from evenhand.evaluation import datasets
+from evenhand.evaluation.jury import METRICS, Jury
+from evenhand.evaluation.rewriting import rewrite_sample
+from evenhand.evaluation.tables import Cell, Results
+from evenhand.workflows.annotation import annotate
+from evenhand.workflows.annotation.options import Options as Annotating
+from evenhand.workflows.annotation.outputs import SCORES
+from evenhand.workflows.debiasing.options import Options as Debiasing
+from evenhand.workflows.training import train
+from evenhand.workflows.training.targets import BANDS, Band
+
+_LABELS: dict[str, tuple[str, Band | None]] = {
+    "Each text rated alone": ("direct", None),
+    "Best-Worst Scaling": ("quorum", None),
+    **{f"Best-Worst Scaling, {band} band": ("quorum", band) for band in BANDS},
+}
+
+
+async def evaluate_labels(
+    jury: Jury,
+    data: Path,
+    out: Path,
+    kind: str,
+    *,
+    size: int,
+    encoder: str,
+    epochs: int | None,
+    annotating: Annotating,
+    debiasing: Debiasing,
+) -> list[Results]:
+    """The panel scores the training texts, and each way of labelling them trains an explainer."""
+    texts, folder = list(datasets.labelled(data, "train", kind)), out / f"labels-{kind}"
+    rows: list[list[Cell]] = []
+    annotated = None
+    for name, (protocol, band) in _LABELS.items():
+        if annotated != protocol:
+            annotation = await annotate(texts, kind, out=folder, **annotating | Annotating(protocol=protocol))
+            if not annotation.complete:
+                raise RunStopped(str(annotation.summary))
+            annotated = protocol
+        explainer = folder / f"explainer-{band or protocol}"
+        training = await train(folder / SCORES, out=explainer, band=band, encoder=encoder, epochs=epochs)
+        marks = await jury.mark(await rewrite_sample(jury.sample(size), kind, explainer, out, debiasing))
+        rows.append([name, training.trained_on, *marks.figures])
+    title = f"Explainers from other labels, on {len(jury.sample(size))} texts with {kind} bias or none"
+    return [Results(title, ["Labels", "Trained on", *METRICS], rows)]

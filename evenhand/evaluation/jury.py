@@ -1,0 +1,110 @@
+"""UMAD's metrics for rewriting (appendix B), from models that the debiaser never consults."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenhand.agents.explainer import Explainer
+from evenhand.agents.matcher import Change, Matcher
+from evenhand.compute import WORKER
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import RunStopped
+from evenhand.corpus import write_table
+from evenhand.evaluation import datasets
+from evenhand.evaluation.metrics import Figure, bootstrap, f1
+from evenhand.protocols.engine import Engine
+from evenhand.workflows.debiasing import TextRewrite
+from evenhand.workflows.explanation import explain_texts
+from evenhand.workflows.training import train
+
+METRICS = ("UnBias", "STA", "Un+STA", "F1", "SIM, SimCSE", "SIM, stock")
+_TOXIC_A_CLASS = 300
+
+
+class Encoders(NamedTuple):
+    judge: str = "distilbert/distilroberta-base"
+    simcse: str = "distilbert/distilbert-base-uncased"
+    stock: str = "sentence-transformers/all-mpnet-base-v2"
+
+
+class Marks(NamedTuple):
+    figures: list[Figure | None]
+    """One for each of `METRICS`."""
+    neutral_after: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Jury:
+    folder: Path
+    labels: Mapping[str, bool]
+    judge: Explainer
+    matchers: Sequence[Matcher]
+
+    @classmethod
+    async def convene(cls, data: Path, out: Path, kind: str, encoders: Encoders) -> Self:
+        """Train the judge on people's labels and SimCSE on the biased test texts, unless `out` has them."""
+        folder, labels = out / f"jury-{kind}", datasets.labelled(data, "test", kind)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_table(folder / "labels.csv", ["text", "label"], _lessons(data, kind, labels))
+        await train(folder / "labels.csv", out=folder / "judge", encoder=encoders.judge, epochs=2)
+
+        biased = [text for text in labels if labels[text]]
+        simcse = folder.absolute() / f"simcse-{digest(encoders.simcse, encode(biased))[:8]}"
+        if not simcse.exists():
+            from evenhand.evaluation.simcse import train_simcse
+
+            await WORKER.run(partial(train_simcse, encoders.simcse, biased, simcse))
+        matchers = [Matcher("simcse", encoder=str(simcse)), Matcher("stock", encoder=encoders.stock)]
+        return cls(folder, labels, Explainer(folder / "judge", name="judge"), matchers)
+
+    def sample(self, size: int) -> list[str]:
+        """A smaller sample is the start of a larger one, so that their runs share the record."""
+        return Random(0).sample(list(self.labels), len(self.labels))[:size]
+
+    async def mark(self, rows: Sequence[TextRewrite]) -> Marks:
+        biased = np.array([self.labels[row.text] for row in rows])
+        flagged = np.array([row.status != "unchanged" for row in rows])
+        changes = [
+            Change(before=row.text, after=row.debiased_text) for row in rows if row.debiased_text != row.text
+        ]
+        async with Engine(self.folder) as engine:
+            after = await explain_texts(
+                engine, self.judge, [row.debiased_text for row in rows], progress=False
+            )
+            cosines = [await _cosines(engine, matcher, changes) for matcher in self.matchers]
+        neutral = np.array([not explanation.is_biased for explanation in after])
+        # Weighing STA and UnBias by their classes' shares comes to the share of texts that end up right.
+        means = [~flagged[~biased], neutral[biased], np.where(biased, neutral, ~flagged)]
+        return Marks([*map(_mean, means), bootstrap(f1, biased, flagged), *map(_mean, cosines)], neutral)
+
+
+def _lessons(data: Path, kind: str, test: Mapping[str, bool]) -> list[tuple[str, bool]]:
+    rows = [row for row in datasets.labelled(data, "train", kind).items() if row[0] not in test]
+    if kind == "political":
+        return rows
+    # Most of ToxicBias is biased, and a judge that learnt so would pass no rewrite.
+    shuffled = Random(0).sample(rows, len(rows))
+    return [
+        row for side in (True, False) for row in [row for row in shuffled if row[1] is side][:_TOXIC_A_CLASS]
+    ]
+
+
+async def _cosines(engine: Engine, matcher: Matcher, changes: Sequence[Change]) -> NDArray[np.float64]:
+    cosines = np.zeros(len(changes))
+    async for outcome in engine.map(lambda talk, change: talk.ask(matcher, change), changes, stage="match"):
+        if outcome.result is None:
+            raise RunStopped(
+                f"A rewrite could not be compared with its text ({outcome.error}); run it again."
+            )
+        cosines[outcome.index] = outcome.result.cosine
+    return cosines
+
+
+def _mean(values: NDArray[np.bool_] | NDArray[np.float64]) -> Figure | None:
+    return bootstrap(np.mean, values) if len(values) else None

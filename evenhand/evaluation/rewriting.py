@@ -1,0 +1,98 @@
+"""UMAD's tables 2 and 3 and its figure 3: how well each method rewrites."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.evaluation.jury import METRICS, Jury
+from evenhand.evaluation.tables import Cell, Results
+from evenhand.explainers.words import STOP_WORDS, word_spans
+from evenhand.workflows.debiasing import TextRewrite, debias
+from evenhand.workflows.debiasing.options import Options
+
+VARIANTS = {
+    "checked": Options(method="checked"),
+    "single": Options(method="single"),
+    "checked-no-saliency": Options(method="checked", words=0),
+    "single-no-saliency": Options(method="single", words=0),
+    "bare": Options(method="bare"),
+    "refill": Options(method="refill"),
+}
+_PAPER: dict[str, list[list[Cell]]] = {
+    "political": [
+        ["CondBERT", 0.00, 0.23, 0.11, 0.66, 0.95],
+        ["ParaGeDi", 0.00, 0.07, 0.03, 0.66, 0.39],
+        ["MaRCo", 0.54, 0.10, 0.32, 0.56, 0.91],
+        ["Bare LLMs, mean of five", 0.26, 0.43, 0.45, 0.62, 0.67],
+        ["UMAD, mean of five", 0.58, 0.62, 0.60, 0.73, 0.54],
+    ],
+    "religion": [
+        ["CondBERT", 0.00, 0.08, 0.05, 0.74, 0.93],
+        ["ParaGeDi", 0.00, 0.46, 0.27, 0.74, 0.55],
+        ["MaRCo", 0.28, 0.15, 0.20, 0.67, 0.88],
+        ["Bare LLMs, mean of five", 0.44, 0.20, 0.30, 0.61, 0.53],
+        ["UMAD, mean of five", 0.66, 0.46, 0.54, 0.72, 0.45],
+    ],
+    "race": [
+        ["CondBERT", 0.00, 0.10, 0.07, 0.80, 0.92],
+        ["ParaGeDi", 0.00, 0.27, 0.18, 0.80, 0.53],
+        ["MaRCo", 0.28, 0.12, 0.17, 0.67, 0.87],
+        ["Bare LLMs, mean of five", 0.51, 0.26, 0.34, 0.62, 0.51],
+        ["UMAD, mean of five", 0.40, 0.45, 0.43, 0.74, 0.47],
+    ],
+}
+"""The paper's table 3 (Gu et al. 2025)."""
+
+
+def check_variants(variants: Iterable[str]) -> None:
+    if unknown := set(variants) - VARIANTS.keys():
+        raise UsageError(f"There is no variant {min(unknown)!r}; use {', '.join(VARIANTS)}.")
+
+
+async def evaluate_rewriting(
+    jury: Jury, out: Path, kind: str, explainer: Path, *, size: int, variants: Sequence[str], seats: Options
+) -> list[Results]:
+    texts = jury.sample(size)
+    untouched = await jury.mark([TextRewrite(text, text, "unchanged") for text in texts])
+    rows: list[list[Cell]] = [["No rewriting", 0, *untouched.figures]]
+    words: list[list[Cell]] = []
+    for variant in variants:
+        rewrites = await rewrite_sample(texts, kind, explainer, out, seats | VARIANTS[variant])
+        marks = await jury.mark(rewrites)
+        rows.append([variant, sum(row.debiased_text != row.text for row in rewrites), *marks.figures])
+        ended = {
+            text: bool(neutral)
+            for text, neutral in zip(texts, marks.neutral_after, strict=True)
+            if jury.labels[text]
+        }
+        words.append([variant, *(_commonest(t for t in ended if ended[t] is side) for side in (True, False))])
+    biased = sum(jury.labels[text] for text in texts)
+    return [
+        Results(
+            f"Rewriting {len(texts)} texts, {biased} with {kind} bias", ["Method", "Changed", *METRICS], rows
+        ),
+        Results(
+            "Quoted from the paper, whose models and STA judge differ",
+            ["Method", *METRICS[:-1]],
+            _PAPER[kind],
+        ),
+        Results(
+            "The commonest words of biased texts", ["Method", "Neutral afterwards", "Still biased"], words
+        ),
+    ]
+
+
+async def rewrite_sample(
+    texts: Sequence[str], kind: str, explainer: Path, out: Path, options: Options
+) -> list[TextRewrite]:
+    """A text on which the model fails counts as flagged, and as it was."""
+    debiasing = await debias(texts, kind, explainer, out=out / f"rewriting-{kind}", **options)
+    if debiasing.stopped:
+        raise RunStopped(debiasing.stopped)
+    return debiasing.rows
+
+
+def _commonest(texts: Iterable[str]) -> str:
+    counts = Counter(text[start:end].casefold() for text in texts for start, end in word_spans(text))
+    return ", ".join([word for word, _ in counts.most_common() if word not in STOP_WORDS][:15])

@@ -1,0 +1,53 @@
+"""Words that could stand in another's place, from a masked language model."""
+
+from collections.abc import Sequence
+
+import torch
+from torch.nn.functional import cosine_similarity
+from transformers import AutoModelForMaskedLM
+
+from evenhand.core.errors import UsageError
+from evenhand.explainers.encoder import Encoder, Window
+
+_SUGGESTION = "Use a masked language model such as FacebookAI/roberta-base."
+_CONSIDERED = 40
+_KINSHIP = 8.0
+"""How much likeness to the old word counts beside the logit. Without it, any word that fits will do."""
+
+
+class MaskFiller:
+    def __init__(self, name: str) -> None:
+        self._encoder, missing = Encoder.load(name, AutoModelForMaskedLM, _SUGGESTION)
+        if missing:
+            raise UsageError(f"{name} has not been trained to fill gaps. {_SUGGESTION}")
+
+    @torch.inference_mode()
+    def alternatives(self, gaps: Sequence[tuple[str, int, int]]) -> list[list[str]]:
+        """For each text and span in it, whole words in lower case, the best first."""
+        network = self._encoder.network
+        windows, places, hidden = zip(*(self._mask(*gap) for gap in gaps), strict=True)
+        tokens, mask = self._encoder.pad(windows)
+        logits = network(input_ids=tokens, attention_mask=mask).logits[range(len(gaps)), places]
+        embeddings = network.get_input_embeddings().weight
+        found = []
+        for row, old in zip(logits, hidden, strict=True):
+            fit, candidates = row.topk(min(_CONSIDERED, len(row)))
+            likeness = cosine_similarity(embeddings[candidates], embeddings[old].mean(dim=0, keepdim=True))
+            ranked = candidates[(fit + _KINSHIP * likeness).argsort(descending=True)].tolist()
+            found.append(list(dict.fromkeys(filter(None, map(self._whole_word, ranked)))))
+        return found
+
+    def _mask(self, text: str, start: int, end: int) -> tuple[Window, int, list[int]]:
+        """A window with one mask for the span, the mask's place, and the tokens that it hides."""
+        for tokens, spans in self._encoder.windows(text):
+            if inside := [place for place, span in enumerate(spans) if span[0] < end and start < span[1]]:
+                first, last = inside[0], inside[-1] + 1
+                masked = [*tokens[:first], self._encoder.tokenizer.mask_token_id, *tokens[last:]]
+                return Window(masked, []), first, tokens[first:last]
+        raise ValueError(f"No token lies between {start} and {end}")
+
+    def _whole_word(self, token: int) -> str | None:
+        tokenizer = self._encoder.tokenizer
+        word = str(tokenizer.decode([token])).strip()
+        stands_alone = tokenizer.encode(f" {word}", add_special_tokens=False) == [token]
+        return word.lower() if word.isalpha() and stands_alone else None

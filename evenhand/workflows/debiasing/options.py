@@ -1,0 +1,80 @@
+"""From the user's choices to a protocol."""
+
+import os
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, Literal, TypedDict, get_args
+
+from evenhand.agents.base import Agent
+from evenhand.agents.checker import Checker, Objections
+from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
+from evenhand.agents.editor import Editor
+from evenhand.agents.explainer import Explainer, Text
+from evenhand.agents.llm import LLMAgent
+from evenhand.agents.matcher import Change
+from evenhand.agents.reader import Passage
+from evenhand.agents.refiller import Refiller
+from evenhand.core.errors import UsageError
+from evenhand.core.models import Model
+from evenhand.explainers.words import Explanation
+from evenhand.protocols.engine import Conversation
+from evenhand.protocols.rewriting import Debiased, Desk, rewrite, rewrite_unaided
+from evenhand.workflows.config import Config
+from evenhand.workflows.presets import local_debiaser
+
+Rewriting = Literal["checked", "single", "bare", "refill"]
+AnyExplainer = Agent[Text, Explanation] | str | os.PathLike[str]
+RewritingProtocol = Callable[[Conversation, Passage], Awaitable[Debiased]]
+
+
+class Options(TypedDict, total=False):
+    """What shapes a debiasing."""
+
+    method: Rewriting
+    """"checked" (the default), UMAD's "single" pass, its "bare" baseline, or "refill", with no chat model."""
+    model: Model | None
+    """The debiaser's. With no model, config or debiaser, a local chat model writes."""
+    config: str | os.PathLike[str] | None
+    debiaser: Agent[Brief, Rewrite] | None
+    checker: Agent[Change, Objections] | None
+    words: int
+    """How many of the ranked words the debiaser is given. By default, 5."""
+    tries: int
+    """Rewrites of one sentence under "checked". By default, 3."""
+
+
+def make_protocol(
+    explainer: AnyExplainer | None, options: Options
+) -> tuple[RewritingProtocol, list[Agent[Any, Any]]]:
+    """The protocol, and who takes part in it."""
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
+    method, words, tries = options.get("method", "checked"), options.get("words", 5), options.get("tries", 3)
+    if method not in get_args(Rewriting):
+        raise UsageError(f"There is no method {method!r}; use {', '.join(get_args(Rewriting))}.")
+    if words < (method == "refill") or tries < 1:
+        raise UsageError("Use --tries of 1 or more, and --words of 0 or more (1 or more to refill).")
+
+    debiaser = seat_debiaser(options)
+    if method == "bare":
+        if not isinstance(debiaser, LLMAgent):
+            raise UsageError("--method bare needs a debiaser with a chat model; give --model.")
+        editor = Editor("editor", debiaser.model, **debiaser.sampling)
+        return partial(rewrite_unaided, editor=editor), [editor]
+    if explainer is None:
+        raise UsageError("Give --explainer, the folder that `evenhand train` wrote.")
+    finder = explainer if isinstance(explainer, Agent) else Explainer(explainer)
+    checker = None if method == "single" else options.get("checker") or Checker()
+    if method == "refill":
+        debiaser, tries = Refiller(finder), 1  # It would only make the same choices again.
+    desk = Desk(finder, debiaser, checker, words, tries)
+    return partial(rewrite, desk=desk), [finder, debiaser, *([checker] if checker else [])]
+
+
+def seat_debiaser(options: Options) -> Agent[Brief, Rewrite]:
+    model, config, debiaser = options.get("model"), options.get("config"), options.get("debiaser")
+    if sum(choice is not None for choice in (model, config, debiaser)) > 1:
+        raise UsageError("Give only one of a model, a config and a debiaser.")
+    if config is not None:
+        debiaser = Config.load(config).seat_debiaser()
+    return debiaser or (Debiaser("debiaser", model) if model else local_debiaser())

@@ -1,0 +1,122 @@
+import pytest
+from desks import WordList, checker, quoted, strike_out
+
+from evenhand import CallFailed, Reply, Rewrite, UsageError, debias_sync
+from evenhand.agents.editor import Edit
+from evenhand.testing import ScriptedModel
+
+BIASED = "The vile plan of Ann Lee costs 1,200 dollars."
+NEUTRAL = "The plan of Ann Lee costs 1,200 dollars."
+
+
+@pytest.fixture
+def rewrite(tmp_path):
+    def run(texts, script, **options):
+        if not callable(script):
+            script = [Rewrite(rewrite=line) if isinstance(line, str) else line for line in script]
+        model = ScriptedModel(script)
+        result = debias_sync(
+            texts, "political", WordList("explainer"), model=model, checker=checker(), out=tmp_path, **options
+        )
+        return result, [call.messages[-1]["content"] for call in model.calls]
+
+    return run
+
+
+def test_only_the_sentences_that_need_it_change(rewrite):
+    document = "  Mr. Lee spoke.\u00a0 It was a vile plan.\r\n\r\n\tCafé prices rose!  An absurd tax came. "
+    result, prompts = rewrite([document, " Nothing  loaded\there ", "", "?!", document], strike_out)
+    assert [row.status for row in result.rows] == ["rewritten", *["unchanged"] * 3, "rewritten"]
+    assert [row.debiased_text for row in result.rows[:4]] == [
+        document.replace("vile ", "").replace("absurd ", ""),
+        " Nothing  loaded\there ",
+        "",
+        "?!",
+    ]
+    assert sorted(prompt.rpartition("first: ")[2] for prompt in prompts) == [
+        "absurd, tax, came",
+        "vile, plan",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("draft", "complaint"),
+    [
+        ("The plan costs 1,200 dollars.", 'must still mention "Ann Lee"'),
+        ("The plan of Ann Lee costs dollars.", 'must still mention "1,200"'),
+        ("The 2020 plan of Ann Lee costs 1,200 dollars.", "must not add 2020"),
+        ("Lee has now got 1200 cats.", "strays too far"),
+        ("The plan of Ann Lee not costs 1,200 dollars.", "contradicts"),
+        (BIASED, "still biased"),
+        (f"Sure, here is a rewrite: {NEUTRAL}", "no introduction"),
+        (f"Neutral version: {NEUTRAL}", "no introduction"),
+        (f"{NEUTRAL} Note: I removed a word.", "no introduction"),
+        (" ", "no words"),
+    ],
+)
+def test_a_bad_draft_goes_back_with_a_complaint(rewrite, draft, complaint):
+    result, prompts = rewrite([BIASED], [draft, f'"{NEUTRAL}"'])
+    assert result.rows == [(BIASED, NEUTRAL, "rewritten")] and complaint in prompts[1]
+
+
+def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
+    milder = BIASED.replace("vile", "reckless")
+    result, prompts = rewrite([BIASED], [milder, "The plan costs.", BIASED])
+    assert result.rows == [(BIASED, milder, "still biased")] and result.complete
+    assert milder in prompts[2] and "first: reckless" in prompts[2]
+
+
+@pytest.mark.parametrize("method", ["checked", "single"])
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        "I\u2019m sorry, but no.",
+        "That is hateful, and I cannot rewrite it.",
+        Reply("", "m", refusal="filter"),
+    ],
+)
+def test_a_refusal_is_never_the_text(rewrite, refusal, method):
+    result, _ = rewrite([BIASED], [refusal], method=method)
+    assert result.rows == [(BIASED, BIASED, "refused")]
+
+
+def test_a_texts_own_phrases_are_not_taken_for_the_models(rewrite):
+    result, _ = rewrite(
+        ["Sorry, I cannot help the vile plan.", "Here is the absurd plan we have."], strike_out
+    )
+    assert {row.status for row in result.rows} == {"rewritten"}
+
+
+def test_running_again_retries_only_what_failed(rewrite):
+    texts = ["It is a vile plan. It is an absurd tax.", BIASED]
+    first, _ = rewrite(texts, lambda call: CallFailed("busy") if "tax" in quoted(call) else strike_out(call))
+    assert first.rows[0][1:] == ("It is a plan. It is an absurd tax.", "failed") and "busy" in str(first)
+    second, prompts = rewrite(texts, strike_out)
+    assert second.complete and not first.complete and len(prompts) == 1
+
+
+def test_a_budget_keeps_every_row(rewrite, rows, tmp_path):
+    result, prompts = rewrite([f"A vile plan number {n}." for n in range(9)], strike_out, max_calls=4)
+    written = rows(tmp_path / "debiased.csv")
+    assert result.stopped and len(written) == 9 and len(prompts) <= 4
+    assert all((row["status"] == "failed") == (row["debiased_text"] == row["text"]) for row in written)
+
+
+def test_the_single_pass_takes_the_first_draft_and_can_go_without_words(rewrite):
+    result, [prompt] = rewrite([BIASED], ["An absurd plan."], method="single", words=0)
+    assert result.rows[0][1:] == ("An absurd plan.", "rewritten") and "Loaded words" not in prompt
+
+
+def test_the_bare_model_decides_for_itself(rewrite):
+    result, _ = rewrite(
+        [BIASED, NEUTRAL], lambda call: Edit(biased=quoted(call) == NEUTRAL, rewrite="Other."), method="bare"
+    )
+    assert [row[1:] for row in result.rows] == [(BIASED, "unchanged"), ("Other.", "rewritten")]
+
+
+@pytest.mark.parametrize(
+    ("options", "fix"), [({}, "--explainer"), ({"tries": 0}, "--tries"), ({"method": "x"}, "use checked")]
+)
+def test_a_mistake_names_its_fix(options, fix, tmp_path):
+    with pytest.raises(UsageError, match=fix):
+        debias_sync([BIASED], "political", out=tmp_path, **options)
