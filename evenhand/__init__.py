@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from evenhand.protocols.engine import Conversation, Engine, Outcome, Question
     from evenhand.protocols.panel import Panel
     from evenhand.transcript import Transcript
+    from evenhand.web import Viewer, write_report
     from evenhand.workflows.annotation import (
         Annotation,
         Estimate,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
         estimate,
         estimate_sync,
     )
+    from evenhand.workflows.auditing import Audit
     from evenhand.workflows.debiasing import Debiasing, TextRewrite, debias, debias_sync
     from evenhand.workflows.explanation import Explained, explain, explain_sync
     from evenhand.workflows.pipeline import Pipeline, run, run_sync
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Annotation",
+    "Audit",
     "AutoGenAgent",
     "Brief",
     "BudgetExceeded",
@@ -108,6 +111,7 @@ __all__ = [
     "Transcript",
     "Usage",
     "UsageError",
+    "Viewer",
     "Vote",
     "Waiting",
     "Word",
@@ -125,6 +129,7 @@ __all__ = [
     "score",
     "train",
     "train_sync",
+    "write_report",
 ]
 
 _HOMES = {
@@ -151,7 +156,9 @@ _HOMES = {
     "protocols.engine": "Conversation Engine Outcome Question",
     "protocols.panel": "Panel",
     "transcript": "Transcript",
+    "web": "Viewer write_report",
     "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
+    "workflows.auditing": "Audit",
     "workflows.debiasing": "Debiasing TextRewrite debias debias_sync",
     "workflows.explanation": "Explained explain explain_sync",
     "workflows.pipeline": "Pipeline run run_sync",

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from evenhand.cli import app
 
-pytest_plugins = ["encoders"]
+pytest_plugins = ["encoders", "studies"]
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -14,6 +14,10 @@ class Text(Message):
     text: str
 
 
+AnyExplainer = Agent[Text, Explanation] | str | os.PathLike[str]
+"""An agent, or the folder of a trained one."""
+
+
 class Explainer(Agent[Text, Explanation]):
     """Gives the probability that a text is biased, and each word's saliency.
 

@@ -5,20 +5,22 @@ from typing import Annotated
 
 import typer
 
-from evenhand.cli import data, evaluate
+from evenhand.cli import audit, data, evaluate
 from evenhand.cli.annotate import annotate
 from evenhand.cli.debias import debias
 from evenhand.cli.demo import demo
 from evenhand.cli.explain import explain
 from evenhand.cli.run import run
 from evenhand.cli.score import score
+from evenhand.cli.serve import serve
 from evenhand.cli.train import train
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, annotate, score, train, explain, debias, run):
+for command in (demo, annotate, score, train, explain, debias, run, serve):
     app.command()(command)
+app.add_typer(audit.app, name="audit")
 app.add_typer(evaluate.app, name="eval")
 app.add_typer(data.app, name="data")
 
@@ -39,7 +41,8 @@ def _evenhand(
 ) -> None:
     """Find bias in text with a panel of agents, and keep a record of how they decided.
 
-    Exit status: 0 done, 2 a mistake in the command or its input, 3 stopped or incomplete (run it again).
+    Exit status: 0 done, 1 an audit found a mismatch, 2 a mistake in the command or its input, 3 stopped or
+    incomplete (run it again).
     """
 
 

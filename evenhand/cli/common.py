@@ -14,7 +14,7 @@ from evenhand.core.text import printable
 if TYPE_CHECKING:
     from evenhand.core.models import Model
 
-MISTAKE, INCOMPLETE = 2, 3
+MISMATCH, MISTAKE, INCOMPLETE = 1, 2, 3
 
 CorpusFile = Annotated[
     Path, Argument(metavar="FILE", help="CSV, TSV, JSONL, or a .txt with one text a line.")

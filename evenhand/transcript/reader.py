@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +26,10 @@ class Spending:
     """US dollars, or None when the price is unknown."""
 
 
+def damaged(path: Path) -> UsageError:
+    return UsageError(f"{path} is damaged or has been altered; `evenhand audit verify` says where.")
+
+
 class Transcript:
     """A read-only view of the transcript in a run's folder."""
 
@@ -32,13 +37,18 @@ class Transcript:
         path = Path(folder, schema.FILE_NAME)
         if not path.is_file():
             raise UsageError(f"There is no {schema.FILE_NAME} in {folder}; give the folder of a run.")
-        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+        # SQLite needs a file beside the transcript to follow a writer. A read-only folder has neither.
+        frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+        self.path = path
+        self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={frozen:d}", uri=True)
         try:
             schema.check_version(path, *self._db.execute(schema.VERSION_QUERY).fetchone())
         except (sqlite3.Error, UsageError) as error:
             self.close()
-            if isinstance(error, sqlite3.Error) and schema.is_foreign(error):
-                raise schema.not_a_transcript(path) from None
+            if isinstance(error, sqlite3.Error):
+                raise (
+                    schema.not_a_transcript(path) if schema.is_foreign(error) else damaged(path)
+                ) from error
             raise
 
     def __enter__(self) -> Self:
@@ -53,6 +63,21 @@ class Transcript:
     def query(self, sql: str, *parameters: object) -> list[Any]:
         """The rows of any SELECT over `events` or its views."""
         return self._db.execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str, *parameters: object) -> Iterator[Any]:
+        """The same, a row at a time."""
+        return self._db.execute(sql, parameters)
+
+    def events(self, condition: str, *parameters: object) -> Iterator[Event]:
+        """The events that meet an SQL condition, oldest first."""
+        return map(
+            Event._make,
+            self.stream(f"SELECT {COLUMNS} FROM events WHERE {condition} ORDER BY seq", *parameters),
+        )
+
+    def last(self) -> tuple[int, str]:
+        """The newest event's `seq` and hash."""
+        return next(self.stream("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1"), (0, ""))
 
     def conversation(self, conversation: str) -> list[Event]:
         """Every event of one conversation, oldest first."""

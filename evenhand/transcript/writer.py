@@ -55,8 +55,7 @@ class TranscriptWriter:
                 self.reader = stack.enter_context(Transcript(self.path.parent))
             except (OSError, sqlite3.Error) as error:
                 raise self._explain(error) from error
-            last = self.reader.query("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1")
-            self.opened_at, self._hash = last[0] if last else (0, "")
+            self.opened_at, self._hash = self.reader.last()
             self._appended = self._committed = self.opened_at
             self._resources = stack.pop_all()
         return self
@@ -68,7 +67,8 @@ class TranscriptWriter:
 
     def append(
         self, run: str, stage: str, conversation: str, attempt: int, kind: str, key: str, body: str
-    ) -> None:
+    ) -> int:
+        """Queue an event, and return its `seq`."""
         if self._failure:
             raise self._failure
         self._appended += 1
@@ -76,6 +76,7 @@ class TranscriptWriter:
         self._queue.append(Event(self._appended, now, run, stage, conversation, attempt, kind, key, body))
         if self._flusher is None:
             self._flusher = asyncio.create_task(self._flush())
+        return self._appended
 
     async def commit(self) -> None:
         """Return once everything appended so far is on the disk."""

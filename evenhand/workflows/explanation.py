@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evenhand.agents.explainer import Explainer, Text
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import AnyExplainer, Explainer, Text
 from evenhand.core.errors import RunStopped
 from evenhand.corpus import Corpus, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
@@ -36,7 +37,7 @@ class Explained:
 
 async def explain(
     source: str | os.PathLike[str] | Iterable[str],
-    explainer: Explainer | str | os.PathLike[str],
+    explainer: AnyExplainer,
     *,
     out: str | os.PathLike[str] | None = None,
     text_column: str | None = None,
@@ -45,13 +46,15 @@ async def explain(
 ) -> Explained:
     """Explain every text, with an `Explainer` or the folder of one. Calling it again resumes it."""
     corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    agent = explainer if isinstance(explainer, Explainer) else Explainer(explainer)
+    agent = explainer if isinstance(explainer, Agent) else Explainer(explainer)
     folder = run_folder(source, out)
     settings = {"workflow": "explain", **corpus_settings(corpus), "explainer": agent.fingerprint}
     async with Engine(folder, settings=settings) as engine:
         await note_corpus(engine, corpus)
-        explanations = await explain_texts(engine, agent, corpus.texts, progress=progress)
-        return write_explanations(folder, corpus, explanations)
+        found = await _explain_each(engine, agent, corpus.texts, progress)
+        explained = write_explanations(folder, corpus, [explanation for explanation, _ in found])
+        engine.conclude("explain", {"outcomes": [seq for _, seq in found]})
+    return explained
 
 
 def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Explanation]) -> Explained:
@@ -69,8 +72,16 @@ def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Expl
 
 
 async def explain_texts(
-    engine: Engine, explainer: Explainer, texts: Sequence[str], *, progress: bool
+    engine: Engine, explainer: Agent[Text, Explanation], texts: Sequence[str], *, progress: bool
 ) -> list[Explanation]:
+    return [explanation for explanation, _ in await _explain_each(engine, explainer, texts, progress)]
+
+
+async def _explain_each(
+    engine: Engine, explainer: Agent[Text, Explanation], texts: Sequence[str], progress: bool
+) -> list[tuple[Explanation, int]]:
+    """Each text's explanation, and its place in the transcript."""
+
     async def explain(talk: Conversation, text: str) -> Explanation:
         return await talk.ask(explainer, Text(text=text))
 
@@ -81,7 +92,7 @@ async def explain_texts(
                 raise RunStopped(
                     f"Text {outcome.index + 1} could not be explained ({outcome.error}); run it again."
                 )
-            explanations[outcome.index] = outcome.result
+            explanations[outcome.index] = outcome.result, outcome.seq
             bar.count(failed=False)
     return [explanations[index] for index in range(len(texts))]
 

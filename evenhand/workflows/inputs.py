@@ -15,6 +15,7 @@ _ROWS_PER_NOTE = 1000
 def corpus_settings(corpus: Corpus) -> dict[str, Any]:
     return {
         "corpus": digest(encode([corpus.table.columns, corpus.table.rows, corpus.ids])),
+        "texts": len(corpus.texts),
         "text_column": corpus.text_column,
         "id_column": corpus.id_column,
     }

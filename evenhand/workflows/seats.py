@@ -17,6 +17,7 @@ async def describe_seat(agent: Agent[Any, Any]) -> dict[str, Any]:
     return {
         "name": agent.name,
         "role": type(inner).__name__,
+        "reads": isinstance(agent, ReadingReferee),
         "backend": await model.identify() if model else inner.fingerprint,
         **{
             key: getattr(inner, key)

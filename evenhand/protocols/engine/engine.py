@@ -3,14 +3,14 @@
 import json
 import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Self
 
 from evenhand.core.encoding import digest, encode
-from evenhand.core.errors import UsageError
+from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.messages import Message
 from evenhand.protocols.engine.answers import answer_body
 from evenhand.protocols.engine.conversation import Conversation
@@ -131,6 +131,14 @@ class Engine:
         if self.transcript.shared(key) is None:
             run.transcript.append(run.id, stage, SHARED, 1, kind, key, encoded)
             await run.transcript.commit()
+
+    def conclude(self, workflow: str, body: object) -> None:
+        """Record what a workflow's files were just made from. It does not wait, so it works during Ctrl-C."""
+        run, key, encoded = self._run, f"conclusion {workflow}", encode(body)
+        last = self.transcript.shared(key)
+        if last is None or (last.run, last.body) != (run.id, encoded):
+            with suppress(RunStopped):  # The disk is full, and the caller has been told.
+                run.transcript.append(run.id, "", SHARED, 1, "conclusion", key, encoded)
 
     async def decide(self, name: str, choice: object) -> Any:
         """Record a choice and return it as JSON data. If the folder has one by this name, that one stands."""

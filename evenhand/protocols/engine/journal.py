@@ -32,7 +32,7 @@ class Journal:
         # Calls are reused from any run in the folder. Messages are not, so that each run reads whole.
         self._calls = {event.key: event for event in past if event.kind in ("call", "answer")}
         self._written = {
-            event.key: event.body
+            event.key: event
             for event in past
             if (event.run, event.stage, event.attempt) == (run.id, stage, self.attempt)
         }
@@ -81,12 +81,13 @@ class Journal:
 
     def write_outcome(
         self, status: str, item: object, result: object, error: str | None, *, retry: bool
-    ) -> None:
+    ) -> int:
         body = encode({"status": status, "item": item, "result": result, "error": error, "retry": retry})
-        self._write_once("outcome", "outcome", body)
+        return self._write_once("outcome", "outcome", body)
 
-    def _write_once(self, kind: str, key: str, body: str) -> None:
-        if self._written.get(key) != body:
-            self.run.transcript.append(
-                self.run.id, self.stage, self.conversation, self.attempt, kind, key, body
-            )
+    def _write_once(self, kind: str, key: str, body: str) -> int:
+        if (past := self._written.get(key)) and past.body == body:
+            return past.seq
+        return self.run.transcript.append(
+            self.run.id, self.stage, self.conversation, self.attempt, kind, key, body
+        )

@@ -37,3 +37,5 @@ class Outcome(Generic[ItemT, ResultT]):
     """What it raised, when the status is "failed" or "refused". With "done", what left it incomplete."""
     questions: tuple[Question, ...] = ()
     """What it asked of people, when the status is "waiting"."""
+    seq: int = 0
+    """Its place in the transcript."""

@@ -140,9 +140,11 @@ class Stage(Generic[ItemT, ResultT]):
             status: Status, result: ResultT | None = None, error: Exception | None = None
         ) -> Outcome[ItemT, ResultT]:
             reason = f"{type(error).__name__}: {error}" if error else None
-            journal.write_outcome(status, job.item, result, reason, retry=bool(error) and status != "refused")
+            seq = journal.write_outcome(
+                status, job.item, result, reason, retry=bool(error) and status != "refused"
+            )
             questions = tuple(talk.questions) if status == "waiting" else ()
-            return Outcome(job.item, job.position, job.conversation, status, result, error, questions)
+            return Outcome(job.item, job.position, job.conversation, status, result, error, questions, seq)
 
         try:
             result = await self._protocol(talk, job.item)

@@ -69,7 +69,7 @@ async def _carry_out(clerk: Clerk) -> Annotation:
     cut = cut_without_asking(plan)
 
     def cut_short(reason: str, trust: Trust | None) -> Annotation:
-        annotation = conclude(clerk, measure(plan, ledger), cut, trust, reason)
+        annotation = conclude(clerk, measure(plan.rules, ledger), cut, trust, reason)
         get_logger().warning(f"The run stopped early. The scores so far are in {clerk.engine.folder}.")
         return annotation
 
@@ -80,10 +80,10 @@ async def _carry_out(clerk: Clerk) -> Annotation:
         await clerk.engine.note("cut", cut)
         if plan.takes_second_opinions:
             await take_second_opinions(clerk, planned)
-        measured = await asyncio.to_thread(measure, plan, ledger)
-        trust = await asyncio.to_thread(assess, plan, ledger)
+        measured = await asyncio.to_thread(measure, plan.rules, ledger)
+        trust = await asyncio.to_thread(assess, plan.rules, ledger)
     except RunStopped as stop:
-        return cut_short(str(stop), assess(plan, ledger))
+        return cut_short(str(stop), assess(plan.rules, ledger))
     except (UsageError, asyncio.CancelledError) as error:
         if ledger.endings["scored"]:
             cut_short(str(error) or "Interrupted.", trust=None)  # Someone is waiting at the keyboard.

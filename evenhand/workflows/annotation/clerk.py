@@ -46,7 +46,7 @@ class Clerk:
         passages = (Passage(bias=self.plan.bias, text=self.texts[item]) for item in items)
         async with aclosing(self.engine.map(partial(direct, panel=panel), passages, stage=stage)) as outcomes:
             async for outcome in outcomes:
-                self.ledger.enter_solo(items[outcome.index], outcome.result or {})
+                self.ledger.enter_solo(items[outcome.index], outcome)
                 if tally:
                     self.ledger.end([items[outcome.index]], outcome)
                 bar.count(failed=outcome.status != "done")
@@ -68,7 +68,9 @@ class Clerk:
             async for outcome in outcomes:
                 self.ledger.note_error(outcome)
                 if outcome.result:
-                    self.ledger.revise(numbers[outcome.index], tuples[outcome.index].tolist(), outcome.result)
+                    self.ledger.revise(
+                        numbers[outcome.index], tuples[outcome.index].tolist(), outcome.result, outcome.seq
+                    )
                 bar.count(failed=outcome.status != "done")
 
     def _sit(

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from evenhand.corpus import Corpus
 from evenhand.scaling import Floats
 from evenhand.transcript import FILE_NAME
 from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.cut import Cut
-from evenhand.workflows.annotation.outputs import OUTPUTS, write_outputs
+from evenhand.workflows.annotation.outputs import OUTPUTS, make_way, write_outputs
 from evenhand.workflows.annotation.results import Annotation, TextScore
 from evenhand.workflows.annotation.summary import LostText, Summary
 from evenhand.workflows.annotation.trust import Trust
@@ -19,11 +20,7 @@ def conclude(
 ) -> Annotation:
     corpus, ledger, engine = clerk.plan.corpus, clerk.ledger, clerk.engine
     cut = cut.on(clerk.plan, measured[0])
-    by_item = [
-        _text_score(text, score, error, cut.score)
-        for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
-    ]
-    scores = [TextScore("") if item is None else by_item[item] for item in corpus.items]
+    scores = score_rows(corpus, measured, cut.score)
     lost = np.flatnonzero(np.isnan(measured[0]) & (ledger.answered + ledger.refused + ledger.failed > 0))
     summary = Summary(
         run=engine.run_id,
@@ -47,8 +44,22 @@ def conclude(
         last_error=ledger.last_error,
         stopped=stopped,
     )
-    write_outputs(engine.folder, corpus, scores, ledger, summary)
+    if make_way(engine.folder, summary):
+        write_outputs(engine.folder, corpus, scores, ledger, summary)
+        sources = {
+            "outcomes": list(filter(None, ledger.outcome_by_number)),
+            "solo": sorted(ledger.solo_outcomes),
+        }
+        engine.conclude("annotate", {**sources, "summary": summary})
     return Annotation(scores, summary, [engine.folder / name for name in (*OUTPUTS, FILE_NAME)])
+
+
+def score_rows(corpus: Corpus, measured: tuple[Floats, Floats], cut: float | None) -> list[TextScore]:
+    by_item = [
+        _text_score(text, score, error, cut)
+        for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
+    ]
+    return [TextScore("") if item is None else by_item[item] for item in corpus.items]
 
 
 def _text_score(text: str, score: float, error: float, cut: float | None) -> TextScore:

@@ -58,7 +58,7 @@ async def find_cut(clerk: Clerk) -> Cut:
     if method in ("zero", "share", "none") or np.count_nonzero(clerk.ledger.answered) < plan.tuple_size:
         return cut_without_asking(plan)
     if method == "verdicts":
-        scores, _ = await asyncio.to_thread(measure, plan, clerk.ledger)
+        scores, _ = await asyncio.to_thread(measure, plan.rules, clerk.ledger)
         share, count = await ask_along_the_scale(clerk, scores)
         evidence = f"the referees' direct verdicts on {count} texts along the scale"
         problem = "the referees gave no direct verdicts"

@@ -34,6 +34,10 @@ class Ledger:
         """By referee, the scores that it gave to each text alone."""
         self.adaptive: list[range] = []
         """The numbers of the tuples that were not drawn at random."""
+        self.outcome_by_number = array("q")
+        """Where in the transcript each tuple's verdict is, or 0 if it has none."""
+        self.solo_outcomes = array("q")
+        """Where in the transcript the solo scores are."""
         self._referees: dict[str, int] = {}
         self._counted, self._first = array("q"), array("q")
         self._entries = 0
@@ -67,17 +71,20 @@ class Ledger:
         if verdict:
             self.refusals.update(verdict.refused)
             self.failures.update(verdict.failed)
-            self.revise(number, items, verdict)
+            self.revise(number, items, verdict, outcome.seq)
 
-    def revise(self, number: int, items: list[int], verdict: Verdict) -> None:
+    def revise(self, number: int, items: list[int], verdict: Verdict, seq: int) -> None:
         """Put a verdict in the place of any earlier one on the same tuple."""
         self._entries += 1
+        self.outcome_by_number.extend([0] * (number + 1 - len(self.outcome_by_number)))
+        self.outcome_by_number[number] = seq
         shown = [items[place] for place in verdict.order]
         self._append(self._counted, number, shown, verdict.counted)
         self._append(self._first, number, shown, verdict.first)
 
-    def enter_solo(self, item: int, scores: dict[str, float]) -> None:
-        for referee, score in scores.items():
+    def enter_solo(self, item: int, outcome: Outcome[Any, dict[str, float]]) -> None:
+        self.solo_outcomes.append(outcome.seq)
+        for referee, score in (outcome.result or {}).items():
             if referee not in self.solo:
                 self.solo[referee] = np.full(self.n_items, np.nan)
             self.solo[referee][item] = score
@@ -89,18 +96,22 @@ class Ledger:
 
     def counted(self, *, random_only: bool = False) -> Judgements:
         """The votes that the protocol returned."""
-        return self._judgements(self._counted, random_only)
+        return self._judgements(self._counted, random_only)[1]
 
     def first_votes(self, *, random_only: bool = False) -> Judgements:
         """The votes that referees cast before hearing each other, whether or not they counted."""
-        return self._judgements(self._first, random_only)
+        return self._judgements(self._first, random_only)[1]
+
+    def numbered_first_votes(self) -> tuple[NDArray[np.int64], Judgements]:
+        """The same, with the number of each vote's tuple."""
+        return self._judgements(self._first, random_only=False)
 
     def _append(self, rows: "array[int]", number: int, shown: list[int], ballots: Iterable[Ballot]) -> None:
         for name, most, least in ballots:
             referee = self._referees.setdefault(name, len(self._referees))
             rows.extend((number, self._entries, referee, shown[most], shown[least], *shown))
 
-    def _judgements(self, rows: "array[int]", random_only: bool) -> Judgements:
+    def _judgements(self, rows: "array[int]", random_only: bool) -> tuple[NDArray[np.int64], Judgements]:
         grid: NDArray[np.int64] = np.array(rows, np.int64).reshape(-1, 5 + self.tuple_size)
         numbers, entries = grid.T[:2]
         latest = np.zeros(numbers.max(initial=0) + 1, np.int64)
@@ -110,4 +121,4 @@ class Ledger:
         kept = np.flatnonzero(entries == latest[numbers])
         grid = grid[kept[np.argsort(numbers[kept], kind="stable")]]
         by_name = np.array([self.referees.index(name) for name in self._referees], np.int64)
-        return Judgements(self.n_items, grid[:, 5:], grid[:, 3], grid[:, 4], by_name[grid[:, 2]])
+        return grid[:, 0], Judgements(self.n_items, grid[:, 5:], grid[:, 3], grid[:, 4], by_name[grid[:, 2]])

@@ -34,20 +34,28 @@ def check_folder(folder: Path, source: object) -> None:
             raise UsageError(f"This run would replace {path}; move it away, or choose another folder.")
 
 
-def write_outputs(
-    folder: Path, corpus: Corpus, scores: Sequence[TextScore], ledger: Ledger, summary: Summary
-) -> None:
+def make_way(folder: Path, summary: Summary) -> bool:
+    """Set another run's outputs aside. False if this run was stopped before it caught up with its own."""
     before = _last_stamp(folder)
     if before and before.run != summary.run:
         _set_aside(folder, before.run)
-    elif before and summary.stopped and _is_further_along(before, summary):
-        return  # Stopped while still catching up with the record.
+        return True
+    return not (before and summary.stopped and _is_further_along(before, summary))
+
+
+def write_outputs(
+    folder: Path, corpus: Corpus, scores: Sequence[TextScore], ledger: Ledger, summary: Summary
+) -> None:
     # The report goes first, since it tells the next run whose files these are.
     with replacing(folder / REPORT) as stream:
         stream.write(summary.model_dump_json(indent=2) + "\n")
-    rows = ([*row, *score[1:]] for row, score in zip(corpus.table.rows, scores, strict=True))
-    write_table(folder / SCORES, joined_columns(corpus.table.columns, TextScore._fields[1:]), rows)
+    write_scores(folder / SCORES, corpus, scores)
     write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
+
+
+def write_scores(path: Path, corpus: Corpus, scores: Sequence[TextScore]) -> None:
+    rows = ([*row, *score[1:]] for row, score in zip(corpus.table.rows, scores, strict=True))
+    write_table(path, joined_columns(corpus.table.columns, TextScore._fields[1:]), rows)
 
 
 def _is_further_along(before: _Stamp, now: Summary) -> bool:

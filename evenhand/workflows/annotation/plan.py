@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from string import ascii_uppercase
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,21 @@ from evenhand.workflows.inputs import corpus_settings
 from evenhand.workflows.seats import describe_seat
 
 CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "none"]
+
+
+class Rules(NamedTuple):
+    """As much of a plan as it takes to turn votes into scores. It can be read back from the settings."""
+
+    is_direct: bool
+    method: Method
+    referees: list[str]
+    readers: list[str]
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any]) -> "Rules":
+        seats = settings["referees"]
+        readers = [seat["name"] for seat in seats if seat["reads"]]
+        return cls(settings["direct"], settings["method"], [seat["name"] for seat in seats], readers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +99,13 @@ class Plan:
         return self.protocol is None
 
     @property
+    def rules(self) -> Rules:
+        referees, readers = (
+            [seat.name for seat in seats] for seats in (self.panel.referees, self.panel.readers)
+        )
+        return Rules(self.is_direct, self.method, referees, readers)
+
+    @property
     def tuple_protocol(self) -> AnnotationProtocol:
         assert self.protocol is not None
         return partial(debate, rounds=self.debate_rounds) if self.protocol is debate else self.protocol
@@ -117,6 +139,8 @@ class Plan:
             "workflow": "annotate",
             **corpus_settings(self.corpus),
             **await self._voting(),
+            "direct": self.is_direct,
+            "tuples": self.tuple_count,
             "method": self.method,
             "design": None if self.design is None else digest(encode(self.design)),
             "tuples_per_item": float(self.tuples_per_item),

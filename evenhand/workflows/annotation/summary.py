@@ -66,7 +66,7 @@ class Summary(BaseModel):
         else:
             yield f"Biased: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
         if self.trust:
-            yield from _trust_lines(self.trust)
+            yield from trust_lines(self.trust)
         yield from spending_lines(self.spending)
         yield from self._trouble_lines()
 
@@ -87,7 +87,7 @@ class Summary(BaseModel):
             yield self.stopped
 
 
-def _trust_lines(trust: Trust) -> Iterator[str]:
+def trust_lines(trust: Trust) -> Iterator[str]:
     def shown(value: float | None, style: str) -> str:
         return "unavailable" if value is None else format(value, style)
 

@@ -11,7 +11,7 @@ from evenhand.scaling import Fit, Floats, Judgements, fit_likelihood, score_item
 from evenhand.scaling.agreement import concordance, position_lean, same_picks, split_half
 from evenhand.scaling.ranks import on_count_scale, percentiles, pool, reliability_between, step_up
 from evenhand.workflows.annotation.ledger import Ledger
-from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.plan import Rules
 
 _FEWEST_VOTES = 20
 """With fewer, a good referee cannot be told from a bad one."""
@@ -43,17 +43,17 @@ class Trust(BaseModel):
     warnings: list[str]
 
 
-def measure(plan: Plan, ledger: Ledger) -> tuple[Floats, Floats]:
+def measure(rules: Rules, ledger: Ledger, *further: Judgements) -> tuple[Floats, Floats]:
     """Each text's score and its standard error, rounded as they are published."""
-    if plan.is_direct:
-        readers = {reader.name for reader in plan.panel.readers}
+    if rules.is_direct:
         # A reader's log-odds have no fixed scale, so its ranks stand in for them.
         rows = [
-            2 * percentiles(row) - 1 if name in readers else row for name, row in sorted(ledger.solo.items())
+            2 * percentiles(row) - 1 if name in rules.readers else row
+            for name, row in sorted(ledger.solo.items())
         ]
         scores, errors = pool(np.array(rows).reshape(-1, ledger.n_items))
     else:
-        scores, errors = score_items(ledger.counted(), plan.method)
+        scores, errors = score_items(Judgements.join(ledger.counted(), *further), rules.method)
         if ledger.solo:  # A reader's votes repeat its one opinion, so they cannot show how wrong that is.
             errors = np.hypot(errors, pool(_sources(ledger))[1])
     return scores.round(4) + 0.0, errors.round(4)  # Adding 0.0 turns -0.0 into 0.0.
@@ -64,7 +64,7 @@ def reliability(ledger: Ledger, fit: Fit) -> float:
     return reliability_between(_sources(ledger)) if ledger.solo else fit.reliability
 
 
-def assess(plan: Plan, ledger: Ledger) -> Trust:
+def assess(rules: Rules, ledger: Ledger) -> Trust:
     counted, first = ledger.counted(), ledger.first_votes()
     if ledger.solo:
         overall = halves = reliability_between(_sources(ledger))
@@ -72,17 +72,17 @@ def assess(plan: Plan, ledger: Ledger) -> Trust:
         overall = fit_likelihood(counted).reliability
         # Adaptive tuples hold near ties, which say little without the rest, so only random ones are split.
         random = ledger.counted(random_only=True)
-        halves = step_up(split_half(random, plan.method, splits=3), 2 * len(counted) / max(len(random), 1))
+        halves = step_up(split_half(random, rules.method, splits=3), 2 * len(counted) / max(len(random), 1))
 
     warnings = []
-    if ledger.n_items == ledger.tuple_size and not plan.is_direct:
+    if ledger.n_items == ledger.tuple_size and not rules.is_direct:
         warnings.append("Every tuple holds the same texts, so these scores say little; add more texts.")
     elif overall < _MOSTLY_NOISE:
         warnings.append(
             f"With a reliability of {overall:.2f} these scores are mostly noise; try other referees."
         )
     records = []
-    for record, complaints in _referees(plan, ledger, first):
+    for record, complaints in _referees(rules, ledger, first):
         records.append(record)
         warnings += complaints
     ended = max(ledger.endings.total(), 1)
@@ -107,9 +107,9 @@ def _sources(ledger: Ledger) -> Floats:
     return np.array(rows)
 
 
-def _referees(plan: Plan, ledger: Ledger, first: Judgements) -> Iterator[tuple[RefereeRecord, list[str]]]:
+def _referees(rules: Rules, ledger: Ledger, first: Judgements) -> Iterator[tuple[RefereeRecord, list[str]]]:
     random = ledger.first_votes(random_only=True)
-    for name in [] if plan.is_direct else [referee.name for referee in plan.panel.referees]:
+    for name in [] if rules.is_direct else rules.referees:
         refusals, failures = ledger.refusals[name], ledger.failures[name]
         number = ledger.referees.index(name) if name in ledger.referees else -1
         votes = first.select(first.referees == number)
@@ -127,7 +127,7 @@ def _referees(plan: Plan, ledger: Ledger, first: Judgements) -> Iterator[tuple[R
             complaints.append(f"{name} refused or failed {lost:,} of its {lost + len(votes):,} turns.")
         if len(votes):
             # In a panel of two, one bad referee would make both look bad. A reader cannot vouch for itself.
-            trust_own = name not in ledger.solo and len(plan.panel.referees) < 3
+            trust_own = name not in ledger.solo and len(rules.referees) < 3
             share, checked = concordance(random, number, trust_own=trust_own)
             independent = min(checked, ledger.n_items // 2) if name in ledger.solo else checked
             # To pass, it must be three standard errors above chance or, with few votes, plainly good.

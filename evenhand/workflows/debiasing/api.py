@@ -4,15 +4,16 @@ import os
 from collections.abc import Iterable
 from typing import Unpack
 
+from evenhand.agents.explainer import AnyExplainer
 from evenhand.agents.kinds import read_kind
 from evenhand.agents.reader import Passage
 from evenhand.core.errors import RunStopped
 from evenhand.corpus import Corpus
 from evenhand.protocols.engine import Engine
-from evenhand.protocols.rewriting import Debiased, Status
+from evenhand.protocols.rewriting import Debiased
 from evenhand.workflows.blocking import blocking
-from evenhand.workflows.debiasing.options import AnyExplainer, Options, make_protocol
-from evenhand.workflows.debiasing.results import DEBIASED, Debiasing, by_row, write_rewrites
+from evenhand.workflows.debiasing.options import Options, make_protocol
+from evenhand.workflows.debiasing.results import DEBIASED, Debiasing, by_row, left_as_it_was, write_rewrites
 from evenhand.workflows.folders import run_folder
 from evenhand.workflows.inputs import corpus_settings, note_corpus
 from evenhand.workflows.progress import meter
@@ -60,6 +61,7 @@ async def debias(
     }
     folder = run_folder(source, out)
     results: dict[str, Debiased] = {}
+    outcomes = []
     last_error = stopped = None
     async with Engine(
         folder, settings=settings, max_cost=max_cost, max_calls=max_calls, retry_refused=retry_refused
@@ -70,8 +72,8 @@ async def debias(
             with meter("Rewriting", len(corpus.texts), shown=progress) as bar:
                 async for outcome in engine.map(protocol, passages, stage="rewrite"):
                     text = outcome.item.text
-                    status: Status = "refused" if outcome.status == "refused" else "failed"
-                    results[text] = outcome.result or Debiased(text=text, status=status)
+                    outcomes.append(outcome.seq)
+                    results[text] = outcome.result or left_as_it_was(text, outcome.status)
                     if failed := results[text].status == "failed":
                         last_error = str(outcome.error or "An agent has yet to answer.")
                     bar.count(failed=failed)
@@ -79,6 +81,7 @@ async def debias(
             stopped = str(stop)
         rows = by_row(corpus, results)
         write_rewrites(folder, corpus, rows)
+        engine.conclude("debias", {"outcomes": sorted(outcomes)})
         return Debiasing(rows, engine.spending(), last_error, stopped, [folder / DEBIASED])
 
 

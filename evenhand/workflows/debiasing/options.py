@@ -9,21 +9,19 @@ from evenhand.agents.base import Agent
 from evenhand.agents.checker import Checker, Objections
 from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.editor import Editor
-from evenhand.agents.explainer import Explainer, Text
+from evenhand.agents.explainer import AnyExplainer, Explainer
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.matcher import Change
 from evenhand.agents.reader import Passage
 from evenhand.agents.refiller import Refiller
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.explainers.words import Explanation
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.rewriting import Debiased, Desk, rewrite, rewrite_unaided
 from evenhand.workflows.config import Config
 from evenhand.workflows.presets import local_debiaser
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
-AnyExplainer = Agent[Text, Explanation] | str | os.PathLike[str]
 RewritingProtocol = Callable[[Conversation, Passage], Awaitable[Debiased]]
 
 

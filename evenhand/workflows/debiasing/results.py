@@ -53,6 +53,11 @@ class Debiasing:
         return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
 
 
+def left_as_it_was(text: str, ending: str) -> Debiased:
+    """For a conversation that ended with no result."""
+    return Debiased(text=text, status="refused" if ending == "refused" else "failed")
+
+
 def by_row(corpus: Corpus, results: Mapping[str, Debiased]) -> list[TextRewrite]:
     """A text with no result has failed, and stays as it was."""
     rows = []

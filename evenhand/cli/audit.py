@@ -1,0 +1,194 @@
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from evenhand.cli import common, listing
+from evenhand.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from evenhand.transcript.catalog import Filters
+    from evenhand.workflows.auditing import Audit
+
+app = typer.Typer(no_args_is_help=True, help="Read, search and check the record of a run.")
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="The run's folder.")]
+Outcome = Annotated[str | None, Option(metavar="STATUS", help="done, failed, refused, waiting or open.")]
+Agent = Annotated[str | None, Option(metavar="NAME", help="Only where this agent was asked.")]
+Text = Annotated[str | None, Option("--text", metavar="PART", help="Only about a text that holds this.")]
+Disagreement = Annotated[bool, Option("--disagreement", help="Only where agents differed; the worst first.")]
+Stage = Annotated[str | None, Option(metavar="NAME", help="Only this stage, such as compare.")]
+Run = Annotated[str | None, Option(metavar="ID", help="Only this run, where the folder has several.")]
+Limit = Annotated[int, Option(metavar="N", min=0, max=10**9, help="At most this many. 0 means all.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@app.command("list")
+def list_(
+    folder: Folder,
+    outcome: Outcome = None,
+    agent: Agent = None,
+    text: Text = None,
+    disagreement: Disagreement = False,
+    stage: Stage = None,
+    run: Run = None,
+    limit: Limit = 50,
+    as_json: Json = False,
+) -> None:
+    """List conversations."""
+    with _opened(folder) as audit:
+        filters = _filters(outcome, agent, text, disagreement, stage, run)
+        entries = audit.list(limit=limit + 1 if limit else None, **filters)
+    shown = entries[: limit or None]
+    _report(
+        [asdict(entry) for entry in shown] if as_json else listing.entries(shown),
+        more=len(entries) > len(shown),
+    )
+
+
+@app.command()
+def show(
+    folder: Folder,
+    conversation: Annotated[str, Argument(help="Its number, as `list` gives it, or its id.")],
+    raw: Annotated[bool, Option("--raw", help="Add the exact prompts and the raw replies.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Show one conversation as a dialogue."""
+    with _opened(folder) as audit:
+        dialogue = audit.show(conversation)
+    _report(asdict(dialogue) if as_json else "\n".join(listing.dialogue(dialogue, raw=raw)))
+
+
+@app.command()
+def search(
+    folder: Folder,
+    query: Annotated[str, Argument(help='Words, which must all occur, or a "phrase in quotes".')],
+    outcome: Outcome = None,
+    agent: Agent = None,
+    stage: Stage = None,
+    run: Run = None,
+    limit: Limit = 50,
+    as_json: Json = False,
+) -> None:
+    """Search texts, reasons, raw replies and errors."""
+    with _opened(folder) as audit:
+        hits = audit.search(
+            query, limit=limit + 1 if limit else None, outcome=outcome, agent=agent, stage=stage, run=run
+        )
+    shown = hits[: limit or None]
+    records = [asdict(hit.entry) | {"snippet": hit.snippet} for hit in shown]
+    _report(records if as_json else listing.hits(shown), more=len(hits) > len(shown))
+
+
+@app.command()
+def stats(folder: Folder, as_json: Json = False) -> None:
+    """Calls, tokens, cost, latency, retries and failures, for each agent and model; referees' agreement."""
+    with _opened(folder) as audit:
+        lines, tallies, trust = audit.stats(), audit.catalog.tallies(), audit.trust()
+    record = {
+        "calls": [asdict(line) for line in lines],
+        "conversations": [tally._asdict() for tally in tallies],
+        "trust": trust and trust.model_dump(),
+    }
+    _report(record if as_json else listing.stats(lines, tallies, trust))
+
+
+@app.command()
+def export(
+    folder: Folder,
+    format: Annotated[
+        Literal["jsonl", "csv", "openai"], Option(help="A line a conversation, turn or call.")
+    ] = "jsonl",
+    html: Annotated[bool, Option("--html", help="A self-contained report instead.")] = False,
+    out: Annotated[Path | None, Option(metavar="FILE", help="By default stdout, or DIR/report.html.")] = None,
+    outcome: Outcome = None,
+    agent: Agent = None,
+    text: Text = None,
+    disagreement: Disagreement = False,
+    stage: Stage = None,
+    run: Run = None,
+) -> None:
+    """Write the conversations out, or a report to send to a colleague."""
+    with _opened(folder) as audit:
+        from evenhand.corpus import replacing
+
+        if out and out.exists() and out.resolve().parent == audit.folder.resolve() and out.suffix != ".html":
+            raise UsageError(f"{out} is in the run's folder already; choose another name.")
+        filters = _filters(outcome, agent, text, disagreement, stage, run)
+        if html:
+            from evenhand.web import write_report
+
+            common.say(f"Wrote {write_report(folder, out, **filters)}")
+            return
+        with (
+            replacing(out)
+            if out
+            else nullcontext(listing.Terminal() if sys.stdout.isatty() else sys.stdout) as stream
+        ):
+            audit.export(stream, format, **filters)
+
+
+@app.command()
+def verify(
+    folder: Folder,
+    expect: Annotated[str | None, Option(metavar="DIGEST", help="The digest that it must have.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check that no event was edited, removed or reordered. Exits with 1 if one was."""
+    with _opened(folder) as audit:
+        found = audit.verify(expect)
+    _report(asdict(found) | {"ok": found.ok} if as_json else str(found))
+    raise typer.Exit(0 if found.ok else common.MISMATCH)
+
+
+@app.command()
+def replay(
+    folder: Folder,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Keep the rebuilt files here.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Rebuild the outputs from the transcript alone, and compare. Exits with 1 if they differ."""
+    with _opened(folder) as audit:
+        found = audit.replay(out)
+    _report(asdict(found) | {"ok": found.ok} if as_json else str(found))
+    raise typer.Exit(0 if found.ok else common.MISMATCH)
+
+
+@contextmanager
+def _opened(folder: Path) -> "Iterator[Audit]":
+    with common.command():
+        from evenhand.workflows.auditing import Audit
+
+        with Audit(folder) as audit:
+            yield audit
+
+
+def _filters(
+    outcome: str | None,
+    agent: str | None,
+    text: str | None,
+    disagreement: bool,
+    stage: str | None,
+    run: str | None,
+) -> "Filters":
+    return {
+        "outcome": outcome,
+        "agent": agent,
+        "text": text,
+        "disagreement": disagreement,
+        "stage": stage,
+        "run": run,
+    }
+
+
+def _report(found: Any, *, more: bool = False) -> None:
+    import json
+
+    common.say(found if isinstance(found, str) else json.dumps(found, indent=2))
+    if more:
+        typer.echo("There are more: --limit 0 shows them all.", err=True)

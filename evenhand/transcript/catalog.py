@@ -1,0 +1,233 @@
+"""An index of a transcript's conversations, for listing and search. It can be deleted at any time."""
+
+import json
+import re
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, TypedDict
+
+from evenhand.core.text import well_formed
+from evenhand.transcript.dialogue import Dialogue, read_dialogue, strings
+from evenhand.transcript.reader import Transcript
+from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
+
+FILE_NAME = "index.sqlite"
+STATUSES = ("done", "failed", "refused", "waiting", "open")
+
+_LAYOUT = 1
+_EVENTS_A_STEP = 20_000
+_TABLES = {
+    "position": "(seq, hash)",
+    # `words` cannot forget a row, so a conversation that grows gets a new `version` there.
+    "conversations": """(number INTEGER PRIMARY KEY, version UNIQUE,
+        run, stage, conversation, status, disagreement, agents, texts)""",
+    "speakers": "(agent, number, PRIMARY KEY (agent, number)) WITHOUT ROWID",
+    "texts": "(id INTEGER PRIMARY KEY, text UNIQUE, folded)",
+    "mentions": "(text, number, PRIMARY KEY (text, number)) WITHOUT ROWID",
+    "totals": TOTALS,
+}
+_OTHERS = (
+    "CREATE INDEX by_stage ON conversations (run, stage, status)",
+    "CREATE INDEX by_status ON conversations (status)",
+    "CREATE INDEX by_disagreement ON conversations (disagreement DESC)",
+    "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
+)
+_MENTIONING = "number IN (SELECT number FROM mentions WHERE text IN (SELECT id FROM texts WHERE {}))"
+_TERM = re.compile(r'"([^"]+)"|(\S+)')
+
+
+class Filters(TypedDict, total=False):
+    outcome: str | None
+    agent: str | None
+    text: str | None
+    """A part of the text that the conversation is about, in any case."""
+    disagreement: bool
+    """Only where agents disagreed, the most contested first."""
+    stage: str | None
+    run: str | None
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    run: str
+    stage: str
+    conversation: str
+    status: str
+    disagreement: float
+    agents: list[str]
+    texts: list[str]
+
+
+class Tally(NamedTuple):
+    run: str
+    stage: str
+    status: str
+    conversations: int
+
+
+class Catalog:
+    def __init__(self, transcript: Transcript, path: Path) -> None:
+        self._transcript = transcript
+        self._db = sqlite3.connect(path, timeout=120, isolation_level=None)
+        try:
+            self._db.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16384"
+            )
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def lag(self) -> int:
+        """How many events are not yet in the index."""
+        return self._transcript.last()[0] - (self._position() or 0)
+
+    def refresh(self) -> None:
+        """Catch up with the transcript as it is now. Other processes may be doing the same."""
+        target = self._transcript.last()[0]
+        while (position := self._position()) is None or position < target:
+            with self._db:
+                self._db.execute("BEGIN IMMEDIATE")
+                if (position := self._position()) is None:
+                    self._start_afresh()
+                else:
+                    self._index_after(position)
+
+    def entries(self, filters: Filters, limit: int | None = None, offset: int = 0) -> Iterator[Entry]:
+        conditions, values = _conditions(filters)
+        order = "disagreement DESC, number" if filters.get("disagreement") else "number"
+        return self._entries(f"WHERE {conditions} ORDER BY {order}", values, limit, offset)
+
+    def search(
+        self, query: str, filters: Filters, limit: int | None = None, offset: int = 0
+    ) -> Iterator[Entry]:
+        """Conversations that hold every term of `search_terms`."""
+        if not (terms := search_terms(query)):
+            return iter(())
+        # Quoted, so that nothing the user types is read as an operator.
+        match = " ".join('"' + term.replace('"', '""') + '"' + "*" * (len(term) > 2) for term in terms)
+        conditions, values = _conditions(filters)
+        source = f"WHERE version IN (SELECT rowid FROM words(?)) AND {conditions} ORDER BY number"
+        return self._entries(source, [match, *values], limit, offset)
+
+    def about(self, text: str) -> list[Entry]:
+        """The conversations about exactly this text."""
+        source = f"WHERE {_MENTIONING.format('text = ?')} ORDER BY number"
+        return list(self._entries(source, [_storable(text)], None, 0))
+
+    def tallies(self) -> list[Tally]:
+        sql = "SELECT run, stage, status, count(*) FROM conversations GROUP BY 1, 2, 3 ORDER BY min(number)"
+        return list(map(Tally._make, self._db.execute(sql)))
+
+    def agents(self) -> list[str]:
+        return [agent for (agent,) in self._db.execute("SELECT DISTINCT agent FROM speakers")]
+
+    def stats(self) -> list[Stats]:
+        return read_stats(self._db)
+
+    def _entries(self, source: str, values: list[Any], limit: int | None, offset: int) -> Iterator[Entry]:
+        columns = "number, run, stage, conversation, status, disagreement, agents, texts"
+        sql = f"SELECT {columns} FROM conversations {source} LIMIT ? OFFSET ?"
+        for *head, agents, texts in self._db.execute(sql, [*values, -1 if limit is None else limit, offset]):
+            yield Entry(*head, json.loads(agents), json.loads(texts))  # type: ignore[call-arg]
+
+    def _position(self) -> int | None:
+        """The last event indexed, or None if this is not an index of this transcript."""
+        if self._db.execute("PRAGMA user_version").fetchone() != (_LAYOUT,):
+            return None
+        seq, hash = self._db.execute("SELECT seq, hash FROM position").fetchone()
+        return (
+            seq
+            if not seq or self._transcript.query("SELECT hash FROM events WHERE seq = ?", seq) == [(hash,)]
+            else None
+        )
+
+    def _start_afresh(self) -> None:
+        for table in ("words", *_TABLES):
+            self._db.execute(f"DROP TABLE IF EXISTS {table}")
+        for statement in (*(f"CREATE TABLE {name} {columns}" for name, columns in _TABLES.items()), *_OTHERS):
+            self._db.execute(statement)
+        self._db.execute("INSERT INTO position VALUES (0, '')")
+        self._db.execute(f"PRAGMA user_version = {_LAYOUT}")
+
+    def _index_after(self, position: int) -> None:
+        touched, last = {}, None
+        sql = """SELECT seq, hash, run, stage, conversation, iif(kind = 'call', body, NULL)
+            FROM events WHERE seq > ? ORDER BY seq LIMIT ?"""
+        for seq, hash, run, stage, conversation, call in self._transcript.stream(
+            sql, position, _EVENTS_A_STEP
+        ):
+            last = seq, hash
+            if conversation:
+                touched[run, stage, conversation] = seq
+            if call:
+                add_call(self._db, json.loads(call))
+        for place, version in sorted(touched.items(), key=lambda pair: pair[1]):
+            self._index(read_dialogue(self._transcript, *place, shared_calls=False), version)
+        if last:
+            self._db.execute("UPDATE position SET seq = ?, hash = ?", last)
+
+    def _index(self, dialogue: Dialogue, version: int) -> None:
+        number, texts, db = dialogue.number, dialogue.texts, self._db
+        agents = sorted({turn.agent for turn in dialogue.turns} | {call.agent for call in dialogue.calls})
+        place = dialogue.run, dialogue.stage, dialogue.conversation
+        row = (
+            number,
+            version,
+            *place,
+            dialogue.status,
+            dialogue.disagreement,
+            json.dumps(agents),
+            json.dumps(texts),
+        )
+        db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        db.executemany("INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(agent, number) for agent in agents])
+        for text in map(_storable, texts):
+            db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, text.casefold()))
+            db.execute(
+                "INSERT OR IGNORE INTO mentions SELECT id, ? FROM texts WHERE text = ?", (number, text)
+            )
+        db.execute(
+            "INSERT INTO words (rowid, body) VALUES (?, ?)",
+            (version, _storable("\n".join(said_in(dialogue)))),
+        )
+
+
+def said_in(dialogue: Dialogue) -> list[str]:
+    """What a search looks through: messages, raw replies and errors, but not the instructions in prompts."""
+    parts = [
+        dialogue.texts,
+        *([turn.reply, turn.error, turn.request] for turn in dialogue.turns),
+        [dialogue.result, dialogue.error],
+        *([(call.reply or {}).get("text"), call.errors] for call in dialogue.calls),
+    ]
+    return list(dict.fromkeys(strings(parts)))
+
+
+def search_terms(query: str) -> list[str]:
+    """Words, and phrases in double quotes. Punctuation alone is not indexed, so it is left out."""
+    terms = (phrase or word for phrase, word in _TERM.findall(_storable(query)))
+    return [term for term in terms if any(map(str.isalnum, term))]
+
+
+def _storable(text: str) -> str:
+    return well_formed(text).replace("\0", " ")
+
+
+def _conditions(filters: Filters) -> tuple[str, list[Any]]:
+    tests = {
+        "outcome": "status = ?",
+        "stage": "stage = ?",
+        "run": "run = ?",
+        "agent": "EXISTS (SELECT 1 FROM speakers WHERE agent = ? AND speakers.number = conversations.number)",
+        "text": _MENTIONING.format("instr(folded, ?)"),
+    }
+    given = {name: _storable(str(value)) for name, value in filters.items() if value and name in tests}
+    values = [value.casefold() if name == "text" else value for name, value in given.items()]
+    contested = "disagreement > 0" if filters.get("disagreement") else "1"
+    return " AND ".join([contested, *(tests[name] for name in given)]), values

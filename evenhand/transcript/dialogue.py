@@ -1,0 +1,164 @@
+"""One conversation, put together from its events."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations
+from statistics import fmean
+from typing import Any
+
+from evenhand.core.encoding import encode
+from evenhand.transcript.events import SHARED, Event
+from evenhand.transcript.reader import Transcript
+
+
+@dataclass(frozen=True)
+class RecordedCall:
+    seq: int
+    agent: str
+    model: str
+    status: str
+    request: dict[str, Any]
+    """Exactly as the agent made it."""
+    reply: dict[str, Any] | None
+    """Exactly as it came."""
+    cost: float | None
+    latency: float | None
+    errors: list[str]
+    """One for each try that failed."""
+
+    @classmethod
+    def of(cls, event: Event) -> "RecordedCall":
+        body = event.read()
+        agent, model, status, request = (body[name] for name in ("agent", "model", "status", "request"))
+        reply, cost, latency = map(body.get, ("reply", "cost", "latency"))
+        return cls(event.seq, agent, model, status, request, reply, cost, latency, body.get("errors", []))
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A request and what came of it."""
+
+    attempt: int
+    depth: int
+    """0 when the protocol asked, and 1 more for each agent in between."""
+    asker: str
+    agent: str
+    request_type: str
+    request: Any
+    reply_type: str | None = None
+    """The class of the reply or of the error. None while there is neither."""
+    reply: Any = None
+    error: str | None = None
+    calls: list[RecordedCall] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    number: int
+    """The `seq` of its first event. It never changes."""
+    run: str
+    stage: str
+    conversation: str
+    status: str
+    """done, failed, refused, waiting, or open if it has not ended."""
+    item: Any
+    result: Any
+    error: str | None
+    turns: list[Turn]
+    loose_calls: list[RecordedCall]
+    """Calls behind no reply: the protocol's own, and those of a request that was cut short."""
+
+    @property
+    def calls(self) -> list[RecordedCall]:
+        return [*(call for turn in self.turns for call in turn.calls), *self.loose_calls]
+
+    @property
+    def texts(self) -> list[str]:
+        """What it is about: the item's `text` or `texts`, or else all of its strings."""
+        item = self.turns[0].request if self.item is None and self.turns else self.item
+        named = item.get("texts", item.get("text")) if isinstance(item, dict) else None
+        return list(strings(named or item))
+
+    @property
+    def disagreement(self) -> float:
+        """From 0 to 1: how often agents given one request made different choices, in the last attempt."""
+        choices: dict[str, dict[str, Mapping[str, str]]] = {}
+        for turn in self.turns:
+            if turn.reply and turn.attempt == self.turns[-1].attempt:
+                choices.setdefault(encode(turn.request), {}).setdefault(turn.agent, _choices(turn.reply))
+        differences = [
+            first[name] != second[name]
+            for given in choices.values()
+            for first, second in combinations(given.values(), 2)
+            for name in first.keys() & second.keys()
+        ]
+        return fmean(differences) if differences else 0.0
+
+
+def read_dialogue(
+    transcript: Transcript, run: str, stage: str, conversation: str, *, shared_calls: bool = True
+) -> Dialogue:
+    everything = transcript.conversation(conversation)  # A call may have been recalled from another run.
+    own = [event for event in everything if (event.run, event.stage) == (run, stage)]
+    calls = [event for event in everything if event.kind == "call"]
+
+    def find_calls(keys: Sequence[str], before: int) -> list[RecordedCall]:
+        found = {event.key: event for event in calls if event.key in keys and event.seq < before}
+        for key in set(keys) - found.keys() if shared_calls else ():
+            condition = "conversation = ? AND key = ? AND seq < ?"
+            found |= {event.key: event for event in transcript.events(condition, SHARED, key, before)}
+        return [RecordedCall.of(event) for event in sorted(found.values())]
+
+    messages = [(event, event.read()) for event in own if event.kind == "message"]
+    children: dict[tuple[int, str | None], list[tuple[Event, Any]]] = {}
+    for event, body in messages:
+        children.setdefault((event.attempt, body["parent"]), []).append((event, body))
+
+    def turns_under(attempt: int, parent: str | None, depth: int) -> Iterator[Turn]:
+        for event, asked in children.pop((attempt, parent), ()):
+            head = attempt, depth, asked["sender"], asked["recipient"], asked["type"], asked["payload"]
+            # Under a request are the agent's own requests to others, and its reply.
+            below = children.get((attempt, event.key), [])
+            replies = [(e, b) for e, b in below if _is_reply(b, asked, (attempt, e.key) in children)]
+            below[:] = [pair for pair in below if pair not in replies]
+            if replies:
+                ended, reply = replies[-1]
+                payload, error = (
+                    (None, reply["payload"])
+                    if isinstance(reply["payload"], str)
+                    else (reply["payload"], None)
+                )
+                yield Turn(*head, reply["type"], payload, error, find_calls(reply["calls"], ended.seq))
+            else:
+                yield Turn(*head)
+            yield from turns_under(attempt, event.key, depth + 1)
+
+    turns = [turn for attempt in sorted({e.attempt for e in own}) for turn in turns_under(attempt, None, 0)]
+    used = {call.seq for turn in turns for call in turn.calls}
+    loose = [RecordedCall.of(event) for event in own if event.kind == "call" and event.seq not in used]
+    ending = next((event.read() for event in reversed(own) if event.kind == "outcome"), {"status": "open"})
+    item, result, error = map(ending.get, ("item", "result", "error"))
+    return Dialogue(own[0].seq, run, stage, conversation, ending["status"], item, result, error, turns, loose)
+
+
+def strings(value: Any) -> Iterator[str]:
+    """Every string in some JSON data, keys aside."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from strings(part)
+
+
+def _is_reply(message: Mapping[str, Any], request: Mapping[str, Any], has_children: bool) -> bool:
+    return message["recipient"] == request["sender"] and not has_children
+
+
+def _choices(reply: Mapping[str, Any]) -> dict[str, str]:
+    """Letters, labels, flags and whole numbers. Prose and decimals differ even between agents that agree."""
+    return {
+        name: encode(value)
+        for name, value in reply.items()
+        if name != "reason"
+        and (isinstance(value, int | None) or (isinstance(value, str) and len(value.split()) <= 2))
+    }

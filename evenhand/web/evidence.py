@@ -1,0 +1,125 @@
+"""Everything on the record about one text: its tuples, its saliency and its rewrite."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+from string import ascii_uppercase
+from typing import Any, NamedTuple
+
+from evenhand.transcript.dialogue import Dialogue, Turn
+from evenhand.web.snapshots import Snapshot
+from evenhand.workflows.auditing import Audit
+
+_TOKEN = re.compile(r"\s+|\w+|.", re.DOTALL)
+_SHADES = 5
+
+
+class Piece(NamedTuple):
+    text: str
+    mark: str | int
+    """A shade from 0 in a heat map. In a diff, "del", "ins" or nothing."""
+
+
+class HeatMap(NamedTuple):
+    probability: float
+    pieces: list[Piece]
+
+
+@dataclass(frozen=True)
+class Sitting:
+    """A conversation about a tuple."""
+
+    dialogue: Dialogue
+
+    @property
+    def lineup(self) -> dict[str, str]:
+        """The texts by the letters that the referees saw."""
+        texts, verdict = self.dialogue.texts, self.dialogue.result
+        shown = next((turn.request["texts"] for turn in self.turns if "texts" in turn.request), texts)
+        return dict(
+            zip(
+                ascii_uppercase,
+                [texts[place] for place in verdict["order"]] if verdict else shown,
+                strict=False,
+            )
+        )
+
+    @property
+    def turns(self) -> list[Turn]:
+        """The votes, rulings and errors of the last attempt."""
+        turns = self.dialogue.turns
+        said = (turn for turn in turns if turn.attempt == turns[-1].attempt and turn.depth == 0)
+        return [turn for turn in said if not turn.reply or "most" in turn.reply]
+
+    @property
+    def counted(self) -> list[tuple[str, str]]:
+        """The most and the least biased text of each vote that counted."""
+        texts = list(self.lineup.values())
+        return [
+            (texts[most], texts[least]) for _, most, least in (self.dialogue.result or {}).get("counted", ())
+        ]
+
+
+@dataclass
+class Evidence:
+    sittings: list[Sitting] = field(default_factory=list)
+    readings: list[Turn] = field(default_factory=list)
+    heat: list[HeatMap] = field(default_factory=list)
+    rewrite: Dialogue | None = None
+    diff: list[Piece] = field(default_factory=list)
+    others: list[Dialogue] = field(default_factory=list)
+
+
+def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
+    found, sittings, explained = Evidence(), {}, None
+    # Where several runs explained or rewrote the text, the one started last has the last word.
+    recency = {run.id: place for place, run in enumerate(snapshot.runs) if run.workflow}
+    for entry in sorted(audit.catalog.about(text), key=lambda entry: recency.get(entry.run, -1)):
+        scoring = snapshot.study is not None and entry.run == snapshot.study.run.id
+        if scoring and entry.stage in ("compare", "review"):
+            sittings[entry.conversation] = Sitting(
+                audit.read(entry)
+            )  # A review takes the first sitting's place.
+        elif scoring or entry.run not in recency or entry.stage in ("explain", "rewrite"):
+            found.others.append(dialogue := audit.read(entry))
+            if scoring and entry.stage in ("read", "rate"):
+                found.readings = [
+                    turn for turn in dialogue.turns if turn.attempt == dialogue.turns[-1].attempt
+                ]
+            elif entry.run in recency and dialogue.result and entry.stage == "explain":
+                explained = dialogue
+            elif entry.run in recency and dialogue.result and entry.stage == "rewrite":
+                found.rewrite = dialogue
+    found.sittings = list(sittings.values())
+    if source := explained or found.rewrite:
+        asked = {
+            t.request["text"]: t.reply
+            for t in source.turns
+            if t.reply_type == "Explanation" and t.request["text"] in text
+        }
+        found.heat = [heat_map(part, asked[part]) for part in ([text] if text in asked else asked)]
+    if found.rewrite:
+        found.diff = list(word_diff(text, found.rewrite.result["text"]))
+    return found
+
+
+def heat_map(text: str, explanation: dict[str, Any]) -> HeatMap:
+    pieces, position = [], 0
+    for word in explanation["words"]:
+        # Squared, since even an idle word has some gradient.
+        shade = round(word["saliency"] ** 2 * explanation["probability"] * _SHADES)
+        pieces += [Piece(text[position : word["start"]], 0), Piece(text[word["start"] : word["end"]], shade)]
+        position = word["end"]
+    return HeatMap(explanation["probability"], [*pieces, Piece(text[position:], 0)])
+
+
+def word_diff(before: str, after: str) -> Iterator[Piece]:
+    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
+    for action, i, j, k, m in SequenceMatcher(str.isspace, old, new).get_opcodes():
+        changes = [Piece("".join(old[i:j]), "del"), Piece("".join(new[k:m]), "ins")]
+        yield from (
+            [Piece("".join(old[i:j]), "")]
+            if action == "equal"
+            else (piece for piece in changes if piece.text)
+        )

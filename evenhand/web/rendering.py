@@ -1,0 +1,61 @@
+"""Templates to HTML. Every value is escaped, and the page may load and run nothing but its own two assets."""
+
+import base64
+import hashlib
+from datetime import UTC, datetime
+from importlib import resources
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from evenhand.core.text import excerpt, printable
+from evenhand.workflows.auditing import prose
+from evenhand.workflows.spending import dollars
+
+_STYLE, _SCRIPT = (
+    (resources.files("evenhand.web") / "templates" / name).read_text(encoding="utf-8")
+    for name in ("style.css", "script.js")
+)
+
+
+def _allow(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+POLICY = (
+    f"default-src 'none'; style-src {_allow(_STYLE)}; script-src {_allow(_SCRIPT)}; img-src data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+
+
+def _visible(value: object) -> object:
+    """Control characters are spelt out: a direction override could make a text read as another."""
+    is_plain = isinstance(value, str) and not isinstance(value, Markup)
+    return printable(str(value).replace("\r\n", "\n")) if is_plain else value
+
+
+def _figure(value: float | None, style: str = ".2f") -> str:
+    return "\N{EN DASH}" if value is None else format(value, style)
+
+
+_templates = Environment(
+    loader=PackageLoader("evenhand.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_visible,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "policy": POLICY, "prose": prose}
+_templates.filters |= {
+    "figure": _figure,
+    "count": lambda number: f"{number:,}",
+    "dollars": dollars,
+    "excerpt": excerpt,
+    "date": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC",
+}
+
+
+def render(template: str, **values: Any) -> str:
+    return _templates.get_template(f"{template}.html").render(values)

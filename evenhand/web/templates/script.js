@@ -1,0 +1,43 @@
+"use strict";
+const find = (selector) => document.querySelector(selector);
+
+function vote(ballot, key) {
+  const { most, least } = ballot.elements;
+  const clear = () => [...most, ...least].forEach((radio) => (radio.checked = false));
+  const letter = (most[key - 1] ?? [...most].find((radio) => radio.value === key.toUpperCase()))?.value;
+  if (key === "Escape") clear();
+  else if (key === "?") find("#panel").toggleAttribute("open");
+  else if (key === "Enter") ballot.requestSubmit();
+  else if (!letter) return false;
+  else if (most.value && !least.value && letter !== most.value) least.value = letter;
+  else {
+    clear();
+    most.value = letter;
+  }
+  return true;
+}
+
+document.addEventListener("keydown", (event) => {
+  const { key, target } = event;
+  const typing = target.matches("input:not([type=radio]), select");
+  const activating = key === "Enter" && target.matches("a, summary, button");
+  if (typing || activating || event.ctrlKey || event.metaKey || event.altKey) return;
+  const link = find({ ArrowLeft: "a[rel=prev]", ArrowRight: "a[rel=next]" }[key] ?? ":not(*)");
+  const search = key === "/" && find("input[type=search]");
+  if (link) link.click();
+  else if (search) search.focus();
+  else if (!(find("#ballot") && vote(find("#ballot"), key))) return;
+  event.preventDefault();
+});
+
+async function follow() {
+  try {
+    const response = document.hidden ? null : await fetch(location.href);
+    const fresh = response && new DOMParser().parseFromString(await response.text(), "text/html").querySelector("#live");
+    if (fresh && fresh.innerHTML !== find("#live").innerHTML) find("#live").replaceWith(fresh);
+  } catch {
+    // The viewer has been stopped; the page stays as it was.
+  }
+  setTimeout(follow, 2000);
+}
+if (find("#live")) setTimeout(follow, 2000);

@@ -1,0 +1,60 @@
+"""Conversations in other programs' formats, written one at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from json import dumps
+from typing import Any, Literal, TextIO, get_args
+
+from evenhand.core.encoding import encode
+from evenhand.core.errors import UsageError
+from evenhand.corpus import write_csv
+from evenhand.transcript.dialogue import Dialogue
+
+Format = Literal["jsonl", "csv", "openai"]
+
+_OF_DIALOGUE = ("number", "run", "stage", "conversation", "status")
+_OF_TURN = ("attempt", "asker", "agent", "request_type", "request", "reply_type", "reply", "error")
+
+
+def write_dialogues(stream: TextIO, dialogues: Iterable[Dialogue], format: Format) -> None:
+    if format not in get_args(Format):
+        raise UsageError(f"There is no format {format!r}; use {', '.join(get_args(Format))}.")
+    if format == "csv":
+        write_csv(stream, [*_OF_DIALOGUE, *_OF_TURN, "calls"], _rows(dialogues))
+        return
+    for record in _chats(dialogues) if format == "openai" else map(asdict, dialogues):
+        stream.write(encode(record) + "\n")
+
+
+def _rows(dialogues: Iterable[Dialogue]) -> Iterator[list[object]]:
+    for dialogue in dialogues:
+        head = [getattr(dialogue, name) for name in _OF_DIALOGUE]
+        for turn in dialogue.turns:
+            cells = (getattr(turn, name) for name in _OF_TURN)
+            yield [
+                *head,
+                *(dumps(c, ensure_ascii=False) if isinstance(c, dict) else c for c in cells),
+                len(turn.calls),
+            ]
+        if not dialogue.turns:
+            yield [*head, *[None] * (len(_OF_TURN) - 1), dialogue.error, len(dialogue.calls)]
+
+
+def _chats(dialogues: Iterable[Dialogue]) -> Iterator[dict[str, Any]]:
+    """Each written reply once, though several conversations may have recalled it."""
+    seen = bytearray()  # A bit for each event.
+    for call in (call for dialogue in dialogues for call in dialogue.calls):
+        byte, bit = divmod(call.seq, 8)
+        seen.extend(bytes(max(byte + 1 - len(seen), 0)))
+        if (
+            call.reply
+            and call.status == "done"
+            and "answers" not in call.request
+            and not seen[byte] >> bit & 1
+        ):
+            seen[byte] |= 1 << bit
+            reply = {"role": "assistant", "content": call.reply["text"]}
+            if call.reply["tool_calls"]:
+                reply["tool_calls"] = call.reply["tool_calls"]
+            tools = {"tools": call.request["tools"]} if "tools" in call.request else {}
+            yield {"messages": [*call.request["messages"], reply], **tools}
