@@ -9,6 +9,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from evenhand.compute import choose_device
+from evenhand.compute.deberta import only_distances_within
 from evenhand.compute.quiet import loading
 from evenhand.compute.sources import find_source
 from evenhand.core.errors import UsageError
@@ -81,6 +82,10 @@ class Encoder:
             split_special_tokens=True,  # "[SEP]" in a text is text.
         )
         return list(map(Window, encoded["input_ids"], encoded["offset_mapping"]))
+
+    def read(self, mask: torch.Tensor, **inputs: Any) -> Any:
+        with only_distances_within(self.network, mask.shape[1]):
+            return self.network(attention_mask=mask, **inputs)
 
     def pad(self, windows: Sequence[Window]) -> tuple[torch.Tensor, torch.Tensor]:
         """Token ids and the attention mask."""

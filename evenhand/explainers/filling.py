@@ -27,7 +27,7 @@ class MaskFiller:
         network = self._encoder.network
         windows, places, hidden = zip(*(self._mask(*gap) for gap in gaps), strict=True)
         tokens, mask = self._encoder.pad(windows)
-        logits = network(input_ids=tokens, attention_mask=mask).logits[range(len(gaps)), places]
+        logits = self._encoder.read(mask, input_ids=tokens).logits[range(len(gaps)), places]
         embeddings = network.get_input_embeddings().weight
         found = []
         for row, old in zip(logits, hidden, strict=True):

@@ -37,7 +37,7 @@ def integrated_gradients(encoder: Encoder, windows: Sequence[Window]) -> tuple[T
     embed = encoder.network.get_input_embeddings()
 
     def logits(embeddings: Tensor, mask: Tensor) -> Any:
-        return encoder.network(inputs_embeds=embeddings, attention_mask=mask).logits
+        return encoder.read(mask, inputs_embeds=embeddings).logits
 
     attributions = IntegratedGradients(lambda *inputs: log_odds(logits(*inputs))).attribute(
         embed(tokens),
@@ -52,7 +52,7 @@ def integrated_gradients(encoder: Encoder, windows: Sequence[Window]) -> tuple[T
 def _forward(encoder: Encoder, windows: Sequence[Window]) -> tuple[Any, Tensor]:
     tokens, mask = encoder.pad(windows)
     embeddings = encoder.network.get_input_embeddings()(tokens).requires_grad_()
-    return encoder.network(inputs_embeds=embeddings, attention_mask=mask, output_hidden_states=True), mask
+    return encoder.read(mask, inputs_embeds=embeddings, output_hidden_states=True), mask
 
 
 def _states(output: Any, layer: int) -> Any:

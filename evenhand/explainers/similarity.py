@@ -17,7 +17,7 @@ class SentenceEncoder:
         """A vector for each text, over all of its windows."""
         windows = [self.encoder.windows(text) for text in texts]
         tokens, mask = self.encoder.pad([window for each in windows for window in each])
-        states = self.encoder.network(input_ids=tokens, attention_mask=mask).last_hidden_state
+        states = self.encoder.read(mask, input_ids=tokens).last_hidden_state
         sums = (states * mask[..., None]).sum(dim=1)  # A cosine takes no notice of length.
         return torch.stack([part.sum(dim=0) for part in sums.split([len(each) for each in windows])])
 

@@ -26,7 +26,7 @@ class EntityTagger:
             (index, window) for index, text in enumerate(texts) for window in self._encoder.windows(text)
         ]
         tokens, mask = self._encoder.pad([window for _, window in windows])
-        picked = network(input_ids=tokens, attention_mask=mask).logits.argmax(dim=2).tolist()
+        picked = self._encoder.read(mask, input_ids=tokens).logits.argmax(dim=2).tolist()
         labels: list[dict[int, str]] = [{} for _ in texts]
         for (index, window), row in zip(windows, picked, strict=True):
             for (start, end), label in zip(window.spans, row, strict=False):

@@ -91,7 +91,7 @@ class Trainer:
 
     def _log_odds(self, windows: Sequence[Window]) -> torch.Tensor:
         tokens, mask = self._encoder.pad(windows)
-        return log_odds(self._encoder.network(input_ids=tokens, attention_mask=mask).logits)
+        return log_odds(self._encoder.read(mask, input_ids=tokens).logits)
 
 
 def _by_length(pairs: Sequence[tuple[Window, T]]) -> list[list[tuple[Window, T]]]:

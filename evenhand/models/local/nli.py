@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from transformers import AutoModelForSequenceClassification, PreTrainedConfig
 
+from evenhand.compute.deberta import only_distances_within
 from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import UsageError
 from evenhand.core.text import well_formed
-from evenhand.models.local.deberta import only_distances_within
 from evenhand.models.local.jobs import Job, Result, log_odds
 from evenhand.models.local.runner import Runner
 from evenhand.models.local.tokens import padded

@@ -2,7 +2,7 @@ import pytest
 import torch
 from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
 
-from evenhand.models.local.deberta import only_distances_within
+from evenhand.compute.deberta import only_distances_within
 
 
 @pytest.mark.parametrize("length", [3, 12, 15, 16, 40])
