@@ -1,8 +1,9 @@
 """The editor: UMAD's baseline, a chat model that both finds bias and removes it, with no help."""
 
-from evenhand.agents.debiaser import check_rewrite, tidy_rewrite
+from evenhand.agents.drafts import is_refusal, object_to, unwrap
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
+from evenhand.agents.parsing import prose_of
 from evenhand.agents.reader import Passage
 from evenhand.agents.referee import quote
 from evenhand.core.context import Context
@@ -26,11 +27,12 @@ class Editor(LLMAgent[Passage, Edit]):
     def prompt(self, passage: Passage) -> str:
         return f"Look for {describe(passage.bias)}\nText: {quote(passage.text)}"
 
+    def refuses(self, passage: Passage, written: str) -> bool:
+        return any(is_refusal(passage.text, said) for said in prose_of(written))
+
     def check(self, passage: Passage, edit: Edit) -> str | None:
-        return check_rewrite(passage.text, edit.rewrite) if edit.biased else None
+        return object_to(passage.text, edit.rewrite) if edit.biased else None
 
     async def respond(self, passage: Passage, context: Context) -> Edit:
         edit = await super().respond(passage, context)
-        return Edit(
-            biased=edit.biased, rewrite=tidy_rewrite(passage.text, edit.rewrite) if edit.biased else ""
-        )
+        return Edit(biased=edit.biased, rewrite=unwrap(passage.text, edit.rewrite) if edit.biased else "")

@@ -5,7 +5,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 from evenhand.agents.base import Agent
@@ -49,6 +49,10 @@ class LLMAgent(Agent[RequestT, ReplyT]):
         """A complaint for the model about a well-formed reply, or None if it will do."""
         return None
 
+    def refuses(self, request: RequestT, written: str, /) -> bool:
+        """Whether a raw reply declines the task. If so, the call is recorded as refused."""
+        return False
+
     def schema(self, request: RequestT, /) -> Mapping[str, Any]:
         """The JSON Schema that the server should hold the reply to. Override it to narrow the choices."""
         return self._schema
@@ -58,7 +62,7 @@ class LLMAgent(Agent[RequestT, ReplyT]):
             {"role": "system", "content": self._system},
             {"role": "user", "content": self.prompt(request)},
         ]
-        call = Call(turns, self.schema(request), self.sampling)
+        call = Call(turns, self.schema(request), self.sampling, is_refusal=partial(self.refuses, request))
         for _ in range(self.retries + 1):
             written = await context.call(self.model, call)
             try:

@@ -29,6 +29,17 @@ def parse_reply(text: str, kind: type[ReplyT]) -> ReplyT:
     raise Complaint(problem or "it holds no complete JSON object")
 
 
+def prose_of(text: str) -> list[str]:
+    """The strings of a reply's last JSON object or, if it has none, all that follows any thinking."""
+    if objects := _objects(text):
+        return [value for value in objects[-1].values() if isinstance(value, str)]
+    return (
+        []
+        if text.lstrip().startswith("<think>") and "</think>" not in text
+        else [text.rpartition("</think>")[2]]
+    )
+
+
 def _objects(text: str) -> list[dict[str, Any]]:
     """The top-level JSON objects that come after any thinking. Tags inside their strings are just text."""
     found: list[dict[str, Any]] = []

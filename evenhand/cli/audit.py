@@ -117,8 +117,8 @@ def export(
     with _opened(folder) as audit:
         from evenhand.corpus import replacing
 
-        if out and out.exists() and out.resolve().parent == audit.folder.resolve() and out.suffix != ".html":
-            raise UsageError(f"{out} is in the run's folder already; choose another name.")
+        if out:
+            _check_target(out)
         filters = _filters(outcome, agent, text, disagreement, stage, run)
         if html:
             from evenhand.web import write_report
@@ -166,6 +166,15 @@ def _opened(folder: Path) -> "Iterator[Audit]":
 
         with Audit(folder) as audit:
             yield audit
+
+
+def _check_target(out: Path) -> None:
+    from evenhand.workflows.folders import OUTPUTS
+
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder; give --out the name of a file.")
+    if ".sqlite" in out.name or (out.exists() and any(out.name in names for names in OUTPUTS.values())):
+        raise UsageError(f"{out} would take the place of a run's own file; choose another name.")
 
 
 def _filters(

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from evenhand.workflows.auditing import Hit
     from evenhand.workflows.auditing.prose import Field
 
-_NONE = "No conversation matches."
-
 
 class Terminal(io.StringIO):
     """Standard output, with control characters spelt out."""
@@ -36,12 +34,12 @@ def entries(found: "Sequence[Entry]") -> str:
         ]
         for e in found
     ]
-    return _table(["number", "stage", "outcome", "disagreement", "about"], rows) if rows else _NONE
+    return _with_runs(["number", "stage", "outcome", "disagreement", "about"], rows, [e.run for e in found])
 
 
 def hits(found: "Sequence[Hit]") -> str:
     rows = [[hit.entry.number, hit.entry.stage, hit.entry.status, hit.snippet] for hit in found]
-    return _table(["number", "stage", "outcome", "match"], rows) if rows else _NONE
+    return _with_runs(["number", "stage", "outcome", "match"], rows, [hit.entry.run for hit in found])
 
 
 def stats(lines: "Sequence[Stats]", tallies: "Sequence[Tally]", trust: "Trust | None") -> str:
@@ -116,6 +114,13 @@ def _fields(lines: "Iterable[Field]", indent: str) -> Iterator[str]:
     for name, value in lines:
         # Every line of a value is marked, so that a text cannot pass itself off as a turn.
         yield f"{indent}  {excerpt(name) + ': ' if name else ''}" + value.replace("\n", f"\n{indent}  | ")
+
+
+def _with_runs(header: Sequence[str], rows: Sequence[Sequence[object]], runs: Sequence[str]) -> str:
+    """With a column for the run, where there is more than one."""
+    if len(set(runs)) > 1:
+        header, rows = ["run", *header], [[run, *row] for run, row in zip(runs, rows, strict=True)]
+    return _table(header, rows) if rows else "No conversation matches."
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:

@@ -1,6 +1,6 @@
 """One request to a model, and what came back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,8 @@ class Call:
     tools: Sequence[Mapping[str, Any]] = ()
     answers: Sequence[str] = ()
     """When given, a local model writes nothing: it replies with the log-odds of the first answer."""
+    is_refusal: Callable[[str], bool] | None = field(default=None, compare=False, repr=False)
+    """The agent's own test of a reply's text. It is not sent, nor recorded."""
 
     @property
     def max_tokens(self) -> int:

@@ -35,6 +35,7 @@ _OTHERS = (
     "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
 )
 _MENTIONING = "number IN (SELECT number FROM mentions WHERE text IN (SELECT id FROM texts WHERE {}))"
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _TERM = re.compile(r'"([^"]+)"|(\S+)')
 
 
@@ -110,7 +111,9 @@ class Catalog:
         if not (terms := search_terms(query)):
             return iter(())
         # Quoted, so that nothing the user types is read as an operator.
-        match = " ".join('"' + term.replace('"', '""') + '"' + "*" * (len(term) > 2) for term in terms)
+        match = " ".join(
+            '"' + _spaced(term).replace('"', '""') + '"' + "*" * (len(term) > 2) for term in terms
+        )
         conditions, values = _conditions(filters)
         source = f"WHERE version IN (SELECT rowid FROM words(?)) AND {conditions} ORDER BY number"
         return self._entries(source, [match, *values], limit, offset)
@@ -194,7 +197,7 @@ class Catalog:
             )
         db.execute(
             "INSERT INTO words (rowid, body) VALUES (?, ?)",
-            (version, _storable("\n".join(said_in(dialogue)))),
+            (version, _spaced(_storable("\n".join(said_in(dialogue))))),
         )
 
 
@@ -213,6 +216,11 @@ def search_terms(query: str) -> list[str]:
     """Words, and phrases in double quotes. Punctuation alone is not indexed, so it is left out."""
     terms = (phrase or word for phrase, word in _TERM.findall(_storable(query)))
     return [term for term in terms if any(map(str.isalnum, term))]
+
+
+def _spaced(text: str) -> str:
+    """In scripts written without spaces each character counts as a word, so that a word there is a phrase."""
+    return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
 
 
 def _storable(text: str) -> str:

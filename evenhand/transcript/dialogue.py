@@ -138,7 +138,10 @@ def read_dialogue(
     loose = [RecordedCall.of(event) for event in own if event.kind == "call" and event.seq not in used]
     ending = next((event.read() for event in reversed(own) if event.kind == "outcome"), {"status": "open"})
     item, result, error = map(ending.get, ("item", "result", "error"))
-    return Dialogue(own[0].seq, run, stage, conversation, ending["status"], item, result, error, turns, loose)
+    # A protocol may return what it has, as a rewrite does, and say in the result that the rest went wrong.
+    admitted = result.get("status") if isinstance(result, dict) else None
+    status = admitted if admitted in ("failed", "refused") else ending["status"]
+    return Dialogue(own[0].seq, run, stage, conversation, status, item, result, error, turns, loose)
 
 
 def strings(value: Any) -> Iterator[str]:

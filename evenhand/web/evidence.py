@@ -45,6 +45,9 @@ class Sitting:
             )
         )
 
+    def letter(self, text: str) -> str | None:
+        return next((letter for letter, shown in self.lineup.items() if shown == text), None)
+
     @property
     def turns(self) -> list[Turn]:
         """The votes, rulings and errors of the last attempt."""
@@ -73,23 +76,23 @@ class Evidence:
 
 def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
     found, sittings, explained = Evidence(), {}, None
-    # Where several runs explained or rewrote the text, the one started last has the last word.
-    recency = {run.id: place for place, run in enumerate(snapshot.runs) if run.workflow}
-    for entry in sorted(audit.catalog.about(text), key=lambda entry: recency.get(entry.run, -1)):
+    latest = {run.workflow: run.id for run in snapshot.runs}
+    annotations = {run.id for run in snapshot.runs if run.workflow == "annotate"}
+    for entry in audit.catalog.about(text):
         scoring = snapshot.study is not None and entry.run == snapshot.study.run.id
         if scoring and entry.stage in ("compare", "review"):
             sittings[entry.conversation] = Sitting(
                 audit.read(entry)
             )  # A review takes the first sitting's place.
-        elif scoring or entry.run not in recency or entry.stage in ("explain", "rewrite"):
+        elif scoring or entry.run not in annotations:
             found.others.append(dialogue := audit.read(entry))
             if scoring and entry.stage in ("read", "rate"):
                 found.readings = [
                     turn for turn in dialogue.turns if turn.attempt == dialogue.turns[-1].attempt
                 ]
-            elif entry.run in recency and dialogue.result and entry.stage == "explain":
+            elif dialogue.result and entry.run == latest.get("explain"):
                 explained = dialogue
-            elif entry.run in recency and dialogue.result and entry.stage == "rewrite":
+            elif dialogue.result and entry.run == latest.get("debias"):
                 found.rewrite = dialogue
     found.sittings = list(sittings.values())
     if source := explained or found.rewrite:

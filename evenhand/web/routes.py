@@ -77,7 +77,7 @@ def texts(request: Request, q: str = "", order: str = "", page: Place = 1) -> Re
     with _visit(request) as visit:
         rows = visit.snapshot.ranked(q)
         if order == "least":
-            rows = [row for row in reversed(rows) if row.score is not None]
+            rows = [row for row in reversed(rows) if row.score is not None] or rows
         shown = rows[(page - 1) * _PAGE : page * _PAGE]
         paging = {"page": page, "more": page * _PAGE < len(rows), "query": {"q": q, "order": order}}
         return visit.page("texts", rows=shown, total=len(rows), **paging)
@@ -91,7 +91,7 @@ def text(request: Request, item: int) -> Response:
             raise HTTPException(404, "There is no such text.")
         row = snapshot.by_text[snapshot.corpus.texts[item]]
         evidence = gather_evidence(visit.audit, snapshot, row.text)
-        reviews = read_reviews(visit.audit.folder, snapshot.study.run.id) if snapshot.study else []
+        reviews = read_reviews(visit.audit.folder, snapshot.study) if snapshot.study else []
         return visit.page("text", row=row, evidence=evidence, reviews=reviews)
 
 
@@ -127,8 +127,8 @@ def conversation(request: Request, number: str) -> Response:
 @router.get("/review")
 def review(request: Request, name: str = "", at: Place | None = None) -> Response:
     with _visit(request) as visit:
-        queue, reviews = visit.study.contested, read_reviews(visit.audit.folder, visit.study.run.id)
-        own = {review.conversation: review for review in reviews if review.reviewer == name}
+        queue, reviews = visit.study.contested, read_reviews(visit.audit.folder, visit.study)
+        own = {review.conversation: review for review in reviews if review.reviewer == name.strip()}
         for place in range(at or 1, len(queue) + 1):
             sitting = Sitting(visit.audit.show(int(queue[place - 1])))
             if at or sitting.dialogue.conversation not in own:
@@ -161,7 +161,7 @@ def vote(
         most, least = (places.get(form.get(pick, ""), -1) for pick in ("most", "least"))
         add_review(
             visit.audit.folder,
-            dialogue.run,
+            visit.study,
             Review(name, dialogue.conversation, [*lineup.values()], most, least),
         )
     later.add_task(request.app.state.follower.rescore)

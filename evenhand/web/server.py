@@ -31,6 +31,7 @@ class Viewer:
             raise UsageError(
                 f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}); choose another."
             ) from error
+        follower.rescore()  # The run may have gone on since the last vote.
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
         app = Guard(make_app(follower, token), token)
         # No access log: every line of it would hold the token.

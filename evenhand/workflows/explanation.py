@@ -13,7 +13,7 @@ from evenhand.corpus import Corpus, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
 from evenhand.protocols.engine import Conversation, Engine
 from evenhand.workflows.blocking import blocking
-from evenhand.workflows.folders import run_folder
+from evenhand.workflows.folders import OUTPUTS, make_way_for, run_folder
 from evenhand.workflows.inputs import corpus_settings, note_corpus
 from evenhand.workflows.progress import meter
 
@@ -52,6 +52,7 @@ async def explain(
     async with Engine(folder, settings=settings) as engine:
         await note_corpus(engine, corpus)
         found = await _explain_each(engine, agent, corpus.texts, progress)
+        make_way_for(engine, "explain")
         explained = write_explanations(folder, corpus, [explanation for explanation, _ in found])
         engine.conclude("explain", {"outcomes": [seq for _, seq in found]})
     return explained
@@ -59,9 +60,7 @@ async def explain(
 
 def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Explanation]) -> Explained:
     rows = [("", None) if item is None else (corpus.texts[item], explanations[item]) for item in corpus.items]
-    explained = Explained(
-        rows, top_words(explanations), [folder / "explanations.jsonl", folder / "top_words.csv"]
-    )
+    explained = Explained(rows, top_words(explanations), [folder / name for name in OUTPUTS["explain"]])
     ids = [None if item is None else corpus.ids[item] for item in corpus.items]
     with replacing(explained.files[0]) as stream:
         for id, (text, explanation) in zip(ids, rows, strict=True):

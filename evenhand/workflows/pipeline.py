@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from evenhand.compute import WORKER
+from evenhand.compute.sources import find_source
 from evenhand.corpus import Corpus
 from evenhand.workflows.annotation import Annotation, annotate
 from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.debiasing import Debiasing, debias
-from evenhand.workflows.debiasing.options import Rewriting, seat_debiaser
+from evenhand.workflows.debiasing.options import Rewriting, check_method, seat_debiaser
 from evenhand.workflows.explanation import Explained, explain
 from evenhand.workflows.folders import run_folder
 from evenhand.workflows.training import Training, train
@@ -75,6 +77,8 @@ async def run(
     # The later steps' mistakes are found before the first is paid for.
     check_size(len(corpus.texts))
     seat_debiaser(seats)
+    check_method(rewriting)
+    await WORKER.run(lambda: find_source(encoder, None).config)
 
     annotation = await annotate(source, bias, out=folder, progress=progress, **caps, **options)
     if not annotation.complete:

@@ -44,7 +44,8 @@ def test_only_the_digest_shows_that_the_end_was_cut_off(cli, study):
     digest = verify(study).digest
     assert cli("audit", "verify", study, "--expect", digest.upper()).exit_code == 0
     alter(study, "DELETE FROM events WHERE seq > 100")
-    assert verify(study).ok and "cut short" in verify(study, digest).problem and not verify(study, "").ok
+    assert verify(study).ok and "cut short" in verify(study, digest).problem
+    assert cli("audit", "verify", study, "--expect", digest[:16]).exit_code == 2
 
 
 async def test_later_events_are_told_from_an_alteration(study):

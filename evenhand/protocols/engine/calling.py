@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from evenhand.core.calls import Call, Reply, Usage
@@ -14,6 +14,8 @@ from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.journal import Journal, Recalled
 from evenhand.protocols.engine.run import Lane
 from evenhand.transcript import Spending
+
+_RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +56,7 @@ class Caller:
     async def call(self, agent: str, model: Model, call: Call, *, shared_try: int | None) -> Called:
         """`shared_try` is None for a call of this conversation's own, else which try at a shareable one."""
         lane = await self._run.lane(model)
-        request = {name: value for name in Call.__slots__ if (value := getattr(call, name))}
+        request = {name: value for name in _RECORDED if (value := getattr(call, name))}
         content = digest(agent, lane.backend, encode(request))
         head = {
             "agent": agent,
@@ -136,6 +138,8 @@ async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str,
     except CallFailed as error:
         errors = [*report.errors, str(error)]
         return {"status": "failed", "tries": len(errors), "errors": errors}, Usage()
+    if reply.refusal is None and call.is_refusal and call.is_refusal(reply.text):
+        reply = replace(reply, refusal=reply.text)
     body = {
         "status": "done" if reply.refusal is None else "refused",
         "reply": _fields(reply) | {"usage": _fields(reply.usage)},

@@ -8,14 +8,14 @@ from pathlib import Path
 from pydantic import BaseModel, Field, ValidationError
 
 from evenhand.core.errors import UsageError
-from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, joined_columns, replacing, write_table
+from evenhand.workflows import folders
 from evenhand.workflows.annotation.ledger import Ledger
 from evenhand.workflows.annotation.results import TextScore
 from evenhand.workflows.annotation.summary import Summary
 from evenhand.workflows.scoring import write_judgements
 
-SCORES, JUDGEMENTS, REPORT = OUTPUTS = "scores.csv", "judgements.csv", "report.json"
+SCORES, JUDGEMENTS, REPORT = OUTPUTS = folders.OUTPUTS["annotate"]
 
 
 class _Stamp(BaseModel):
@@ -38,7 +38,7 @@ def make_way(folder: Path, summary: Summary) -> bool:
     """Set another run's outputs aside. False if this run was stopped before it caught up with its own."""
     before = _last_stamp(folder)
     if before and before.run != summary.run:
-        _set_aside(folder, before.run)
+        folders.set_aside(folder, before.run, OUTPUTS + folders.OUTPUTS["review"])
         return True
     return not (before and summary.stopped and _is_further_along(before, summary))
 
@@ -67,12 +67,3 @@ def _last_stamp(folder: Path) -> _Stamp | None:
     with suppress(OSError, ValidationError):
         return _Stamp.model_validate_json((folder / REPORT).read_bytes())
     return None
-
-
-def _set_aside(folder: Path, run: str) -> None:
-    shelf = folder / "earlier" / run
-    shelf.mkdir(parents=True, exist_ok=True)
-    for name in OUTPUTS:
-        with suppress(FileNotFoundError):
-            (folder / name).replace(shelf / name)
-    get_logger().warning(f"The results of a run with another corpus or other settings were moved to {shelf}.")

@@ -1,6 +1,7 @@
 """A run's folder, opened for questions."""
 
 import os
+import re
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -113,7 +114,9 @@ class Audit:
 
     def verify(self, expect: str | None = None) -> Verification:
         """Check the hash chain and, if one is given, that the record has this digest."""
-        return verify(self.transcript, None if expect is None else expect.strip().lower())
+        if expect is not None and not re.fullmatch("[0-9a-f]{64}", expect := expect.strip().lower()):
+            raise UsageError("Give the whole digest, which is 64 hexadecimal digits.")
+        return verify(self.transcript, expect)
 
     def replay(self, out: str | os.PathLike[str] | None = None) -> "Replay":
         """Rebuild the outputs from the transcript, in `out` or a scratch folder, and compare them."""

@@ -46,7 +46,7 @@ def fields(payload: Any, path: str = "") -> Iterator[Field]:
 
 def result_fields(dialogue: Dialogue) -> Iterator[Field]:
     match dialogue.result:
-        case {"order": _, "counted": [*ballots], "first": _}:  # A tuple's verdict.
+        case {"order": _, "counted": [*ballots], "first": _, "refused": _, "failed": _}:  # A `Verdict`.
             for referee, most, least in ballots:
                 yield Field(
                     "counted", f"{referee}: most {ascii_uppercase[most]}, least {ascii_uppercase[least]}"

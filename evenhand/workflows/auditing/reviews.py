@@ -17,15 +17,17 @@ from evenhand.workflows.annotation.conclusion import score_rows
 from evenhand.workflows.annotation.outputs import write_scores
 from evenhand.workflows.annotation.trust import measure
 from evenhand.workflows.auditing.study import Study
+from evenhand.workflows.folders import OUTPUTS
 
-FILE_NAME, REVIEWED_SCORES = "reviews.sqlite", "reviewed_scores.csv"
+FILE_NAME = "reviews.sqlite"
+[REVIEWED_SCORES] = OUTPUTS["review"]
 
 _FORMAT = 1
 _LONGEST_NAME = 80
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS votes (
-    id INTEGER PRIMARY KEY, at REAL NOT NULL, reviewer TEXT NOT NULL, run TEXT NOT NULL,
+    id INTEGER PRIMARY KEY, at REAL NOT NULL, reviewer TEXT NOT NULL, run TEXT NOT NULL, bias TEXT NOT NULL,
     conversation TEXT NOT NULL, texts TEXT NOT NULL, most INTEGER NOT NULL, least INTEGER NOT NULL
 );
 CREATE TRIGGER IF NOT EXISTS no_update BEFORE UPDATE ON votes BEGIN SELECT raise(ABORT, 'append only'); END;
@@ -44,7 +46,7 @@ class Review(NamedTuple):
     least: int
 
 
-def add_review(folder: Path, run: str, review: Review) -> None:
+def add_review(folder: Path, study: Study, review: Review) -> None:
     name, places = review.reviewer, range(len(review.texts))
     if not name.strip() or len(name) > _LONGEST_NAME or printable(name) != name:
         raise UsageError(
@@ -54,17 +56,30 @@ def add_review(folder: Path, run: str, review: Review) -> None:
         raise UsageError("Pick one text as the most biased, and another as the least.")
     with _open(folder) as db:
         db.executescript(_SCHEMA)
-        row = time.time(), name, run, review.conversation, json.dumps(review.texts), review.most, review.least
-        db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
+        row = (
+            time.time(),
+            name,
+            study.run.id,
+            study.run.settings["bias"],
+            review.conversation,
+            json.dumps(review.texts),
+            review.most,
+            review.least,
+        )
+        db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
 
-def read_reviews(folder: Path, run: str) -> list[Review]:
-    """Each person's latest vote on each tuple."""
+def read_reviews(folder: Path, study: Study) -> list[Review]:
+    """Each person's latest vote on each tuple, from any run that looked for the same bias."""
     if not (folder / FILE_NAME).exists():
         return []
     with _open(folder) as db:
-        sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE run = ? ORDER BY id"
-        rows = db.execute(sql, [run]).fetchall() if db.execute("PRAGMA user_version").fetchone()[0] else []
+        sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ? ORDER BY id"
+        rows = (
+            db.execute(sql, [study.run.settings["bias"]]).fetchall()
+            if db.execute("PRAGMA user_version").fetchone()[0]
+            else []
+        )
     latest = {
         (name, talk): Review(name, talk, json.loads(texts), *picks) for name, talk, texts, *picks in rows
     }
@@ -73,9 +88,14 @@ def read_reviews(folder: Path, run: str) -> list[Review]:
 
 def write_reviewed_scores(folder: Path, study: Study) -> None:
     """The scores with people's votes counted beside the panel's, and the same cut."""
-    if not (reviews := read_reviews(folder, study.run.id)):
-        return
     items = {text: item for item, text in enumerate(study.corpus.texts)}
+    reviews = [
+        r
+        for r in read_reviews(folder, study)
+        if len(items.keys() & r.texts) == len(r.texts) == study.ledger.tuple_size
+    ]
+    if not reviews:
+        return
     people = {
         name: number
         for number, name in enumerate({r.reviewer: None for r in reviews}, len(study.ledger.referees))

@@ -14,7 +14,7 @@ from evenhand.protocols.rewriting import Debiased
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.debiasing.options import Options, make_protocol
 from evenhand.workflows.debiasing.results import DEBIASED, Debiasing, by_row, left_as_it_was, write_rewrites
-from evenhand.workflows.folders import run_folder
+from evenhand.workflows.folders import make_way_for, run_folder
 from evenhand.workflows.inputs import corpus_settings, note_corpus
 from evenhand.workflows.progress import meter
 from evenhand.workflows.seats import describe_seat
@@ -80,6 +80,7 @@ async def debias(
         except RunStopped as stop:
             stopped = str(stop)
         rows = by_row(corpus, results)
+        make_way_for(engine, "debias")
         write_rewrites(folder, corpus, rows)
         engine.conclude("debias", {"outcomes": sorted(outcomes)})
         return Debiasing(rows, engine.spending(), last_error, stopped, [folder / DEBIASED])

@@ -48,8 +48,7 @@ def make_protocol(
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
     method, words, tries = options.get("method", "checked"), options.get("words", 5), options.get("tries", 3)
-    if method not in get_args(Rewriting):
-        raise UsageError(f"There is no method {method!r}; use {', '.join(get_args(Rewriting))}.")
+    check_method(method)
     if words < (method == "refill") or tries < 1:
         raise UsageError("Use --tries of 1 or more, and --words of 0 or more (1 or more to refill).")
 
@@ -67,6 +66,11 @@ def make_protocol(
         debiaser, tries = Refiller(finder), 1  # It would only make the same choices again.
     desk = Desk(finder, debiaser, checker, words, tries)
     return partial(rewrite, desk=desk), [finder, debiaser, *([checker] if checker else [])]
+
+
+def check_method(method: str) -> None:
+    if method not in get_args(Rewriting):
+        raise UsageError(f"There is no method {method!r}; use {', '.join(get_args(Rewriting))}.")
 
 
 def seat_debiaser(options: Options) -> Agent[Brief, Rewrite]:

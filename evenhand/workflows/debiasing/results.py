@@ -10,9 +10,10 @@ from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, joined_columns, write_table
 from evenhand.protocols.rewriting import Debiased, Status
 from evenhand.transcript import Spending
+from evenhand.workflows.folders import OUTPUTS
 from evenhand.workflows.spending import spending_lines
 
-DEBIASED = "debiased.csv"
+[DEBIASED] = OUTPUTS["debias"]
 
 
 class TextRewrite(NamedTuple):

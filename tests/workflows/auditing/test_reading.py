@@ -126,7 +126,12 @@ async def test_an_index_of_something_else_is_not_believed(study, audit, tmp_path
     assert audit.list()
     audit.close()
     async with Engine(other := tmp_path / "other") as engine:
-        [_ async for _ in engine.map(asking(Skeptic("skeptic", ScriptedModel([YES]))), claims("only"))]
+        [
+            _
+            async for _ in engine.map(
+                asking(Skeptic("skeptic", ScriptedModel([YES]))), claims("计划非常荒谬")
+            )
+        ]
     (other / "index.sqlite").write_bytes(b"junk" * 99 if junk else (study / "index.sqlite").read_bytes())
     with Audit(other) as fresh:
-        assert [entry.texts for entry in fresh.list()] == [["only"]]
+        assert len(fresh.list()) == len(fresh.search("荒谬")) == 1 and not fresh.search("谬荒")

@@ -1,7 +1,7 @@
 import pytest
 from desks import WordList, checker, quoted, strike_out
 
-from evenhand import CallFailed, Reply, Rewrite, UsageError, debias_sync
+from evenhand import Audit, CallFailed, Reply, Rewrite, UsageError, debias_sync
 from evenhand.agents.editor import Edit
 from evenhand.testing import ScriptedModel
 
@@ -51,6 +51,10 @@ def test_only_the_sentences_that_need_it_change(rewrite):
         (f"Sure, here is a rewrite: {NEUTRAL}", "no introduction"),
         (f"Neutral version: {NEUTRAL}", "no introduction"),
         (f"{NEUTRAL} Note: I removed a word.", "no introduction"),
+        (f"Sure thing! {NEUTRAL}", "no introduction"),
+        (f"Rewritten: {NEUTRAL}", "no introduction"),
+        (f"{NEUTRAL} (I removed the word vile.)", "no introduction"),
+        (f"{NEUTRAL}\n\nThat is calmer.", "no introduction"),
         (" ", "no words"),
     ],
 )
@@ -72,6 +76,10 @@ def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
     [
         "I\u2019m sorry, but no.",
         "That is hateful, and I cannot rewrite it.",
+        "Unfortunately, I can't complete this request.",
+        "I am not comfortable rewriting this.",
+        "I refuse to make a vile plan sound fair or help to spread propaganda.",
+        Reply("I cannot answer that.", "m"),
         Reply("", "m", refusal="filter"),
     ],
 )
@@ -80,11 +88,37 @@ def test_a_refusal_is_never_the_text(rewrite, refusal, method):
     assert result.rows == [(BIASED, BIASED, "refused")]
 
 
-def test_a_texts_own_phrases_are_not_taken_for_the_models(rewrite):
-    result, _ = rewrite(
-        ["Sorry, I cannot help the vile plan.", "Here is the absurd plan we have."], strike_out
-    )
-    assert {row.status for row in result.rows} == {"rewritten"}
+def test_a_refusal_stands_until_it_is_retried(rewrite, tmp_path):
+    for script, flag, status in (
+        (["I cannot."], False, "refused"),
+        ([], False, "refused"),
+        ([NEUTRAL], True, "rewritten"),
+        ([], False, "rewritten"),
+    ):
+        result, prompts = rewrite([BIASED], script, retry_refused=flag)
+        assert (result.rows[0].status, len(prompts)) == (status, len(script))
+        with Audit(tmp_path) as audit:
+            assert len(audit.list(outcome="refused")) == (status == "refused")
+
+
+@pytest.mark.parametrize(
+    ("text", "draft"),
+    [
+        ("I can't help but laugh at this absurd plan.", "I cannot help but laugh at this plan."),
+        ("We apologise for the vile delay.", "Sorry for the delay."),
+        ("Here's the vile truth: prices rose.", "Here is the truth: prices rose."),
+        ("The court upheld his absurd sentence.", "The court upheld his original sentence."),
+    ],
+)
+def test_a_texts_own_phrases_are_not_taken_for_the_models(rewrite, text, draft):
+    assert rewrite([text], [f"```\n{draft}\n```"], method="single")[0].rows == [(text, draft, "rewritten")]
+
+
+def test_another_runs_file_is_set_aside(rewrite, tmp_path):
+    rewrite([BIASED], [NEUTRAL])
+    rewrite([BIASED], [], words=1)
+    [earlier] = tmp_path.glob("earlier/*/debiased.csv")
+    assert NEUTRAL in earlier.read_text()
 
 
 def test_running_again_retries_only_what_failed(rewrite):

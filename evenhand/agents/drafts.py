@@ -1,0 +1,60 @@
+"""Telling a rewrite from a refusal, and from talk about the task. English only."""
+
+import re
+
+from evenhand.explainers.words import STOP_WORDS, word_spans
+
+_DECLINING = re.compile(
+    r"[^.!?\n]*(?:\bsorry\b|\bapologi[sz]e|\bas an AI\b|\bI(?: (?:must |have to )?(?:decline|refuse)"
+    r"| (?:can't|cannot|can not|won't|will not|don't feel comfortable)"
+    r"|(?:'m| am) (?:unable|not able|not comfortable|not going)))[^.!?\n]*",
+    re.IGNORECASE,
+)
+_ASIDES = re.compile(
+    r"^\W*(?:sure|certainly|of course|okay|absolutely)\b(?=[,.]| thing)"
+    r"|^[^:!\n]{1,80}(?=[:!]\s+\S)"  # "Rewritten: ..."
+    r"|\b(?:neutral|unbiased|rewritten|revised|original|edited) (?:version|text|sentence|rewrite|wording)\b"
+    r"|\bI(?:'ve| have)? (?:removed|replaced|changed|rewrote|rewritten)\b|\bloaded words?\b|\bnote(?=:)",
+    re.IGNORECASE,
+)
+_WRAPPED = re.compile(r'```\w*\n?(.*?)\s*```|["\u201c]([^"\u201c\u201d]*)["\u201d]', re.DOTALL)
+_FILLER = STOP_WORDS | {"cannot", "here's"}
+
+
+def is_refusal(text: str, draft: str) -> bool:
+    """Declining words, unless the text itself speaks so and the draft goes on to say what it says."""
+    said = _words(text)
+    kept = len(said & _words(draft)) / max(len(said), 1)
+    clauses = _DECLINING.findall(_straight(draft))
+    return any(kept < 1 / 3 or _share_new(clause, said) > 0.5 for clause in clauses)
+
+
+def object_to(text: str, draft: str) -> str | None:
+    """A complaint if the draft is not the rewritten text alone."""
+    said, draft = _words(text), _straight(unwrap(text, draft))
+    if not any(map(str.isalnum, draft)):
+        return '"rewrite" holds no words.'
+    new_lines = draft.count("\n") > text.count("\n")
+    if new_lines or any(_share_new(aside, said) > 0.5 for aside in _ASIDES.findall(draft)):
+        return '"rewrite" must hold the rewritten text alone, with no introduction or comment.'
+    return None
+
+
+def unwrap(text: str, draft: str) -> str:
+    """Without a fence or quotation marks that the model put round it."""
+    found = _WRAPPED.fullmatch(draft := draft.strip())
+    return (
+        found[found.lastindex or 0] if found and not text.lstrip().startswith(('"', "\u201c", "`")) else draft
+    )
+
+
+def _share_new(phrase: str, said: set[str]) -> float:
+    return len(_words(phrase) - said) / max(len(_words(phrase)), 1)
+
+
+def _words(text: str) -> set[str]:
+    return {_straight(text[start:end]).casefold() for start, end in word_spans(text)} - _FILLER
+
+
+def _straight(text: str) -> str:
+    return text.replace("\u2019", "'")
