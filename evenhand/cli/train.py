@@ -5,9 +5,11 @@ from typer import Argument, Option
 
 from evenhand.cli import common
 
-Encoder = Annotated[str | None, Option(metavar="NAME", help="Hugging Face encoder. By default, MiniLM-L6.")]
+Encoder = Annotated[
+    str | None, Option(metavar="NAME", help="Hugging Face encoder. By default, DeBERTa-v3-xsmall.")
+]
 Epochs = Annotated[
-    int | None, Option(metavar="N", help="At most this many. By default 3, or more for a small file.")
+    int | None, Option(metavar="N", help="At most this many. By default 2, or more for a small file.")
 ]
 
 

@@ -27,7 +27,7 @@ from evenhand.workflows.training.targets import Band, Examples, read_targets, sp
 if TYPE_CHECKING:
     from evenhand.explainers.training import Trainer
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+ENCODER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 NOTE = "training.json"
 _FEWEST_SEEN = 2000
 """Texts that training should go through, counting repeats, for the new head to learn anything."""
@@ -87,7 +87,7 @@ async def train(
         label_column: Train on these labels. By default on the panel's scores, if the file has them.
         band: Train on the scores in one of UMAD's bands, with the paper's cut at 0.
         encoder: A model on the hub, or a folder.
-        epochs: At most this many: by default 3, or up to 20 for a small file. Training stops once a third
+        epochs: At most this many: by default 2, or up to 10 for a small file. Training stops once a third
             of them in a row bring no better model.
         learning_rate: By default, one that suits the encoder's width.
         seed: Seeds the split, the new weights and the order of batches.
@@ -101,7 +101,7 @@ async def train(
     corpus = Corpus.load(source, text_column=text_column)
     examples, origin = read_targets(corpus, label_column, band)
     training, validation = split(examples, origin, seed)
-    epochs = epochs or min(max(3, round(_FEWEST_SEEN / len(training))), 20)
+    epochs = epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
     source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
     recipe = digest(encode([examples, source_files, epochs, learning_rate, seed]))
     if (earlier := _read_note(folder)) and earlier.digest == recipe:
