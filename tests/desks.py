@@ -41,7 +41,8 @@ def checker():
 
 def quoted(call):
     """The text that a debiaser's call is about."""
-    return json.loads(re.search(r"^Text: (.*)$", call.messages[1]["content"], re.MULTILINE)[1])
+    turn = next(turn["content"] for turn in reversed(call.messages) if "\nText: " in turn["content"])
+    return json.loads(re.search(r"^Text: (.*)$", turn, re.MULTILINE)[1])
 
 
 def strike_out(call):

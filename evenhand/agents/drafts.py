@@ -1,8 +1,12 @@
 """Telling a rewrite from a refusal, and from talk about the task. English only."""
 
 import re
+from collections.abc import Mapping
+from typing import Any
 
+from evenhand.core.models import Model
 from evenhand.explainers.words import STOP_WORDS, word_spans
+from evenhand.models import LocalModel
 
 _DECLINING = re.compile(
     r"[^.!?\n]*(?:\bsorry\b|\bapologi[sz]e|\bas an AI\b|\bI(?: (?:must |have to )?(?:decline|refuse)"
@@ -34,6 +38,8 @@ def object_to(text: str, draft: str) -> str | None:
     said, draft = _words(text), _straight(unwrap(text, draft))
     if not any(map(str.isalnum, draft)):
         return '"rewrite" holds no words.'
+    if len(draft) >= _too_long(text) - 2:  # It may have been wrapped in quotation marks.
+        return '"rewrite" is much longer than the text. Add nothing.'
     new_lines = draft.count("\n") > text.count("\n")
     if new_lines or any(_share_new(aside, said) > 0.5 for aside in _ASIDES.findall(draft)):
         return '"rewrite" must hold the rewritten text alone, with no introduction or comment.'
@@ -46,6 +52,22 @@ def unwrap(text: str, draft: str) -> str:
     return (
         found[found.lastindex or 0] if found and not text.lstrip().startswith(('"', "\u201c", "`")) else draft
     )
+
+
+def bounded(schema: Mapping[str, Any], text: str, model: Model) -> Mapping[str, Any]:
+    """A small model can ramble for minutes. Only a local one gets a length, which servers may reject."""
+    if not isinstance(model, LocalModel):
+        return schema
+    rewrite = {"type": "string", "maxLength": _too_long(text)}
+    return {
+        **schema,
+        "properties": {**schema["properties"], "rewrite": rewrite},
+        "additionalProperties": False,
+    }
+
+
+def _too_long(text: str) -> int:
+    return len(text) * 3 // 2 + 80
 
 
 def _share_new(phrase: str, said: set[str]) -> float:

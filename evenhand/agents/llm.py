@@ -3,7 +3,7 @@
 import json
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -29,6 +29,8 @@ class LLMAgent(Agent[RequestT, ReplyT]):
     """
 
     instructions: str = ""
+    examples: Sequence[tuple[RequestT, ReplyT]] = ()
+    """Shown as earlier turns, in place of the schema, which small models take for something to copy."""
     retries: int = 2
     """How many times a reply that does not parse, or fails `check`, goes back to the model."""
 
@@ -58,10 +60,7 @@ class LLMAgent(Agent[RequestT, ReplyT]):
         return self._schema
 
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
-        turns = [
-            {"role": "system", "content": self._system},
-            {"role": "user", "content": self.prompt(request)},
-        ]
+        turns = [*self._opening, {"role": "user", "content": self.prompt(request)}]
         call = Call(turns, self.schema(request), self.sampling, is_refusal=partial(self.refuses, request))
         for _ in range(self.retries + 1):
             written = await context.call(self.model, call)
@@ -84,7 +83,17 @@ class LLMAgent(Agent[RequestT, ReplyT]):
         return self.reply_type.model_json_schema()
 
     @cached_property
+    def _opening(self) -> list[dict[str, str]]:
+        turns = [{"role": "system", "content": self._system}]
+        for request, reply in self.examples:
+            turns.append({"role": "user", "content": self.prompt(request)})
+            turns.append({"role": "assistant", "content": reply.model_dump_json()})
+        return turns
+
+    @property
     def _system(self) -> str:
+        if self.examples:
+            return f"{self.instructions} Reply with one JSON object.".lstrip()
         # Some servers ignore a schema without a word, so it is spelt out as well.
         shape = json.dumps(_without_titles(self._schema), separators=(",", ":"), ensure_ascii=False)
         return f"{self.instructions}\n\nReply with one JSON object that fits this schema: {shape}".lstrip()

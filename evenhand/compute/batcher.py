@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Generic, TypeVar
 
 from evenhand.compute.worker import WORKER
@@ -14,6 +16,7 @@ Out = TypeVar("Out")
 
 MAX_STRETCH = 1.15
 """How many times longer than its shortest item a batch's longest may be. The difference is padding."""
+_LONGEST_WAIT = 20.0
 
 
 @dataclass(eq=False, slots=True)
@@ -21,6 +24,7 @@ class _Waiter(Generic[In, Out]):
     item: In
     length: int
     result: Future[Out] = field(default_factory=Future)
+    since: float = field(default_factory=time.monotonic)
 
 
 class Batcher(Generic[In, Out]):
@@ -29,6 +33,9 @@ class Batcher(Generic[In, Out]):
     `function` returns one result for each item, in order. If it raises, it is run again on parts of the
     batch, so that a bad item fails alone. A batch, padded to its longest item, holds at most `max_tokens`;
     an item longer than that goes by itself. A batcher belongs to no event loop.
+
+    With `padded` off, items of any length go together. With `patience`, a batch that has room waits until
+    the worker has had no other job for that many seconds, since other jobs may bring it more items.
     """
 
     def __init__(
@@ -37,12 +44,17 @@ class Batcher(Generic[In, Out]):
         *,
         length: Callable[[In], int],
         max_tokens: int = 2048,
+        padded: bool = True,
+        patience: float = 0.0,
     ) -> None:
         self._function = function
         self._length = length
         self._max_tokens = max_tokens
+        self._padded = padded
+        self._patience = patience
         self._waiting: list[_Waiter[In, Out]] = []
         self._has_turn = False
+        self._last_ran = 0.0
         self._lock = threading.Lock()
 
     async def submit(self, item: In) -> Out:
@@ -65,6 +77,9 @@ class Batcher(Generic[In, Out]):
 
     def _take_turn(self) -> None:
         """Run one batch, then go to the back of the worker's queue."""
+        if self._patience and self._has_room() and WORKER.gets_work_within(self._patience):
+            WORKER.submit(self._take_turn)
+            return
         with self._lock:
             self._has_turn = False
             waiting = [waiter for waiter in self._waiting if not waiter.result.cancelled()]
@@ -73,10 +88,23 @@ class Batcher(Generic[In, Out]):
             self._waiting = [waiter for waiter in waiting if waiter not in taken]
         if batch := [waiter for waiter in batch if waiter.result.set_running_or_notify_cancel()]:
             self._run(batch)
+            self._last_ran = time.monotonic()
         self._ask_for_turn()
+
+    def _has_room(self) -> bool:
+        """And it has not waited too long, as it would for ever beside another patient batcher."""
+        with self._lock:
+            fresh = (
+                bool(self._waiting)
+                and time.monotonic() - max(self._waiting[0].since, self._last_ran) < _LONGEST_WAIT
+            )
+            return fresh and sum(waiter.length for waiter in self._waiting) < self._max_tokens
 
     def _choose(self, waiting: list[_Waiter[In, Out]]) -> list[_Waiter[In, Out]]:
         """The oldest waiter, so that none starves, and those nearest to it in length."""
+        if not self._padded:
+            totals = accumulate(waiter.length for waiter in waiting)
+            return waiting[: max(sum(total <= self._max_tokens for total in totals), 1)]
         oldest, *others = waiting
         batch = [oldest]
         shortest = longest = oldest.length

@@ -4,6 +4,7 @@ import asyncio
 import atexit
 import ctypes
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
@@ -38,6 +39,13 @@ class Worker:
         future: Future[T] = Future()
         self._jobs.put(partial(_settle, future, job))
         return future
+
+    def gets_work_within(self, seconds: float) -> bool:
+        """For a job that would rather go last: whether another is waiting, or soon will be."""
+        deadline = time.monotonic() + seconds
+        while self._jobs.empty() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return not self._jobs.empty()
 
     def _serve(self) -> None:
         while True:

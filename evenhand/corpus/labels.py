@@ -3,6 +3,7 @@
 import os
 
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
 from evenhand.corpus.reading import read_table
@@ -12,6 +13,8 @@ _MEANINGS = {
     **dict.fromkeys(("1", "1.0", "true", "yes", "biased", "bias"), True),
     **dict.fromkeys(("0", "0.0", "false", "no", "non-biased", "unbiased", "neutral"), False),
 }
+_STRAY = 0.01
+"""The share of rows with labels such as "No agreement" that does not stop the work."""
 _USUAL_NAMES = ("label", "is_biased", "biased", "label_bias", "bias")
 
 
@@ -25,15 +28,13 @@ def find_label_column(table: Table) -> str:
 
 def read_labels(table: Table, column: str) -> list[bool | None]:
     """Whether each row is biased, or None where it is blank. Any other value is named, not guessed at."""
-    labels = []
-    for number, cell in enumerate(table.column(column), 1):
-        if (word := cell.strip().casefold()) and word not in _MEANINGS:
-            raise UsageError(
-                f"Row {number} of {table.name} has the label {excerpt(cell)!r}; "
-                "use 1/0, true/false, yes/no or Biased/Non-biased, or leave it blank."
-            )
-        labels.append(_MEANINGS.get(word))
-    return labels
+    cells = [cell.strip() for cell in table.column(column)]
+    if odd := [number for number, cell in enumerate(cells, 1) if cell and cell.casefold() not in _MEANINGS]:
+        found = f"Row {odd[0]} of {table.name} has the label {excerpt(cells[odd[0] - 1])!r}"
+        if len(odd) > _STRAY * sum(map(bool, cells)):
+            raise UsageError(f"{found}; use 1/0, true/false, yes/no or Biased/Non-biased, or leave it blank.")
+        get_logger().warning(f"{found}. Rows whose labels are not understood are left out: {len(odd):,}.")
+    return [_MEANINGS.get(cell.casefold()) for cell in cells]
 
 
 def read_examples(path: str | os.PathLike[str], text_column: str) -> dict[str, bool]:

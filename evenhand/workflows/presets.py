@@ -79,4 +79,4 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
 
 def local_debiaser() -> Debiaser:
     # A low cap lets more rewrites share a batch. One that is cut off is asked again with a higher cap.
-    return Debiaser("debiaser", LocalModel(CHAT_MODEL), max_tokens=160)
+    return Debiaser("debiaser", LocalModel(CHAT_MODEL), max_tokens=128)

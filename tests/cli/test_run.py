@@ -12,7 +12,7 @@ def provider(labelled, rows):
     planted = PlantedOrder({row["text"]: float(row["label"] == "True") for row in rows(labelled)})
 
     def answer(body):
-        if found := re.search(r"^Text: (.*)$", body["messages"][1]["content"], re.MULTILINE):
+        if found := re.search(r"^Text: (.*)$", body["messages"][-1]["content"], re.MULTILINE):
             return json.dumps({"rewrite": re.sub("vile|absurd|reckless", "new", json.loads(found[1]))})
         return planted(body)
 

@@ -63,3 +63,17 @@ async def test_batchers_take_turns_on_one_thread_and_skip_cancelled_items(shout)
 def test_it_outlives_an_event_loop(shout):
     batcher = Batcher(shout, length=len)
     assert [asyncio.run(batcher.submit(word)) for word in "ab"] == ["A", "B"]
+
+
+async def test_without_padding_any_lengths_go_together_and_patience_lets_other_work_bring_more():
+    batches = []
+    slow = Batcher(
+        lambda items: batches.append(items) or items, length=len, max_tokens=12, padded=False, patience=0.5
+    )
+    quick = Batcher(lambda items: items, length=len, max_tokens=1)
+
+    async def through_both(item):
+        return await slow.submit(await quick.submit(item))
+
+    await asyncio.gather(*map(through_both, ["a", "bbbbbbbb", "ccc", "dd"]))
+    assert batches == [["a", "bbbbbbbb", "ccc"], ["dd"]]

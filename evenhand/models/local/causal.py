@@ -13,10 +13,15 @@ from evenhand.core.errors import UsageError
 from evenhand.models.local.decoding import Decoding
 from evenhand.models.local.jobs import Choice, Job, Result, log_odds
 from evenhand.models.local.prefixes import PrefixCache
-from evenhand.models.local.runner import Runner
+from evenhand.models.local.runner import Batching, Runner
 from evenhand.models.local.sampling import Grammar
 from evenhand.models.local.turns import plain_turns
 from evenhand.models.local.writing import Draft, Writing
+
+_FREE_TOKENS = 32
+"""A step costs little more for this many tokens than for one, so a small batch fills it with guesses."""
+_FURTHEST_GUESS = 6
+_WRITING_BATCH_TOKENS = 12288
 
 
 class CausalRunner(Runner):
@@ -50,6 +55,12 @@ class CausalRunner(Runner):
     def run(self, jobs: list[Any]) -> list[Result]:
         return self._weigh(jobs) if isinstance(jobs[0], Choice) else self._write(jobs)
 
+    def batching(self, job: Job) -> Batching:
+        if isinstance(job, Choice):
+            return super().batching(job)._replace(padded=False)
+        # Writing takes long whatever the batch's size, so it is worth waiting for company.
+        return Batching(_WRITING_BATCH_TOKENS, padded=False, patience=0.3)
+
     def _weigh(self, jobs: list[Choice]) -> list[Result]:
         batch = self._read(jobs)
         return [
@@ -60,13 +71,14 @@ class CausalRunner(Runner):
     def _write(self, jobs: list[Writing]) -> list[Result]:
         drafts = [Draft(job, self._grammar(job.call), self._stops) for job in jobs]
         batch = self._read(jobs)
-        active = drafts
-        while active:
-            for draft, logits in zip(active, batch.logits, strict=True):
-                draft.extend(logits)
-            rows = [row for row, draft in enumerate(active) if draft.wants_more]
-            if active := [active[row] for row in rows]:
-                batch.advance(rows, [draft.tokens[-1] for draft in active])
+        for draft, logits in zip(drafts, batch.logits, strict=True):
+            draft.extend(logits)
+        while active := {row: draft for row, draft in enumerate(drafts) if draft.wants_more}:
+            ahead = min(_FREE_TOKENS // len(active), _FURTHEST_GUESS)
+            fed = {row: [draft.tokens[-1], *draft.guess(ahead)] for row, draft in active.items()}
+            for (row, draft), logits in zip(active.items(), batch.read(fed), strict=True):
+                draft.follow(fed[row][1:], logits)
+                batch.rewind(row, len(jobs[row].tokens) + len(draft.tokens) - 1 if draft.wants_more else 0)
         return [
             Result(
                 self.tokenizer.decode(draft.tokens),
@@ -77,7 +89,7 @@ class CausalRunner(Runner):
         ]
 
     def _read(self, jobs: Sequence[Job]) -> Decoding:
-        return Decoding(self.network, self._prefixes, [job.tokens for job in jobs], self.tokenizer)
+        return Decoding(self.network, self._prefixes, [job.tokens for job in jobs])
 
     def _grammar(self, call: Call) -> Grammar | None:
         return None if call.schema is None else Grammar(call.schema, self._vocabulary)

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass
-from typing import ClassVar
 
 from evenhand.core.calls import Usage
 
@@ -17,9 +16,6 @@ class Result:
 @dataclass(frozen=True, slots=True)
 class Job:
     """Each kind of model adds what it needs."""
-
-    batch_scale: ClassVar[int] = 1
-    """How many times the usual number of tokens a batch of these may hold."""
 
     tokens: list[int]
 

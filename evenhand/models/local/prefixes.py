@@ -17,11 +17,11 @@ class _Prefix:
     layers: list[tuple[torch.Tensor, torch.Tensor]]
     """Each layer's keys and values."""
 
-    def cache(self, length: int, rows: int) -> DynamicCache:
-        """The first `length` tokens, for each of `rows`. The model may add to it without harm to this."""
+    def cache(self, length: int) -> DynamicCache:
+        """The first `length` tokens. The model may add to it without harm to this."""
         cache = DynamicCache()
         for index, states in enumerate(self.layers if length else []):
-            keys, values = (state[:, :, :length].expand(rows, -1, -1, -1) for state in states)
+            keys, values = (state[:, :, :length] for state in states)
             cache.update(keys, values, index)
         return cache
 
@@ -34,7 +34,7 @@ class PrefixCache:
         self._recent: list[_Prefix] = []
 
     def start(self, prompts: Sequence[list[int]]) -> tuple[DynamicCache, int]:
-        """A cache holding what the prompts share, a row each, and how many of its tokens were read before."""
+        """A cache holding what the prompts share, and how many of its tokens were read before."""
         # Each prompt keeps its last token, since reading that is what yields the logits.
         shared = prompts[0][: _shared_length([prompt[:-1] for prompt in prompts])]
         prefix = max(
@@ -42,9 +42,9 @@ class PrefixCache:
         )
         known = _shared_length([prefix.tokens, shared])
         if known < len(shared):
-            prefix = self._extend(prefix.cache(known, rows=1), shared)
+            prefix = self._extend(prefix.cache(known), shared)
         self._keep(prefix)
-        return prefix.cache(len(shared), rows=len(prompts)), known
+        return prefix.cache(len(shared)), known
 
     def _extend(self, cache: DynamicCache, tokens: list[int]) -> _Prefix:
         rest = torch.tensor([tokens[cache.get_seq_length() :]], device=self._network.device)

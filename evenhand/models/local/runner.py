@@ -3,7 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from transformers import PreTrainedConfig, PreTrainedModel
@@ -16,6 +16,14 @@ from evenhand.models.local.tokens import Tokenizer
 
 CPU_BATCH_TOKENS = 1024
 GPU_BATCH_TOKENS = 16384
+
+
+class Batching(NamedTuple):
+    """A `Batcher`'s settings."""
+
+    max_tokens: int
+    padded: bool = True
+    patience: float = 0.0
 
 
 class Runner(ABC):
@@ -48,12 +56,14 @@ class Runner(ABC):
         positions = getattr(self.network.config, "max_position_embeddings", self.tokenizer.max_length)
         return min(positions, self.tokenizer.max_length)
 
+    def batching(self, job: Job) -> Batching:
+        return Batching(CPU_BATCH_TOKENS if self.network.device.type == "cpu" else GPU_BATCH_TOKENS)
+
     async def submit(self, job: Job) -> tuple[Result, float]:
         """A job's result, and the seconds that its batch took."""
         if type(job) not in self._batchers:
-            budget = CPU_BATCH_TOKENS if self.network.device.type == "cpu" else GPU_BATCH_TOKENS
             self._batchers[type(job)] = Batcher(
-                self._run_timed, length=lambda job: job.length, max_tokens=budget * job.batch_scale
+                self._run_timed, length=lambda job: job.length, **self.batching(job)._asdict()
             )
         return await self._batchers[type(job)].submit(job)
 

@@ -64,12 +64,10 @@ class Tokenizer:
     def decode(self, tokens: list[int]) -> str:
         return str(self._backend.decode(tokens, skip_special_tokens=True))
 
-    def pad(
-        self, rows: Sequence[list[int]], device: torch.device, *, left: bool = False
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    def pad(self, rows: Sequence[list[int]], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
         """The rows as one tensor, and its attention mask."""
-        tokens = padded(rows, self.pretrained.pad_token_id or 0, left=left)
-        mask = padded([[1] * len(row) for row in rows], 0, left=left)
+        tokens = padded(rows, self.pretrained.pad_token_id or 0)
+        mask = padded([[1] * len(row) for row in rows], 0)
         return tokens.to(device), mask.to(device)
 
     def _fence(self, text: str) -> str:
@@ -86,7 +84,6 @@ class Tokenizer:
         return list(self.pretrained.convert_tokens_to_ids(list(self._controls[token])))
 
 
-def padded(rows: Sequence[list[int]], filler: int, *, left: bool = False) -> torch.Tensor:
+def padded(rows: Sequence[list[int]], filler: int) -> torch.Tensor:
     width = max(map(len, rows))
-    fills = ([filler] * (width - len(row)) for row in rows)
-    return torch.tensor([fill + row if left else row + fill for row, fill in zip(rows, fills, strict=True)])
+    return torch.tensor([row + [filler] * (width - len(row)) for row in rows])

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import ClassVar
 
 import torch
 
@@ -13,9 +12,6 @@ from evenhand.models.local.sampling import Grammar, Sampler
 
 @dataclass(frozen=True, slots=True)
 class Writing(Job):
-    # A step costs little more for many rows than for one, and most replies stop well short of their cap.
-    batch_scale: ClassVar[int] = 8
-
     call: Call
     max_tokens: int
 
@@ -30,6 +26,7 @@ class Draft:
     def __init__(self, job: Writing, grammar: Grammar | None, stops: Collection[int]) -> None:
         self.tokens: list[int] = []
         self.is_complete = False
+        self._prompt = job.tokens
         self._max_tokens = job.max_tokens
         self._sampler = Sampler(job.call.sampling)
         self._grammar = grammar
@@ -38,6 +35,22 @@ class Draft:
     @property
     def wants_more(self) -> bool:
         return not self.is_complete and len(self.tokens) < self._max_tokens
+
+    def guess(self, most: int) -> list[int]:
+        """What followed the latest tokens where they last occurred. A rewrite copies much of its prompt."""
+        seen = self._prompt + self.tokens
+        for size in (3, 2, 1) if most else ():
+            for end in range(len(seen) - 1, size - 1, -1):
+                if seen[end - size : end] == seen[-size:]:
+                    return seen[end : end + min(most, self._max_tokens - len(self.tokens) - 1)]
+        return []
+
+    def follow(self, guesses: list[int], logits: torch.Tensor) -> None:
+        """Write on for as long as the guesses prove right. The reply is the same as without them."""
+        for guess, row in zip([*guesses, None], logits, strict=True):
+            self.extend(row)
+            if self.tokens[-1] != guess or not self.wants_more:
+                return
 
     def extend(self, logits: torch.Tensor) -> None:
         token = self._sampler.pick(self._grammar.restrict(logits) if self._grammar else logits)

@@ -98,7 +98,12 @@ async def test_a_prefix_is_reused_across_batches(local):
 
 
 async def test_batched_writing_matches_transformers(local):
-    caps = {"What is the capital of France?": 12, "Tell me a long story.": 3, "Name a colour.": 6}
+    caps = {
+        "What is the capital of France?": 12,
+        "Tell me a long story.": 3,
+        "Name a colour.": 6,
+        "Copy this twice: the red fox ran far, the red hen sat still.": 30,
+    }
     calls = [Call([user(text)], sampling={"max_tokens": cap}) for text, cap in caps.items()]
     replies = await ask(local(CHAT), *calls)
     network, tokenizer = local(CHAT)._runner.network, local(CHAT)._runner.tokenizer.pretrained
