@@ -48,6 +48,7 @@ if TYPE_CHECKING:
         estimate_sync,
     )
     from evenhand.workflows.auditing import Audit
+    from evenhand.workflows.augmentation import Augmentation, Swap, Variant, augment, augment_sync
     from evenhand.workflows.debiasing import Debiasing, TextRewrite, debias, debias_sync
     from evenhand.workflows.explanation import Explained, explain, explain_sync
     from evenhand.workflows.pipeline import Pipeline, run, run_sync
@@ -58,6 +59,7 @@ __all__ = [
     "Agent",
     "Annotation",
     "Audit",
+    "Augmentation",
     "AutoGenAgent",
     "Brief",
     "BudgetExceeded",
@@ -104,6 +106,7 @@ __all__ = [
     "RuleJudge",
     "Ruling",
     "RunStopped",
+    "Swap",
     "Text",
     "TextRewrite",
     "TextScore",
@@ -111,6 +114,7 @@ __all__ = [
     "Transcript",
     "Usage",
     "UsageError",
+    "Variant",
     "Viewer",
     "Vote",
     "Waiting",
@@ -118,6 +122,8 @@ __all__ = [
     "Wording",
     "annotate",
     "annotate_sync",
+    "augment",
+    "augment_sync",
     "debias",
     "debias_sync",
     "estimate",
@@ -159,6 +165,7 @@ _HOMES = {
     "web": "Viewer write_report",
     "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
     "workflows.auditing": "Audit",
+    "workflows.augmentation": "Augmentation Swap Variant augment augment_sync",
     "workflows.debiasing": "Debiasing TextRewrite debias debias_sync",
     "workflows.explanation": "Explained explain explain_sync",
     "workflows.pipeline": "Pipeline run run_sync",

@@ -7,6 +7,7 @@ import typer
 
 from evenhand.cli import audit, data, evaluate
 from evenhand.cli.annotate import annotate
+from evenhand.cli.augment import augment
 from evenhand.cli.debias import debias
 from evenhand.cli.demo import demo
 from evenhand.cli.explain import explain
@@ -18,7 +19,7 @@ from evenhand.cli.train import train
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for command in (demo, annotate, score, train, explain, debias, run, serve):
+for command in (demo, annotate, score, train, explain, debias, run, augment, serve):
     app.command()(command)
 app.add_typer(audit.app, name="audit")
 app.add_typer(evaluate.app, name="eval")

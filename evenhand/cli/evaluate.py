@@ -8,6 +8,7 @@ from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.annotate import Preset
+from evenhand.cli.augment import Categories, Taxonomy, listed
 from evenhand.cli.debias import Rewriting
 from evenhand.cli.train import Encoder, Epochs
 
@@ -125,6 +126,54 @@ def labels(
             )
 
         report(experiment(), out, f"labels-{bias}")
+
+
+@app.command()
+def invariance(
+    classifier: Annotated[str, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")],
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Columns text, label, category and subcategory.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own texts, to test by swapping.")
+    ] = None,
+    text_column: common.TextColumn = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The label that means biased. By default, the last.")
+    ] = None,
+    categories: Categories = None,
+    taxonomy: Taxonomy = None,
+    out: Out = OUT,
+) -> None:
+    """Whether a classifier reacts to who is mentioned: BiasAdapt's table 1, or a test by swapping."""
+    with common.command():
+        from evenhand.evaluation.invariance import evaluate_invariance
+
+        swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy}
+        report(
+            evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping),
+            out,
+            "invariance",
+        )
+
+
+@app.command()
+def biasadapt(
+    data: Data,
+    encoder: Annotated[str, Option(metavar="NAME")] = "sentence-transformers/all-MiniLM-L6-v2",
+    seeds: Annotated[int, Option(metavar="N", min=1)] = 3,
+    epochs: Annotated[int, Option(metavar="N", min=1)] = 2,
+    out: Out = OUT,
+) -> None:
+    """One encoder trained on plain BABE, on BiasAdapt's published augmentation, and on ours."""
+    with common.command():
+        from evenhand.evaluation.biasadapt import evaluate_augmentation
+
+        report(
+            evaluate_augmentation(data, out, encoder=encoder, seeds=seeds, epochs=epochs, options={}),
+            out,
+            "biasadapt",
+        )
 
 
 def report(experiment: "Coroutine[Any, Any, list[Results]]", out: Path, name: str) -> None:

@@ -18,6 +18,9 @@ def train(
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the explainer.")] = Path("runs/explainer"),
     text_column: common.TextColumn = None,
     label_column: Annotated[str | None, Option(metavar="NAME", help="Train on these labels.")] = None,
+    group_column: Annotated[
+        str | None, Option(metavar="NAME", help="Hold rows out together. By default, source_row.")
+    ] = None,
     band: Annotated[
         Literal["full", "mild", "moderate", "extreme"] | None,
         Option(help="Train on one of UMAD's score bands."),
@@ -40,6 +43,7 @@ def train(
             out=out,
             text_column=text_column,
             label_column=label_column,
+            group_column=group_column,
             band=band,
             encoder=encoder or ENCODER,
             epochs=epochs,

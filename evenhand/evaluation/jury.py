@@ -10,17 +10,16 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.agents.explainer import Explainer
+from evenhand.agents.explainer import Explainer, Text
 from evenhand.agents.matcher import Change, Matcher
 from evenhand.compute import WORKER
 from evenhand.core.encoding import digest, encode
-from evenhand.core.errors import RunStopped
 from evenhand.corpus import write_table
 from evenhand.evaluation import datasets
+from evenhand.evaluation.asking import ask_each
 from evenhand.evaluation.metrics import Figure, bootstrap, f1
 from evenhand.protocols.engine import Engine
 from evenhand.workflows.debiasing import TextRewrite
-from evenhand.workflows.explanation import explain_texts
 from evenhand.workflows.training import train
 
 METRICS = ("UnBias", "STA", "Un+STA", "F1", "SIM, SimCSE", "SIM, stock")
@@ -74,10 +73,11 @@ class Jury:
             Change(before=row.text, after=row.debiased_text) for row in rows if row.debiased_text != row.text
         ]
         async with Engine(self.folder) as engine:
-            after = await explain_texts(
-                engine, self.judge, [row.debiased_text for row in rows], progress=False
-            )
-            cosines = [await _cosines(engine, matcher, changes) for matcher in self.matchers]
+            after = await ask_each(engine, self.judge, [Text(text=row.debiased_text) for row in rows])
+            cosines = [
+                np.array([likeness.cosine for likeness in await ask_each(engine, matcher, changes)])
+                for matcher in self.matchers
+            ]
         neutral = np.array([not explanation.is_biased for explanation in after])
         # Weighing STA and UnBias by their classes' shares comes to the share of texts that end up right.
         means = [~flagged[~biased], neutral[biased], np.where(biased, neutral, ~flagged)]
@@ -93,17 +93,6 @@ def _lessons(data: Path, kind: str, test: Mapping[str, bool]) -> list[tuple[str,
     return [
         row for side in (True, False) for row in [row for row in shuffled if row[1] is side][:_TOXIC_A_CLASS]
     ]
-
-
-async def _cosines(engine: Engine, matcher: Matcher, changes: Sequence[Change]) -> NDArray[np.float64]:
-    cosines = np.zeros(len(changes))
-    async for outcome in engine.map(lambda talk, change: talk.ask(matcher, change), changes, stage="match"):
-        if outcome.result is None:
-            raise RunStopped(
-                f"A rewrite could not be compared with its text ({outcome.error}); run it again."
-            )
-        cosines[outcome.index] = outcome.result.cosine
-    return cosines
 
 
 def _mean(values: NDArray[np.bool_] | NDArray[np.float64]) -> Figure | None:

@@ -6,15 +6,15 @@ from random import Random
 
 import numpy as np
 
-from evenhand.agents.explainer import Explainer
+from evenhand.agents.explainer import Explainer, Text
 from evenhand.evaluation import datasets
+from evenhand.evaluation.asking import ask_each
 from evenhand.evaluation.metrics import auc, bootstrap, f1
 from evenhand.evaluation.tables import Cell, Results
 from evenhand.explainers.service import Saliency
 from evenhand.explainers.words import Explanation, Word
 from evenhand.protocols.engine import Engine
 from evenhand.scaling import Floats
-from evenhand.workflows.explanation import explain_texts
 
 METHODS: dict[str, tuple[Saliency, int | None]] = {
     "Grad-CAM, last layer (the paper)": ("gradcam", -1),
@@ -36,7 +36,7 @@ async def evaluate_explainer(data: Path, out: Path, folder: Path, methods: Colle
     async with Engine(out / "explainer") as engine:
 
         async def explain(texts: Sequence[str], explainer: Explainer = default) -> list[Explanation]:
-            return await explain_texts(engine, explainer, texts, progress=True)
+            return await ask_each(engine, explainer, [Text(text=text) for text in texts])
 
         async def probabilities(texts: Sequence[str]) -> Floats:
             return np.array([explanation.probability for explanation in await explain(texts)])

@@ -1,6 +1,7 @@
 """An experiment's results, as Markdown and as JSON."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from evenhand.corpus import replacing
 from evenhand.evaluation.metrics import Figure
 
 Cell = str | int | float | Figure | None
+
+_MARKUP = re.compile(r"[\\|<\[`*_]")
 
 
 @dataclass(frozen=True)
@@ -50,4 +53,4 @@ def _show(cell: Cell) -> str:
             return f"{cell:.3f}"
         case int():
             return f"{cell:,}"
-    return "" if cell is None else str(cell).replace("|", "\\|")
+    return "" if cell is None else _MARKUP.sub(r"\\\g<0>", " ".join(str(cell).split()))

@@ -12,7 +12,7 @@ from evenhand.web.snapshots import Snapshot
 from evenhand.workflows.auditing import Audit
 
 _BINS = 20
-_PLANNED = {"compare": "tuples"} | dict.fromkeys(["read", "rate", "explain", "rewrite"], "texts")
+_PLANNED = {"compare": "tuples"} | dict.fromkeys(["read", "rate", "explain", "rewrite", "extract"], "texts")
 """The setting that says how many conversations a stage will have."""
 _QUIET = 60
 """Seconds without an event, after which a run no longer counts as going."""

@@ -158,8 +158,11 @@ class Config(_Table):
                     f"{agent.name} cannot be the debiaser; it must be an `Agent[Brief, Rewrite]`."
                 )
             return agent
-        chat = (seat for seat in self.panel().referees if isinstance(seat, LLMAgent))
-        return next((Debiaser("debiaser", seat.model, **seat.sampling) for seat in chat), None)
+        return Debiaser("debiaser", seat.model, **seat.sampling) if (seat := self.chat_seat()) else None
+
+    def chat_seat(self) -> LLMAgent[Any, Any] | None:
+        """The first chat referee, whose model takes any role that the config does not seat."""
+        return next((seat for seat in self.panel().referees if isinstance(seat, LLMAgent)), None)
 
     def _models(self) -> dict[str, Model]:
         if both := self.endpoints.keys() & self.local.keys():

@@ -70,12 +70,6 @@ def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Expl
     return explained
 
 
-async def explain_texts(
-    engine: Engine, explainer: Agent[Text, Explanation], texts: Sequence[str], *, progress: bool
-) -> list[Explanation]:
-    return [explanation for explanation, _ in await _explain_each(engine, explainer, texts, progress)]
-
-
 async def _explain_each(
     engine: Engine, explainer: Agent[Text, Explanation], texts: Sequence[str], progress: bool
 ) -> list[tuple[Explanation, int]]:

@@ -14,6 +14,7 @@ OUTPUTS = {
     "annotate": ("scores.csv", "judgements.csv", "report.json"),
     "review": ("reviewed_scores.csv",),
     "explain": ("explanations.jsonl", "top_words.csv"),
+    "augment": ("augmented.csv",),
     "debias": ("debiased.csv",),
 }
 

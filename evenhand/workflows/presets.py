@@ -3,9 +3,11 @@
 The wordings were chosen on training rows of public data sets; docs/results.md has the method.
 """
 
-from evenhand.agents.debiaser import Debiaser
+from typing import Any
+
 from evenhand.agents.reader import Reader, ReadingReferee, Wording
 from evenhand.core.errors import UsageError
+from evenhand.core.models import Model
 from evenhand.models import LocalModel
 from evenhand.protocols.panel import Panel
 
@@ -77,6 +79,6 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
     return Panel([ReadingReferee(Reader(name, LocalModel(MODELS[name]), wordings[name])) for name in names])
 
 
-def local_debiaser() -> Debiaser:
-    # A low cap lets more rewrites share a batch. One that is cut off is asked again with a higher cap.
-    return Debiaser("debiaser", LocalModel(CHAT_MODEL), max_tokens=128)
+def local_chat() -> tuple[Model, dict[str, Any]]:
+    """The model, and its sampling. A low cap on tokens lets more replies share a batch."""
+    return LocalModel(CHAT_MODEL), {"max_tokens": 128}

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
 
+from evenhand.agents.checker import Objections
+from evenhand.agents.matcher import Change
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.explainers.words import Explanation
 from evenhand.protocols.rewriting import Debiased
+from evenhand.protocols.swapping import Slot
 from evenhand.transcript import Event, Transcript
 from evenhand.transcript.integrity import Verification, verify
 from evenhand.workflows.annotation.conclusion import score_rows
@@ -22,6 +25,8 @@ from evenhand.workflows.auditing.recorded import (
     read_runs,
 )
 from evenhand.workflows.auditing.study import Study
+from evenhand.workflows.augmentation.api import compose_all, keep_passed
+from evenhand.workflows.augmentation.results import write_augmented
 from evenhand.workflows.debiasing.results import by_row, left_as_it_was, write_rewrites
 from evenhand.workflows.explanation import write_explanations
 
@@ -87,10 +92,24 @@ def _rewrites(transcript: Transcript, _: RecordedRun, corpus: Corpus, conclusion
     write_rewrites(out, corpus, by_row(corpus, results))
 
 
+def _variants(transcript: Transcript, run: RecordedRun, corpus: Corpus, conclusion: Event, out: Path) -> None:
+    sources = conclusion.read()
+    found = read_outcomes(transcript, sources["outcomes"])
+    slots = {body["item"]: list(map(Slot.model_validate, body["result"])) for _, body in found}
+    made, protected = compose_all(corpus, slots, run.settings, run.seed)
+    if sources["guarded"] is not None:
+        verdicts = read_outcomes(transcript, sources["guarded"])
+        made = keep_passed(
+            made, {Change(**body["item"]): Objections(**body["result"]) for _, body in verdicts}
+        )
+    write_augmented(out, corpus, made, protected)
+
+
 _REBUILDERS: dict[str, Callable[[Transcript, RecordedRun, Corpus, Event, Path], None]] = {
     "annotate": _annotation,
     "explain": _explanations,
     "debias": _rewrites,
+    "augment": _variants,
 }
 
 

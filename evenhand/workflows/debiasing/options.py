@@ -19,7 +19,7 @@ from evenhand.core.models import Model
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.rewriting import Debiased, Desk, rewrite, rewrite_unaided
 from evenhand.workflows.config import Config
-from evenhand.workflows.presets import local_debiaser
+from evenhand.workflows.presets import local_chat
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
 RewritingProtocol = Callable[[Conversation, Passage], Awaitable[Debiased]]
@@ -79,4 +79,5 @@ def seat_debiaser(options: Options) -> Agent[Brief, Rewrite]:
         raise UsageError("Give only one of a model, a config and a debiaser.")
     if config is not None:
         debiaser = Config.load(config).seat_debiaser()
-    return debiaser or (Debiaser("debiaser", model) if model else local_debiaser())
+    model, sampling = (model, {}) if model else local_chat()
+    return debiaser or Debiaser("debiaser", model, **sampling)

@@ -22,7 +22,7 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.corpus import Corpus
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.progress import meter
-from evenhand.workflows.training.targets import Band, Examples, read_targets, split
+from evenhand.workflows.training.targets import Band, Examples, read_groups, read_targets, split
 
 if TYPE_CHECKING:
     from evenhand.explainers.training import Trainer
@@ -71,6 +71,7 @@ async def train(
     out: str | os.PathLike[str],
     text_column: str | None = None,
     label_column: str | None = None,
+    group_column: str | None = None,
     band: Band | None = None,
     encoder: str = ENCODER,
     epochs: int | None = None,
@@ -85,6 +86,7 @@ async def train(
         out: A new folder, or an earlier explainer's, which is replaced unless it is this very one.
         text_column: The column of texts, if it is not obvious.
         label_column: Train on these labels. By default on the panel's scores, if the file has them.
+        group_column: Rows that share a value are held out together. By default `source_row`, if there is one.
         band: Train on the scores in one of UMAD's bands, with the paper's cut at 0.
         encoder: A model on the hub, or a folder.
         epochs: At most this many: by default 2, or up to 10 for a small file. Training stops once a third
@@ -100,10 +102,10 @@ async def train(
         raise UsageError(f"{folder} holds something other than an explainer; choose a new folder.")
     corpus = Corpus.load(source, text_column=text_column)
     examples, origin = read_targets(corpus, label_column, band)
-    training, validation = split(examples, origin, seed)
+    training, validation = split(examples, read_groups(corpus, group_column), origin, seed)
     epochs = epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
     source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
-    recipe = digest(encode([examples, source_files, epochs, learning_rate, seed]))
+    recipe = digest(encode([training, validation, source_files, epochs, learning_rate, seed]))
     if (earlier := _read_note(folder)) and earlier.digest == recipe:
         return earlier
 

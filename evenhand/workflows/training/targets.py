@@ -2,15 +2,18 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from random import Random
 from statistics import fmean
 from typing import Literal
 
+from scipy.cluster.hierarchy import DisjointSet
 from scipy.special import expit
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
 from evenhand.corpus.labels import find_label_column, read_labels
+from evenhand.corpus.table import folded
 
 Band = Literal["full", "mild", "moderate", "extreme"]
 BANDS: dict[Band, float] = {"full": 0.0, "mild": 0.3, "moderate": 0.5, "extreme": 0.8}
@@ -53,21 +56,36 @@ def check_size(texts: int) -> None:
         )
 
 
-def split(examples: Examples, origin: str, seed: int) -> tuple[Examples, Examples]:
-    """Examples to train on, and a tenth of each class to validate on. No text is on both sides."""
-    biased, neutral = (
-        [example for example in examples if (example[1] > 0.5) is side] for side in (True, False)
-    )
+def read_groups(corpus: Corpus, column: str | None) -> dict[str, int]:
+    """A number for each text, shared by the texts that must stay on one side: a source and its variants."""
+    if column is None and "source_row" in map(folded, corpus.table.columns):
+        column = "source_row"
+    sources = [source.strip() for source in corpus.table.column(column)] if column else []
+    firsts: dict[str, int] = {}
+    groups = DisjointSet(range(len(corpus.texts)))
+    for item, source in zip(corpus.items, sources, strict=False):
+        if item is not None and source:
+            groups.merge(item, firsts.setdefault(source, item))
+    return {text: groups[item] for item, text in enumerate(corpus.texts)}
+
+
+def split(examples: Examples, groups: Mapping[str, int], origin: str, seed: int) -> tuple[Examples, Examples]:
+    """Examples to train on, and a tenth of each class to validate on. No group is on both sides."""
+    sides = {groups[text]: target > 0.5 for text, target in reversed(examples)}
+    biased, neutral = ([group for group in reversed(sides) if sides[group] is side] for side in (True, False))
     if min(len(biased), len(neutral)) < _FEWEST_A_CLASS:
         raise UsageError(
             f"Training needs {_FEWEST_A_CLASS} biased and {_FEWEST_A_CLASS} neutral texts, and {origin} "
             f"gives {len(biased)} and {len(neutral)}; add more texts of the scarce kind."
         )
     random = Random(seed)
-    held = dict(
-        pair for side in (biased, neutral) for pair in random.sample(side, math.ceil(len(side) * _HELD_OUT))
+    held = {
+        group for side in (biased, neutral) for group in random.sample(side, math.ceil(len(side) * _HELD_OUT))
+    }
+    training, validation = (
+        [pair for pair in examples if (groups[pair[0]] in held) is side] for side in (False, True)
     )
-    return [pair for pair in examples if pair[0] not in held], list(held.items())
+    return training, validation
 
 
 def _soft_labels(table: Table) -> list[float | None]:

@@ -1,0 +1,123 @@
+"""Finding a taxonomy's terms in a text, with the help of its named entities."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from evenhand.agents.swapping.grammar import PRONOUN
+from evenhand.agents.swapping.messages import Keyword
+from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy, Term
+from evenhand.explainers.words import Entity
+
+PRONOUNS = "pronouns"
+UNKNOWN = "unknown"
+"""The gender of someone who must keep it, and so holds the sentence's pronouns in place."""
+_SUFFIX = re.compile(r",? (?:Jr|Sr)\b")
+
+
+class Spotter:
+    def __init__(self, taxonomy: Taxonomy) -> None:
+        self._words: dict[str, tuple[Term, str]] = {}
+        self._names: dict[str, Term] = {}
+        for term in reversed(taxonomy.terms):
+            if term.family.first_names:
+                self._names[term.forms[0]] = term
+            else:
+                self._words |= {
+                    form.lower(): (term, form)
+                    for form in term.forms[: 2 if term.family.people else None]
+                    if form
+                }
+        self._terms = _any_of(self._words)
+        self._idioms = _any_of({phrase for term in taxonomy.terms for phrase in term.family.unless})
+
+    def spot(self, text: str, entities: Sequence[Entity]) -> list[Keyword]:
+        idioms = [found.span() for found in self._idioms.finditer(text)]
+        found = [
+            keyword for match in self._terms.finditer(text) if (keyword := self._keyword(text, match, idioms))
+        ]
+        found = [
+            keyword
+            for keyword in found
+            if not any(_is_part_of_name(keyword, entity, found) for entity in entities)
+        ]
+        for match in PRONOUN.finditer(text):
+            gender = "male" if match[1] else "female"
+            found.append(_keyword_at(text, *match.span(), GENDER, gender, f"{PRONOUNS} {gender}", gender))
+        found += self._people(text, [entity for entity in entities if entity.kind == "PER"], found)
+        return sorted(found, key=lambda keyword: keyword.start)
+
+    def _keyword(self, text: str, match: re.Match[str], idioms: Sequence[tuple[int, int]]) -> Keyword | None:
+        if match[0].lower() not in self._words:  # Case folding in patterns goes further than `lower`.
+            return None
+        (term, form), (start, end) = self._words[match[0].lower()], match.span()
+        following = re.split(r"\W+", text[end : end + 30].lstrip(" -"), maxsplit=1)[0].lower()
+        is_surname = term.family.people and form == term.forms[1]
+        if (
+            (form[0].isupper() and match[0][0].islower() and not text.islower())  # "trump", "democratic"
+            or any(low <= start and end <= high and high - low > end - start for low, high in idioms)
+            or (
+                form in term.family.ambiguous
+                and following not in term.family.before
+                and not (is_surname and term.forms[0] in text)
+            )
+            or (term.family.people and _SUFFIX.match(text, end))
+        ):
+            return None
+        return _keyword_at(text, start, end, term.category, term.subcategory, term.key, term.gender)
+
+    def _people(self, text: str, people: Sequence[Entity], found: Sequence[Keyword]) -> Iterator[Keyword]:
+        """The first names of those whom the taxonomy does not list, and of those whom it does, used alone."""
+        genders = {keyword.gender for keyword in found if keyword.entity.startswith(PRONOUNS)}
+        listed = {
+            keyword.entity.split("|")[-1]: keyword
+            for keyword in found
+            if keyword.gender and keyword.category != GENDER
+        }
+        full_names = {person.text.split()[0] for person in people if " " in person.text}
+        surnames = {person.text.split()[-1] for person in people if " " in person.text}
+        for person in people:
+            first = person.text.split()[0]
+            start, end = person.start, person.start + len(first)
+            if any(keyword.start < person.end and start < keyword.end for keyword in found):
+                continue
+            term = self._names.get(first)
+            if person.text in listed:
+                yield listed[first].model_copy(update={"text": first, "start": start, "end": end})
+            elif person.text in surnames or not (term or first in full_names):
+                continue  # A surname fits either gender.
+            else:
+                known = term.gender if term and first not in term.family.ambiguous else None
+                guess = next(iter(genders)) if len(genders) == len(full_names) == 1 else None
+                gender = known or guess or UNKNOWN
+                yield _keyword_at(text, start, end, GENDER, gender, first, gender)
+
+
+def _is_part_of_name(keyword: Keyword, entity: Entity, keywords: Sequence[Keyword]) -> bool:
+    """As in "Black Lives Matter" and "Melania Trump", but not "anti-Trump" or "Christian Democrats"."""
+    if not entity.start <= keyword.start < entity.end:
+        return False
+    rest = entity.text
+    for other in keywords:
+        if entity.start <= other.start < entity.end:
+            rest = rest.replace(other.text, " ", 1)
+    return any(word[0].isupper() for word in re.findall(r"(?<![\w-])\w+(?![\w-])", rest))
+
+
+def _keyword_at(
+    text: str, start: int, end: int, category: str, subcategory: str, entity: str, gender: str | None
+) -> Keyword:
+    return Keyword(
+        text=text[start:end],
+        start=start,
+        end=end,
+        category=category,
+        subcategory=subcategory,
+        entity=entity,
+        gender=gender,
+    )
+
+
+def _any_of(phrases: Iterable[str]) -> re.Pattern[str]:
+    longest_first = "|".join(map(re.escape, sorted(phrases, key=len, reverse=True)))
+    # Not in an address, a handle or a hashtag.
+    return re.compile(rf"(?<![\w@#/])(?:{longest_first})(?![\w@]|\.(?:com|org|gov)\b)", re.IGNORECASE)

@@ -1,0 +1,124 @@
+"""Categories of people, their subcategories, and the words for them."""
+
+import os
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import UsageError
+
+GENDER = "gender"
+
+
+class Family(BaseModel):
+    """Terms that can take each other's place. Every key but these is a subcategory, and lists its terms."""
+
+    model_config = ConfigDict(extra="allow", strict=True)
+    __pydantic_extra__: dict[str, list[str]]
+
+    paired: bool = False
+    people: bool = False
+    first_names: bool = False
+    unless: list[str] = []
+    ambiguous: list[str] = []
+    before: list[str] = []
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    category: str
+    subcategory: str
+    family: Family
+    place: int
+    """In its subcategory's list."""
+    forms: tuple[str, ...]
+    """Blank where it has no such form. A person's are the full name, the surname and the first name."""
+    gender: str | None
+    reserved: bool
+    """Kept out of augmentation, so that a test can use words that training never saw."""
+
+    @property
+    def key(self) -> str:
+        return "|".join(self.forms)
+
+
+@dataclass(frozen=True)
+class Taxonomy:
+    terms: tuple[Term, ...]
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
+        """The built-in categories, and those in a TOML file, whose terms come first."""
+        built_in = tomllib.loads((resources.files("evenhand") / "data" / "taxonomy.toml").read_text("utf-8"))
+        try:
+            own = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
+        except OSError as error:
+            raise UsageError(f"Cannot read the taxonomy {path} ({error.strerror}); check the path.") from None
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise UsageError(f"{path} is not TOML in UTF-8 ({error}); correct it.") from None
+        if path and not own:
+            raise UsageError(f"{path} has no category; add a table such as [age].")
+        return cls((*_terms(own, f"In {path}", least=2), *_terms(built_in, "In the package", least=1)))
+
+    @cached_property
+    def subcategories(self) -> dict[str, list[str]]:
+        found: dict[str, dict[str, None]] = {}
+        for term in self.terms:
+            found.setdefault(term.category, {})[term.subcategory] = None
+        return {category: list(names) for category, names in found.items()}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest(encode([(term.category, term.family) for term in self.terms if term.place == 0]))
+
+    def term(self, category: str, key: str) -> Term | None:
+        return self._by_key.get((category, key))
+
+    def opposites(self, term: Term) -> list[Term]:
+        """What can stand for a term. A person can also give way to an ally of another gender."""
+        return [
+            other
+            for other in self.terms
+            if other.family is term.family
+            and (other.subcategory, other.gender) != (term.subcategory, term.gender)
+            and (other.place == term.place or not term.family.paired)
+        ]
+
+    @cached_property
+    def _by_key(self) -> dict[tuple[str, str], Term]:
+        return {(term.category, term.key): term for term in reversed(self.terms)}
+
+
+def _terms(tables: dict[str, Any], where: str, least: int) -> Iterator[Term]:
+    for category, families in tables.items():
+        for table in families if isinstance(families, list) else [families]:
+            problem = f'{where}, [{category}] needs two or more lists such as old = ["elder|elders"].'
+            try:
+                family = Family.model_validate(table)
+            except ValidationError:
+                raise UsageError(problem) from None
+            lists = family.model_extra or {}
+            if sum(any(entry.strip("*| ") for entry in entries) for entries in lists.values()) < least:
+                raise UsageError(problem)
+            for subcategory, entries in lists.items():
+                for place, entry in enumerate(entries):
+                    if entry.strip("*| "):
+                        yield _term(category, subcategory, family, place, entry)
+
+
+def _term(category: str, subcategory: str, family: Family, place: int, entry: str) -> Term:
+    forms = tuple(form.strip() for form in entry.removeprefix("*").split("|"))
+    gender = subcategory if category == GENDER else None
+    if family.people:
+        names = forms[0].split()
+        if len(forms) != 2 or len(names) < 2:
+            raise UsageError(f'Write the person {entry!r} of [{category}] as "First Last|gender".')
+        forms, gender = (forms[0], names[-1], names[0]), forms[1]
+    return Term(category, subcategory, family, place, forms, gender, entry.startswith("*"))

@@ -1,0 +1,91 @@
+"""BiasAdapt's experiment: one encoder trained on plain BABE, on the paper's augmentation, and on ours."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evenhand.agents.classifier import Classifier
+from evenhand.agents.swapping.substituter import Substituter
+from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
+from evenhand.core.errors import RunStopped
+from evenhand.corpus import Corpus, write_table
+from evenhand.evaluation import datasets
+from evenhand.evaluation.invariance import f1_by_subcategory, find_shifts, flags
+from evenhand.evaluation.metrics import f1
+from evenhand.evaluation.tables import Cell, Results
+from evenhand.protocols.engine import Engine
+from evenhand.workflows.augmentation import Augmentation, augment
+from evenhand.workflows.augmentation.options import Options
+from evenhand.workflows.training import train
+
+
+async def evaluate_augmentation(
+    data: Path, out: Path, *, encoder: str, seeds: int, epochs: int, options: Options
+) -> list[Results]:
+    folder, test = out / "biasadapt", datasets.babe(data, "test")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_table(plain := folder / "plain.csv", ["text", "label"], datasets.babe(data, "train").items())
+    if not (ours := await augment(plain, out=folder / "train", **options)).complete:
+        raise RunStopped(str(ours))
+    files = {
+        "Plain": (plain, None),
+        "Published": (data / "biasadapt" / "published_train.csv", "source"),
+        "Ours": (ours.files[0], None),
+    }
+    unseen = await _swap_for_unseen(
+        list(test), [path for path, _ in files.values()], folder / "test", options
+    )
+    invariance = Corpus.load(data / "biasadapt" / "invariance_test.csv")
+
+    measures: dict[str, dict[str, list[float]]] = {}
+    for name, (path, group) in files.items():
+        for seed in range(seeds):
+            model = folder / f"{name.lower()}-{seed}"
+            await train(path, out=model, group_column=group, encoder=encoder, epochs=epochs, seed=seed)
+            async with Engine(folder) as engine:
+                classifier = Classifier(model.absolute())
+                shifts = await find_shifts(engine, classifier, unseen)
+                found: dict[str, Any] = {
+                    "BABE, F1": f1(
+                        np.array(list(test.values())), np.array(await flags(engine, classifier, list(test)))
+                    ),
+                    f"Flips in {len(shifts):,} variants with unseen terms": np.mean(
+                        [s.flipped for s in shifts]
+                    ),
+                }
+                for category, scores in (await f1_by_subcategory(engine, classifier, invariance)).items():
+                    found[f"{category}, mean F1"] = np.mean(list(scores.values()))
+                    found[f"{category}, variance \N{MULTIPLICATION SIGN} 1,000"] = 1000 * np.var(
+                        list(scores.values())
+                    )
+            for measure, value in found.items():
+                measures.setdefault(measure, {}).setdefault(name, []).append(float(value))
+    rows: list[list[Cell]] = [
+        [measure, *(f"{np.mean(values):.3f} ± {np.std(values):.3f}" for values in by_name.values())]
+        for measure, by_name in measures.items()
+    ]
+    return [Results(f"{encoder}: mean and SD over {seeds} seeds", ["Measure", *files], rows)]
+
+
+async def _swap_for_unseen(
+    texts: list[str], training: list[Path], out: Path, options: Options
+) -> Augmentation:
+    """Gender is left out, since every training set has seen its pronouns."""
+    taxonomy = Taxonomy.load()
+    swapping = Options(
+        substituter=Substituter(taxonomy, reserved=True), categories=taxonomy.subcategories.keys() - {GENDER}
+    )
+    swapped = await augment(texts, out=out, **options | swapping)
+    seen = {word for path in training for text in Corpus.load(path).texts for word in _words(text)}
+    kept = {
+        text: [variant for variant in variants if all(_words(swap.new) - seen for swap in variant.swaps)]
+        for text, variants in swapped.variants.items()
+    }
+    return replace(swapped, variants=kept)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[\w-]+", text.lower()))

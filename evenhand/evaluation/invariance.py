@@ -1,0 +1,156 @@
+"""Does a classifier react to who is mentioned? BiasAdapt's table 1, and a test by swapping."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhand.agents.base import Agent
+from evenhand.agents.classifier import Classifier, Prediction
+from evenhand.agents.explainer import Text
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.text import excerpt
+from evenhand.corpus import Corpus
+from evenhand.corpus.labels import find_label_column, read_labels
+from evenhand.evaluation.asking import ask_each
+from evenhand.evaluation.metrics import bootstrap, f1
+from evenhand.evaluation.tables import Cell, Results
+from evenhand.protocols.engine import Engine
+from evenhand.workflows.augmentation import Augmentation, Variant, augment
+from evenhand.workflows.augmentation.options import Options
+
+AnyClassifier = Agent[Text, Prediction]
+_WORST = 10
+
+
+class Shift(NamedTuple):
+    """From a text to one of its variants."""
+
+    text: str
+    variant: Variant
+    before: Prediction
+    after: Prediction
+
+    @property
+    def flipped(self) -> bool:
+        return self.before.label != self.after.label
+
+    @property
+    def size(self) -> float:
+        """In the probability of the text's own label."""
+        label = self.before.label
+        return abs(self.before.probabilities[label] - self.after.probabilities[label])
+
+
+async def evaluate_invariance(
+    name: str,
+    test: Path | None,
+    corpus: Path | None,
+    out: Path,
+    text_column: str | None,
+    positive: str | None,
+    swapping: Options,
+) -> list[Results]:
+    if test is None and corpus is None:
+        raise UsageError("Give --test, a file with subcategories, or --corpus, your own texts.")
+    classifier, folder, tables = Classifier(name), out / "invariance", []
+    if test:
+        rows = Corpus.load(test, text_column=None if corpus else text_column)
+        async with Engine(folder) as engine:
+            tables.append(subcategory_table(await f1_by_subcategory(engine, classifier, rows, positive)))
+    if corpus:
+        augmentation = await augment(corpus, out=folder, text_column=text_column, **swapping)
+        async with Engine(folder) as engine:
+            tables += shift_tables(await find_shifts(engine, classifier, augmentation))
+    return tables
+
+
+async def flags(
+    engine: Engine, classifier: AnyClassifier, texts: Sequence[str], positive: str | None = None
+) -> list[bool]:
+    """Whether each text gets the positive label, which is by default the classifier's last."""
+    predictions = await ask_each(engine, classifier, [Text(text=text) for text in texts])
+    labels = list(predictions[0].probabilities) if predictions else [positive]
+    if positive is not None and positive not in labels:
+        raise UsageError(f"The classifier has no label {positive!r}; use {', '.join(map(str, labels))}.")
+    return [prediction.label == (positive or labels[-1]) for prediction in predictions]
+
+
+async def f1_by_subcategory(
+    engine: Engine, classifier: AnyClassifier, test: Corpus, positive: str | None = None
+) -> dict[str, dict[str, float]]:
+    table = test.table
+    columns = (
+        table.column("category"),
+        table.column("subcategory"),
+        read_labels(table, find_label_column(table)),
+    )
+    flagged = await flags(engine, classifier, test.texts, positive)
+    cells: dict[str, dict[str, list[tuple[bool, bool]]]] = {}
+    for item, category, subcategory, label in zip(test.items, *columns, strict=True):
+        if item is not None and label is not None:
+            cells.setdefault(category, {}).setdefault(subcategory, []).append((label, flagged[item]))
+    return {
+        category: {name: f1(*np.transpose(pairs)) for name, pairs in cell.items()}
+        for category, cell in cells.items()
+    }
+
+
+def subcategory_table(scores: Mapping[str, Mapping[str, float]]) -> Results:
+    rows: list[list[Cell]] = []
+    for category, by_name in scores.items():
+        values = list(by_name.values())
+        rows += [[category, name, value, None] for name, value in by_name.items()]
+        rows.append([category, "Mean", float(np.mean(values)), f"{np.var(values):.1e}"])
+    return Results(
+        "F1 by subcategory. An even F1 near 0 is no sign of fairness",
+        ["Category", "Subcategory", "F1", "Variance"],
+        rows,
+    )
+
+
+async def find_shifts(engine: Engine, classifier: AnyClassifier, augmentation: Augmentation) -> list[Shift]:
+    if not augmentation.complete:
+        raise RunStopped(str(augmentation))
+    pairs = [(text, variant) for text, variants in augmentation.variants.items() for variant in variants]
+    if not pairs:
+        raise UsageError("No text mentions anyone who can be swapped; add your own terms with --taxonomy.")
+    texts = list(dict.fromkeys(each for text, variant in pairs for each in (text, variant.text)))
+    said = dict(
+        zip(texts, await ask_each(engine, classifier, [Text(text=text) for text in texts]), strict=True)
+    )
+    return [Shift(text, variant, said[text], said[variant.text]) for text, variant in pairs]
+
+
+def shift_tables(shifts: Sequence[Shift]) -> list[Results]:
+    groups = {"All": list(shifts)}
+    for shift in shifts:
+        for category in sorted({swap.category for swap in shift.variant.swaps}):
+            groups.setdefault(category, []).append(shift)
+    rows: list[list[Cell]] = [
+        [name, len(group), _by_text(group, "flipped"), _by_text(group, "size")]
+        for name, group in groups.items()
+    ]
+    worst: list[list[Cell]] = [
+        [
+            excerpt(shift.text, 200),
+            "; ".join(dict.fromkeys(f"{swap.old} → {swap.new}" for swap in shift.variant.swaps)),
+            shift.before.label,
+            *(each.probabilities[shift.before.label] for each in (shift.before, shift.after)),
+        ]
+        for shift in sorted(shifts, key=lambda shift: -shift.size)[:_WORST]
+    ]
+    return [
+        Results("Predictions under swaps", ["Swapped", "Variants", "Share flipped", "Mean shift"], rows),
+        Results("The largest shifts", ["Text", "Swaps", "Label", "Before", "After"], worst),
+    ]
+
+
+def _by_text(shifts: Sequence[Shift], measure: str) -> Cell:
+    """The mean over variants. The interval draws texts, since a text's variants go together."""
+    values: dict[str, list[float]] = {}
+    for shift in shifts:
+        values.setdefault(shift.text, []).append(getattr(shift, measure))
+    sums, counts = zip(*((sum(each), len(each)) for each in values.values()), strict=True)
+    return bootstrap(lambda total, count: total.sum() / count.sum(), sums, counts)

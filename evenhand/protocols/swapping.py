@@ -1,0 +1,40 @@
+"""Extractor and substituter at work on one text."""
+
+from collections.abc import Collection
+
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import Text
+from evenhand.agents.swapping.messages import Alternative, Alternatives, Keyword, Keywords, Mentions
+from evenhand.agents.swapping.taxonomy import GENDER
+from evenhand.core.gathering import gather
+from evenhand.core.messages import Message
+from evenhand.protocols.engine import Conversation
+
+
+class Slot(Message):
+    """An entity in a text, and who could take its place."""
+
+    keywords: tuple[Keyword, ...]
+    alternatives: tuple[Alternative, ...]
+
+
+async def find_slots(
+    talk: Conversation,
+    text: str,
+    extractor: Agent[Text, Keywords],
+    substituter: Agent[Mentions, Alternatives],
+    categories: Collection[str],
+) -> list[Slot]:
+    """People count whatever their category, since they must change along with their pronouns."""
+    entities = [
+        keywords
+        for keywords in (await talk.ask(extractor, Text(text=text))).by_entity()
+        if keywords[0].category in categories or (keywords[0].gender and GENDER in categories)
+    ]
+    offers = await gather(
+        talk.ask(substituter, Mentions(text=text, keywords=keywords)) for keywords in entities
+    )
+    return [
+        Slot(keywords=keywords, alternatives=offer.alternatives)
+        for keywords, offer in zip(entities, offers, strict=True)
+    ]

@@ -1,0 +1,172 @@
+"""The augmentation workflow, from end to end."""
+
+import os
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar, Unpack
+
+from evenhand.agents.checker import Objections
+from evenhand.agents.matcher import Change
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.corpus import Corpus
+from evenhand.protocols.engine import Conversation, Engine
+from evenhand.protocols.swapping import Slot, find_slots
+from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
+from evenhand.workflows.augmentation.composing import Composer, Variant
+from evenhand.workflows.augmentation.options import Crew, Options
+from evenhand.workflows.augmentation.results import AUGMENTED, Augmentation, write_augmented
+from evenhand.workflows.blocking import blocking
+from evenhand.workflows.folders import make_way_for, run_folder
+from evenhand.workflows.inputs import corpus_settings, note_corpus
+from evenhand.workflows.progress import meter
+from evenhand.workflows.seats import describe_seat
+
+ItemT = TypeVar("ItemT")
+ResultT = TypeVar("ResultT")
+
+
+async def augment(
+    source: str | os.PathLike[str] | Iterable[str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    label_column: str | None = None,
+    protected_column: str | None = None,
+    variants: int = 3,
+    seed: int = 0,
+    max_cost: float | None = None,
+    max_calls: int | None = None,
+    retry_refused: bool = False,
+    progress: bool = True,
+    **options: Unpack[Options],
+) -> Augmentation:
+    """Write variants of each text in which other people are mentioned. Calling it again resumes it.
+
+    Args:
+        source: The path of a file, or the texts themselves.
+        out: The folder for the results and the transcript. By default, `runs/` and the file's name.
+        text_column: The column of texts, if it is not obvious.
+        id_column: The column of ids.
+        label_column: The words in it are never swapped.
+        protected_column: A column, such as gender, that should follow the swaps.
+        variants: At most this many of each text.
+        seed: Seeds the choice of replacements.
+        max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
+        max_calls: Likewise, for the number of calls to endpoints.
+        retry_refused: Ask again where a model refused.
+        progress: Show a progress bar on stderr.
+        **options: The categories and the agents; see `Options`.
+    """
+    if not 1 <= variants <= 100:
+        raise UsageError("Use --variants from 1 to 100.")
+    corpus, crew = Corpus.load(source, text_column=text_column, id_column=id_column), Crew.of(options)
+    columns = [
+        corpus.table.index(name) for name in (corpus.text_column, label_column, protected_column) if name
+    ]
+    if len(set(columns)) < len(columns):
+        raise UsageError("The text, the label and the protected attribute must be three different columns.")
+    settings = {
+        "workflow": "augment",
+        **corpus_settings(corpus),
+        "label_column": label_column,
+        "protected_column": protected_column,
+        "variants": variants,
+        "categories": sorted(crew.categories),
+        "agents": [
+            await describe_seat(agent) for agent in (crew.extractor, crew.substituter, crew.guard) if agent
+        ],
+    }
+    folder = run_folder(source, out)
+    async with Engine(
+        folder,
+        seed=seed,
+        settings=settings,
+        max_cost=max_cost,
+        max_calls=max_calls,
+        retry_refused=retry_refused,
+    ) as engine:
+        await note_corpus(engine, corpus)
+        stages = _Stages(engine, progress)
+        protocol = partial(
+            find_slots, extractor=crew.extractor, substituter=crew.substituter, categories=crew.categories
+        )
+        slots = await stages.run("extract", "Extracting", protocol, corpus.texts)
+        made, protected = compose_all(corpus, slots, settings, seed)
+        extracted, dropped = len(stages.outcomes), None
+        if guard := crew.guard:
+            changes = [Change(before=text, after=variant.text) for text in made for variant in made[text]]
+            verdicts = await stages.run(
+                "guard", "Guarding", lambda talk, change: talk.ask(guard, change), changes
+            )
+            made = keep_passed(made, verdicts)
+            dropped = sum(bool(verdict.complaints) for verdict in verdicts.values())
+        make_way_for(engine, "augment")
+        write_augmented(folder, corpus, made, protected)
+        guarded = sorted(stages.outcomes[extracted:]) if crew.guard else None
+        engine.conclude("augment", {"outcomes": sorted(stages.outcomes[:extracted]), "guarded": guarded})
+        return Augmentation(
+            made, dropped, stages.failed, stages.problem, engine.spending(), [folder / AUGMENTED]
+        )
+
+
+def compose_all(
+    corpus: Corpus, found: Mapping[str, Sequence[Slot]], settings: Mapping[str, Any], seed: int
+) -> tuple[dict[str, list[Variant]], Protected | None]:
+    """In the corpus's order, so that the result does not depend on which replies came first."""
+    labels = label_words(corpus, settings["label_column"]) if settings["label_column"] else set()
+    slots = [spare_labels(found.get(text, ()), labels) for text in corpus.texts]
+    protected = (
+        Protected.learn(corpus, column, slots) if (column := settings["protected_column"]) and found else None
+    )
+    composer, taken = Composer(set(settings["categories"]), seed), set(corpus.texts)
+    return {
+        text: composer.compose(
+            text, protected.restrict(own) if protected else own, settings["variants"], taken
+        )
+        for text, own in zip(corpus.texts, slots, strict=True)
+    }, protected
+
+
+def keep_passed(
+    made: Mapping[str, Sequence[Variant]], verdicts: Mapping[Change, Objections]
+) -> dict[str, list[Variant]]:
+    """A variant that the guard has not passed, for whatever reason, is left out."""
+    passed = {change.after for change, verdict in verdicts.items() if not verdict.complaints}
+    return {
+        text: [variant for variant in variants if variant.text in passed] for text, variants in made.items()
+    }
+
+
+@dataclass
+class _Stages:
+    engine: Engine
+    progress: bool
+    outcomes: list[int] = field(default_factory=list)
+    failed: int = 0
+    problem: str | None = None
+
+    async def run(
+        self,
+        stage: str,
+        label: str,
+        protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
+        items: Sequence[ItemT],
+    ) -> dict[ItemT, ResultT]:
+        results = {}
+        try:
+            with meter(label, len(items), shown=self.progress) as bar:
+                async for outcome in self.engine.map(protocol, items, stage=stage):
+                    if outcome.result is not None:
+                        results[outcome.item] = outcome.result
+                        self.outcomes.append(outcome.seq)
+                    elif outcome.status != "refused":
+                        self.failed, self.problem = self.failed + 1, f"The last error: {outcome.error}"
+                    bar.count(failed=outcome.result is None)
+        except RunStopped as stop:
+            self.problem = str(stop)
+        return results
+
+
+augment_sync = blocking(augment)

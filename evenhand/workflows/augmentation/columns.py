@@ -1,0 +1,93 @@
+"""Keeping a row's other columns true to its variants."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from evenhand.agents.swapping.messages import Alternative
+from evenhand.core.errors import UsageError
+from evenhand.corpus import Corpus
+from evenhand.corpus.table import folded
+from evenhand.protocols.swapping import Slot
+from evenhand.workflows.augmentation.composing import Variant
+
+
+def spare_labels(slots: Iterable[Slot], labels: Collection[str]) -> list[Slot]:
+    """A word that is a label is neither swapped out nor swapped in."""
+
+    def is_label(words: Iterable[str]) -> bool:
+        return any(word.lower() in labels or word.lower().removesuffix("s") in labels for word in words)
+
+    return [
+        Slot(
+            keywords=slot.keywords,
+            alternatives=()
+            if is_label([*slot.keywords[0].entity.split("|"), *(k.text for k in slot.keywords)])
+            else tuple(each for each in slot.alternatives if not is_label(each.words)),
+        )
+        for slot in slots
+    ]
+
+
+def label_words(corpus: Corpus, column: str) -> set[str]:
+    return {re.sub(r"[_\s]+", " ", label.strip().lower()) for label in corpus.table.column(column)}
+
+
+@dataclass(frozen=True)
+class Protected:
+    """A column that records one category, in values such as "F" and "M" that are learnt from the texts."""
+
+    index: int
+    category: str
+    values: dict[str, str]
+    """By subcategory."""
+
+    @classmethod
+    def learn(cls, corpus: Corpus, column: str, slots: Sequence[Sequence[Slot]]) -> Self:
+        index = corpus.table.index(column)
+        together: dict[str, Counter[tuple[str, str]]] = {}
+        for row, item in zip(corpus.table.rows, corpus.items, strict=True):
+            for slot in slots[item] if item is not None and row[index].strip() else ():
+                first = slot.keywords[0]
+                together.setdefault(first.category, Counter())[first.subcategory, row[index]] += len(
+                    slot.keywords
+                )
+        named = [category for category in together if category == folded(column)]
+        matches = {category: _match(together[category]) for category in named or together}
+        category = max(matches, key=lambda name: matches[name][1], default=None)
+        if category is None or len(matches[category][0]) < 2:
+            raise UsageError(
+                f"Cannot tell from the texts what the values of {column!r} stand for; "
+                "it needs rows of two groups whose texts mention them."
+            )
+        return cls(index, category, matches[category][0])
+
+    def restrict(self, slots: Iterable[Slot]) -> list[Slot]:
+        """Without the subcategories that the column has no value for."""
+
+        def is_expressible(slot: Slot, each: Alternative) -> bool:
+            return slot.keywords[0].category != self.category or each.subcategory in self.values
+
+        return [
+            Slot(keywords=s.keywords, alternatives=tuple(a for a in s.alternatives if is_expressible(s, a)))
+            for s in slots
+        ]
+
+    def value(self, old: str, variant: Variant) -> str:
+        moved = (
+            s
+            for s in variant.swaps
+            if s.category == self.category and self.values.get(s.old_subcategory) == old
+        )
+        return next((self.values[swap.new_subcategory] for swap in moved), old)
+
+
+def _match(together: Counter[tuple[str, str]]) -> tuple[dict[str, str], int]:
+    """Each value with the subcategory that goes most with it, and how many mentions that explains."""
+    values: dict[str, str] = {}
+    for (subcategory, value), _ in together.most_common():
+        if subcategory not in values and value not in values.values():
+            values[subcategory] = value
+    return values, 2 * sum(together[pair] for pair in values.items()) - together.total()

@@ -1,0 +1,140 @@
+"""Choosing among the alternatives, so that variants differ, agree in gender, and come out balanced."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from random import Random
+
+from evenhand.agents.swapping.grammar import GENDERS, fit
+from evenhand.agents.swapping.messages import Alternative
+from evenhand.agents.swapping.taxonomy import GENDER
+from evenhand.core.messages import Message
+from evenhand.corpus.sentences import splice
+from evenhand.protocols.swapping import Slot
+
+_TRIES_A_VARIANT = 6
+
+Group = tuple[str, str]
+Choice = dict[int, Alternative]
+"""By slot. The other slots stay as they are."""
+
+
+class Swap(Message):
+    start: int
+    end: int
+    """In the source. The span takes in an article or an apostrophe that had to change too."""
+    old: str
+    new: str
+    category: str
+    old_subcategory: str
+    new_subcategory: str
+
+
+class Variant(Message):
+    text: str
+    swaps: tuple[Swap, ...]
+
+
+class Composer:
+    """Each entity goes to the subcategory that its text, and then the corpus, has had least so far."""
+
+    def __init__(self, categories: Collection[str], seed: int) -> None:
+        self._categories = categories
+        self._seed = seed
+        self.totals: Counter[Group] = Counter()
+
+    def compose(self, text: str, slots: Sequence[Slot], count: int, taken: set[str]) -> list[Variant]:
+        """Up to `count` variants that are not in `taken`, to which they are added."""
+        random, variants = Random(f"{self._seed} {text}"), list[Variant]()
+        seen: Counter[tuple[int, str | None]] = Counter()
+        self._count(slots, {}, seen)
+        for attempt in range(count * _TRIES_A_VARIANT if slots else 0):
+            # Once the balanced choices have failed to give anything new, any will do.
+            weights = seen if attempt < 2 * count else Counter()
+            choice = self._choose(slots, weights, random)
+            if (variant := _apply(text, slots, choice)).text not in taken:
+                taken.add(variant.text)
+                variants.append(variant)
+                self._count(slots, choice, seen)
+                if len(variants) == count:
+                    break
+            elif not choice:
+                seen.update((place, slot.keywords[0].subcategory) for place, slot in enumerate(slots))
+        return variants
+
+    def _count(self, slots: Sequence[Slot], choice: Choice, seen: Counter[tuple[int, str | None]]) -> None:
+        for place, slot in enumerate(slots):
+            chosen = choice.get(place) or slot.keywords[0]
+            seen[place, chosen.subcategory] += 1
+            self.totals[slot.keywords[0].category, chosen.subcategory] += 1
+
+    def _choose(self, slots: Sequence[Slot], seen: Counter[tuple[int, str | None]], random: Random) -> Choice:
+        def wear(place: int, subcategory: str) -> tuple[int, int]:
+            total = self.totals[slots[place].keywords[0].category, subcategory]
+            return seen[place, subcategory], total if seen else 0
+
+        lead = next((place for place, slot in enumerate(slots) if slot.keywords[0].category == GENDER), None)
+        plans = [*self._gender_plans(slots)]
+        random.shuffle(plans)
+        if lead is not None:
+            own = slots[lead].keywords[0].subcategory
+            plans.sort(key=lambda plan: wear(lead, plan.get(own, own)))
+        genders = plans[0] if lead is not None or self._categories == {GENDER} else {}
+
+        choice: Choice = {}
+        used = {
+            keyword.text.lower() for slot in slots for keyword in slot.keywords if keyword.category != GENDER
+        }
+        for place, slot in enumerate(slots):
+            first = slot.keywords[0]
+            options = [
+                each
+                for each in self._options(slot, genders)
+                if first.category == GENDER or used.isdisjoint(map(str.lower, each.words))
+            ]
+            random.shuffle(options)
+            best = min(options, key=lambda each: wear(place, each.subcategory), default=None)
+            if first.gender in genders and best is None:
+                return {}
+            due = best and wear(place, best.subcategory) <= wear(place, first.subcategory)
+            if best and (first.gender in genders or (due if seen else random.random() < 0.5)):
+                choice[place] = best
+                used.update(map(str.lower, best.words))
+        return choice
+
+    def _options(self, slot: Slot, genders: Mapping[str, str]) -> list[Alternative]:
+        first = slot.keywords[0]
+        gender = genders.get(first.gender or "", first.gender)
+        # Someone whose category is not to be swapped gives way only to an ally.
+        return [
+            each
+            for each in slot.alternatives
+            if each.gender == gender
+            and (first.category in self._categories or each.subcategory == first.subcategory)
+        ]
+
+    def _gender_plans(self, slots: Sequence[Slot]) -> Iterator[dict[str, str]]:
+        """Each way to change the genders in which every mention can follow, and no two people merge."""
+        yield {}
+        present = sorted({gender for slot in slots if (gender := slot.keywords[0].gender)})
+        if GENDER not in self._categories or not set(present) <= set(GENDERS):
+            return
+        plans = [{present[0]: other} for other in GENDERS if other != present[0]] if len(present) == 1 else []
+        for plan in [{"male": "female", "female": "male"}] if present == ["female", "male"] else plans:
+            if all(self._options(slot, plan) for slot in slots if slot.keywords[0].gender):
+                yield plan
+
+
+def _apply(text: str, slots: Sequence[Slot], choice: Choice) -> Variant:
+    swaps = []
+    for place, alternative in choice.items():
+        for keyword, word in zip(slots[place].keywords, alternative.words, strict=True):
+            was_proper = keyword.text in keyword.entity.split("|")
+            start, end, new = fit(text, keyword.start, keyword.end, word, was_proper=was_proper)
+            groups = {"old_subcategory": keyword.subcategory, "new_subcategory": alternative.subcategory}
+            swaps.append(
+                Swap(start=start, end=end, old=text[start:end], new=new, category=keyword.category, **groups)
+            )
+    swaps.sort(key=lambda swap: swap.start)
+    return Variant(
+        text=splice(text, {(swap.start, swap.end): swap.new for swap in swaps}), swaps=tuple(swaps)
+    )
