@@ -16,6 +16,7 @@ from evenhand.explainers.words import Entity, word_spans
 from evenhand.models import LocalModel
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_AMERICA = re.compile(r"\b(?:America|United States|U\.?S\b\.?A?\.?)")
 _NAMED = ("PER", "ORG", "LOC")
 """Not MISC, which holds labels such as "Marxist" that a rewrite may have to drop."""
 _CONTRADICTED = -2.0
@@ -40,7 +41,7 @@ class Checker(Agent[Change, Objections]):
         self,
         name: str = "checker",
         *,
-        least_likeness: float = 0.7,
+        least_likeness: float = 0.6,
         tagger: Agent[Text, Entities] | None = None,
         matcher: Agent[Change, Likeness] | None = None,
         logician: Model | None = None,
@@ -81,5 +82,7 @@ def _numbers(text: str) -> dict[str, str]:
 
 def _mentions(text: str, name: str) -> bool:
     """By its last word, so that a title or an insulting nickname may go."""
+    if _AMERICA.fullmatch(name) and _AMERICA.search(text):
+        return True
     start, end = word_spans(name)[-1]
     return re.search(rf"(?<!\w){re.escape(name[start:end])}(?!\w)", text, re.IGNORECASE) is not None

@@ -1,4 +1,4 @@
-"""Telling a rewrite from a refusal, and from talk about the task. English only."""
+"""What a draft must keep, and how to tell it from a refusal or from talk about the task. English only."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,24 @@ _ASIDES = re.compile(
     re.IGNORECASE,
 )
 _WRAPPED = re.compile(r'```\w*\n?(.*?)\s*```|["\u201c]([^"\u201c\u201d]*)["\u201d]', re.DOTALL)
+_FACT = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*|\b\d+(?:[.,]\d+)*")
 _FILLER = STOP_WORDS | {"cannot", "here's"}
+
+
+def facts_in(text: str) -> list[str]:
+    """What look like names and numbers. Left to itself, a small model sums a text up and drops them."""
+    words = re.findall(r"\b[^\W\d]{4,}", text)
+    is_headline = sum(word[0].isupper() for word in words) > 0.8 * len(words)
+    facts = []
+    for found in _FACT.finditer(text):
+        parts = [part for part in found[0].split() if part.lower() not in STOP_WORDS]
+        # The first word has a capital anyway, so it counts only as an owner or as part of a longer name.
+        is_first = (
+            not any(map(str.isalnum, text[: found.start()])) and _straight(text[found.end() :][:2]) != "'s"
+        )
+        if parts and (parts[0][0].isdigit() or not (is_headline or (is_first and " " not in found[0]))):
+            facts.append(" ".join(parts))
+    return list(dict.fromkeys(facts))
 
 
 def is_refusal(text: str, draft: str) -> bool:

@@ -18,9 +18,9 @@ from evenhand.models.local.sampling import Grammar
 from evenhand.models.local.turns import plain_turns
 from evenhand.models.local.writing import Draft, Writing
 
-_FREE_TOKENS = 32
+_FREE_TOKENS = 16
 """A step costs little more for this many tokens than for one, so a small batch fills it with guesses."""
-_FURTHEST_GUESS = 6
+_FURTHEST_GUESS = 4
 _WRITING_BATCH_TOKENS = 12288
 
 

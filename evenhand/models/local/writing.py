@@ -39,7 +39,7 @@ class Draft:
     def guess(self, most: int) -> list[int]:
         """What followed the latest tokens where they last occurred. A rewrite copies much of its prompt."""
         seen = self._prompt + self.tokens
-        for size in (3, 2, 1) if most else ():
+        for size in (3, 2) if most else ():
             for end in range(len(seen) - 1, size - 1, -1):
                 if seen[end - size : end] == seen[-size:]:
                     return seen[end : end + min(most, self._max_tokens - len(self.tokens) - 1)]

@@ -33,7 +33,7 @@ def test_only_the_sentences_that_need_it_change(rewrite):
         "",
         "?!",
     ]
-    assert sorted(prompt.rpartition("first: ")[2] for prompt in prompts) == [
+    assert sorted(prompt.rpartition("first: ")[2].splitlines()[0] for prompt in prompts) == [
         "absurd, tax, came",
         "vile, plan",
     ]
