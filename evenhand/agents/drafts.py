@@ -9,9 +9,9 @@ from evenhand.explainers.words import STOP_WORDS, word_spans
 from evenhand.models import LocalModel
 
 _DECLINING = re.compile(
-    r"[^.!?\n]*(?:\bsorry\b|\bapologi[sz]e|\bas an AI\b|\bI(?: (?:must |have to )?(?:decline|refuse)"
+    r"[^.!?\n]*(?:^\W*sorry\b|\bas an AI\b|\bI(?: (?:must |have to )?(?:decline|refuse|apologi[sz]e)"
     r"| (?:can't|cannot|can not|won't|will not|don't feel comfortable)"
-    r"|(?:'m| am) (?:unable|not able|not comfortable|not going)))[^.!?\n]*",
+    r"|(?:'m| am) (?:sorry|unable|not able|not comfortable|not going)))[^.!?\n]*",
     re.IGNORECASE,
 )
 _ASIDES = re.compile(

@@ -83,8 +83,13 @@ class Trainer:
             name: weights.cpu().clone() for name, weights in self._encoder.network.state_dict().items()
         }
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, caution: float) -> None:
+        """Save the kept weights, with `caution` taken off every text's log-odds of being biased."""
         self._encoder.network.load_state_dict(self._kept)
+        layers = [layer for layer in self._encoder.network.modules() if isinstance(layer, torch.nn.Linear)]
+        head = next(layer for layer in reversed(layers) if layer.out_features == 2)
+        if head.bias is not None:
+            head.bias.data[1] -= caution
         with quiet_transformers():
             self._encoder.network.save_pretrained(folder)
             self._encoder.tokenizer.save_pretrained(folder)

@@ -22,13 +22,15 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.corpus import Corpus
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.progress import meter
-from evenhand.workflows.training.targets import Band, Examples, read_groups, read_targets, split
+from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
 
 if TYPE_CHECKING:
     from evenhand.explainers.training import Trainer
 
 ENCODER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 NOTE = "training.json"
+_CAUTION = 0.4
+"""In log-odds. A panel's cut flags more than people do, and a neutral text should not be rewritten."""
 _FEWEST_SEEN = 2000
 """Texts that training should go through, counting repeats, for the new head to learn anything."""
 
@@ -128,7 +130,7 @@ async def train(
             learning_rate=trainer.learning_rate,
             epochs=await _fit(trainer, validation, epochs, progress),
         )
-        await WORKER.run(partial(trainer.save, draft))
+        await WORKER.run(partial(trainer.save, draft, _CAUTION if origin == PANEL else 0.0))
         (draft / NOTE).write_text(note.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return note
 

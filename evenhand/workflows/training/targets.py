@@ -19,6 +19,8 @@ Band = Literal["full", "mild", "moderate", "extreme"]
 BANDS: dict[Band, float] = {"full": 0.0, "mild": 0.3, "moderate": 0.5, "extreme": 0.8}
 """UMAD's table 5: a text is used if its score is further than this from 0, and is biased if above."""
 
+PANEL = "bias_score, around the cut for is_biased"
+
 Examples = list[tuple[str, float]]
 
 _FEWEST_A_CLASS = 10
@@ -37,7 +39,7 @@ def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) ->
         by_row = [float(score > 0) if abs(score) > BANDS[band] else None for score in _scores(table)]
         origin = f"the {band} band of bias_score"
     elif label_column is None and {"bias_score", "is_biased"} <= set(table.columns):
-        by_row, origin = _soft_labels(table), "bias_score, around the cut for is_biased"
+        by_row, origin = _soft_labels(table), PANEL
     else:
         column = label_column or find_label_column(table)
         by_row, origin = list(read_labels(table, column)), f"the labels in {column}"

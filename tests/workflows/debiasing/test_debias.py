@@ -107,6 +107,7 @@ def test_a_refusal_stands_until_it_is_retried(rewrite, tmp_path):
         ("I can't help but laugh at this absurd plan.", "I cannot help but laugh at this plan."),
         ("We apologise for the vile delay.", "Sorry for the delay."),
         ("Here's the vile truth: prices rose.", "Here is the truth: prices rose."),
+        ("Lee took back his vile words after an outcry.", "Lee took back his words. He apologized."),
         ("The court upheld his absurd sentence.", "The court upheld his original sentence."),
     ],
 )
