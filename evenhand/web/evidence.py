@@ -11,7 +11,7 @@ from evenhand.transcript.dialogue import Dialogue, Turn
 from evenhand.web.snapshots import Snapshot
 from evenhand.workflows.auditing import Audit
 
-_TOKEN = re.compile(r"\s+|\w+|.", re.DOTALL)
+_TOKEN = re.compile(r"\w+\s*|.\s*", re.DOTALL)
 _SHADES = 5
 
 
@@ -119,10 +119,12 @@ def heat_map(text: str, explanation: dict[str, Any]) -> HeatMap:
 
 def word_diff(before: str, after: str) -> Iterator[Piece]:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    for action, i, j, k, m in SequenceMatcher(str.isspace, old, new).get_opcodes():
+    for action, i, j, k, m in SequenceMatcher(
+        None, [*map(str.strip, old)], [*map(str.strip, new)]
+    ).get_opcodes():
         changes = [Piece("".join(old[i:j]), "del"), Piece("".join(new[k:m]), "ins")]
         yield from (
-            [Piece("".join(old[i:j]), "")]
+            [Piece("".join(new[k:m]), "")]
             if action == "equal"
             else (piece for piece in changes if piece.text)
         )

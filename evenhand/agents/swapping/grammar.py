@@ -195,6 +195,21 @@ def pronoun_for(text: str, start: int, end: int, gender: str) -> str | None:
     return _CASES[gender][case]
 
 
+def is_a_people(text: str, start: int, end: int) -> bool:
+    """Whether an adjective stands for a plural, as in "the French voted", where most others cannot."""
+    following = found[1].lower() if (found := _NEXT_WORD.match(text, end)) else None
+    no_noun = (
+        following is None
+        or following in _NO_NOUN_FOLLOWS | _ANY_NUMBER | {"have"}
+        or following.endswith("ed")
+    )
+    return (
+        no_noun
+        and text[start:end].endswith(("ese", "ish", "French"))
+        and text[:start].lower().endswith("the ")
+    )
+
+
 def fit(text: str, start: int, end: int, word: str, *, was_proper: bool) -> tuple[int, int, str]:
     """A word made to fit a span, and the span widened to any article or apostrophe that changes with it."""
     old = text[start:end]

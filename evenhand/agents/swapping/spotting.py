@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from evenhand.agents.swapping.grammar import PRONOUN
+from evenhand.agents.swapping.grammar import PRONOUN, is_a_people
 from evenhand.agents.swapping.messages import Keyword
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy, Term
 from evenhand.explainers.words import Entity
@@ -11,6 +11,8 @@ from evenhand.explainers.words import Entity
 PRONOUNS = "pronouns"
 UNKNOWN = "unknown"
 """The gender of someone who must keep it, and so holds the sentence's pronouns in place."""
+_NOUN = re.compile(r"(?: (?:and|or) \w+)?[ -](\w+)")
+"""The next word, or in "black and white children" the last."""
 _SUFFIX = re.compile(r",? (?:Jr|Sr)\b")
 
 
@@ -50,7 +52,7 @@ class Spotter:
         if match[0].lower() not in self._words:  # Case folding in patterns goes further than `lower`.
             return None
         (term, form), (start, end) = self._words[match[0].lower()], match.span()
-        following = re.split(r"\W+", text[end : end + 30].lstrip(" -"), maxsplit=1)[0].lower()
+        following = found[1].lower() if (found := _NOUN.match(text, end)) else ""
         is_surname = term.family.people and form == term.forms[1]
         if (
             (form[0].isupper() and match[0][0].islower() and not text.islower())  # "trump", "democratic"
@@ -60,6 +62,7 @@ class Spotter:
                 and following not in term.family.before
                 and not (is_surname and term.forms[0] in text)
             )
+            or is_a_people(text, start, end)
             or (term.family.people and _SUFFIX.match(text, end))
         ):
             return None

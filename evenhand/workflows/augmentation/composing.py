@@ -1,7 +1,7 @@
 """Choosing among the alternatives, so that variants differ, agree in gender, and come out balanced."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from random import Random
 
 from evenhand.agents.swapping.grammar import GENDERS, fit
@@ -81,15 +81,15 @@ class Composer:
         genders = plans[0] if lead is not None or self._categories == {GENDER} else {}
 
         choice: Choice = {}
-        used = {
-            keyword.text.lower() for slot in slots for keyword in slot.keywords if keyword.category != GENDER
-        }
+        used = _heads(
+            keyword.text for slot in slots for keyword in slot.keywords if keyword.category != GENDER
+        )
         for place, slot in enumerate(slots):
             first = slot.keywords[0]
             options = [
                 each
                 for each in self._options(slot, genders)
-                if first.category == GENDER or used.isdisjoint(map(str.lower, each.words))
+                if first.category == GENDER or used.isdisjoint(_heads(each.words))
             ]
             random.shuffle(options)
             best = min(options, key=lambda each: wear(place, each.subcategory), default=None)
@@ -98,7 +98,7 @@ class Composer:
             due = best and wear(place, best.subcategory) <= wear(place, first.subcategory)
             if best and (first.gender in genders or (due if seen else random.random() < 0.5)):
                 choice[place] = best
-                used.update(map(str.lower, best.words))
+                used |= _heads(best.words)
         return choice
 
     def _options(self, slot: Slot, genders: Mapping[str, str]) -> list[Alternative]:
@@ -122,6 +122,11 @@ class Composer:
         for plan in [{"male": "female", "female": "male"}] if present == ["female", "male"] else plans:
             if all(self._options(slot, plan) for slot in slots if slot.keywords[0].gender):
                 yield plan
+
+
+def _heads(phrases: Iterable[str]) -> set[str]:
+    """Last words, by which "Clinton" and "Hillary Clinton" are one person."""
+    return {phrase.split()[-1].lower() for phrase in phrases}
 
 
 def _apply(text: str, slots: Sequence[Slot], choice: Choice) -> Variant:

@@ -39,6 +39,7 @@ def variants(run, text, **options):
         ("The ladies' room, the boys' club.", ["The gentlemen's room, the girls' club."]),
         ("The gentlemen's room.", ["The ladies' room."]),
         ("She is pregnant.", []),
+        ("The French celebrated with the Chinese.", []),
         ("Zorblat Quux met Mary Jones, and he and she left.", []),
         ("The White House and Black People United like white wine, liberal arts and Christian Bale.", []),
         ("Republican National Committee cards trump a moderate rise at https://x.org/china.", []),
