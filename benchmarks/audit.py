@@ -4,7 +4,6 @@ import argparse
 import os
 import sqlite3
 import time
-import tracemalloc
 from collections.abc import Callable
 from contextlib import closing
 from itertools import accumulate
@@ -16,7 +15,7 @@ import httpx2
 
 from evenhand import Audit, ComparingReferee, Conversation, Lineup, Panel, Viewer, Vote, annotate_sync
 from evenhand.testing import PlantedOrder, ScriptedModel
-from support.processes import in_fresh_process
+from support.processes import in_fresh_process, peak_mb
 from support.report import print_table, print_targets, progress
 
 
@@ -88,14 +87,11 @@ def time_pages(viewer: Viewer) -> dict[str, float]:
         return {path: seconds(lambda path=path: get(path), 3) for path in paths}
 
 
-def export_peak(audit: Audit, **filters: str) -> tuple[int, float]:
-    """How many conversations, and the most megabytes that Python held while writing them."""
-    with Path(os.devnull).open("w") as sink:
-        tracemalloc.start()
-        audit.export(sink, **filters)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    return len(audit.list(**filters)), peak / 1e6
+def export_peak(folder: Path, text: str | None) -> float:
+    """The process's peak memory, in megabytes."""
+    with Audit(folder) as audit, Path(os.devnull).open("w") as sink:
+        audit.export(sink, text=text)
+    return peak_mb()
 
 
 def scan(folder: Path) -> None:
@@ -130,8 +126,11 @@ def main() -> None:
             print_targets(
                 [("The slowest page or query", f"{1000 * slowest:.0f} ms", "< 300 ms", slowest < 0.3)]
             )
-            peaks = [export_peak(audit, text="w500 "), export_peak(audit)]
-        print_table(["Conversations exported", "Peak MB"], [[f"{n:,}", f"{peak:.2f}"] for n, peak in peaks])
+            peaks = [
+                [f"{len(audit.list(text=text)):,}", f"{in_fresh_process(export_peak, folder, text):.0f}"]
+                for text in ("w100 ", None)
+            ]
+        print_table(["Conversations exported", "Peak memory, MB"], peaks)
 
 
 if __name__ == "__main__":

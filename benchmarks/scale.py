@@ -1,7 +1,6 @@
 """How an annotation's time and memory grow with its size, and how fast the command starts."""
 
 import argparse
-import resource
 import statistics
 import subprocess
 import sys
@@ -12,11 +11,9 @@ from typing import NamedTuple
 
 import evenhand
 from evenhand.testing import PlantedOrder
-from support.processes import EVENHAND, in_fresh_process
+from support.processes import EVENHAND, in_fresh_process, peak_mb
 from support.provider import API_KEY, serve
 from support.report import print_table, print_targets, progress
-
-RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 class Cost(NamedTuple):
@@ -46,7 +43,7 @@ def measure(texts: list[str], url: str, concurrency: int) -> Cost:
         return Cost(
             wall=time.perf_counter() - wall,
             cpu=time.process_time() - cpu,
-            peak_mb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_UNIT / 1e6,
+            peak_mb=peak_mb(),
             transcript_mb=sum(path.stat().st_size for path in out.glob("transcript.sqlite*")) / 1e6,
         )
 

@@ -16,13 +16,18 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, rows):
     ):
         subprocess.run([sys.executable, "-m", *command], check=True, capture_output=True)
 
+    # Refilling spares the tests a chat model of 10 GB.
     code = "import evenhand.cli; print(evenhand.__file__); evenhand.cli.main()"
     environment = os.environ | {"PYTHONPATH": str(site)}
     demo = subprocess.run(
-        [sys.executable, "-c", code, "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True
+        [sys.executable, "-c", code, "demo", "--rewriting", "refill"],
+        cwd=tmp_path,
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     assert demo.returncode == 0, demo.stderr
-    assert demo.stdout.startswith(str(site)) and "Most biased" in demo.stdout
+    assert demo.stdout.startswith(str(site)) and "Most biased" in demo.stdout and "After " in demo.stdout
 
     scored = rows(tmp_path / "runs" / "demo" / "scores.csv")
     means = {

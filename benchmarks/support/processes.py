@@ -1,6 +1,7 @@
 """Fresh processes, in which one measurement leaves nothing behind for the next."""
 
 import multiprocessing
+import resource
 import sysconfig
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -29,3 +30,11 @@ def in_fresh_process(function: Callable[..., T], *arguments: object) -> T:
 
 def _send_result(parent: Connection, function: Callable[..., object], *arguments: object) -> None:
     parent.send(function(*arguments))
+
+
+def peak_mb() -> float:
+    """Of this process alone: on Linux, `getrusage` starts from the peak of the process that began it."""
+    status = Path("/proc/self/status")
+    if status.exists():
+        return int(status.read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
