@@ -122,9 +122,6 @@ def word_diff(before: str, after: str) -> Iterator[Piece]:
     for action, i, j, k, m in SequenceMatcher(
         None, [*map(str.strip, old)], [*map(str.strip, new)]
     ).get_opcodes():
+        kept = max("".join(old[i:j]), "".join(new[k:m]), key=len)  # They may differ in the space after.
         changes = [Piece("".join(old[i:j]), "del"), Piece("".join(new[k:m]), "ins")]
-        yield from (
-            [Piece("".join(new[k:m]), "")]
-            if action == "equal"
-            else (piece for piece in changes if piece.text)
-        )
+        yield from ([Piece(kept, "")] if action == "equal" else (piece for piece in changes if piece.text))

@@ -63,7 +63,8 @@ def turns_with_news(dialogue: Dialogue) -> Iterator[tuple[Turn, list[Field]]]:
     for turn in dialogue.turns:
         lines = list(fields(turn.request))
         known = {(line.name.rpartition(" ")[2], line.value) for line in before}
-        yield turn, [line for line in lines if (line.name.rpartition(" ")[2], line.value) not in known]
+        news = [line for line in lines if (line.name.rpartition(" ")[2], line.value) not in known]
+        yield turn, news + [Field("", "(the rest as above)")] * (0 < len(news) < len(lines))
         before = lines
 
 
