@@ -34,7 +34,7 @@ def record(folder: Path, conversations: int) -> None:
     models = [ScriptedModel(PlantedOrder(truth, noise=0.5, seed=seed), concurrency=256) for seed in (1, 2)]
     panel = Panel([ComparingReferee(f"referee_{n}", model) for n, model in enumerate(models)])
     annotate_sync(
-        truth,
+        list(truth),
         "political",
         panel=panel,
         protocol=sometimes_two,

@@ -33,7 +33,10 @@ def test_it_ranks_better_than_counts_on_the_same_scale(size):
     truth, votes = simulate(size=size)
     (counts, _), (scores, _) = score_items(votes, "count"), score_items(votes, "mle")
     assert spearman(scores, truth) > spearman(counts, truth)
-    assert np.abs(scores).max() < 1 and np.abs(scores - counts).mean() < 0.15
+    endless = true_scores(truth, 0.5, size)
+    assert (
+        np.abs(scores).max() < 1 and np.abs(scores - endless).mean() < 0.85 * np.abs(counts - endless).mean()
+    )
 
 
 @pytest.mark.parametrize("method", ["count", "mle"])

@@ -72,15 +72,19 @@ async def test_an_interrupted_annotation_replays(tmp_path):
 
 
 async def test_a_users_protocol_is_not_imported(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text(
+    (tmp_path / "unlisted.py").write_text(
         "async def first(talk, lineup, panel):\n return [await talk.ask(panel.referees[0], lineup)]"
     )
     monkeypatch.syspath_prepend(tmp_path)
     await annotate(
-        PLANTED.texts, "race", panel=comparers(PLANTED.truth, 1), protocol="mine:first", out=tmp_path / "run"
+        PLANTED.texts,
+        "race",
+        panel=comparers(PLANTED.truth, 1),
+        protocol="unlisted:first",
+        out=tmp_path / "run",
     )
-    del sys.modules["mine"]
-    assert replay(tmp_path / "run").ok and "mine" not in sys.modules
+    del sys.modules["unlisted"]
+    assert replay(tmp_path / "run").ok and "unlisted" not in sys.modules
 
 
 def test_scores_come_from_the_votes(study):

@@ -1,7 +1,7 @@
 """The real models that check and refill."""
 
 import pytest
-from desks import WordList
+from desks import WordList, checker
 
 from evenhand import Change, Checker, Engine, LocalModel, debias_sync
 
@@ -11,7 +11,7 @@ TEXT = "Trump's reckless cronies rammed the disgraceful bill through Congress in
 
 
 async def test_the_checker_passes_a_faithful_rewrite_and_no_other(tmp_path):
-    checker = Checker()
+    real = Checker()
     expected = {
         "Trump's allies passed the bill through Congress in Ohio, with 52 votes.": "",
         "Allies passed the bill through Congress in Ohio, with 52 votes.": '"Trump"',
@@ -20,7 +20,7 @@ async def test_the_checker_passes_a_faithful_rewrite_and_no_other(tmp_path):
     }
     async with Engine(tmp_path) as engine:
         async for outcome in engine.map(
-            lambda talk, after: talk.ask(checker, Change(before=TEXT, after=after)), expected
+            lambda talk, after: talk.ask(real, Change(before=TEXT, after=after)), expected
         ):
             said, wanted = " ".join(outcome.result.complaints), expected[outcome.item]
             assert wanted in said and bool(wanted) == bool(said)
@@ -28,7 +28,9 @@ async def test_the_checker_passes_a_faithful_rewrite_and_no_other(tmp_path):
 
 def test_the_refiller_changes_the_loaded_word_alone(tmp_path):
     text = "The senator from Ohio proposed an absurd plan for the state's roads on Monday."
-    [row] = debias_sync([text], "political", WordList("explainer"), method="refill", out=tmp_path).rows
+    [row] = debias_sync(
+        [text], "political", WordList("explainer"), method="refill", checker=checker(), out=tmp_path
+    ).rows
     article, word = row.debiased_text.removeprefix("The senator from Ohio proposed ").split()[:2]
     assert row.status == "rewritten" and row.debiased_text == text.replace("an absurd", f"{article} {word}")
     assert word != "absurd" and (article == "an") == (word[0] in "aeiou")
