@@ -57,5 +57,10 @@ _templates.filters |= {
 }
 
 
+def compile_templates() -> None:
+    for name in _templates.list_templates(["html"]):
+        _templates.get_template(name)
+
+
 def render(template: str, **values: Any) -> str:
     return _templates.get_template(f"{template}.html").render(values)

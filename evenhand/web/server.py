@@ -10,6 +10,7 @@ import uvicorn
 
 from evenhand.core.errors import UsageError
 from evenhand.web.guard import Guard
+from evenhand.web.rendering import compile_templates
 from evenhand.web.routes import make_app
 from evenhand.web.snapshots import Follower
 
@@ -31,6 +32,8 @@ class Viewer:
             raise UsageError(
                 f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}); choose another."
             ) from error
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each page waits 40 ms.
+        compile_templates()
         follower.rescore()  # The run may have gone on since the last vote.
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
         app = Guard(make_app(follower, token), token)
