@@ -18,23 +18,36 @@ STATUSES = ("done", "failed", "refused", "waiting", "open")
 
 _LAYOUT = 1
 _EVENTS_A_STEP = 20_000
+# A column that is joined on needs its type, or SQLite cannot use its index.
 _TABLES = {
     "position": "(seq, hash)",
     # `words` cannot forget a row, so a conversation that grows gets a new `version` there.
-    "conversations": """(number INTEGER PRIMARY KEY, version UNIQUE,
+    "conversations": """(number INTEGER PRIMARY KEY, version INTEGER UNIQUE,
         run, stage, conversation, status, disagreement, agents, texts)""",
-    "speakers": "(agent, number, PRIMARY KEY (agent, number)) WITHOUT ROWID",
+    "speakers": "(agent TEXT, number INTEGER, PRIMARY KEY (agent, number)) WITHOUT ROWID",
     "texts": "(id INTEGER PRIMARY KEY, text UNIQUE, folded)",
-    "mentions": "(text, number, PRIMARY KEY (text, number)) WITHOUT ROWID",
+    "mentions": "(text INTEGER, number INTEGER, PRIMARY KEY (text, number)) WITHOUT ROWID",
     "totals": TOTALS,
 }
 _OTHERS = (
     "CREATE INDEX by_stage ON conversations (run, stage, status)",
+    "CREATE INDEX by_conversation ON mentions (number)",
     "CREATE INDEX by_status ON conversations (status)",
     "CREATE INDEX by_disagreement ON conversations (disagreement DESC)",
     "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
 )
 _MENTIONING = "number IN (SELECT number FROM mentions WHERE text IN (SELECT id FROM texts WHERE {}))"
+_TESTS = {
+    "outcome": "status = ?",
+    "stage": "stage = ?",
+    "run": "run = ?",
+    "agent": "EXISTS (SELECT 1 FROM speakers WHERE agent = ? AND speakers.number = conversations.number)",
+    "text": _MENTIONING.format("instr(folded, ?)"),
+}
+# When many texts match, going through the conversations fills a page sooner than finding them all.
+_MANY_TEXTS = 500
+_MENTIONS_COMMON = """EXISTS (SELECT 1 FROM mentions JOIN texts ON id = mentions.text
+    WHERE mentions.number = conversations.number AND instr(folded, ?))"""
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 _TERM = re.compile(r'"([^"]+)"|(\S+)')
 
@@ -100,9 +113,9 @@ class Catalog:
                     self._index_after(position)
 
     def entries(self, filters: Filters, limit: int | None = None, offset: int = 0) -> Iterator[Entry]:
-        conditions, values = _conditions(filters)
+        conditions, values = self._conditions(filters)
         order = "disagreement DESC, number" if filters.get("disagreement") else "number"
-        return self._entries(f"WHERE {conditions} ORDER BY {order}", values, limit, offset)
+        return self._entries(f"conversations WHERE {conditions} ORDER BY {order}", values, limit, offset)
 
     def search(
         self, query: str, filters: Filters, limit: int | None = None, offset: int = 0
@@ -110,17 +123,15 @@ class Catalog:
         """Conversations that hold every term of `search_terms`."""
         if not (terms := search_terms(query)):
             return iter(())
-        # Quoted, so that nothing the user types is read as an operator.
-        match = " ".join(
-            '"' + _spaced(term).replace('"', '""') + '"' + "*" * (len(term) > 2) for term in terms
-        )
-        conditions, values = _conditions(filters)
-        source = f"WHERE version IN (SELECT rowid FROM words(?)) AND {conditions} ORDER BY number"
+        match = " ".join(_quoted(term) + "*" * (len(term) > 2 and f'"{term}"' not in query) for term in terms)
+        conditions, values = self._conditions(filters)
+        source = f"""words(?) CROSS JOIN conversations ON version = words.rowid
+            WHERE {conditions} ORDER BY words.rowid"""
         return self._entries(source, [match, *values], limit, offset)
 
     def about(self, text: str) -> list[Entry]:
         """The conversations about exactly this text."""
-        source = f"WHERE {_MENTIONING.format('text = ?')} ORDER BY number"
+        source = f"conversations WHERE {_MENTIONING.format('text = ?')} ORDER BY number"
         return list(self._entries(source, [_storable(text)], None, 0))
 
     def tallies(self) -> list[Tally]:
@@ -133,9 +144,20 @@ class Catalog:
     def stats(self) -> list[Stats]:
         return read_stats(self._db)
 
+    def _conditions(self, filters: Filters) -> tuple[str, list[Any]]:
+        given = {name: _storable(str(value)) for name, value in filters.items() if value and name in _TESTS}
+        tests = dict(_TESTS)
+        if "text" in given:
+            given["text"] = given["text"].casefold()
+            sql = "SELECT 1 FROM texts WHERE instr(folded, ?) LIMIT 1 OFFSET ?"
+            if self._db.execute(sql, (given["text"], _MANY_TEXTS)).fetchone():
+                tests["text"] = _MENTIONS_COMMON
+        contested = "disagreement > 0" if filters.get("disagreement") else "1"
+        return " AND ".join([contested, *(tests[name] for name in given)]), list(given.values())
+
     def _entries(self, source: str, values: list[Any], limit: int | None, offset: int) -> Iterator[Entry]:
         columns = "number, run, stage, conversation, status, disagreement, agents, texts"
-        sql = f"SELECT {columns} FROM conversations {source} LIMIT ? OFFSET ?"
+        sql = f"SELECT {columns} FROM {source} LIMIT ? OFFSET ?"
         for *head, agents, texts in self._db.execute(sql, [*values, -1 if limit is None else limit, offset]):
             yield Entry(*head, json.loads(agents), json.loads(texts))  # type: ignore[call-arg]
 
@@ -218,6 +240,11 @@ def search_terms(query: str) -> list[str]:
     return [term for term in terms if any(map(str.isalnum, term))]
 
 
+def _quoted(term: str) -> str:
+    """So that nothing the user types is read as an operator."""
+    return '"' + _spaced(term).replace('"', '""') + '"'
+
+
 def _spaced(text: str) -> str:
     """In scripts written without spaces each character counts as a word, so that a word there is a phrase."""
     return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)
@@ -225,17 +252,3 @@ def _spaced(text: str) -> str:
 
 def _storable(text: str) -> str:
     return well_formed(text).replace("\0", " ")
-
-
-def _conditions(filters: Filters) -> tuple[str, list[Any]]:
-    tests = {
-        "outcome": "status = ?",
-        "stage": "stage = ?",
-        "run": "run = ?",
-        "agent": "EXISTS (SELECT 1 FROM speakers WHERE agent = ? AND speakers.number = conversations.number)",
-        "text": _MENTIONING.format("instr(folded, ?)"),
-    }
-    given = {name: _storable(str(value)) for name, value in filters.items() if value and name in tests}
-    values = [value.casefold() if name == "text" else value for name, value in given.items()]
-    contested = "disagreement > 0" if filters.get("disagreement") else "1"
-    return " AND ".join([contested, *(tests[name] for name in given)]), values

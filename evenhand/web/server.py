@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import threading
+import time
 from typing import Self
 
 import uvicorn
@@ -43,6 +44,8 @@ class Viewer:
 
     def __enter__(self) -> Self:
         self._thread.start()
+        while self._thread.is_alive() and not self._server.started:
+            time.sleep(0.01)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -53,4 +56,4 @@ class Viewer:
     def wait(self) -> None:
         """Until Ctrl-C."""
         while self._thread.is_alive():
-            threading.Event().wait(0.2)
+            time.sleep(0.2)

@@ -16,7 +16,9 @@ def audit(study):
         yield audit
 
 
-def test_filters(audit):
+@pytest.mark.parametrize("many", [0, 500])
+def test_filters(audit, monkeypatch, many):
+    monkeypatch.setattr("evenhand.transcript.catalog._MANY_TEXTS", many)
     tuples = audit.list(stage="compare")
     assert len(tuples) == 48 and audit.list(stage="compare", limit=5, offset=2) == tuples[2:7]
     assert audit.list(text="CAFÉ SENTENCE 7.", stage="compare") == [
@@ -42,7 +44,7 @@ def test_a_query_is_never_syntax(audit, query):
 
 def test_search_finds_texts_reasons_and_errors(audit):
     assert len(audit.search("zebr", limit=None)) == 48
-    assert len(audit.search('cafe "sentence 13"', stage="explain")) == 1
+    assert len(audit.search('cafe "sentence 1"', stage="explain")) == 1
     [hit] = audit.search("too long")
     assert "Too long" in hit.snippet and not audit.search("zebra giraffe")
 
