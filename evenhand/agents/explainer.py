@@ -45,3 +45,7 @@ class Explainer(Agent[Text, Explanation]):
 
     async def respond(self, request: Text, context: Context) -> Explanation:
         return await self._service.explain(request.text)
+
+
+def as_explainer(explainer: AnyExplainer) -> Agent[Text, Explanation]:
+    return explainer if isinstance(explainer, Agent) else Explainer(explainer)

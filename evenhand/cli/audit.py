@@ -13,7 +13,9 @@ from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
     from evenhand.transcript.catalog import Filters
+    from evenhand.transcript.integrity import Verification
     from evenhand.workflows.auditing import Audit
+    from evenhand.workflows.auditing.replay import Replay
 
 app = typer.Typer(no_args_is_help=True, help="Read, search and check the record of a run.")
 
@@ -142,8 +144,7 @@ def verify(
     """Check that no event was edited, removed or reordered. Exits with 1 if one was."""
     with _opened(folder) as audit:
         found = audit.verify(expect)
-    _report(asdict(found) | {"ok": found.ok} if as_json else str(found))
-    raise typer.Exit(0 if found.ok else common.MISMATCH)
+    _end_with(found, as_json)
 
 
 @app.command()
@@ -155,8 +156,7 @@ def replay(
     """Rebuild the outputs from the transcript alone, and compare. Exits with 1 if they differ."""
     with _opened(folder) as audit:
         found = audit.replay(out)
-    _report(asdict(found) | {"ok": found.ok} if as_json else str(found))
-    raise typer.Exit(0 if found.ok else common.MISMATCH)
+    _end_with(found, as_json)
 
 
 @contextmanager
@@ -193,6 +193,11 @@ def _filters(
         "stage": stage,
         "run": run,
     }
+
+
+def _end_with(found: "Verification | Replay", as_json: bool) -> None:
+    _report(asdict(found) | {"ok": found.ok} if as_json else str(found))
+    raise typer.Exit(0 if found.ok else common.MISMATCH)
 
 
 def _report(found: Any, *, more: bool = False) -> None:

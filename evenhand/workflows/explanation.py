@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evenhand.agents.base import Agent
-from evenhand.agents.explainer import AnyExplainer, Explainer, Text
+from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
 from evenhand.core.errors import RunStopped
 from evenhand.corpus import Corpus, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
@@ -46,7 +46,7 @@ async def explain(
 ) -> Explained:
     """Explain every text, with an `Explainer` or the folder of one. Calling it again resumes it."""
     corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    agent = explainer if isinstance(explainer, Agent) else Explainer(explainer)
+    agent = as_explainer(explainer)
     folder = run_folder(source, out)
     settings = {"workflow": "explain", **corpus_settings(corpus), "explainer": agent.fingerprint}
     async with Engine(folder, settings=settings) as engine:

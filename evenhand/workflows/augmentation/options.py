@@ -7,7 +7,7 @@ from typing import Literal, Self, TypedDict
 
 from evenhand.agents.base import Agent
 from evenhand.agents.checker import Objections
-from evenhand.agents.explainer import AnyExplainer, Explainer, Text
+from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
 from evenhand.agents.kinds import read_kind
 from evenhand.agents.matcher import Change
 from evenhand.agents.rater import Rater
@@ -87,7 +87,7 @@ class Crew:
         if explainer is not None and bias is not None:
             raise UsageError("Give only one of --guard-explainer and --guard-bias.")
         if explainer is not None:
-            guard = ExplainerGuard(explainer if isinstance(explainer, Agent) else Explainer(explainer))
+            guard = ExplainerGuard(as_explainer(explainer))
         elif bias is not None:
             rater = Rater("referee", model, **sampling)
             rater.shareable = True  # A source is rated once for all of its variants.

@@ -9,7 +9,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.checker import Checker, Objections
 from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.editor import Editor
-from evenhand.agents.explainer import AnyExplainer, Explainer
+from evenhand.agents.explainer import AnyExplainer, as_explainer
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.matcher import Change
 from evenhand.agents.reader import Passage
@@ -60,7 +60,7 @@ def make_protocol(
         return partial(rewrite_unaided, editor=editor), [editor]
     if explainer is None:
         raise UsageError("Give --explainer, the folder that `evenhand train` wrote.")
-    finder = explainer if isinstance(explainer, Agent) else Explainer(explainer)
+    finder = as_explainer(explainer)
     checker = None if method == "single" else options.get("checker") or Checker()
     if method == "refill":
         debiaser, tries = Refiller(finder), 1  # It would only make the same choices again.
