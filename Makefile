@@ -1,13 +1,14 @@
 BIN := .venv/bin
 PYTHON ?= python3
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format docs
 
 demo: .venv/installed
 	$(BIN)/evenhand demo
 
+# One thread a worker, or torch's threads spend their time waiting for each other.
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -18,6 +19,9 @@ lint: .venv/installed
 format: .venv/installed
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
+
+docs: .venv/installed
+	$(BIN)/python docs/reference/build.py
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
