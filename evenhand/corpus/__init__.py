@@ -2,9 +2,22 @@
 
 from evenhand.corpus.columns import joined_columns
 from evenhand.corpus.files import replacing
-from evenhand.corpus.reading import read_table
+from evenhand.corpus.formats import Format, check_format, convert
+from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table
 from evenhand.corpus.texts import Corpus
 from evenhand.corpus.writing import write_csv, write_table
 
-__all__ = ["Corpus", "Table", "joined_columns", "read_table", "replacing", "write_csv", "write_table"]
+__all__ = [
+    "Corpus",
+    "Format",
+    "Source",
+    "Table",
+    "check_format",
+    "convert",
+    "joined_columns",
+    "read_table",
+    "replacing",
+    "write_csv",
+    "write_table",
+]

@@ -10,6 +10,8 @@ from evenhand.corpus.table import Table, folded, listed
 TEXT_NAMES = frozenset(
     {"text", "texts", "sentence", "sentences", "comment_text", "comment", "response", "content", "tweet"}
 )
+_LOOSE_NAMES = frozenset({"comment", "response", "content"})
+"""These also head a coder's notes, or a yes or no."""
 _SAMPLE = 200
 _WORDS_OF_PROSE = 4
 
@@ -18,7 +20,9 @@ def find_text_column(table: Table) -> str:
     """The column of texts, when there is no doubt about it."""
     named = [name for name in table.columns if folded(name) in TEXT_NAMES]
     prose = [name for index, name in enumerate(table.columns) if _holds_prose(table, index)]
-    candidates = named or prose or table.columns
+    if all(folded(name) in _LOOSE_NAMES and name not in prose for name in named):
+        named += prose
+    candidates = named or table.columns
     if len(candidates) > 1:
         raise UsageError(
             f"Cannot tell which column of {table.name} holds the texts: "
@@ -56,3 +60,11 @@ def _unused(stem: str, taken: set[str]) -> str:
         number += 1
         name = f"{stem}_{number}"
     return name
+
+
+def distinct_columns(names: Sequence[str]) -> list[str]:
+    """For formats in which two columns cannot share a name."""
+    distinct: list[str] = []
+    for name in names:
+        distinct.append(_unused(name, set(map(folded, [*names, *distinct]))) if name in distinct else name)
+    return distinct

@@ -1,17 +1,17 @@
 """Yes-or-no labels, as people write them."""
 
-import os
+from contextlib import suppress
 
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
-from evenhand.corpus.reading import read_table
-from evenhand.corpus.table import Table
+from evenhand.corpus.reading import Source, read_table
+from evenhand.corpus.table import Table, folded
 
 _MEANINGS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes", "biased", "bias"), True),
-    **dict.fromkeys(("0", "0.0", "false", "no", "non-biased", "unbiased", "neutral"), False),
+    **dict.fromkeys(("1", "true", "yes", "biased", "bias"), True),
+    **dict.fromkeys(("0", "false", "no", "non-biased", "unbiased", "neutral"), False),
 }
 _STRAY = 0.01
 """The share of rows with labels such as "No agreement" that does not stop the work."""
@@ -19,7 +19,7 @@ _USUAL_NAMES = ("label", "is_biased", "biased", "label_bias", "bias")
 
 
 def find_label_column(table: Table) -> str:
-    names = {name.strip().casefold(): name for name in table.columns}
+    names = {folded(name): name for name in table.columns}
     for name in _USUAL_NAMES:
         if name in names:
             return names[name]
@@ -28,7 +28,7 @@ def find_label_column(table: Table) -> str:
 
 def read_labels(table: Table, column: str) -> list[bool | None]:
     """Whether each row is biased, or None where it is blank. Any other value is named, not guessed at."""
-    cells = [cell.strip() for cell in table.column(column)]
+    cells = [_plain(cell) for cell in table.column(column)]
     if odd := [number for number, cell in enumerate(cells, 1) if cell and cell.casefold() not in _MEANINGS]:
         found = f"Row {odd[0]} of {table.name} has the label {excerpt(cells[odd[0] - 1])!r}"
         if len(odd) > _STRAY * sum(map(bool, cells)):
@@ -37,10 +37,19 @@ def read_labels(table: Table, column: str) -> list[bool | None]:
     return [_MEANINGS.get(cell.casefold()) for cell in cells]
 
 
-def read_examples(path: str | os.PathLike[str], text_column: str) -> dict[str, bool]:
+def _plain(cell: str) -> str:
+    """A number in one spelling, whichever a spreadsheet chose."""
+    with suppress(ValueError):
+        if float(cell) in (0, 1):
+            return str(int(float(cell)))
+    return cell.strip()
+
+
+def read_examples(source: Source, text_column: str) -> dict[str, bool]:
     """The labelled texts in a file. They are in `text_column` if it has one, or else wherever is obvious."""
-    table = read_table(path)
-    texts = table.index(text_column if text_column in table.columns else find_text_column(table))
+    table = read_table(source)
+    is_there = folded(text_column) in map(folded, table.columns)
+    texts = table.index(text_column if is_there else find_text_column(table))
     if table.index(label_column := find_label_column(table)) == texts:
         raise UsageError(f"{table.name} needs a column of texts beside its labels.")
     labelled = zip((row[texts] for row in table.rows), read_labels(table, label_column), strict=True)

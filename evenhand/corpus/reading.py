@@ -1,69 +1,67 @@
-"""Tables in, by the file's suffix."""
+"""The one way in for users' tables."""
 
-import io
-import json
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from evenhand.core.errors import UsageError
-from evenhand.core.text import well_formed
+from evenhand.corpus.binary import read_parquet, read_workbook
 from evenhand.corpus.delimited import read_delimited
-from evenhand.corpus.files import read_text
+from evenhand.corpus.files import STDIN, decode, filled_lines, read_bytes
+from evenhand.corpus.jsons import read_json
+from evenhand.corpus.layout import has_usual_header, may_have_header
+from evenhand.corpus.records import table_of_object
 from evenhand.corpus.table import Table
 
-_UNSUPPORTED = frozenset({".xlsx", ".xls", ".ods", ".parquet", ".json", ".gz", ".zip", ".pdf", ".docx"})
+Source = str | os.PathLike[str] | Iterable[Any]
+"""The path of a file, "-" for stdin, a list of texts or dicts, a data frame, or a Hugging Face data set."""
+
+_FENCED = re.compile(r"```\w*\r?\n(.*\n)```\s*", re.DOTALL)
+"""As a chat model hands a file over."""
+_UNSUPPORTED = frozenset({".gz", ".zip", ".bz2", ".xz", ".zst", ".pdf", ".doc", ".docx", ".rtf", ".numbers"})
 
 
-def read_table(path: str | os.PathLike[str]) -> Table:
-    """Read JSON Lines, plain text with one text a line, or, under any other suffix, CSV or TSV."""
-    file = Path(path)
-    suffix = file.suffix.lower()
-    if suffix in _UNSUPPORTED:
-        raise UsageError(f"Cannot read {suffix} files: save {file} as CSV, TSV, JSONL or plain text.")
-    table = _READERS.get(suffix, read_delimited)(file)
+def read_table(source: Source) -> Table:
+    """A file is told by its first bytes, and then by its suffix. Any other suffix is taken for CSV or TSV."""
+    if not isinstance(source, str | os.PathLike):
+        return table_of_object(source)
+    path = Path(source)
+    if (suffix := path.suffix.lower()) in _UNSUPPORTED:
+        raise UsageError(
+            f"Cannot read {suffix} files: save {path} as CSV, JSONL, xlsx, Parquet or plain text."
+        )
+    data, name = read_bytes(path), name_of(source)
+    if data.startswith(b"PAR1") or suffix == ".parquet":
+        table = read_parquet(data, name)
+    elif data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or suffix == ".xlsx":
+        table = read_workbook(data, name)
+    else:
+        text = decode(data, name)
+        text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+        table = _reader(text, path)(text, name)
     if not table.columns:
-        raise UsageError(f"{file} is empty: give a file with one text a row.")
+        raise UsageError(f"{name} is empty: give a file with one text a row.")
     return table
 
 
-def _read_plain(path: Path) -> Table:
-    return Table(["text"], [[line] for _, line in _filled_lines(path)], str(path))
+def name_of(source: Source) -> str:
+    if not isinstance(source, str | os.PathLike):
+        return "texts"
+    return "stdin" if Path(source) == STDIN else str(source)
 
 
-def _read_jsonl(path: Path) -> Table:
-    records = [_record(line, number, path) for number, line in _filled_lines(path)]
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    rows = [[_cell(record.get(key)) for key in keys] for record in records]
-    return Table([well_formed(key) for key in keys], rows, str(path))
+def _reader(text: str, path: Path) -> Callable[[str, str], Table]:
+    suffix = path.suffix.lower()
+    if path != STDIN and suffix != ".txt":
+        return read_json if suffix in (".json", ".jsonl", ".ndjson") else read_delimited
+    if "".join(text[:200].split()).startswith(('{"', "[{", '["')):
+        return read_json
+    # Excel saves tables as .txt too, but that suffix is a reason to ask for more evidence.
+    is_table = may_have_header if path == STDIN else has_usual_header
+    return read_delimited if is_table(text) else _read_plain
 
 
-def _filled_lines(path: Path) -> list[tuple[int, str]]:
-    # `str.splitlines` would also break at form feeds and Unicode separators, inside a text.
-    lines = io.StringIO(read_text(path), newline=None)
-    return [(number, line.removesuffix("\n")) for number, line in enumerate(lines, 1) if line.strip()]
-
-
-def _record(line: str, number: int, path: Path) -> dict[str, object]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict):
-        raise UsageError(
-            f'Line {number} of {path} is not a JSON object: write one a line, such as {{"text": "..."}}.'
-        )
-    return record
-
-
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    return well_formed(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
-
-
-_READERS: dict[str, Callable[[Path], Table]] = {
-    ".txt": _read_plain,
-    ".jsonl": _read_jsonl,
-    ".ndjson": _read_jsonl,
-}
+def _read_plain(text: str, name: str) -> Table:
+    return Table(["text"], [[line] for _, line in filled_lines(text)], name)

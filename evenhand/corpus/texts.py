@@ -1,13 +1,14 @@
 """A table, and the distinct texts in it."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from evenhand.core.errors import UsageError
-from evenhand.core.text import excerpt, well_formed
+from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
-from evenhand.corpus.reading import read_table
+from evenhand.corpus.layout import is_prose
+from evenhand.corpus.limits import check_length
+from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table
 
 
@@ -28,14 +29,20 @@ class Corpus:
     @classmethod
     def load(
         cls,
-        source: str | os.PathLike[str] | Iterable[str],
+        source: Source,
         *,
         text_column: str | None = None,
         id_column: str | None = None,
     ) -> "Corpus":
-        """Read the file at a path, or take the texts themselves."""
-        table = read_table(source) if isinstance(source, str | os.PathLike) else _table_of(source)
-        return cls.of(table, text_column, id_column)
+        corpus = cls.of(table := read_table(source), text_column, id_column)
+        if text_column is None and is_prose(corpus.text_column):
+            raise UsageError(
+                f"{table.name} seems to have no header, since its first row is "
+                f"{excerpt(corpus.text_column)!r}: add one such as 'text', or pass that as --text-column."
+            )
+        for number, text in enumerate(table.column(corpus.text_column), 1):
+            check_length(text, number, table.name)
+        return corpus
 
     @classmethod
     def of(cls, table: Table, text_column: str | None, id_column: str | None) -> "Corpus":
@@ -47,17 +54,11 @@ class Corpus:
         ]
         return cls(table, table.columns[column], id_column, list(seen), items, _ids(table, items, id_column))
 
-
-def _table_of(texts: Iterable[object]) -> Table:
-    # Iterating over a data frame or a mapping gives its column names, which would pass for texts.
-    if hasattr(texts, "columns") or isinstance(texts, dict):
-        raise UsageError('The corpus is a whole table: pass its column of texts, such as frame["text"].')
-    rows = []
-    for number, text in enumerate(texts, 1):
-        if not isinstance(text, str):
-            raise UsageError(f'Text {number} is {excerpt(repr(text))}: pass strings, with "" for a blank.')
-        rows.append([well_formed(text)])
-    return Table(["text"], rows, "the list of texts")
+    def joined_by(self, others: Mapping[str, str]) -> "Corpus":
+        """With further texts, each with its id, that belong to no row."""
+        own = set(self.texts)
+        added = {text: id for text, id in others.items() if text not in own}
+        return replace(self, texts=[*self.texts, *added], ids=[*self.ids, *added.values()])
 
 
 def _ids(table: Table, items: list[int | None], column: str | None) -> list[str]:

@@ -1,33 +1,46 @@
 """Where a run's files go."""
 
 import os
-from collections.abc import Iterable
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
+from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
+from evenhand.corpus import Format
+from evenhand.corpus.reading import Source, name_of
 
 if TYPE_CHECKING:
     from evenhand.protocols.engine import Engine
 
 OUTPUTS = {
-    "annotate": ("scores.csv", "judgements.csv", "report.json"),
+    "annotate": ("scores.csv", "judgements.csv", "report.json", "documents.csv"),
     "review": ("reviewed_scores.csv",),
     "explain": ("explanations.jsonl", "top_words.csv"),
     "augment": ("augmented.csv",),
     "debias": ("debiased.csv",),
+    "predict": ("predictions.csv",),
 }
 
 
-def run_folder(source: object, out: str | os.PathLike[str] | None) -> Path:
+def run_folder(source: Source, out: str | os.PathLike[str] | None) -> Path:
     """`out`, or else a folder under `runs` that is named after the input file."""
-    return Path(out or Path("runs", Path(source).stem if isinstance(source, str | os.PathLike) else "texts"))
+    return Path(out or Path("runs", Path(name_of(source)).stem))
 
 
-def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:
+def set_aside(folder: Path, run: str, names: Sequence[str]) -> None:
     """Move another run's files to `earlier/`, out of this one's way."""
     shelf = folder / "earlier" / run
-    if present := [name for name in names if (folder / name).exists()]:
+    copies = [
+        Path(name).with_suffix(f".{format}").name
+        for name in names
+        for format in get_args(Format)
+        if name.endswith(".csv")
+    ]
+    if present := [name for name in {*names, *copies} if (folder / name).exists()]:
         shelf.mkdir(parents=True, exist_ok=True)
         for name in present:
             (folder / name).replace(shelf / name)
@@ -41,3 +54,26 @@ def make_way_for(engine: "Engine", workflow: str) -> None:
     last = engine.transcript.shared(f"conclusion {workflow}")
     if last and last.run != engine.run_id and last.run.isalnum():
         set_aside(engine.folder, last.run, OUTPUTS[workflow])
+
+
+def check_replaceable(folder: Path, note: str, what: str) -> None:
+    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / note).exists()):
+        raise UsageError(f"{folder} holds something other than {what}; choose a new folder.")
+
+
+@contextmanager
+def staging(folder: Path, note: str) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written."""
+    draft = folder.absolute().with_name(f".{folder.name}.{secrets.token_hex(4)}.tmp")
+    try:
+        draft.mkdir(parents=True)
+        yield draft
+        folder.mkdir(exist_ok=True)
+        for file in sorted(
+            draft.iterdir(), key=lambda file: file.name == note
+        ):  # The note vouches for the rest.
+            file.replace(folder / file.name)
+    except OSError as error:
+        raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -9,7 +9,7 @@ def test_identical_texts_are_one_item():
     assert (corpus.texts, corpus.items, corpus.ids) == (["a", "b\ufffd"], [0, None, 1, 0], ["1", "3"])
 
 
-@pytest.mark.parametrize("source", [["a", None], {"text": ["a"]}])
+@pytest.mark.parametrize("source", [["a", 7], {"text": "a"}, 7])
 def test_only_strings_are_texts(source):
     with pytest.raises(UsageError):
         Corpus.load(source)

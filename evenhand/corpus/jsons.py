@@ -1,0 +1,74 @@
+"""JSON and JSON Lines."""
+
+import json
+from typing import Any
+
+from evenhand.core.errors import UsageError
+from evenhand.corpus.files import filled_lines
+from evenhand.corpus.layout import names_texts
+from evenhand.corpus.limits import too_deep
+from evenhand.corpus.records import Typed, table_of_columns, table_of_records, table_of_rows
+from evenhand.corpus.table import Table, folded
+
+_DECODER = json.JSONDecoder(parse_float=Typed, strict=False)
+
+
+def read_json(text: str, name: str) -> Table:
+    """One document or one value a line, whichever it is: the two suffixes are often mixed up."""
+    if not (text := text.rstrip()):
+        return Table([], [], name)
+    lines = filled_lines(text)
+    if len(lines) > 1 and _is_whole(lines[0][1]):
+        return table_of_records((_parse(line, name, number) for number, line in lines), name)
+    return _table_of_document(_parse(text, name, 1), name)
+
+
+def _is_whole(line: str) -> bool:
+    try:
+        _DECODER.raw_decode(line.strip())
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _parse(text: str, name: str, line: int) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except RecursionError:
+        raise too_deep(f"The value at line {line} of {name}") from None
+    except ValueError as error:
+        line += getattr(error, "lineno", 1) - 1
+        problem = getattr(error, "msg", "a number is too long")
+        raise UsageError(
+            f'Line {line} of {name} is not JSON ({problem}): write one {{"text": "..."}} a line.'
+        ) from None
+
+
+def _table_of_document(document: Any, name: str) -> Table:
+    if not isinstance(document, dict):
+        return table_of_records(document if isinstance(document, list) else [document], name)
+    match document:
+        case {"columns": list(columns), "data": list(rows)} if _all_are(list, rows) and {*map(len, rows)} == {
+            len(columns)
+        }:
+            return table_of_rows(columns, rows, name)
+    lists = [value for value in document.values() if isinstance(value, list) and _all_are(dict, value)]
+    if len(lists) == 1:  # Such as {"meta": ..., "data": [...]}.
+        return table_of_records(lists[0], name)
+    values = list(document.values())
+    if _all_are(dict, values) and not names_texts(document) and names_texts(values[0]):  # Rows under ids.
+        key = "index" if "id" in map(folded, values[0]) else "id"
+        return table_of_records(({key: label} | row for label, row in document.items()), name)
+    if _all_are(str, values) and all(map(str.isdigit, document)):  # One column, as pandas writes it.
+        return table_of_records(values, name)
+    named = [value for key, value in document.items() if isinstance(value, list) and names_texts([key])]
+    # Such as {"source": ..., "sentences": [...]}, but not one row that has a text and its sentences.
+    if len(named) == 1 == sum(names_texts([key]) for key in document) and not _all_are(list, values):
+        return table_of_records(named[0], name)
+    if any(isinstance(value, str) for value in values):
+        return table_of_records([document], name)
+    return table_of_columns(document, name)
+
+
+def _all_are(kind: type, values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(value, kind) for value in values)

@@ -1,0 +1,125 @@
+"""Tables from values that have types: JSON, spreadsheets, data frames and lists."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, datetime, time
+from typing import Any
+
+from evenhand.core.errors import UsageError
+from evenhand.core.text import excerpt, well_formed
+from evenhand.corpus.limits import check_depth
+from evenhand.corpus.table import Table
+
+
+class Typed(float):
+    """A number in JSON, which keeps its spelling: 1.10 may be an id."""
+
+    def __init__(self, spelling: str) -> None:
+        self.spelling = spelling
+
+
+def _is_missing(value: object) -> bool:
+    """None, NaN, or pandas' NA and NaT, which are known by name so that pandas need not be loaded."""
+    if isinstance(value, float):
+        return math.isnan(value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def cell(value: Any) -> str:
+    match value:
+        case str():
+            return well_formed(value)
+        case Typed():
+            return value.spelling
+        case _ if _is_missing(value):
+            return ""
+        case float():
+            return str(int(value) if value.is_integer() and abs(value) < 1e16 else value)
+        case bool() | list() | tuple() | dict():
+            return well_formed(json.dumps(value, ensure_ascii=False, default=cell))
+        case datetime() if value.time() == time() and value.tzinfo is None:
+            return value.date().isoformat()
+        case date() | time():
+            return value.isoformat()
+        case bytes():
+            return value.decode(errors="backslashreplace")
+    return cell(value.tolist()) if hasattr(value, "tolist") else well_formed(str(value))
+
+
+def table_of_rows(columns: Iterable[object], rows: Iterable[Sequence[object]], name: str) -> Table:
+    cells = []
+    for number, row in enumerate(rows, 1):
+        if any(isinstance(value, dict | list) for value in row):
+            check_depth(list(row), f"Row {number} of {name}")
+        cells.append(list(map(cell, row)))
+    return Table(list(map(cell, columns)), cells, name)
+
+
+def table_of_records(entries: Iterable[object], name: str) -> Table:
+    """Each entry is a mapping from column to value, or just a text."""
+    records: list[Mapping[Any, object]] = []
+    for number, entry in enumerate(entries, 1):
+        is_blank = _is_missing(entry)
+        if not (is_blank or isinstance(entry, str | Mapping)):
+            raise UsageError(
+                f"Row {number} of {name} is a {type(entry).__name__}: give texts, or objects such as "
+                '{"text": "..."}.'
+            )
+        records.append(entry if isinstance(entry, Mapping) else {} if is_blank else {"text": entry})
+    keys = list(dict.fromkeys(key for record in records for key in record)) or ["text"]
+    return table_of_rows(keys, ([record.get(key) for key in keys] for record in records), name)
+
+
+def table_of_columns(columns: Mapping[Any, Any], name: str) -> Table:
+    """Each column is a list, or a mapping from row to value, as pandas writes JSON."""
+    values = [each.tolist() if hasattr(each, "tolist") else each for each in columns.values()]
+    if values and all(isinstance(each, dict) for each in values):
+        labels = dict.fromkeys(label for each in values for label in each)
+        values = [[each.get(label) for label in labels] for each in values]
+    if not all(isinstance(each, list | tuple) and len(each) == len(values[0]) for each in values):
+        keys = excerpt(", ".join(map(str, columns)))
+        raise UsageError(
+            f"{name} has the keys {keys}, which are not columns of one length: give a list of rows."
+        )
+    return table_of_rows(columns, zip(*values, strict=True), name)
+
+
+def with_class_names(table: Table, names: Mapping[str, Sequence[str] | None]) -> Table:
+    """Hugging Face keeps a class as its place in a list of names, so 0 may mean "Biased". -1 is none."""
+    for place, column in enumerate(table.columns):
+        if classes := names.get(column):
+            meanings = {"-1": ""} | {str(number): name for number, name in enumerate(classes)}
+            for row in table.rows:
+                row[place] = meanings.get(row[place], row[place])
+    return table
+
+
+def _table_of_frame(frame: Any) -> Table:
+    """A named index is a column, such as the ids, that was set aside."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    return table_of_rows(frame.columns, frame.itertuples(index=False, name=None), "the data frame")
+
+
+def table_of_object(source: Any) -> Table:
+    """A data frame, a data set, an Arrow table, a mapping of columns, or any iterable of rows."""
+    if hasattr(source, "itertuples"):
+        return _table_of_frame(source)
+    if hasattr(source, "notna"):  # A column of one.
+        return table_of_records(source, "the column")
+    if hasattr(source, "features") and hasattr(source, "with_format"):
+        names = {name: getattr(kind, "names", None) for name, kind in (source.features or {}).items()}
+        return with_class_names(table_of_records(source.with_format(None), "the data set"), names)
+    if isinstance(source, Mapping):
+        if splits := [name for name, part in source.items() if hasattr(part, "features")]:
+            raise UsageError(f"The data set has splits: pass one of them, such as data[{splits[0]!r}].")
+        return table_of_columns(source, "the mapping")
+    for method in ("to_pylist", "to_dicts"):  # Arrow's and Polars' tables are not iterables of rows.
+        if hasattr(source, method):
+            return table_of_records(getattr(source, method)(), "the table")
+    if isinstance(source, bytes) or not hasattr(source, "__iter__"):
+        raise UsageError(
+            f"A {type(source).__name__} is no corpus: give a path, a list of texts or a data frame."
+        )
+    return table_of_records(source, "the list of texts")
