@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Generic, TypeVar
 
+from evenhand.compute.devices import is_out_of_memory
 from evenhand.compute.worker import WORKER
 
 In = TypeVar("In")
@@ -32,7 +33,8 @@ class Batcher(Generic[In, Out]):
 
     `function` returns one result for each item, in order. If it raises, it is run again on parts of the
     batch, so that a bad item fails alone. A batch, padded to its longest item, holds at most `max_tokens`;
-    an item longer than that goes by itself. A batcher belongs to no event loop.
+    an item longer than that goes by itself, and running out of memory lowers it. A batcher
+    belongs to no event loop.
 
     With `padded` off, items of any length go together. With `patience`, a batch that has room waits until
     the worker has had no other job for that many seconds, since other jobs may bring it more items.
@@ -122,6 +124,8 @@ class Batcher(Generic[In, Out]):
             if len(batch) == 1:
                 batch[0].result.set_exception(error)
                 return
+            if is_out_of_memory(error):
+                self._max_tokens = min(self._max_tokens, sum(waiter.length for waiter in batch) // 2)
         else:
             for waiter, result in results:
                 waiter.result.set_result(result)

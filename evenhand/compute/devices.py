@@ -1,6 +1,7 @@
 """Choosing the hardware."""
 
 import gc
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 from evenhand.core.errors import UsageError
@@ -21,6 +22,24 @@ def choose_device(name: str | None = None) -> "torch.device":
         raise UsageError(
             f"The device {name!r} is not available here. Use 'cpu', or leave it out to get the best there is."
         ) from error
+
+
+def halves(device: "torch.device") -> bool:
+    """Whether to compute in bfloat16. It is slow on CPUs, and float16 overflows in T5 and DeBERTa."""
+    import torch
+
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def mixed_precision(device: "torch.device") -> AbstractContextManager[object]:
+    import torch
+
+    return torch.autocast(device.type, torch.bfloat16) if halves(device) else nullcontext()
+
+
+def is_out_of_memory(error: BaseException | None) -> bool:
+    """By its words: only CUDA has an exception of its own for it."""
+    return error is not None and ("out of memory" in str(error) or is_out_of_memory(error.__cause__))
 
 
 def free_memory() -> None:

@@ -19,6 +19,9 @@ SETTINGS = ("*config.json", "*tokens*.json", "merges.txt", "chat_template.*", SH
 NEEDED = (*WEIGHTS, *VOCABULARIES, *SETTINGS)
 """No pickles and no Python files: neither is safe to load from a stranger."""
 
+Portable = tuple[str, str | None, list[Path]]
+"""What another machine needs to load the same model: its name, its revision and any files to send."""
+
 
 class Folder:
     """A model saved with `save_pretrained`."""
@@ -38,6 +41,10 @@ class Folder:
     @property
     def config(self) -> Path:
         return self.fetch() / "config.json"
+
+    def portable(self) -> Portable:
+        paths = [path for path in self.fetch().iterdir() if _matches(path.name, NEEDED)]
+        return self._path.resolve().name, None, paths
 
     def fetch(self) -> Path:
         if not (self._path / "config.json").is_file() or not _is_complete(self._path):
@@ -67,6 +74,9 @@ class HubRepo:
         with self._reaching_the_hub():
             cached = try_to_load_from_cache(self._name, "config.json", revision=self._revision)
             return Path(cached) if isinstance(cached, str) else self._download("config.json", self._revision)
+
+    def portable(self) -> Portable:
+        return self._name, self._commit, []
 
     def fetch(self) -> Path:
         """The folder with the model's files, downloaded if need be."""

@@ -1,17 +1,23 @@
 """A local model, as the engine sees it."""
 
 import os
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from evenhand.compute import WORKER, free_memory
+from evenhand.compute.cluster import Remote, current_cluster
+from evenhand.compute.cluster.remote import Serve
 from evenhand.compute.sources import find_source
 from evenhand.core.calls import FREE, Call, Reply
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model, Report
 
 if TYPE_CHECKING:
-    from evenhand.models.local.jobs import Job
+    from evenhand.models.local.jobs import Job, Result
     from evenhand.models.local.runner import Runner
+
+_CALLS_A_WORKER = 256
 
 
 class LocalModel(Model):
@@ -20,7 +26,6 @@ class LocalModel(Model):
     All three weigh a call's `answers`; only a chat model writes. The weights load at the first call.
     """
 
-    concurrency = 256
     price = FREE
     metered = False
 
@@ -37,6 +42,10 @@ class LocalModel(Model):
         self._fingerprint: str | None = None
         self._runner: Runner | UsageError | None = None
 
+    @property
+    def concurrency(self) -> int:  # type: ignore[override]
+        return _CALLS_A_WORKER * (cluster.size if (cluster := current_cluster()) else 1)
+
     async def identify(self) -> str:
         if self._fingerprint is None:
             self._fingerprint = await WORKER.run(lambda: self._source.fingerprint)
@@ -44,13 +53,24 @@ class LocalModel(Model):
 
     async def complete(self, call: Call, report: Report) -> Reply:
         fingerprint = await self.identify()
-        runner, job = await WORKER.run(lambda: self._prepare(call))
-        result, report.latency = await runner.submit(job)
+        if cluster := current_cluster():
+            remote = Remote(
+                self._source, partial(_open, device=self._device), f"{fingerprint} {self._device}"
+            )
+            result, report.latency = await cluster.submit(
+                remote, replace(call, is_refusal=None), len(str(call.messages))
+            )
+        else:
+            result, report.latency = await self._answer(call)
         return Reply(result.text, fingerprint, result.usage, result.cut_off)
 
     async def close(self) -> None:
         # Not awaited, or Ctrl-C would have to wait for the batch in hand.
         WORKER.submit(self._unload)
+
+    async def _answer(self, call: Call) -> "tuple[Result, float]":
+        runner, job = await WORKER.run(lambda: self._prepare(call))
+        return await runner.submit(job)
 
     def _prepare(self, call: Call) -> "tuple[Runner, Job]":
         if self._runner is None:
@@ -68,3 +88,7 @@ class LocalModel(Model):
         if self._runner is not None:
             self._runner = None
             free_memory()
+
+
+def _open(name: str, revision: str | None, device: str | None) -> Serve:
+    return LocalModel(name, revision=revision, device=device)._answer

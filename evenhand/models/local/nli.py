@@ -72,7 +72,7 @@ class NliRunner(Runner):
         if getattr(self.network.config, "type_vocab_size", 0) > 1:
             inputs["token_type_ids"] = padded([row.segments for row in rows], 0).to(tokens.device)
         with only_distances_within(self.network, tokens.shape[1]):
-            logits = self.network(**inputs).logits
+            logits = self.network(**inputs).logits.float()
         entailed, denied = _verdicts(self.network.config)
         return list((logits[:, entailed] - logits[:, denied]).tolist())
 

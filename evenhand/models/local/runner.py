@@ -9,6 +9,7 @@ import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from evenhand.compute import Batcher
+from evenhand.compute.devices import mixed_precision
 from evenhand.core.calls import Call
 from evenhand.core.errors import CallFailed, UsageError
 from evenhand.models.local.jobs import Choice, Job, Result
@@ -97,7 +98,7 @@ class Runner(ABC):
     def _run_timed(self, jobs: list[Job]) -> list[tuple[Result, float]]:
         start = time.perf_counter()
         try:
-            with torch.inference_mode():
+            with torch.inference_mode(), mixed_precision(self.network.device):
                 results = self.run(jobs)
         except torch.OutOfMemoryError as error:
             raise CallFailed(f"{self.name} ran out of memory on {jobs[0].length:,} tokens.") from error

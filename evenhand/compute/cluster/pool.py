@@ -1,0 +1,230 @@
+"""The coordinator's side: one queue, from which a thread for each actor takes batches."""
+
+import asyncio
+import threading
+from concurrent.futures import Future, wait
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any, Self
+
+from evenhand.compute.cluster.joining import import_ray, join
+from evenhand.compute.cluster.remote import Host, Parcel, Remote
+from evenhand.core.errors import CallFailed, RunStopped, UsageError
+from evenhand.core.logs import get_logger
+
+_BATCH = 32
+_WINDOW = 1024
+"""How far down the queue a batch looks for items of like length."""
+_CRASHES = 3
+_USUAL_CPUS = 4
+_QUIET = 30.0
+"""Seconds without any worker before the user is told."""
+
+_current: "Cluster | None" = None
+
+
+def current_cluster() -> "Cluster | None":
+    return _current
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter:
+    remote: Remote
+    item: Any
+    length: int
+    result: Future[Any] = field(default_factory=Future)
+    crashes: int = 0
+
+
+class Cluster:
+    """Within its `with` block, local models and explainers run on Ray. Their answers are the same.
+
+    Args:
+        address: The head node's HOST:PORT, "auto" to find a running cluster, or "local" to start one.
+        actors: By default, as many as the cluster has room for.
+        cpus: For each actor. By default 4, or the most that a node has.
+        gpus: For each actor. By default 1 if the cluster has any.
+    """
+
+    def __init__(
+        self, address: str, *, actors: int | None = None, cpus: float | None = None, gpus: float | None = None
+    ) -> None:
+        if not ((actors is None or actors >= 1) and (cpus is None or cpus > 0) and (gpus or 0) >= 0):
+            raise UsageError("Use at least 1 actor, with cpus above 0 and gpus of 0 or more.")
+        self._address, self._wanted = address, (actors, cpus, gpus)
+        self._changed = threading.Condition()
+        self._queue: list[_Waiter] = []
+        self._parcels: dict[str, Parcel] = {}
+        self._packing = threading.Lock()
+        self._ready: set[int] = set()
+        self._closed = threading.Event()
+
+    def __enter__(self) -> Self:
+        global _current
+        self._ray = ray = import_ray()
+        self._has_joined = not ray.is_initialized()
+        if self._has_joined:
+            join(ray, self._address)
+        self._actors: list[Any] = []
+        self._closed.clear()
+        try:
+            count, cpus, gpus = _fit(
+                [node["Resources"] for node in ray.nodes() if node["Alive"]], *self._wanted
+            )
+            host = ray.remote(num_cpus=cpus, num_gpus=gpus, max_restarts=-1, scheduling_strategy="SPREAD")(
+                Host
+            )
+            self._actors += [host.remote() for _ in range(count)]
+        except BaseException:
+            self.__exit__()
+            raise
+        # Two to an actor, so that its next batch is there when it ends one.
+        for number in [*range(count)] * 2:
+            threading.Thread(target=self._feed, args=[number], daemon=True).start()
+        threading.Thread(target=self._watch, daemon=True).start()
+        _current = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        global _current
+        _current = None
+        with self._changed:
+            self._closed.set()
+            for waiter in self._queue:
+                waiter.result.cancel()
+            self._queue.clear()
+            self._changed.notify_all()
+        self._parcels.clear()
+        for actor in self._actors:
+            self._ray.kill(actor)
+        if self._has_joined:
+            self._ray.shutdown()
+
+    @property
+    def size(self) -> int:
+        return len(self._actors)
+
+    async def submit(self, remote: Remote, item: Any, length: int) -> Any:
+        """:meta private:"""
+        waiter = _Waiter(remote, item, length)
+        with self._changed:
+            self._queue.append(waiter)
+        # Later, so that the other tasks that are ready join this batch.
+        asyncio.get_running_loop().call_soon(self._wake)
+        return await asyncio.wrap_future(waiter.result)
+
+    def _wake(self) -> None:
+        with self._changed:
+            self._changed.notify()
+
+    def _feed(self, number: int) -> None:
+        actor, lost = (
+            self._actors[number],
+            (self._ray.exceptions.RayActorError, self._ray.exceptions.OutOfMemoryError),
+        )
+        while not self._closed.is_set():
+            batch: list[_Waiter] = []
+            try:
+                theirs = self._get(actor.version.remote())
+                self._ready.add(number)
+                while batch := self._take():
+                    if theirs != version("evenhand"):
+                        raise UsageError(f"A worker has Evenhand {theirs}; install the same on every node.")
+                    results = self._get(
+                        actor.run.remote(self._pack(batch[0].remote), [each.item for each in batch])
+                    )
+                    _settle(batch, results)
+            except lost as error:
+                self._ready.discard(number)
+                if getattr(error, "actor_init_failed", False):
+                    _settle(
+                        batch := batch or self._take(),
+                        [UsageError("A worker cannot start; install Evenhand on every node.")] * len(batch),
+                    )
+                else:
+                    self._put_back(batch)
+                    self._closed.wait(0.5)  # Ray restarts it wherever there is room.
+            except Exception as error:
+                stop = (
+                    error
+                    if isinstance(error, UsageError)
+                    else RunStopped(f"Ray failed ({error!r}); run it again.")
+                )
+                _settle(batch := batch or self._take(), [stop] * len(batch))
+
+    def _get(self, reference: Any) -> Any:
+        """Not `ray.get`, in which a thread cannot be left when Ray shuts down."""
+        future = reference.future()
+        while not self._closed.is_set():
+            if wait([future], 0.5).done:  # Not `result(0.5)`: the worker's own error may be a timeout.
+                return future.result()
+        raise RunStopped("The cluster was closed.")
+
+    def _take(self) -> list[_Waiter]:
+        """The oldest item and those nearest to it in length, up to a fair share. Empty once closed."""
+        with self._changed:
+            while not self._closed.is_set():
+                if not self._queue:
+                    self._changed.wait()
+                    continue
+                oldest, window = self._queue[0], self._queue[:_WINDOW]
+                alike = [each for each in window if each.remote.key == oldest.remote.key]
+                # An item that may be what kills workers goes alone.
+                size = 1 if oldest.crashes > 1 else min(_BATCH, -(-len(alike) // (2 * self.size)))
+                taken = sorted(alike, key=lambda each: abs(each.length - oldest.length))[:size]
+                self._queue[:_WINDOW] = [each for each in window if each not in taken]
+                self._changed.notify()
+                if batch := [
+                    each for each in taken if each.crashes or each.result.set_running_or_notify_cancel()
+                ]:
+                    return batch
+        return []
+
+    def _put_back(self, batch: list[_Waiter]) -> None:
+        for each in batch:
+            each.crashes += 1
+            if each.crashes > _CRASHES:
+                each.result.set_exception(
+                    CallFailed("Workers keep dying on this call; give them more memory.")
+                )
+        if batch and not self._closed.is_set():
+            get_logger().warning(f"A worker was lost; its {len(batch)} calls are made again.")
+        with self._changed:
+            self._queue[:0] = [each for each in batch if each.crashes <= _CRASHES]
+            self._changed.notify_all()
+
+    def _pack(self, remote: Remote) -> Parcel:
+        with self._packing:
+            if remote.key not in self._parcels:
+                name, revision, paths = remote.source.portable()
+                files = {path.name: self._ray.put(path.read_bytes()) for path in paths}
+                self._parcels[remote.key] = Parcel(remote.key, remote.opener, name, revision, files)
+            return self._parcels[remote.key]
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_QUIET):
+            if self._queue and not self._ready:
+                get_logger().warning("No worker is running. Waiting for the cluster to have room for one.")
+
+
+def _settle(batch: list[_Waiter], results: list[Any]) -> None:
+    for waiter, result in zip(batch, results, strict=True):
+        (waiter.result.set_exception if isinstance(result, BaseException) else waiter.result.set_result)(
+            result
+        )
+
+
+def _fit(
+    nodes: list[dict[str, float]], actors: int | None, cpus: float | None, gpus: float | None
+) -> tuple[int, float, float]:
+    gpus = float(any(node.get("GPU") for node in nodes)) if gpus is None else gpus
+    cpus = cpus or max(min(_USUAL_CPUS, max(node.get("CPU", 0) for node in nodes)), 1)
+    room = sum(
+        min(node.get("CPU", 0) // cpus, node.get("GPU", 0) // gpus if gpus else float("inf"))
+        for node in nodes
+    )
+    if not (actors or room):
+        raise UsageError(
+            f"No node has {cpus:g} CPUs and {gpus:g} GPUs; lower them in the config's [ray] table."
+        )
+    return actors or int(room), cpus, gpus

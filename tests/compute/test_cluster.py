@@ -1,0 +1,125 @@
+"""On a real two-node Ray cluster."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from evenhand import Transcript, UsageError, annotate_sync, explain_sync
+from evenhand.compute.cluster.pool import _fit
+from evenhand.scaling.ranks import spearman
+from evenhand.testing.cluster import LoopbackCluster
+
+pytest.importorskip("ray")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LoopbackCluster() as cluster:
+        yield cluster
+
+
+def start(cluster, *command, **env):
+    command = [sys.executable, "-m", "evenhand", *map(str, command), "--ray", cluster.address]
+    return subprocess.Popen(
+        command, env=cluster.env | env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    )
+
+
+def calls(folder):
+    with suppress(UsageError, sqlite3.OperationalError), Transcript(folder) as transcript:
+        return transcript.query("SELECT count(*), count(DISTINCT key) FROM calls")[0]
+    return 0, 0
+
+
+def test_a_wrong_token_is_turned_away(cluster, labelled, trained, tmp_path):
+    run = start(
+        cluster, "explain", labelled, "--explainer", trained, "--out", tmp_path, RAY_AUTH_TOKEN="wrong"
+    )
+    assert "RAY_AUTH_TOKEN" in run.communicate(timeout=300)[1] and run.returncode == 2
+
+
+def test_explaining_and_reading_match_one_process_though_a_node_dies(
+    cluster, labelled, trained, tmp_path, rows
+):
+    run = start(cluster, "explain", labelled, "--explainer", trained, "--out", tmp_path)
+    assert run.communicate(timeout=300) and run.returncode == 0
+    remote = [
+        json.loads(line)["probability"] for line in (tmp_path / "explanations.jsonl").read_text().splitlines()
+    ]
+    local = explain_sync(labelled, trained, out=tmp_path / "local", progress=False)
+    assert remote == pytest.approx([each.probability for _, each in local.rows], abs=2e-4)
+
+    reader = shutil.copytree(trained, tmp_path / "reader")  # With these labels, it passes for an NLI model.
+    config = json.loads((reader / "config.json").read_text())
+    config |= {
+        "id2label": {0: "not_entailment", 1: "entailment"},
+        "label2id": {"not_entailment": 0, "entailment": 1},
+    }
+    (reader / "config.json").write_text(json.dumps(config))
+    wordings = ", ".join(f'{{ answers = ["{"plan " * count}"] }}' for count in range(1, 13))
+    (panel := tmp_path / "panel.toml").write_text(
+        f'[local.a]\nname = "{reader}"\n[[referees]]\nmodel = "a"\nwordings = [{wordings}]\n[ray]\ncpus = 1'
+    )
+    options = [
+        "--config",
+        panel,
+        "--protocol",
+        "direct",
+        "--expected-share",
+        "0.5",
+        "--out",
+        out := tmp_path / "ray",
+    ]
+    run = start(cluster, "annotate", labelled, "--bias", "political", *options)
+    while calls(out)[0] < 180 * 12 // 3 and run.poll() is None:
+        time.sleep(0.01)
+    cluster.kill_node()
+    at_death = calls(out)[0]
+    said = run.communicate(timeout=300)[1]
+    assert run.returncode == 0 and at_death < 180 * 12, said
+    assert calls(out) == (180 * 12, 180 * 12)
+    alone = annotate_sync(
+        labelled,
+        "political",
+        config=panel,
+        protocol="direct",
+        expected_share=0.5,
+        out=tmp_path / "alone",
+        progress=False,
+    )
+    scores = (
+        [float(row["bias_score"]) for row in rows(out / "scores.csv")],
+        [each.bias_score for each in alone.scores],
+    )
+    assert spearman(*np.array(scores)) >= 0.999
+
+
+def test_actors_are_fitted_to_the_nodes():
+    assert _fit([{"CPU": 8}, {"CPU": 6}], None, None, None) == (3, 4, 0)
+    assert _fit([{"CPU": 16, "GPU": 2}, {"CPU": 8}], None, None, None) == (2, 4, 1)
+    with pytest.raises(UsageError, match="No node has 9 CPUs"):
+        _fit([{"CPU": 8}], None, 9, 0)
+
+
+async def test_a_folder_reaches_a_worker_that_cannot_see_it(trained, tmp_path):
+    from evenhand.compute.cluster.remote import Host, Parcel
+    from evenhand.explainers.service import Service
+
+    async def sent(content):
+        return content
+
+    remote = Service(str(shutil.copytree(trained, tmp_path / "gone")), "gradient", None)._remote
+    name, revision, paths = remote.source.portable()
+    parcel = Parcel(
+        remote.key, remote.opener, name, revision, {path.name: sent(path.read_bytes()) for path in paths}
+    )
+    shutil.rmtree(tmp_path / "gone")
+    [explanation] = await Host().run(parcel, ["the mayor passed the vile plan."])
+    assert explanation.is_biased
