@@ -68,6 +68,10 @@ class Price:
     output: float
     cached: float | None = None
 
+    def times(self, factor: float) -> "Price":
+        """:meta private:"""
+        return Price(self.input * factor, self.output * factor, self.cached and self.cached * factor)
+
     def cost(self, usage: Usage) -> float:
         cached = self.input if self.cached is None else self.cached
         fresh = usage.input - usage.cached

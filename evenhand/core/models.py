@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from evenhand.core.calls import Call, Price, Reply
 
@@ -15,7 +16,15 @@ class Report:
     latency: float | None = None
     """Seconds that the last attempt took, without the time spent queueing for it."""
     ticket: str | None = None
-    """What the model passed to `Waiting` when it was last given this call, such as a batch id."""
+    """What the model passed to `Waiting` when it was last given this call, such as its id in a batch."""
+
+
+class Notebook(Protocol):
+    """What a model has to remember from one run to the next. It is kept in the transcript."""
+
+    def read(self) -> list[dict[str, Any]]: ...
+
+    async def write(self, entry: dict[str, Any]) -> None: ...
 
 
 class Model(ABC):
@@ -28,6 +37,8 @@ class Model(ABC):
     """None when unknown."""
     metered: bool = True
     """Its calls count against a budget. Local models' do not."""
+    batch: bool = False
+    """It keeps the calls that it makes wait, and `deliver` gets them answered."""
 
     @abstractmethod
     async def identify(self) -> str:
@@ -42,6 +53,9 @@ class Model(ABC):
             UsageError, RunStopped: no call can be answered.
             Waiting: the answer comes later.
         """
+
+    async def deliver(self, notebook: Notebook) -> None:  # noqa: B027 - most models answer at once
+        """Return once `complete` has an answer for every call that it has made wait."""
 
     async def close(self) -> None:  # noqa: B027 - most models hold nothing
         """Let go of connections and the like. The model opens them again when next called."""

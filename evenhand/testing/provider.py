@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from aiohttp import web
 
+from evenhand.testing.batches import FakeBatches
 from evenhand.testing.limits import Gate, Limits
 
 Body = dict[str, Any]
@@ -69,6 +70,7 @@ class FakeProvider:
         self.throttled = 0
         self.tokens_admitted = 0
         self.peak_in_flight = 0
+        self.batches = FakeBatches(self._answer_line)
         self._gate = Gate(limits or Limits())
         self._in_flight = 0
         self._script_error: Exception | None = None
@@ -97,6 +99,7 @@ class FakeProvider:
         app.router.add_post("/v1/chat/completions", self._handle)
         app.router.add_post("/openai/v1/chat/completions", self._handle)
         app.router.add_post("/openai/deployments/{name}/chat/completions", self._handle)
+        app.add_routes(self.batches.routes())
         runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.01)
         await runner.setup()
         await web.SockSite(runner, listener, backlog=4096).start()
@@ -119,6 +122,16 @@ class FakeProvider:
             return web.json_response(_error(repr(error)), status=400)
         finally:
             self._in_flight -= 1
+
+    async def _answer_line(self, body: Body) -> tuple[int, Any] | None:
+        """In a batch, a fault that drops the connection makes the line expire."""
+        fault = (self.faults(body) if self.faults else None) or Fault()
+        if fault.drop:
+            return None
+        if fault.status is not None or fault.body is not None:
+            return fault.status or 200, _error("A scripted fault.") if fault.body is None else fault.body
+        self.answered += 1
+        return 200, _completion(body["model"], self.answer(body), prompt_tokens=len(json.dumps(body)) // 4)
 
     async def _respond(self, request: web.Request, content: bytes) -> web.Response:
         body = json.loads(content)

@@ -12,6 +12,12 @@ from evenhand.core.errors import UsageError
 from evenhand.transcript import schema
 from evenhand.transcript.events import COLUMNS, SHARED, Event
 
+CALLS_OF_A_RUN = """
+    SELECT * FROM calls WHERE status != 'waiting' AND key IN (
+        SELECT used.value FROM events, json_each(body, '$.calls') AS used WHERE run = ?1 AND kind = 'message')
+"""
+"""SQL for the calls that a run rests on, those that it recalled from another included."""
+
 
 @dataclass(frozen=True, slots=True)
 class Spending:
@@ -69,7 +75,10 @@ class Transcript:
         return self._db.execute(sql, parameters)
 
     def events(self, condition: str, *parameters: object) -> Iterator[Event]:
-        """The events that meet an SQL condition, oldest first."""
+        """The events that meet an SQL condition, oldest first.
+
+        :meta private:
+        """
         return map(
             Event._make,
             self.stream(f"SELECT {COLUMNS} FROM events WHERE {condition} ORDER BY seq", *parameters),
@@ -80,15 +89,34 @@ class Transcript:
         return next(self.stream("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1"), (0, ""))
 
     def conversation(self, conversation: str) -> list[Event]:
-        """Every event of one conversation, oldest first."""
+        """Every event of one conversation, oldest first.
+
+        :meta private:
+        """
         rows = self.query(f"SELECT {COLUMNS} FROM events WHERE conversation = ?", conversation)
         return sorted(map(Event._make, rows))
 
     def shared(self, key: str) -> Event | None:
-        """The newest event with this key that belongs to no conversation."""
+        """The newest event with this key that belongs to no conversation.
+
+        :meta private:
+        """
         sql = f"SELECT {COLUMNS} FROM events WHERE conversation = ? AND key = ? ORDER BY seq DESC LIMIT 1"
         rows = self.query(sql, SHARED, key)
         return Event._make(rows[0]) if rows else None
+
+    def promised(self) -> dict[str, float]:
+        """By key, the calls that are waiting in a batch, and the most that each could cost.
+
+        :meta private:
+        """
+        rows = self.query("""
+            SELECT key, body ->> '$.promised' FROM events AS waiting
+            WHERE kind = 'call' AND body ->> '$.promised' IS NOT NULL AND NOT EXISTS (
+                SELECT 1 FROM events WHERE conversation = waiting.conversation
+                    AND key = waiting.key AND seq > waiting.seq)
+        """)
+        return dict(rows)
 
     def spending(self) -> list[Spending]:
         """Calls, tokens and cost for each agent and model, over every run in the folder."""

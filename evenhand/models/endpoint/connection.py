@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import aiohttp
 import httpx2
@@ -19,7 +21,6 @@ class Connection:
     """A pool of connections to one server, for use in the event loop that made it."""
 
     def __init__(self, address: Address, timeout: float) -> None:
-        self._address = address
         self._timeout = timeout
         # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
         self._http = openai.DefaultAioHttpClient(
@@ -35,7 +36,8 @@ class Connection:
             "POST", address.request_url, headers=headers, timeout=patience
         )
         del self._template.headers["Content-Length"]
-        _http_log.addFilter(self._redact_log)
+        self._logs = ExitStack()
+        self._logs.enter_context(redacting_logs(address))
 
     async def post(self, body: bytes) -> Response | Silence:
         template = self._template
@@ -54,12 +56,22 @@ class Connection:
 
     async def close(self) -> None:
         await self._http.aclose()
-        _http_log.removeFilter(self._redact_log)
+        self._logs.close()
 
-    def _redact_log(self, record: logging.LogRecord) -> bool:
-        """The HTTP client logs each URL in full, and some gateways take their key there."""
-        record.msg, record.args = self._address.redact(record.getMessage()), ()
+
+@contextmanager
+def redacting_logs(address: Address) -> Iterator[None]:
+    """The HTTP client logs each URL in full, and some gateways take their key there."""
+
+    def redact(record: logging.LogRecord) -> bool:
+        record.msg, record.args = address.redact(record.getMessage()), ()
         return True
+
+    _http_log.addFilter(redact)
+    try:
+        yield
+    finally:
+        _http_log.removeFilter(redact)
 
 
 def _silence(error: BaseException) -> Silence:

@@ -3,16 +3,18 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from evenhand.core.calls import Call, Price, Reply
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.logs import get_logger
-from evenhand.core.models import Model, Report
+from evenhand.core.models import Model, Notebook, Report
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.adapting import Dialect
 from evenhand.models.endpoint.address import GROQ_HOST, Address
 from evenhand.models.endpoint.backoff import backoff, retry_after
+from evenhand.models.endpoint.batching import Batches
 from evenhand.models.endpoint.failures import Kind, classify
 from evenhand.models.endpoint.limits import Pacer, TokenCounter
 from evenhand.models.endpoint.request import Encoder
@@ -22,10 +24,12 @@ from evenhand.models.endpoint.verdicts import Verdicts
 from evenhand.models.prices import list_price
 
 if TYPE_CHECKING:
+    from evenhand.models.endpoint.batch_api import BatchApi
     from evenhand.models.endpoint.connection import Connection
 
 # For this many seconds, a call's 429s are put down to a busy limit, and cost it no retries.
 _PATIENCE = 600
+_BATCH_PRICE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,7 @@ class Endpoint(Model):
         timeout: Seconds that one attempt may take.
         retries: Further attempts after a failure that may pass.
         price: What its tokens cost. By default the list price, if one is known.
+        batch: Send calls through OpenAI's Batch API, at half that price.
     """
 
     def __init__(
@@ -65,6 +70,7 @@ class Endpoint(Model):
         timeout: float = 120,
         retries: int = 8,
         price: Price | None = None,
+        batch: bool = False,
     ) -> None:
         for setting, value in {
             "rpm": rpm,
@@ -84,6 +90,11 @@ class Endpoint(Model):
         self.retries = retries
         self._address = Address(base_url, api_key, api_key_env)
         self.price = price or list_price(name, self.base_url)
+        self.batch = batch
+        if batch and self.price:
+            self.price = self.price.times(_BATCH_PRICE)
+        self._batches = Batches(self._batch_api, self._encode_line, self._read_line, self._address.redact)
+        self._sent_in: Dialect | None = None
         # OpenAI's reasoning models reject the old name for the cap, and Ollama ignores the new one.
         cap_field = "max_completion_tokens" if self._address.serves_openai_models else "max_tokens"
         self._dialect = Dialect(cap_field)
@@ -106,16 +117,17 @@ class Endpoint(Model):
         return f"{self.base_url} {self.name}"
 
     async def complete(self, call: Call, report: Report) -> Reply:
+        if self.batch:
+            return self._batches.take(call, report)
+        if report.ticket:
+            _warn_of_batch(self.name)
         retry, first_throttled = 0, None
         while True:
             attempt = await self._attempt(call, report)
             if reply := self._reply(attempt):
                 return vetted(call, reply)
 
-            outcome = attempt.outcome
-            failure = classify(outcome, has_worked=self._verdicts.has_worked)
-            # Redacted before it is shortened, or the cut could leave part of a key.
-            kind, detail = failure.kind, excerpt(self._address.redact(failure.detail), 240)
+            kind, detail = self._classify(outcome := attempt.outcome)
             if kind is Kind.REFUSED:
                 return Reply("", self.name, estimate_usage(attempt.request), refusal=detail)
             if kind is Kind.REJECTED and (change := self._adapt(call, attempt.dialect, detail)):
@@ -136,7 +148,11 @@ class Endpoint(Model):
             report.errors.append(detail)
             await asyncio.sleep(pause)
 
+    async def deliver(self, notebook: Notebook) -> None:
+        await self._batches.deliver(notebook)
+
     async def close(self) -> None:
+        self._batches.forget()
         if opened := self._connections.pop(asyncio.get_running_loop(), None):
             await opened[0].close()
 
@@ -179,6 +195,35 @@ class Endpoint(Model):
             self._replied_at = time.monotonic()
         return reply
 
+    def _classify(self, outcome: Response | Silence) -> tuple[Kind, str]:
+        failure = classify(outcome, has_worked=self._verdicts.has_worked)
+        # Redacted before it is shortened, or the cut could leave part of a key.
+        return failure.kind, excerpt(self._address.redact(failure.detail), 240)
+
+    def _batch_api(self) -> "BatchApi":
+        from evenhand.models.endpoint.batch_api import BatchApi
+
+        return BatchApi(self._address, self._verdicts)
+
+    def _encode_line(self, call: Call) -> bytes:
+        self._sent_in = self._dialect
+        return self._encoder.encode(call, self._dialect)
+
+    def _read_line(self, call: Call, response: Response) -> Reply | str:
+        dialect = self._sent_in = self._sent_in or self._dialect
+        request = self._encoder.encode(call, dialect)
+        if reply := self._reply(_Attempt(0, dialect, request, response)):
+            return vetted(call, reply)
+        kind, detail = self._classify(response)
+        if kind is Kind.REFUSED:
+            return Reply("", self.name, estimate_usage(request), refusal=detail)
+        if kind is Kind.REJECTED and (change := self._adapt(call, dialect, detail)):
+            return f"{detail} ({change})"
+        # Nothing here may stop the run: the same line would be read again on every resume.
+        if kind in (Kind.PASSING, Kind.THROTTLED):
+            return detail
+        raise CallFailed(f"{self.name} rejected the call ({detail}).")
+
     def _adapt(self, call: Call, rejected: Dialect, detail: str) -> str | None:
         """The change that makes a rejected call worth sending again, if there is one."""
         if not (adapted := rejected.adapted(call, detail)):
@@ -195,3 +240,10 @@ class Endpoint(Model):
         if now - max(first_throttled, self._replied_at) > _PATIENCE:
             raise RunStopped(f"{self.base_url} lets no call through ({detail}): run again later.")
         return now - first_throttled <= _PATIENCE
+
+
+@cache
+def _warn_of_batch(model: str) -> None:
+    get_logger().warning(
+        f"If a batch was sent to {model}, its calls are being paid for again; --batch would collect them."
+    )

@@ -22,24 +22,35 @@ class Spend(NamedTuple):
 class Budget:
     """A call reserves the most that it could cost, and gives the rest back when it lands."""
 
-    def __init__(self, max_calls: int | None, max_cost: float | None, accounts: Accounts) -> None:
+    def __init__(
+        self, max_calls: int | None, max_cost: float | None, accounts: Accounts, promised: dict[str, float]
+    ) -> None:
         self._max_calls = math.inf if max_calls is None else max_calls
         self._max_cost = math.inf if max_cost is None else max_cost
         self._accounts = accounts
         self._held = Spend()
+        self._promised = promised
+        """The worst cases of calls that wait in a batch, which will be paid for whatever happens here."""
+        self._promised_cost = sum(promised.values())
         self._line = asyncio.Lock()
         self._settled = asyncio.Event()
 
     def covers(self, conversations: int, each: Spend) -> bool:
         return self._fits(conversations * each.calls, conversations * each.cost)
 
-    async def reserve(self, model: Model, call: Call) -> float:
-        """Hold the worst case for a call, to be handed to `settle`."""
+    async def reserve(self, key: str, model: Model, call: Call) -> float | None:
+        """Hold the worst case for a call, to be handed to `settle`. None if a batch must come back first."""
+        if model.batch and key in self._promised:  # Made live instead, it is paid for on top.
+            self._promised_cost -= (worst := self._promised.pop(key))
+            self._held = self._held.plus(1, worst)
+            return worst
         worst = self._worst_case(model, call)
         async with self._line:
             while not self._fits(self._held.calls + 1, self._held.cost + worst):
                 if not self._held.calls:
-                    raise self._exceeded()
+                    if self._promised:
+                        return None
+                    raise self.exceeded()
                 self._settled.clear()
                 await self._settled.wait()
             self._held = self._held.plus(1, worst)
@@ -50,30 +61,39 @@ class Budget:
         self._held = self._held.plus(-1, -reserved)
         self._settled.set()
 
-    def _spent(self) -> Spend:
+    def promise(self, key: str, reserved: float) -> None:
+        self._promised[key] = reserved
+        self._promised_cost += reserved
+
+    def spent(self) -> Spend:
         lines = [line for line in self._accounts.lines() if line.metered]
         return Spend(sum(line.calls for line in lines), sum(line.cost or 0.0 for line in lines))
 
     def _fits(self, calls: int, cost: float) -> bool:
-        needed = self._spent().plus(calls, cost)
+        needed = self.spent().plus(calls + len(self._promised), cost + self._promised_cost)
         return needed.calls <= self._max_calls and needed.cost <= self._max_cost
 
     def _worst_case(self, model: Model, call: Call) -> float:
-        if self._max_cost == math.inf:
-            return 0.0
-        if model.price is None:
+        if self._max_cost < math.inf and model.price is None:
             raise unknown_price(model.name)
-        # No token is shorter than a byte, and escaped JSON is no shorter than UTF-8.
-        return model.price.cost(Usage(len(encode([call.messages, call.schema, call.tools])), call.max_tokens))
+        return worst_case(model, call) if self._max_cost < math.inf or model.batch else 0.0
 
-    def _exceeded(self) -> BudgetExceeded:
-        spent = self._spent()
-        if spent.calls >= self._max_calls:
-            return BudgetExceeded(f"Stopped after {spent.calls:,} calls; raise --max-calls to go on.")
+    def exceeded(self) -> BudgetExceeded:
+        spent, waiting = self.spent(), len(self._promised)
+        if spent.calls + waiting >= self._max_calls:
+            more = f", with {waiting:,} more in batches" if waiting else ""
+            return BudgetExceeded(f"Stopped after {spent.calls:,} calls{more}; raise --max-calls to go on.")
+        held = f", with ${self._promised_cost:,.4f} held for calls in batches" if waiting else ""
         return BudgetExceeded(
-            f"Stopped at ${spent.cost:,.4f}, since one more call could pass ${self._max_cost:g}; "
+            f"Stopped at ${spent.cost:,.4f}{held}, since one more call could pass ${self._max_cost:g}; "
             "raise --max-cost to go on."
         )
+
+
+def worst_case(model: Model, call: Call) -> float:
+    # No token is shorter than a byte, and escaped JSON is no shorter than UTF-8.
+    usage = Usage(len(encode([call.messages, call.schema, call.tools])), call.max_tokens)
+    return model.price.cost(usage) if model.price else 0.0
 
 
 def unknown_price(model: str) -> UsageError:

@@ -10,7 +10,7 @@ from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.models import Model, Report
-from evenhand.protocols.engine.budget import Spend
+from evenhand.protocols.engine.budget import Spend, worst_case
 from evenhand.protocols.engine.journal import Journal, Recalled
 from evenhand.protocols.engine.run import Lane
 from evenhand.transcript import Spending
@@ -52,6 +52,14 @@ class Caller:
         """Calls in flight may land, and then the conversation is cancelled."""
         self.spend = Spend()
         """What this conversation's calls came to, whether made now or recalled."""
+        self.awaits: set[Lane] = set()
+        """The models in whose batches it has a call."""
+        self.is_held_back = False
+        """The budget has no room for its call until a batch comes back."""
+
+    @property
+    def needs_batch(self) -> bool:
+        return bool(self.awaits) or self.is_held_back
 
     async def call(self, agent: str, model: Model, call: Call, *, shared_try: int | None) -> Called:
         """`shared_try` is None for a call of this conversation's own, else which try at a shareable one."""
@@ -91,7 +99,7 @@ class Caller:
                 self._heed_halt()
                 self.in_flight += 1
                 try:
-                    body = head | await self._make(head["agent"], lane.model, call, past)
+                    body = head | await self._make(key, head["agent"], lane, call, past)
                     if not (past and past.body == body):
                         self._journal.write("call", key, body, shared=shared)
                         await self._run.transcript.commit()
@@ -111,18 +119,28 @@ class Caller:
         if self.halted:
             raise asyncio.CancelledError
 
-    async def _make(self, agent: str, model: Model, call: Call, past: Recalled | None) -> dict[str, Any]:
+    async def _make(
+        self, key: str, agent: str, lane: Lane, call: Call, past: Recalled | None
+    ) -> dict[str, Any]:
         """Make a call within the budget, and return what the record should say of it."""
-        run = self._run
+        run, model = self._run, lane.model
         if run.stopped:
             raise run.stopped
         budget = run.budget if model.metered else None
-        reserved = await budget.reserve(model, call) if budget else 0.0
+        reserved = await budget.reserve(key, model, call) if budget else 0.0
+        if reserved is None:
+            self.is_held_back = True
+            return past.body if past else {"status": "waiting", "ticket": None}  # Its ticket is kept.
         try:
             body, usage = await _complete(model, call, Report(ticket=past.body["ticket"] if past else None))
             if usage:
                 body["cost"] = model.price.cost(usage) if model.price else None
                 run.accounts.add(Spending(agent, model.name, model.metered, 1, usage, body["cost"]))
+            elif model.batch:
+                self.awaits.add(lane)
+                body["promised"] = worst_case(model, call)
+                if budget:
+                    budget.promise(key, body["promised"])
             return body
         finally:
             if budget:

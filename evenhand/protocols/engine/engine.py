@@ -133,7 +133,10 @@ class Engine:
             await run.transcript.commit()
 
     def conclude(self, workflow: str, body: object) -> None:
-        """Record what a workflow's files were just made from. It does not wait, so it works during Ctrl-C."""
+        """Record what a workflow's files were just made from. It does not wait, so it works during Ctrl-C.
+
+        :meta private:
+        """
         run, key, encoded = self._run, f"conclusion {workflow}", encode(body)
         last = self.transcript.shared(key)
         if last is None or (last.run, last.body) != (run.id, encoded):

@@ -26,6 +26,8 @@ class Question:
 
 @dataclass(frozen=True, slots=True)
 class Outcome(Generic[ItemT, ResultT]):
+    """How one conversation ended."""
+
     item: ItemT
     index: int
     """The item's place among those given to `Engine.map`."""

@@ -1,13 +1,15 @@
 """What all the conversations of one engine share."""
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from weakref import WeakValueDictionary
 
 from evenhand.core.errors import EvenhandError
 from evenhand.core.models import Model
 from evenhand.protocols.engine.accounts import Accounts
 from evenhand.protocols.engine.budget import Budget
+from evenhand.protocols.engine.notebook import BatchNotebook, owed
 from evenhand.transcript import TranscriptWriter
 
 
@@ -21,6 +23,7 @@ class Lane:
     slots: asyncio.Semaphore
     load: int = 0
     """Calls in flight, and calls waiting for a slot."""
+    delivering: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
     def hungry(self) -> bool:
@@ -44,7 +47,7 @@ class Run:
         self.retry_refused = retry_refused
         self.accounts = Accounts(transcript.reader.spending())
         capped = max_calls is not None or max_cost is not None
-        self.budget = Budget(max_calls, max_cost, self.accounts) if capped else None
+        self.budget = Budget(max_calls, max_cost, self.accounts, owed(transcript.reader)) if capped else None
         self.stopped: EvenhandError | None = None
         """Why no further call may start."""
         self.changed = asyncio.Event()
@@ -63,6 +66,20 @@ class Run:
                         self.accounts.learn_price(model.name, model.price)
                     self._lanes[id(model)] = Lane(model, backend, asyncio.Semaphore(model.concurrency))
         return self._lanes[id(model)]
+
+    async def deliver(self, lanes: Iterable[Lane]) -> None:
+        """One model's error is not kept for a day by another's batch, which the next run picks up."""
+        tasks = [asyncio.create_task(self._deliver(lane)) for lane in lanes]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _deliver(self, lane: Lane) -> None:
+        async with lane.delivering:
+            await lane.model.deliver(BatchNotebook(self.transcript, self.id, lane.backend))
 
     def lock(self, key: str) -> asyncio.Lock:
         """Merges identical work: the first holder does it, and the rest find it done."""

@@ -4,11 +4,13 @@ import asyncio
 import json
 from collections import Counter, deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Generic, NamedTuple
 
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import BudgetExceeded, ConversationError, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
+from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.intake import Intake
@@ -18,12 +20,32 @@ from evenhand.protocols.engine.run import Lane, Run
 
 _GRACE = 10.0
 """Seconds that calls in flight get to land once a stage is stopped. They are paid for."""
+_MOST_BATCHED = 200_000
+"""Conversations that wait for one round of batches. Their calls are held in memory."""
 
 
 class _Job(NamedTuple, Generic[ItemT]):
     item: ItemT
     position: int
     conversation: str
+
+
+@dataclass
+class _Batched(Generic[ItemT]):
+    """The conversations that have unwound until the next batch is answered."""
+
+    jobs: list[_Job[ItemT]] = field(default_factory=list)
+    held_back: list[_Job[ItemT]] = field(default_factory=list)
+    lanes: set[Lane] = field(default_factory=set)
+
+    @property
+    def is_full(self) -> bool:
+        # With nothing to collect yet, the calls that hold the budget may belong to later items.
+        return bool(self.held_back and self.lanes) or len(self.jobs) + len(self.held_back) >= _MOST_BATCHED
+
+    def add(self, job: _Job[ItemT], caller: Caller) -> None:
+        (self.jobs if caller.awaits else self.held_back).append(job)
+        self.lanes |= caller.awaits
 
 
 class Stage(Generic[ItemT, ResultT]):
@@ -45,6 +67,8 @@ class Stage(Generic[ItemT, ResultT]):
         self._ended: deque[Outcome[ItemT, ResultT]] = deque()
         self._parked: dict[int, tuple[_Job[ItemT], set[str]]] = {}
         self._woken: deque[_Job[ItemT]] = deque()
+        self._batched = _Batched[ItemT]()
+        self._stalled_at: Spend | None = None
         self._bugs_logged: set[type[Exception]] = set()
         self._bad_input: Exception | None = None
 
@@ -58,7 +82,10 @@ class Stage(Generic[ItemT, ResultT]):
                 yield outcome
                 continue
             if not self._tasks:
-                break
+                if run.stopped or not (self._batched.jobs or self._batched.held_back):
+                    break
+                await self._deliver()
+                continue
             if run.stopped and deadline is None and not isinstance(run.stopped, BudgetExceeded):
                 deadline = asyncio.get_running_loop().call_later(_GRACE, self._cancel)
             run.changed.clear()
@@ -89,6 +116,21 @@ class Stage(Generic[ItemT, ResultT]):
             self._cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
+    async def _deliver(self) -> None:
+        """Every open conversation waits for a batch: have it answered, and run them again from the record."""
+        run, batched, self._batched = self._run, self._batched, _Batched()
+        if run.budget and not batched.lanes:
+            # Replies taken since a call was held back may have made room. If none were, nothing will.
+            if self._stalled_at == (spent := run.budget.spent()):
+                run.stop(run.budget.exceeded())
+            self._stalled_at = spent
+        try:
+            await run.deliver(batched.lanes)
+        except (UsageError, RunStopped) as error:
+            run.stop(error)
+        self._woken += batched.jobs
+        self._woken += batched.held_back
+
     def _cancel(self) -> None:
         for task in self._tasks:
             task.cancel()
@@ -101,6 +143,8 @@ class Stage(Generic[ItemT, ResultT]):
             task.add_done_callback(self._forget)
 
     def _next_job(self) -> _Job[ItemT] | None:
+        if self._batched.is_full and not self._woken:
+            return None
         try:
             return self._woken.popleft() if self._woken else next(self._jobs, None)
         except Exception as error:  # The conversations already open get to finish first.
@@ -125,7 +169,7 @@ class Stage(Generic[ItemT, ResultT]):
         async with run.lock(job.conversation):
             answered, journal = len(run.answered), Journal(run, self._name, job.conversation)
             self._tasks[_this_task()] = caller = Caller(journal, placed)
-            outcome = await self._hold(job, journal, Conversation(journal, caller))
+            outcome = await self._hold(job, journal, caller)
             await run.transcript.commit()
         if keys := {question.key for question in outcome.questions}:
             if keys.isdisjoint(run.answered[answered:]):
@@ -133,12 +177,21 @@ class Stage(Generic[ItemT, ResultT]):
             else:
                 self._woken.append(job)
         self._intake.ended(job.position, caller.spend)
-        self._ended.append(outcome)
+        if caller.needs_batch:
+            self._parked.pop(job.position, None)
+            self._intake.closed(job.position)
+            self._batched.add(job, caller)
+        else:
+            self._ended.append(outcome)
 
-    async def _hold(self, job: _Job[ItemT], journal: Journal, talk: Conversation) -> Outcome[ItemT, ResultT]:
+    async def _hold(self, job: _Job[ItemT], journal: Journal, caller: Caller) -> Outcome[ItemT, ResultT]:
+        talk = Conversation(journal, caller)
+
         def end(
             status: Status, result: ResultT | None = None, error: Exception | None = None
         ) -> Outcome[ItemT, ResultT]:
+            if caller.needs_batch:  # Whatever else went wrong, that reply is paid for and must be taken.
+                status, result, error = "waiting", None, None
             reason = f"{type(error).__name__}: {error}" if error else None
             seq = journal.write_outcome(
                 status, job.item, result, reason, retry=bool(error) and status != "refused"

@@ -1,0 +1,176 @@
+"""Gathering calls into batches, and picking up where an earlier run left off."""
+
+import asyncio
+import secrets
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from evenhand.core.calls import Call, Reply
+from evenhand.core.errors import CallFailed, RunStopped, UsageError, Waiting
+from evenhand.core.logs import get_logger
+from evenhand.core.models import Notebook, Report
+from evenhand.core.text import excerpt
+from evenhand.models.endpoint.response import Response
+
+if TYPE_CHECKING:
+    from evenhand.models.endpoint.batch_api import BatchApi
+
+MOST_LINES, MOST_BYTES = 50_000, 190_000_000
+_TRIES = 4
+_GATHERING = 0.1
+"""Seconds that a stage gives to others beside it, so that their calls share its batch."""
+
+
+class Batches:
+    """A call's ticket is its `custom_id`. The notebook says which tickets went into which batch.
+
+    Args:
+        connect: Opens the provider's API.
+        encode: From a call to the body of its request.
+        read: From a call's response to its reply, or to the reason to send it again.
+        redact: Takes secrets out of a provider's words.
+    """
+
+    def __init__(
+        self,
+        connect: "Callable[[], BatchApi]",
+        encode: Callable[[Call], bytes],
+        read: Callable[[Call, Response], Reply | str],
+        redact: Callable[[str], str],
+    ) -> None:
+        self._connect, self._encode, self._read, self._redact = connect, encode, read, redact
+        self._waiting: dict[str, Call] = {}
+        self._landed: dict[str, Reply | CallFailed] = {}
+        self._errors: dict[str, list[str]] = {}
+        self._tries: Counter[str] = Counter()
+        self._most_queued: int | None = None
+        """Set once the provider has said that its queue is full."""
+
+    def take(self, call: Call, report: Report) -> Reply:
+        ticket = report.ticket or secrets.token_hex(8)
+        if (landed := self._landed.pop(ticket, None)) is None:
+            self._waiting[ticket] = call
+            raise Waiting(ticket)
+        report.errors += self._errors.pop(ticket, ())
+        if isinstance(landed, CallFailed):
+            raise landed
+        return landed
+
+    def forget(self) -> None:
+        """The next run may be another folder's, and this one's tickets are on its record."""
+        self._waiting.clear()
+        self._landed.clear()
+
+    async def deliver(self, notebook: Notebook) -> None:
+        await asyncio.sleep(_GATHERING)
+        async with self._connect() as api:
+            looked_up: set[str] = set()
+            while self._waiting:
+                # Another stage can add calls during any wait, and an earlier run may have sent those too.
+                if new := self._waiting.keys() - looked_up:
+                    looked_up |= new
+                    for id, tickets in await self._pending(api, notebook, new):
+                        await self._collect(api, notebook, id, tickets)
+                    continue
+                files = self._files(list(self._waiting)[: self._most_queued])
+                sent = [(await _submit(api, notebook, lines), list(lines)) for lines in files]
+                get_logger().warning(
+                    f"Sent {sum(len(tickets) for _, tickets in sent):,} calls as a batch, which can take a "
+                    "day. You can quit; the same command picks it up."
+                )
+                await self._collect_new(api, notebook, sent)
+
+    async def _pending(
+        self, api: "BatchApi", notebook: Notebook, wanted: set[str]
+    ) -> list[tuple[str, list[str]]]:
+        """The latest batch that an earlier run made for each of these tickets."""
+        entries = notebook.read()
+        ids = {entry["file"]: entry["batch"] for entry in entries if "batch" in entry}
+        unplaced, pending = set(wanted), []
+        for entry in reversed(entries):
+            if tickets := [ticket for ticket in entry.get("tickets", ()) if ticket in unplaced]:
+                file = entry["file"]
+                if file not in ids and (found := await api.find(file, entry["at"])):
+                    await notebook.write({"file": file, "batch": ids.setdefault(file, found)})
+                if file in ids:
+                    get_logger().warning(f"Picking up the batch {ids[file]}, with {len(tickets):,} calls.")
+                    pending.append((ids[file], tickets))
+                    unplaced.difference_update(tickets)
+        return pending
+
+    def _files(self, tickets: Iterable[str]) -> Iterator[dict[str, bytes]]:
+        lines: dict[str, bytes] = {}
+        size = 0
+        for ticket in tickets:
+            head = b'{"custom_id":"%s","method":"POST","url":"/v1/chat/completions","body":' % ticket.encode()
+            line = head + self._encode(self._waiting[ticket]) + b"}\n"
+            if lines and (len(lines) == MOST_LINES or size + len(line) > MOST_BYTES):
+                yield lines
+                lines, size = {}, 0
+            lines[ticket], size = line, size + len(line)
+        yield lines
+
+    async def _collect_new(
+        self, api: "BatchApi", notebook: Notebook, sent: list[tuple[str, list[str]]]
+    ) -> None:
+        count, overflow = sum(len(tickets) for _, tickets in sent), 0
+        for id, tickets in sent:
+            batch = await self._collect(api, notebook, id, tickets)
+            errors = (batch.errors.data if batch.errors else None) or []
+            if batch.status == "cancelled":
+                raise RunStopped(f"The batch {id} was cancelled; run again to send what it left.")
+            if count > 1 and any(error.code == "token_limit_exceeded" for error in errors):
+                overflow += len(tickets)
+            elif batch.status == "failed":
+                reason = excerpt(self._redact(str(errors[0].message)), 240) if errors else "no reason given"
+                raise UsageError(f"The batch {id} failed ({reason}): mend that, or drop --batch.")
+            else:
+                self._count_try(ticket for ticket in tickets if ticket in self._waiting)
+        if overflow:
+            self._most_queued = count - overflow or count // 2
+
+    async def _collect(self, api: "BatchApi", notebook: Notebook, id: str, tickets: list[str]) -> Any:
+        batch = await api.wait(id)
+        if batch.status == "failed":  # It is not billed, so it holds nothing of a later run's budget.
+            await notebook.write({"file": batch.input_file_id, "failed": True})
+            return batch
+        results = await api.results(batch)
+        for ticket in tickets:
+            try:
+                response = results.get(ticket)
+                read = self._read(self._waiting[ticket], response) if response else f"no result in {id}"
+            except CallFailed as error:
+                self._land(ticket, error)
+                continue
+            if isinstance(read, Reply):
+                self._land(ticket, read)
+            else:
+                self._errors.setdefault(ticket, []).append(read)
+        return batch
+
+    def _count_try(self, tickets: Iterable[str]) -> None:
+        for ticket in tickets:
+            self._tries[ticket] += 1
+            if self._tries[ticket] >= _TRIES:
+                self._land(
+                    ticket, CallFailed(f"No reply in {_TRIES} batches ({self._errors[ticket].pop()}).")
+                )
+
+    def _land(self, ticket: str, result: Reply | CallFailed) -> None:
+        self._landed[ticket] = result
+        del self._waiting[ticket], self._tries[ticket]
+
+
+async def _submit(api: "BatchApi", notebook: Notebook, lines: dict[str, bytes]) -> str:
+    """The file is noted first, so that a batch made just before a crash can be found by it."""
+    file = await api.upload(b"".join(lines.values()))
+    await notebook.write({"file": file, "at": time.time(), "tickets": list(lines)})
+    try:
+        id = await api.create(file)
+    except UsageError:  # Turned down, so there is surely no batch.
+        await notebook.write({"file": file, "failed": True})
+        raise
+    await notebook.write({"file": file, "batch": id})
+    return id
