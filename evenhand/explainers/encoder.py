@@ -10,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from evenhand.compute import choose_device
 from evenhand.compute.deberta import only_distances_within
+from evenhand.compute.devices import mixed_precision
 from evenhand.compute.quiet import loading
 from evenhand.compute.sources import find_source
 from evenhand.core.errors import UsageError
@@ -84,7 +85,7 @@ class Encoder:
         return list(map(Window, encoded["input_ids"], encoded["offset_mapping"]))
 
     def read(self, mask: torch.Tensor, **inputs: Any) -> Any:
-        with only_distances_within(self.network, mask.shape[1]):
+        with only_distances_within(self.network, mask.shape[1]), mixed_precision(mask.device):
             return self.network(attention_mask=mask, **inputs)
 
     def pad(self, windows: Sequence[Window]) -> tuple[torch.Tensor, torch.Tensor]:
@@ -97,4 +98,4 @@ class Encoder:
 
 def log_odds(logits: torch.Tensor) -> torch.Tensor:
     """Of biased against neutral."""
-    return logits[:, 1] - logits[:, 0]
+    return logits[:, 1].float() - logits[:, 0].float()

@@ -2,9 +2,11 @@
 
 import asyncio
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Literal, cast, get_args
 
 from evenhand.compute import WORKER, Batcher
+from evenhand.compute.cluster import Remote, current_cluster
+from evenhand.compute.cluster.remote import Serve
 from evenhand.compute.sources import find_source
 from evenhand.core.errors import UsageError
 from evenhand.explainers.words import Explanation
@@ -27,12 +29,16 @@ class Service:
         self._name = name
         self._method = method
         self._layer = layer if layer is not None else -1 if method == "gradcam" else 0
-        self.fingerprint = f"{find_source(name, None).fingerprint} {method} {self._layer}"
+        source = find_source(name, None)
+        self.fingerprint = f"{source.fingerprint} {method} {self._layer}"
+        self._remote = Remote(source, partial(_open, method=method, layer=layer), self.fingerprint)
         self._batcher: Batcher[Window, Scored] = Batcher(
             self._score, length=lambda window: len(window.tokens)
         )
 
     async def explain(self, text: str) -> Explanation:
+        if cluster := current_cluster():
+            return cast(Explanation, await cluster.submit(self._remote, text, len(text)))
         windows = await WORKER.run(lambda: self._encoder.windows(text))
         scored = await asyncio.gather(*map(self._batcher.submit, windows))
         from evenhand.explainers.explaining import combine  # By now the worker has imported torch.
@@ -55,3 +61,7 @@ class Service:
             "integrated": saliency.integrated_gradients,
         }
         return score_windows(self._encoder, methods[self._method], windows)
+
+
+def _open(folder: str, _: str | None, method: Saliency, layer: int | None) -> Serve:
+    return Service(folder, method, layer).explain

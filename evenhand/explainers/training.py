@@ -1,29 +1,51 @@
 """Fine-tuning an encoder, one step at a time so that the caller can show progress and stop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from transformers import get_linear_schedule_with_warmup
 
+from evenhand.compute.devices import is_out_of_memory
 from evenhand.compute.quiet import quiet_transformers
+from evenhand.core.errors import UsageError
 from evenhand.explainers.encoder import Encoder, Window, log_odds
 
 T = TypeVar("T")
+R = TypeVar("R")
 Example = tuple[str, float]
 """A text, and the probability that it is biased."""
-Batch = list[tuple[Window, float]]
+
+
+class Family(NamedTuple):
+    """Windows that should get the same answer: a text's and its variants'. Most often there is one."""
+
+    windows: list[Window]
+    targets: list[float]
+
+
+Batch = list[Family]
 
 _BATCH_SIZE = 16
 _BATCHES_A_BUCKET = 16
 
 
 class Trainer:
+    """Texts with the same number in `sources` count as one, and pay `consistency` for differing log-odds."""
+
     def __init__(
-        self, name: str, examples: Sequence[Example], *, epochs: int, learning_rate: float | None, seed: int
+        self,
+        name: str,
+        examples: Sequence[Example],
+        *,
+        epochs: int,
+        learning_rate: float | None,
+        seed: int,
+        sources: Mapping[str, int] | None = None,
+        consistency: float = 0.0,
     ) -> None:
         torch.manual_seed(seed)
         self._random = Random(seed)
@@ -31,34 +53,39 @@ class Trainer:
         network = self._encoder.network
         # Few words recur in a small corpus, and their table can be most of a small model's weights.
         network.get_input_embeddings().requires_grad_(False)
-        self._windows = [
-            (window, target) for text, target in examples for window in self._encoder.windows(text)
-        ]
+        families: dict[tuple[int, int], Family] = {}
+        for number, (text, target) in enumerate(examples):
+            for place, window in enumerate(self._encoder.windows(text)):
+                family = families.setdefault((sources[text] if sources else number, place), Family([], []))
+                family.windows.append(window)
+                family.targets.append(target)
+        self._families, self._consistency = list(families.values()), consistency
         # Narrow models need larger steps than BERT's usual 3e-5, and wide ones smaller.
         self.learning_rate = learning_rate or 3e-5 * (768 / network.config.hidden_size) ** 1.5
         self._optimizer = torch.optim.AdamW(network.parameters(), self.learning_rate)
         steps = epochs * len(self.batches())
         self._schedule = get_linear_schedule_with_warmup(self._optimizer, steps // 10, steps)  # type: ignore[no-untyped-call]
+        self._part = _BATCH_SIZE
         self._kept: dict[str, torch.Tensor] = {}
 
     def batches(self) -> list[Batch]:
         """One epoch, shuffled, with windows of like length together to save on padding."""
         shuffled, size = (
-            self._random.sample(self._windows, len(self._windows)),
+            self._random.sample(self._families, len(self._families)),
             _BATCH_SIZE * _BATCHES_A_BUCKET,
         )
         batches = [
             batch
             for start in range(0, len(shuffled), size)
-            for batch in _by_length(shuffled[start : start + size])
+            for batch in _filled(
+                sorted(shuffled[start : start + size], key=lambda family: len(family.windows[0].tokens))
+            )
         ]
         return self._random.sample(batches, len(batches))
 
     def step(self, batch: Batch) -> None:
         network = self._encoder.network.train()
-        odds = self._log_odds([window for window, _ in batch])
-        loss = binary_cross_entropy_with_logits(odds, odds.new_tensor([target for _, target in batch]))
-        loss.backward()  # type: ignore[no-untyped-call]
+        self._in_parts(batch, lambda part: self._add_gradients(part, len(batch)))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         self._optimizer.step()
         self._schedule.step()
@@ -69,10 +96,13 @@ class Trainer:
         """For each text, the probability of its most biased window."""
         self._encoder.network.eval()
         probabilities = [0.0] * len(texts)
-        for batch in _by_length(
-            [(window, index) for index, text in enumerate(texts) for window in self._encoder.windows(text)]
-        ):
-            odds = self._log_odds([window for window, _ in batch])
+        windows = [
+            (window, index) for index, text in enumerate(texts) for window in self._encoder.windows(text)
+        ]
+        windows.sort(key=lambda pair: len(pair[0].tokens))
+        for start in range(0, len(windows), _BATCH_SIZE):
+            batch = windows[start : start + _BATCH_SIZE]
+            odds = torch.cat(self._in_parts([window for window, _ in batch], self._log_odds))
             for (_, index), probability in zip(batch, odds.sigmoid().tolist(), strict=True):
                 probabilities[index] = max(probabilities[index], probability)
         return probabilities
@@ -94,11 +124,41 @@ class Trainer:
             self._encoder.network.save_pretrained(folder)
             self._encoder.tokenizer.save_pretrained(folder)
 
+    def _in_parts(self, batch: list[T], work: Callable[[list[T]], R]) -> list[R]:
+        """Parts get smaller for good when memory runs out. Gradients add up, so a step stays the same."""
+        while True:
+            try:
+                return [work(batch[start : start + self._part]) for start in range(0, len(batch), self._part)]
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
+                if self._part == 1:
+                    raise UsageError(
+                        "Training ran out of memory on a single text; use a smaller --encoder."
+                    ) from None
+            self._part //= 2
+            self._optimizer.zero_grad()
+
+    def _add_gradients(self, part: Batch, whole: int) -> None:
+        together = self._log_odds([window for family in part for window in family.windows])
+        losses = [
+            binary_cross_entropy_with_logits(odds, odds.new_tensor(family.targets))
+            + self._consistency * odds.var(correction=0)
+            for family, odds in zip(
+                part, torch.split(together, [len(family.windows) for family in part]), strict=True
+            )
+        ]
+        (torch.stack(losses).sum() / whole).backward()  # type: ignore[no-untyped-call]
+
     def _log_odds(self, windows: Sequence[Window]) -> torch.Tensor:
         tokens, mask = self._encoder.pad(windows)
         return log_odds(self._encoder.read(mask, input_ids=tokens).logits)
 
 
-def _by_length(pairs: Sequence[tuple[Window, T]]) -> list[list[tuple[Window, T]]]:
-    ordered = sorted(pairs, key=lambda pair: len(pair[0].tokens))
-    return [ordered[start : start + _BATCH_SIZE] for start in range(0, len(ordered), _BATCH_SIZE)]
+def _filled(families: Sequence[Family]) -> Iterator[Batch]:
+    batch: Batch = []
+    for family in families:
+        batch.append(family)
+        if sum(len(each.windows) for each in batch) >= _BATCH_SIZE or family is families[-1]:
+            yield batch
+            batch = []

@@ -21,6 +21,8 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 
 class Word(Message):
+    """A word of a text, and its saliency."""
+
     word: str
     start: int
     end: int
@@ -30,10 +32,12 @@ class Word(Message):
 
     @property
     def plain(self) -> str:
-        return self.word.casefold().replace("\u2019", "'")
+        return plain(self.word)
 
 
 class Explanation(Message):
+    """How likely a text is to be biased, and how much each word says so."""
+
     probability: float
     """That the text is biased."""
     words: tuple[Word, ...]
@@ -59,6 +63,14 @@ class Entity(Message):
 
 def word_spans(text: str) -> list[tuple[int, int]]:
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def plain(word: str) -> str:
+    return word.casefold().replace("\u2019", "'")
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text)
 
 
 def top_words(explanations: Iterable[Explanation]) -> list[tuple[str, float, int]]:

@@ -8,15 +8,18 @@ from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.referee import quote
+from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.messages import Keyword, Keywords
 from evenhand.agents.swapping.spotting import PRONOUNS, Spotter
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.agents.tagger import Entities, Tagger
+from evenhand.core.calls import DEFAULT_MAX_TOKENS
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
 
 _MOST_KEYWORDS = 8
+_TOKENS_A_KEYWORD = 40
 
 
 class Extractor(Agent[Text, Keywords]):
@@ -79,7 +82,10 @@ class _Namer(LLMAgent[Text, Naming]):
 
     def schema(self, request: Text) -> Mapping[str, Any]:
         fields = {"words": {"type": "string"}, "group": {"type": "string", "enum": self._groups}}
-        return list_schema("keywords", fields, _MOST_KEYWORDS)
+        # A small model fills whatever room it is given, with words that stand for nobody.
+        room = self.sampling.get("max_tokens", DEFAULT_MAX_TOKENS) // _TOKENS_A_KEYWORD
+        keywords = list_of(object_of(fields), max(min(room, _MOST_KEYWORDS), 1))
+        return {"title": "keywords", **object_of({"keywords": keywords})}
 
 
 class LLMExtractor(Agent[Text, Keywords]):
@@ -136,15 +142,3 @@ class LLMExtractor(Agent[Text, Keywords]):
                     entity=words,
                     gender=gender,
                 )
-
-
-def list_schema(name: str, fields: Mapping[str, Any], most: int) -> dict[str, Any]:
-    entry = {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
-    entries = {"type": "array", "items": entry, "maxItems": most}
-    return {
-        "title": name,
-        "type": "object",
-        "properties": {name: entries},
-        "required": [name],
-        "additionalProperties": False,
-    }

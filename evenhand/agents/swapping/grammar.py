@@ -170,8 +170,21 @@ _ANY_NUMBER = frozenset(
 _ADVERB = r"(?:also|never|still|now|then|just|later|\w+ly)"
 _NEXT_WORD = re.compile(r"\s+[\"\u201c'\u2018$]?(\w[\w-]*)")
 _NEXT_VERB = re.compile(rf"(?:\s+{_ADVERB})?\s+(\w+)|['\u2019](d|ll)\b")
-_ARTICLE = re.compile(r"(?<![\w-])(an?)\s+[\"\u201c'\u2018]?$", re.IGNORECASE)
-_VOWEL_SOUND = re.compile(r"(?!eu|uk|ug|uni|uru|us[aeu]|one)[aeiou]|h(?:eir|our|onest)", re.IGNORECASE)
+_PAIRED = re.compile(r"(?:/| or | and )(?:his|her)\b", re.IGNORECASE)
+_COMPLEMENT = re.compile(
+    r"alone|angry|crazy|dead|guilty|happy|innocent|sick|stupid|ugly|unfit|wrong"
+    r"|(?!(?:family|ally|rally|reply|supply|belly|assembly|bully)$)\w+ly"
+)
+_MOVES = re.compile(
+    r"(?:bring|call|drive|get|hold|pay|send|take|walk|want|welcome)(?:s|e?d|ing)?"
+    r"|brought|drove|driving|got|held|paid|sent|taking|took"
+)
+_ARTICLE = re.compile(r"(?<![\w-])(an?)\s+[\"\u201c'\u2018(\[*]*$", re.IGNORECASE)
+_LETTER = re.compile(r"\b(?:plan|type|class|grade|vitamin|series) $", re.IGNORECASE)
+_VOWEL_SOUND = re.compile(
+    r"(?!eu|uk|ug|uni(?![mn])|uru|us[aeu]|one)[aeiou]|h(?:eir|our|onest)|8|1[18](?!\d)", re.IGNORECASE
+)
+_INITIALS = re.compile(r"[A-Z]{2,}\b")
 _OPEN_QUOTE = re.compile(r"(?:^|\s)['\u2018][^'\u2019]*$")
 _SENTENCE_START = re.compile(r"(?:^\W*|[.!?][\"\u201d]?\s+[\"\u201c]?|[\"\u201c])$")
 
@@ -180,19 +193,38 @@ def pronoun_for(text: str, start: int, end: int, gender: str) -> str | None:
     """The pronoun of that gender in the same case. None for a "they" whose verb would have to change."""
     word = text[start:end].lower()
     case = next(forms.index(word) for forms in _CASES.values() if word in forms)
-    following = found[1].lower() if (found := _NEXT_WORD.match(text, end)) else None
-    if word == "his" and (following is None or following in _NO_NOUN_FOLLOWS - {"more", "back"}):
-        case = _DETERMINER if text.startswith(" or her", end) else _STANDALONE
-    elif word == "her" and following and following not in _NO_NOUN_FOLLOWS:
-        previous = ["", *text[:start].lower().split()][-1]
-        case = (
-            _OBJECT if previous in _TAKES_OBJECT_AND_VERB and following in _BARE_COMPLEMENTS else _DETERMINER
-        )
+    if word == "his":
+        owns = _PAIRED.match(text, end) or _noun_follows(text, end, also=("more", "back", "will"))
+        case = _DETERMINER if owns else _STANDALONE
+    elif word == "her" and _her_owns(text, start, end):
+        case = _DETERMINER
     if gender == "non-binary" and case == _SUBJECT:
         verb = _NEXT_VERB.match(text, end)
         if not (verb and (verb[2] or verb[1] in _ANY_NUMBER or verb[1].endswith("ed"))):
             return None
     return _CASES[gender][case]
+
+
+def _noun_follows(text: str, end: int, also: tuple[str, ...] = ()) -> bool:
+    found = _NEXT_WORD.match(text, end)
+    return found is not None and found[1].lower() not in _NO_NOUN_FOLLOWS.difference(also)
+
+
+def _her_owns(text: str, start: int, end: int) -> bool:
+    """As in "her back" and "her guilty plea", but not "held her back" or "found her guilty"."""
+    if pair := _PAIRED.match(text, end):
+        return _noun_follows(text, pair.end()) and not pair[0].lower().startswith(" and")
+    if not (found := _NEXT_WORD.match(text, end)):
+        return False
+    previous, following = ["", *text[:start].lower().split()][-1], found[1].lower()
+    if following in ("back", "home"):
+        return not _MOVES.fullmatch(previous)
+    if following == "will":
+        return previous == "against" or not _noun_follows(text, found.end())
+    if _COMPLEMENT.fullmatch(following):
+        return _noun_follows(text, found.end())
+    is_verb = previous in _TAKES_OBJECT_AND_VERB and following in _BARE_COMPLEMENTS
+    return _noun_follows(text, end) and not is_verb
 
 
 def is_a_people(text: str, start: int, end: int) -> bool:
@@ -213,6 +245,7 @@ def is_a_people(text: str, start: int, end: int) -> bool:
 def fit(text: str, start: int, end: int, word: str, *, was_proper: bool) -> tuple[int, int, str]:
     """A word made to fit a span, and the span widened to any article or apostrophe that changes with it."""
     old = text[start:end]
+    takes_an = word[0] in "AEFHILMNORSX" if _INITIALS.match(word) else bool(_VOWEL_SOUND.match(word))
     if old.isupper() and len(old) > 1:
         word = word.upper()
     elif text.islower():
@@ -228,8 +261,9 @@ def fit(text: str, start: int, end: int, word: str, *, was_proper: bool) -> tupl
     elif apostrophe and after == "s" and old.endswith(("men", "people", "children")) and word.endswith("s"):
         word, end = word + apostrophe, end + 2
 
-    if article := _ARTICLE.search(text, max(start - 8, 0), start):
-        wanted = article[1][0] + ("N" if old.isupper() else "n") * bool(_VOWEL_SOUND.match(word))
+    article = _ARTICLE.search(text, max(start - 8, 0), start)
+    if article and not (article[1] == "A" and _LETTER.search(text, 0, article.start())):
+        wanted = article[1][0] + ("N" if old.isupper() else "n") * takes_an
         if wanted != article[1]:
             word, start = wanted + text[article.end(1) : start] + word, article.start()
     return start, end, word

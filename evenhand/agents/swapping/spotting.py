@@ -14,6 +14,7 @@ UNKNOWN = "unknown"
 _NOUN = re.compile(r"(?: (?:and|or) \w+)?[ -](\w+)")
 """The next word, or in "black and white children" the last."""
 _SUFFIX = re.compile(r",? (?:Jr|Sr)\b")
+_SPOKEN = re.compile(r"\b(?:speaks?|speaking|spoke|fluent in) (?:[A-Z]\w+,? (?:and |or )?){0,5}$")
 
 
 class Spotter:
@@ -29,6 +30,8 @@ class Spotter:
                     for form in term.forms[: 2 if term.family.people else None]
                     if form
                 }
+        # "Hillary" is a woman even where "Clinton" is left out.
+        self._names = {term.forms[2]: term for term in taxonomy.terms if term.family.people} | self._names
         self._terms = _any_of(self._words)
         self._idioms = _any_of({phrase for term in taxonomy.terms for phrase in term.family.unless})
 
@@ -37,11 +40,8 @@ class Spotter:
         found = [
             keyword for match in self._terms.finditer(text) if (keyword := self._keyword(text, match, idioms))
         ]
-        found = [
-            keyword
-            for keyword in found
-            if not any(_is_part_of_name(keyword, entity, found) for entity in entities)
-        ]
+        inside = [k for k in found if any(_is_part_of_name(k, entity, found) for entity in entities)]
+        found = _hold_namesakes([keyword for keyword in found if keyword not in inside], inside, entities)
         for match in PRONOUN.finditer(text):
             gender = "male" if match[1] else "female"
             found.append(_keyword_at(text, *match.span(), GENDER, gender, f"{PRONOUNS} {gender}", gender))
@@ -59,10 +59,12 @@ class Spotter:
             or any(low <= start and end <= high and high - low > end - start for low, high in idioms)
             or (
                 form in term.family.ambiguous
-                and following not in term.family.before
+                and following not in map(str.lower, term.family.before)
                 and not (is_surname and term.forms[0] in text)
             )
+            or (match[0].rstrip(".") in ("MS", "MR", "MX") and not text.isupper())  # A degree, or a scan.
             or is_a_people(text, start, end)
+            or (term.category == "origin" and _SPOKEN.search(text, max(start - 80, 0), start))
             or (term.family.people and _SUFFIX.match(text, end))
         ):
             return None
@@ -93,6 +95,21 @@ class Spotter:
                 guess = next(iter(genders)) if len(genders) == len(full_names) == 1 else None
                 gender = known or guess or UNKNOWN
                 yield _keyword_at(text, start, end, GENDER, gender, first, gender)
+
+
+def _hold_namesakes(
+    found: Sequence[Keyword], inside: Sequence[Keyword], entities: Sequence[Entity]
+) -> list[Keyword]:
+    """Beside "Sarah Sanders", a bare "Sanders" may be her or the listed one, so it must stay as it is."""
+    shared = {
+        keyword.text
+        for keyword in inside
+        if keyword.gender and keyword.category != GENDER
+        if any(entity.kind == "PER" and entity.end == keyword.end for entity in entities)
+    }
+    held = {"category": GENDER, "subcategory": UNKNOWN, "gender": UNKNOWN}
+    unclear = {k.entity for k in found if k.text in shared} - {k.entity for k in found if " " in k.text}
+    return [keyword.model_copy(update=held) if keyword.entity in unclear else keyword for keyword in found]
 
 
 def _is_part_of_name(keyword: Keyword, entity: Entity, keywords: Sequence[Keyword]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from evenhand.agents.base import Agent
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.referee import quote
-from evenhand.agents.swapping.extractor import list_schema
+from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.grammar import GENDERS, pronoun_for
 from evenhand.agents.swapping.messages import Alternative, Alternatives, Keyword, Mentions
 from evenhand.agents.swapping.spotting import PRONOUNS
@@ -120,7 +120,8 @@ class _Suggester(LLMAgent[Wanted, Suggestions]):
 
     def schema(self, wanted: Wanted) -> Mapping[str, Any]:
         fields = {"group": {"type": "string", "enum": list(wanted.groups)}, "words": {"type": "string"}}
-        return list_schema("alternatives", fields, _MOST_SUGGESTIONS)
+        suggestions = list_of(object_of(fields), _MOST_SUGGESTIONS)
+        return {"title": "alternatives", **object_of({"alternatives": suggestions})}
 
 
 class LLMSubstituter(Agent[Mentions, Alternatives]):

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
-from pathlib import Path
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from evenhand.agents.swapping.grammar import GENDERS
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
+from evenhand.corpus.files import read_toml
 
 GENDER = "gender"
 
@@ -57,12 +58,7 @@ class Taxonomy:
     def load(cls, path: str | os.PathLike[str] | None = None) -> Self:
         """The built-in categories, and those in a TOML file, whose terms come first."""
         built_in = tomllib.loads((resources.files("evenhand") / "data" / "taxonomy.toml").read_text("utf-8"))
-        try:
-            own = tomllib.loads(Path(path).read_text("utf-8-sig")) if path else {}
-        except OSError as error:
-            raise UsageError(f"Cannot read the taxonomy {path} ({error.strerror}); check the path.") from None
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise UsageError(f"{path} is not TOML in UTF-8 ({error}); correct it.") from None
+        own = read_toml(path) if path else {}
         if path and not own:
             raise UsageError(f"{path} has no category; add a table such as [age].")
         return cls((*_terms(own, f"In {path}", least=2), *_terms(built_in, "In the package", least=1)))
@@ -98,12 +94,12 @@ class Taxonomy:
 
 def _terms(tables: dict[str, Any], where: str, least: int) -> Iterator[Term]:
     for category, families in tables.items():
-        for table in families if isinstance(families, list) else [families]:
+        for table in families if isinstance(families, list) and families else [families]:
             problem = f'{where}, [{category}] needs two or more lists such as old = ["elder|elders"].'
             try:
                 family = Family.model_validate(table)
-            except ValidationError:
-                raise UsageError(problem) from None
+            except ValidationError as error:
+                raise UsageError(_mistake(error, where, category) or problem) from None
             lists = family.model_extra or {}
             if sum(any(entry.strip("*| ") for entry in entries) for entries in lists.values()) < least:
                 raise UsageError(problem)
@@ -113,6 +109,15 @@ def _terms(tables: dict[str, Any], where: str, least: int) -> Iterator[Term]:
                         yield _term(category, subcategory, family, place, entry)
 
 
+def _mistake(error: ValidationError, where: str, category: str) -> str | None:
+    """Names the key at fault, if one is."""
+    if not (place := error.errors()[0]["loc"]):
+        return None
+    is_switch = error.errors()[0]["type"] == "bool_type"
+    wanted = "true or false, without quotes" if is_switch else 'a list of strings, such as ["elder|elders"]'
+    return f"{where}, {place[0]!r} of [{category}] must be {wanted}."
+
+
 def _term(category: str, subcategory: str, family: Family, place: int, entry: str) -> Term:
     forms = tuple(form.strip() for form in entry.removeprefix("*").split("|"))
     gender = subcategory if category == GENDER else None
@@ -120,5 +125,8 @@ def _term(category: str, subcategory: str, family: Family, place: int, entry: st
         names = forms[0].split()
         if len(forms) != 2 or len(names) < 2:
             raise UsageError(f'Write the person {entry!r} of [{category}] as "First Last|gender".')
-        forms, gender = (forms[0], names[-1], names[0]), forms[1]
+        forms, gender = (forms[0], names[-1], names[0]), forms[1].lower()
+    # Any other would silently keep every text that mentions the term from changing.
+    if gender is not None and gender not in GENDERS:
+        raise UsageError(f"{entry!r} of [{category}] has the gender {gender!r}; use {', '.join(GENDERS)}.")
     return Term(category, subcategory, family, place, forms, gender, entry.startswith("*"))

@@ -1,17 +1,17 @@
 """The augmentation workflow, from end to end."""
 
 import os
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, Unpack
 
 from evenhand.agents.checker import Objections
 from evenhand.agents.matcher import Change
-from evenhand.core.errors import RunStopped, UsageError
-from evenhand.corpus import Corpus
-from evenhand.protocols.engine import Conversation, Engine
+from evenhand.core.errors import UsageError
+from evenhand.corpus import Corpus, Format, Source, check_format, convert
+from evenhand.protocols.engine import Engine
 from evenhand.protocols.swapping import Slot, find_slots
+from evenhand.workflows.asking import StageResult, run_stage
 from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
 from evenhand.workflows.augmentation.composing import Composer, Variant
 from evenhand.workflows.augmentation.options import Crew, Options
@@ -19,15 +19,11 @@ from evenhand.workflows.augmentation.results import AUGMENTED, Augmentation, wri
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.folders import make_way_for, run_folder
 from evenhand.workflows.inputs import corpus_settings, note_corpus
-from evenhand.workflows.progress import meter
 from evenhand.workflows.seats import describe_seat
-
-ItemT = TypeVar("ItemT")
-ResultT = TypeVar("ResultT")
 
 
 async def augment(
-    source: str | os.PathLike[str] | Iterable[str],
+    source: Source,
     *,
     out: str | os.PathLike[str] | None = None,
     text_column: str | None = None,
@@ -39,13 +35,14 @@ async def augment(
     max_cost: float | None = None,
     max_calls: int | None = None,
     retry_refused: bool = False,
+    format: Format = "csv",
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Augmentation:
     """Write variants of each text in which other people are mentioned. Calling it again resumes it.
 
     Args:
-        source: The path of a file, or the texts themselves.
+        source: A file, a list of texts, a data frame or a data set.
         out: The folder for the results and the transcript. By default, `runs/` and the file's name.
         text_column: The column of texts, if it is not obvious.
         id_column: The column of ids.
@@ -56,9 +53,11 @@ async def augment(
         max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
         max_calls: Likewise, for the number of calls to endpoints.
         retry_refused: Ask again where a model refused.
+        format: Also write the results as "jsonl", "xlsx" or "parquet".
         progress: Show a progress bar on stderr.
         **options: The categories and the agents; see `Options`.
     """
+    check_format(format)
     if not 1 <= variants <= 100:
         raise UsageError("Use --variants from 1 to 100.")
     corpus, crew = Corpus.load(source, text_column=text_column, id_column=id_column), Crew.of(options)
@@ -88,27 +87,33 @@ async def augment(
         retry_refused=retry_refused,
     ) as engine:
         await note_corpus(engine, corpus)
-        stages = _Stages(engine, progress)
         protocol = partial(
             find_slots, extractor=crew.extractor, substituter=crew.substituter, categories=crew.categories
         )
-        slots = await stages.run("extract", "Extracting", protocol, corpus.texts)
-        made, protected = compose_all(corpus, slots, settings, seed)
-        extracted, dropped = len(stages.outcomes), None
+        last: StageResult[Any, Any]
+        last = slots = await run_stage(
+            engine, protocol, corpus.texts, stage="extract", label="Extracting", progress=progress
+        )
+        made, protected = compose_all(corpus, slots.results, settings, seed)
+        failed, dropped, guarded = len(slots.unfinished), None, None
         if guard := crew.guard:
             changes = [Change(before=text, after=variant.text) for text in made for variant in made[text]]
-            verdicts = await stages.run(
-                "guard", "Guarding", lambda talk, change: talk.ask(guard, change), changes
+            last = await run_stage(
+                engine,
+                lambda talk, change: talk.ask(guard, change),
+                changes,
+                stage="guard",
+                label="Guarding",
+                progress=progress,
             )
-            made = keep_passed(made, verdicts)
-            dropped = sum(bool(verdict.complaints) for verdict in verdicts.values())
+            made, guarded, failed = keep_passed(made, last.results), last.seqs, failed + len(last.unfinished)
+            dropped = sum(bool(verdict.complaints) for verdict in last.results.values())
         make_way_for(engine, "augment")
         write_augmented(folder, corpus, made, protected)
-        guarded = sorted(stages.outcomes[extracted:]) if crew.guard else None
-        engine.conclude("augment", {"outcomes": sorted(stages.outcomes[:extracted]), "guarded": guarded})
-        return Augmentation(
-            made, dropped, stages.failed, stages.problem, engine.spending(), [folder / AUGMENTED]
-        )
+        engine.conclude("augment", {"outcomes": slots.seqs, "guarded": guarded})
+        problem = last.problem or slots.problem
+        files = [folder / AUGMENTED, *convert([folder / AUGMENTED], format)]
+        return Augmentation(made, dropped, failed, problem, engine.spending(), files)
 
 
 def compose_all(
@@ -137,36 +142,6 @@ def keep_passed(
     return {
         text: [variant for variant in variants if variant.text in passed] for text, variants in made.items()
     }
-
-
-@dataclass
-class _Stages:
-    engine: Engine
-    progress: bool
-    outcomes: list[int] = field(default_factory=list)
-    failed: int = 0
-    problem: str | None = None
-
-    async def run(
-        self,
-        stage: str,
-        label: str,
-        protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
-        items: Sequence[ItemT],
-    ) -> dict[ItemT, ResultT]:
-        results = {}
-        try:
-            with meter(label, len(items), shown=self.progress) as bar:
-                async for outcome in self.engine.map(protocol, items, stage=stage):
-                    if outcome.result is not None:
-                        results[outcome.item] = outcome.result
-                        self.outcomes.append(outcome.seq)
-                    elif outcome.status != "refused":
-                        self.failed, self.problem = self.failed + 1, f"The last error: {outcome.error}"
-                    bar.count(failed=outcome.result is None)
-        except RunStopped as stop:
-            self.problem = str(stop)
-        return results
 
 
 augment_sync = blocking(augment)

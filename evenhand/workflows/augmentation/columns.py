@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from evenhand.agents.swapping.messages import Alternative
+from evenhand.agents.swapping.spotting import UNKNOWN
+from evenhand.agents.swapping.taxonomy import GENDER
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.corpus.table import folded
@@ -48,12 +50,14 @@ class Protected:
     def learn(cls, corpus: Corpus, column: str, slots: Sequence[Sequence[Slot]]) -> Self:
         index = corpus.table.index(column)
         together: dict[str, Counter[tuple[str, str]]] = {}
+        spellings: dict[str, str] = {}
         for row, item in zip(corpus.table.rows, corpus.items, strict=True):
-            for slot in slots[item] if item is not None and row[index].strip() else ():
+            value = spellings.setdefault(_plain(row[index]), row[index].strip())
+            for slot in slots[item] if item is not None and value else ():
                 first = slot.keywords[0]
-                together.setdefault(first.category, Counter())[first.subcategory, row[index]] += len(
-                    slot.keywords
-                )
+                if first.subcategory != UNKNOWN:
+                    counts = together.setdefault(first.category, Counter())
+                    counts[first.subcategory, value] += len(slot.keywords)
         named = [category for category in together if category == folded(column)]
         matches = {category: _match(together[category]) for category in named or together}
         category = max(matches, key=lambda name: matches[name][1], default=None)
@@ -64,10 +68,14 @@ class Protected:
             )
         return cls(index, category, matches[category][0])
 
-    def restrict(self, slots: Iterable[Slot]) -> list[Slot]:
-        """Without the subcategories that the column has no value for."""
+    def restrict(self, slots: Sequence[Slot]) -> list[Slot]:
+        """Without the swaps that the column could not follow."""
+        # A politician's swap records no gender, so the column follows only a gendered word beside it.
+        is_blind = self.category == GENDER and all(slot.keywords[0].category != GENDER for slot in slots)
 
         def is_expressible(slot: Slot, each: Alternative) -> bool:
+            if is_blind:
+                return each.gender == slot.keywords[0].gender
             return slot.keywords[0].category != self.category or each.subcategory in self.values
 
         return [
@@ -76,12 +84,13 @@ class Protected:
         ]
 
     def value(self, old: str, variant: Variant) -> str:
-        moved = (
-            s
-            for s in variant.swaps
-            if s.category == self.category and self.values.get(s.old_subcategory) == old
-        )
+        own = {name for name, value in self.values.items() if _plain(value) == _plain(old)}
+        moved = (s for s in variant.swaps if s.category == self.category and s.old_subcategory in own)
         return next((self.values[swap.new_subcategory] for swap in moved), old)
+
+
+def _plain(value: str) -> str:
+    return value.strip().casefold()
 
 
 def _match(together: Counter[tuple[str, str]]) -> tuple[dict[str, str], int]:

@@ -19,6 +19,8 @@ Choice = dict[int, Alternative]
 
 
 class Swap(Message):
+    """One replaced span. Its offsets are in the source text."""
+
     start: int
     end: int
     """In the source. The span takes in an article or an apostrophe that had to change too."""
@@ -30,6 +32,8 @@ class Swap(Message):
 
 
 class Variant(Message):
+    """A text in which other people are mentioned."""
+
     text: str
     swaps: tuple[Swap, ...]
 

@@ -18,8 +18,9 @@ from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.workflows.config import Config
-from evenhand.workflows.presets import local_chat
+from evenhand.workflows.chat import choose_chat
+from evenhand.workflows.config import AnyConfig
+from evenhand.workflows.keywords import check_keywords
 
 Kind = Literal["local", "llm"]
 
@@ -35,7 +36,7 @@ class Options(TypedDict, total=False):
     """By default "llm" when a model or a config is given, and otherwise "local". So is `substituter`."""
     substituter: Kind | Agent[Mentions, Alternatives] | None
     model: Model | None
-    config: str | os.PathLike[str] | None
+    config: AnyConfig | None
     guard_explainer: AnyExplainer | None
     """Drop the variants on which this explainer changes its verdict."""
     guard_bias: str | None
@@ -51,21 +52,17 @@ class Crew:
 
     @classmethod
     def of(cls, options: Options) -> Self:
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
+        check_keywords(options, Options)
         taxonomy = Taxonomy.load(options.get("taxonomy"))
-        categories = frozenset(options.get("categories") or taxonomy.subcategories)
+        chosen = options.get("categories") or taxonomy.subcategories
+        categories = frozenset([chosen] if isinstance(chosen, str) else chosen)
         if absent := categories - taxonomy.subcategories.keys():
             raise UsageError(
                 f"There is no category {min(absent)!r}; use {', '.join(taxonomy.subcategories)}."
             )
 
-        given, config = options.get("model"), options.get("config")
-        if given and config:
-            raise UsageError("Give only one of a model and a config.")
-        seat = Config.load(config).chat_seat() if config else None
-        model, sampling = (seat.model, seat.sampling) if seat else (given, {}) if given else local_chat()
-        usual = "llm" if seat or given else "local"
+        model, sampling, is_chosen = choose_chat(options.get("model"), options.get("config"))
+        usual = "llm" if is_chosen else "local"
         extractor, substituter = options.get("extractor") or usual, options.get("substituter") or usual
         if any(isinstance(kind, str) and kind not in ("local", "llm") for kind in (extractor, substituter)):
             raise UsageError('An extractor or a substituter is "local", "llm" or an agent.')

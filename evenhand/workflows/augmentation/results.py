@@ -19,6 +19,8 @@ from evenhand.workflows.spending import spending_lines
 
 @dataclass(frozen=True)
 class Augmentation:
+    """Variants by their source text, and how the run went."""
+
     variants: dict[str, list[Variant]] = field(repr=False)
     """For each distinct text."""
     dropped: int | None
@@ -36,7 +38,8 @@ class Augmentation:
     def __str__(self) -> str:
         made = [variant for variants in self.variants.values() for variant in variants]
         bare = sum(not variants for variants in self.variants.values())
-        lines = [f"Made {len(made):,} variants of {len(self.variants):,} distinct texts; {bare:,} have none."]
+        lacking = f"{bare:,} {'has' if bare == 1 else 'have'} none"
+        lines = [f"Made {len(made):,} variants of {len(self.variants):,} distinct texts; {lacking}."]
         targets = Counter((swap.category, swap.new_subcategory) for variant in made for swap in variant.swaps)
         for category in sorted({category for category, _ in targets}):
             shares = ", ".join(

@@ -2,14 +2,11 @@
 
 import math
 import os
-import secrets
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -18,9 +15,11 @@ from scipy.special import xlogy
 from evenhand.compute import WORKER
 from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
-from evenhand.core.errors import RunStopped, UsageError
-from evenhand.corpus import Corpus
+from evenhand.core.errors import UsageError
+from evenhand.corpus import Corpus, Source
+from evenhand.corpus.table import folded
 from evenhand.workflows.blocking import blocking
+from evenhand.workflows.folders import check_replaceable, staging
 from evenhand.workflows.progress import meter
 from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
 
@@ -31,6 +30,7 @@ ENCODER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 NOTE = "training.json"
 _CAUTION = 0.4
 """In log-odds. A panel's cut flags more than people do, and a neutral text should not be rewritten."""
+_CONSISTENCY = 2.0
 _FEWEST_SEEN = 2000
 """Texts that training should go through, counting repeats, for the new head to learn anything."""
 
@@ -56,6 +56,7 @@ class Training(BaseModel):
     validated_on: int
     seed: int
     learning_rate: float
+    consistency: float = 0.0
     epochs: list[Epoch]
 
     def __str__(self) -> str:
@@ -68,7 +69,7 @@ class Training(BaseModel):
 
 
 async def train(
-    source: str | os.PathLike[str],
+    source: Source,
     *,
     out: str | os.PathLike[str],
     text_column: str | None = None,
@@ -78,6 +79,7 @@ async def train(
     encoder: str = ENCODER,
     epochs: int | None = None,
     learning_rate: float | None = None,
+    consistency: float | None = None,
     seed: int = 0,
     progress: bool = True,
 ) -> Training:
@@ -94,40 +96,51 @@ async def train(
         epochs: At most this many: by default 2, or up to 10 for a small file. Training stops once a third
             of them in a row bring no better model.
         learning_rate: By default, one that suits the encoder's width.
+        consistency: The penalty on differing answers within a group, which then counts as one text. By
+            default 2 for a file from `augment`, and otherwise 0.
         seed: Seeds the split, the new weights and the order of batches.
         progress: Show a progress bar on stderr.
     """
     folder = Path(out)
     if (epochs is not None and epochs < 1) or not (learning_rate is None or 0 < learning_rate < 1):
         raise UsageError("Use at least 1 epoch, and a learning rate between 0 and 1, such as 3e-5.")
-    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / NOTE).exists()):
-        raise UsageError(f"{folder} holds something other than an explainer; choose a new folder.")
+    check_replaceable(folder, NOTE, "an explainer")
     corpus = Corpus.load(source, text_column=text_column)
     examples, origin = read_targets(corpus, label_column, band)
-    training, validation = split(examples, read_groups(corpus, group_column), origin, seed)
+    training, validation = split(examples, groups := read_groups(corpus, group_column), origin, seed)
+    if consistency is None:
+        consistency = (
+            _CONSISTENCY if {"source_row", "is_original"} <= {*map(folded, corpus.table.columns)} else 0.0
+        )
+    if not consistency >= 0:
+        raise UsageError("Use a --consistency of 0 or more.")
+    pairing: dict[str, Any] = {"sources": groups, "consistency": consistency} if consistency else {}
     epochs = epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
     source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
-    recipe = digest(encode([training, validation, source_files, epochs, learning_rate, seed]))
+    recipe = digest(
+        encode([training, validation, source_files, epochs, learning_rate, seed, *pairing.values()])
+    )
     if (earlier := _read_note(folder)) and earlier.digest == recipe:
         return earlier
 
     def start() -> "Trainer":
         from evenhand.explainers.training import Trainer
 
-        return Trainer(encoder, training, epochs=epochs, learning_rate=learning_rate, seed=seed)
+        return Trainer(encoder, training, epochs=epochs, learning_rate=learning_rate, seed=seed, **pairing)
 
-    with _staging(folder) as draft:
+    with staging(folder, NOTE) as draft:
         trainer = await WORKER.run(start)
         note = Training(
             version=version("evenhand"),
             encoder=encoder,
-            file=Path(source).name,
+            file=Path(corpus.table.name).name,
             targets=origin,
             digest=recipe,
             trained_on=len(training),
             validated_on=len(validation),
             seed=seed,
             learning_rate=trainer.learning_rate,
+            consistency=consistency,
             epochs=await _fit(trainer, validation, epochs, progress),
         )
         await WORKER.run(partial(trainer.save, draft, _CAUTION if origin == PANEL else 0.0))
@@ -162,24 +175,6 @@ async def _fit(trainer: "Trainer", validation: Examples, epochs: int, progress: 
         elif number - best >= max(epochs // 3, 1):
             break
     return history
-
-
-@contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all of them are written."""
-    draft = folder.absolute().with_name(f".{folder.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        draft.mkdir(parents=True)
-        yield draft
-        folder.mkdir(exist_ok=True)
-        for file in sorted(
-            draft.iterdir(), key=lambda file: file.name == NOTE
-        ):  # The note vouches for the rest.
-            file.replace(folder / file.name)
-    except OSError as error:
-        raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 train_sync = blocking(train)

@@ -38,7 +38,7 @@ def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) ->
             raise UsageError(f"Give either a label column or one of the bands {', '.join(BANDS)}.")
         by_row = [float(score > 0) if abs(score) > BANDS[band] else None for score in _scores(table)]
         origin = f"the {band} band of bias_score"
-    elif label_column is None and {"bias_score", "is_biased"} <= set(table.columns):
+    elif label_column is None and {"bias_score", "is_biased"} <= set(map(folded, table.columns)):
         by_row, origin = _soft_labels(table), PANEL
     else:
         column = label_column or find_label_column(table)
