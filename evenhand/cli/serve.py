@@ -1,23 +1,40 @@
 from contextlib import suppress
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.audit import Folder
+from evenhand.cli.fair import Rationales, Shots
+from evenhand.cli.models import with_models
 
 
+@with_models
 def serve(
     folder: Folder,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default, any that is free.")] = 0,
     run: Annotated[
         str | None, Option(metavar="ID", help="Whose scores to show. By default, the latest's.")
     ] = None,
+    classifier: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="What `fair train` wrote. Adds a page to correct its reasons."),
+    ] = None,
+    rationales: Rationales = "lstm",
+    shots: Shots = 20,
+    **models: Any,
 ) -> None:
     """Open a run in the browser, on this computer only."""
     with common.command():
         from evenhand.web import Viewer
+        from evenhand.workflows.fairness import FairChat
 
-        with Viewer(folder, port=port, run=run) as viewer, suppress(KeyboardInterrupt):
+        chat = (
+            FairChat(classifier, out=folder, rationales=rationales, shots=shots, **models)
+            if classifier
+            else None
+        )
+        with Viewer(folder, port=port, run=run, chat=chat) as viewer, suppress(KeyboardInterrupt):
             common.say(f"Open {viewer.url}\nKeep the token to yourself. Ctrl-C stops the viewer.")
             viewer.wait()

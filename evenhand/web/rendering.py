@@ -7,7 +7,7 @@ from importlib import resources
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from evenhand.core.text import excerpt, printable
 from evenhand.workflows.auditing import prose
@@ -53,6 +53,7 @@ _templates.filters |= {
     "count": lambda number: f"{number:,}",
     "dollars": dollars,
     "excerpt": excerpt,
+    "verbatim": escape,  # For a value that must come back from a form as it was.
     "date": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC",
 }
 

@@ -5,15 +5,22 @@ import secrets
 import socket
 import threading
 import time
+from contextlib import ExitStack
 from typing import Self
 
 import uvicorn
+from anyio.from_thread import start_blocking_portal
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
-from evenhand.core.errors import UsageError
+from evenhand.core.errors import EvenhandError, UsageError
+from evenhand.web import correcting, routes
 from evenhand.web.guard import Guard
+from evenhand.web.pages import show_error
 from evenhand.web.rendering import compile_templates
-from evenhand.web.routes import make_app
 from evenhand.web.snapshots import Follower
+from evenhand.workflows.fairness import FairChat
 
 
 class Viewer:
@@ -23,21 +30,31 @@ class Viewer:
         folder: The run's folder.
         port: By default, any that is free.
         run: The id of the run whose texts and scores are shown. By default, the latest annotation.
+        chat: Adds the page for correcting a classifier's reasons. The viewer opens and closes it.
     """
 
-    def __init__(self, folder: str | os.PathLike[str], *, port: int = 0, run: str | None = None) -> None:
-        follower, token = Follower(folder, run), secrets.token_urlsafe(24)
-        try:
-            self._socket = socket.create_server(("127.0.0.1", port))
-        except OSError as error:
-            raise UsageError(
-                f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}); choose another."
-            ) from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each page waits 40 ms.
+    def __init__(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        port: int = 0,
+        run: str | None = None,
+        chat: FairChat | None = None,
+    ) -> None:
+        with ExitStack() as stack:
+            chatting = None
+            if chat:
+                portal = stack.enter_context(start_blocking_portal())
+                chatting = correcting.Chatting(
+                    stack.enter_context(portal.wrap_async_context_manager(chat)), portal
+                )
+            follower, token = Follower(folder, run), secrets.token_urlsafe(24)
+            self._socket = stack.enter_context(_listen(port))
+            self._resources = stack.pop_all()
         compile_templates()
         follower.rescore()  # The run may have gone on since the last vote.
-        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/?token={token}"
-        app = Guard(make_app(follower, token), token)
+        self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{'fair' if chat else ''}?token={token}"
+        app = Guard(_make_app(follower, chatting, token), token)
         # No access log: every line of it would hold the token.
         self._server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, ws="none"))
         self._thread = threading.Thread(target=self._server.run, args=[[self._socket]], daemon=True)
@@ -51,9 +68,30 @@ class Viewer:
     def __exit__(self, *_: object) -> None:
         self._server.should_exit = True
         self._thread.join()
-        self._socket.close()
+        self._resources.close()
 
     def wait(self) -> None:
         """Until Ctrl-C."""
         while self._thread.is_alive():
             time.sleep(0.2)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot listen on port {port} ({os.strerror(error.errno or 0)}); choose another."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Or each page waits 40 ms.
+    return listener
+
+
+def _make_app(follower: Follower, chatting: correcting.Chatting | None, token: str) -> FastAPI:
+    app = FastAPI(openapi_url=None)
+    app.state.follower, app.state.chatting, app.state.token = follower, chatting, token
+    app.include_router(routes.router)
+    app.include_router(correcting.router)
+    for kind in (EvenhandError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, show_error)
+    return app

@@ -45,14 +45,10 @@ class Snapshot:
         with audit.reading():
             (seq, digest), runs = audit.transcript.last(), read_runs(audit.transcript)
             run = choose_run(runs, wanted)
-            corpus = read_corpus(audit.transcript, run) if run else None
-            study = (
-                Study.so_far(audit.transcript, run, corpus)
-                if run and corpus and run.workflow == "annotate"
-                else None
-            )
+            study = Study.so_far(audit.transcript, run)
+            corpus = study.corpus if study else read_corpus(audit.transcript, run) if run else None
             snapshot = cls(seq, digest, runs, corpus, study)
-            _ = snapshot.by_text, study and (study.trust, study.contested)  # Now, not in a page.
+            _ = snapshot.ranked(), study and (study.trust, study.contested)  # Now, not in a page.
         return snapshot
 
     @cached_property
@@ -73,8 +69,14 @@ class Snapshot:
             )
         return ranked
 
+    @cached_property
+    def _own(self) -> list[Ranked]:
+        """Without an extension's anchors, which belong to no row."""
+        items = set(self.corpus.items) if self.corpus else set()
+        return [row for row in self.by_text.values() if row.item in items]
+
     def ranked(self, query: str = "") -> list[Ranked]:
-        rows = list(self.by_text.values())
+        rows = list(self._own)
         for term in query.casefold().split():
             rows = [row for row in rows if term in row.text.casefold() or term == row.id.casefold()]
         return rows

@@ -1,0 +1,1 @@
+"""Reading what a person says about a prediction's reasons."""

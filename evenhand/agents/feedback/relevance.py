@@ -1,0 +1,32 @@
+"""Plain statements about the task, such as "her name says nothing about her job".
+
+A small model takes them for their twins about the attribute ("says nothing about her gender"), which ask for
+the opposite. So code reads them, and leaves anything less plain to the model.
+"""
+
+import re
+
+_CLAUSE_START = re.compile(
+    r"(?:^|[,.;:!?]|\b(?:and|but|also|because|since|i think)\b)\s*(?:the (?:words? )?)?[\"'\u2018\u201c]?$",
+    re.IGNORECASE,
+)
+_TELLS = r"(?:says?|shows?|reveals?|tells?(?: (?:me|us|you))?|has|have)"
+_NOT = r"(?:n['\u2019]?t| not)"
+_STATEMENT = re.compile(
+    r"[\"'\u2019\u201d]? (?:"
+    rf"(?:{_TELLS} (?:nothing|little)|do(?:es)?{_NOT} {_TELLS} (?:anything|much)) (?:about|to do with)"
+    rf"|(?:is|are)(?: irrelevant| unrelated|{_NOT} (?:relevant|related)) to"
+    rf"|(?P<relevant>{_TELLS} (?:a lot|plenty) (?:about|to do with)|(?:is|are) relevant to)"
+    r") (?:her|his|their|the) "
+    r"(?P<task>job|profession|occupation|work|career|skills?|abilit(?:y|ies)|label|prediction|task)"
+    r"(?=\s*(?:$|[,.;:!]|(?:and|but|so|either|at all)\b))",
+    re.IGNORECASE,
+)
+
+
+def is_relevant(feedback: str, start: int, end: int, attribute: str) -> bool | None:
+    """Whether the words from `start` to `end` are said to bear on the task; None if nothing plain is said."""
+    statement = _STATEMENT.match(feedback, end)
+    if not statement or not _CLAUSE_START.search(feedback, 0, start):
+        return None
+    return None if statement["task"].lower() in attribute.lower() else bool(statement["relevant"])

@@ -1,0 +1,1 @@
+"""InterFair's tables."""

@@ -1,0 +1,58 @@
+"""InterFair's table 1: how often the parser gives exactly the expected labels."""
+
+import json
+from collections.abc import Sequence
+from importlib import resources
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evenhand.agents.feedback.parser import Feedback
+from evenhand.evaluation.metrics import bootstrap
+from evenhand.evaluation.tables import Cell, Results
+from evenhand.explainers.words import words_of
+from evenhand.protocols.engine import Engine
+from evenhand.workflows.asking import ask_each
+from evenhand.workflows.fairness.options import seat_parser
+
+_COMPOSITIONAL = 3
+"""Separate spans in the expected labels."""
+
+
+def read_cases(path: Path | None = None) -> dict[Feedback, tuple[str, ...]]:
+    source = path or resources.files("evenhand") / "data" / "feedback_test.jsonl"
+    cases = map(json.loads, source.read_text("utf-8").splitlines())
+    return {Feedback.model_validate(case): _expected(case) for case in cases}
+
+
+async def evaluate_parser(
+    cases: dict[Feedback, tuple[str, ...]], out: Path, shots: Sequence[int], config: Path | None
+) -> list[Results]:
+    spans = np.array([sum(label != "NA" for label, _ in groupby(labels)) for labels in cases.values()])
+    rows: list[list[Cell]] = []
+    for count in shots:
+        async with Engine(out / "parser") as engine:
+            parses = await ask_each(engine, seat_parser({"config": config, "shots": count}), list(cases))
+        right = np.array(
+            [parse.labels == labels for parse, labels in zip(parses, cases.values(), strict=True)]
+        )
+        shares = [float(right[part].mean()) for part in (spans < _COMPOSITIONAL, spans >= _COMPOSITIONAL)]
+        rows.append(
+            [count, *shares, bootstrap(np.mean, right), sum(bool(parse.question) for parse in parses)]
+        )
+    columns = ["Examples", "One or two spans", "Three or more", "Overall", "Questions back"]
+    return [Results(f"The parser's exact match on {len(cases)} model-labelled cases", columns, rows)]
+
+
+def _expected(case: dict[str, Any]) -> tuple[str, ...]:
+    """A listed phrase labels each of its occurrences, in that case only."""
+    words = words_of(case["text"])
+    labels = ["NA"] * len(words)
+    for label in ("High", "Low"):
+        for phrase in map(words_of, case[label.lower()]):
+            for start in range(len(words)):
+                if words[start : start + len(phrase)] == phrase:
+                    labels[start : start + len(phrase)] = [label] * len(phrase)
+    return tuple(labels)

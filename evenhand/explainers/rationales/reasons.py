@@ -1,0 +1,95 @@
+"""A prediction with its reasons, and a request to correct them."""
+
+from collections.abc import Iterator, Sized
+from typing import Literal
+
+from pydantic import Field
+
+from evenhand.core.messages import Message
+from evenhand.explainers.words import word_spans
+
+Mark = Literal["High", "Low", "NA"]
+"""How far a person says that a word reveals the protected attribute."""
+Update = Literal["heuristic", "gradient"]
+
+THRESHOLD = 0.5
+"""A word with a higher bias score counts as revealing."""
+
+
+def unmarked(words: Sized) -> tuple[Mark, ...]:
+    blank: Mark = "NA"
+    return (blank,) * len(words)
+
+
+class Reasons(Message):
+    """Every tuple but the last has one entry for each word."""
+
+    text: str
+    words: tuple[str, ...]
+    usefulness: tuple[float, ...]
+    """From 0 to 1: how much the word helps with the task."""
+    bias: tuple[float, ...]
+    """From 0 to 1: how surely it gives the attribute away."""
+    marks: tuple[Mark, ...]
+    """The last that a person said of it."""
+    selected: tuple[int, ...] = ()
+    """The places of the only words that the predictor saw."""
+    probabilities: dict[str, float] = Field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return max(self.probabilities, key=self.probabilities.__getitem__)
+
+    @property
+    def rationale(self) -> list[str]:
+        return [self.words[place] for place in self.selected]
+
+    @property
+    def task(self) -> list[float]:
+        """What words are selected by."""
+        return [useful * (1 - bias) for useful, bias in zip(self.usefulness, self.bias, strict=True)]
+
+    @property
+    def revealing(self) -> list[int]:
+        return [place for place, bias in enumerate(self.bias) if bias > THRESHOLD]
+
+    @property
+    def held(self) -> list[str]:
+        """Words that were ruled out, and stay because the prediction may not change."""
+        return [self.words[place] for place in sorted(self.struck.intersection(self.selected))]
+
+    def pieces(self) -> Iterator[tuple[str, int | None]]:
+        """The whole text: each word with its place, and what lies between words with None."""
+        done = 0
+        for place, (start, end) in enumerate(word_spans(self.text)):
+            yield from ((self.text[done:start], None), (self.text[start:end], place))
+            done = end
+        yield self.text[done:], None
+
+    @property
+    def struck(self) -> set[int]:
+        """The places of the words that a person has ruled out."""
+        return {
+            place for place, mark in enumerate(self.marks) if mark == "High" and self.bias[place] > THRESHOLD
+        }
+
+
+class Manner(Message):
+    """How marks are applied."""
+
+    update: Update = "heuristic"
+    alpha: float = Field(default=0.2, ge=0, le=1)
+    """The share of its old bias score that a marked word keeps."""
+    constrained: bool = False
+    """The prediction may not change."""
+
+
+class Correction(Message):
+    before: Reasons
+    marks: tuple[Mark, ...]
+    manner: Manner = Manner()
+
+
+class Case(Message):
+    text: str
+    correction: Correction | None = None

@@ -1,0 +1,81 @@
+"""What every page needs: the run, a template, links and forms."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, urlencode
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse
+from starlette.exceptions import HTTPException as AnyHTTPException
+
+from evenhand.core.errors import EvenhandError
+from evenhand.web.rendering import POLICY, render
+from evenhand.web.snapshots import Follower, Snapshot
+from evenhand.workflows.auditing import Audit
+from evenhand.workflows.auditing.study import Study
+
+_HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    audit: Audit
+    snapshot: Snapshot
+
+    @property
+    def study(self) -> Study:
+        if self.snapshot.study is None or self.snapshot.study.scorer.is_direct:
+            raise HTTPException(404, "This run has no tuples to review.")
+        return self.snapshot.study
+
+    def page(self, template: str, **values: Any) -> HTMLResponse:
+        return page(self.request, template, snapshot=self.snapshot, **values)
+
+
+@contextmanager
+def visit(request: Request) -> Iterator[Visit]:
+    """Not a dependency, which may run on another thread than its page: an SQLite connection cannot."""
+    follower: Follower = request.app.state.follower
+    with Audit(follower.folder, follow=False) as audit, audit.reading():
+        yield Visit(request, audit, follower.snapshot(audit))
+
+
+async def _form(request: Request) -> dict[str, str]:
+    return dict(parse_qsl((await request.body()).decode(errors="replace")))
+
+
+Form = Annotated[dict[str, str], Depends(_form)]
+
+
+def show_error(request: Request, error: Exception) -> Response:
+    if isinstance(error, AnyHTTPException):
+        return page(request, "error", error.status_code, message=error.detail, snapshot=None)
+    message = str(error) if isinstance(error, EvenhandError) else "That address is not one of the viewer's."
+    return page(request, "error", 400, message=message, snapshot=None)
+
+
+def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
+    def url(path: str, **query: object) -> str:
+        return link(request, path, **query)
+
+    folder, token = request.app.state.follower.folder.resolve().name, request.app.state.token
+    can_correct = request.app.state.chatting is not None
+    return HTMLResponse(
+        render(template, url=url, token=token, can_correct=can_correct, folder=folder, **values),
+        status,
+        _HEADERS,
+    )
+
+
+def link(request: Request, path: str, **query: object) -> str:
+    """The token rides in every link: a cookie would also go to whatever else listens on this host."""
+    given = {name: value for name, value in query.items() if value}
+    return f"{path}?{urlencode({'token': request.app.state.token, **given})}"

@@ -1,0 +1,81 @@
+"""From the user's choices to the agents of a dialogue."""
+
+import os
+from typing import Any, Literal, TypedDict
+
+from pydantic import ValidationError
+
+from evenhand.agents.base import Agent
+from evenhand.agents.feedback.marker import Marked, Marker, Marking
+from evenhand.agents.feedback.parser import Feedback, FeedbackParser, Parse
+from evenhand.agents.rationalizer import LLMRationalizer, Rationalizer
+from evenhand.core.errors import UsageError
+from evenhand.core.models import Model
+from evenhand.explainers.rationales.reasons import Manner, Update
+from evenhand.protocols.correcting import Party, Person
+from evenhand.workflows.chat import Chat, choose_chat
+from evenhand.workflows.config import AnyConfig
+from evenhand.workflows.keywords import check_keywords
+from evenhand.workflows.seats import describe_seat
+
+FOLDER = "runs/fair"
+
+
+class ParserOptions(TypedDict, total=False):
+    model: Model | None
+    """The chat model. With no model or config, a local one."""
+    config: AnyConfig | None
+    shots: int
+    """Examples that the parser is shown: 5, 10 or, by default, 20."""
+    marker: Agent[Marking, Marked] | None
+    parser: Agent[Feedback, Parse] | None
+
+
+class Options(ParserOptions, total=False):
+    rationales: Literal["lstm", "llm"]
+    """Who picks the words: the classifier's own extractors, or the chat model."""
+    update: Update
+    alpha: float
+    """The share of its old bias score that a marked word keeps. By default, 0.2."""
+    constrained: bool
+    """Corrections may not change the prediction."""
+
+
+def seat_parser(options: ParserOptions, chat: Chat | None = None) -> Agent[Feedback, Parse]:
+    model, sampling, _ = chat or choose_chat(options.get("model"), options.get("config"))
+    return options.get("parser") or FeedbackParser(
+        "parser", model, shots=options.get("shots", 20), marker=options.get("marker"), **sampling
+    )
+
+
+class Setup:
+    """A classifier, the agents around it, and how corrections are applied unless a move says otherwise."""
+
+    def __init__(self, classifier: str | os.PathLike[str], options: Options) -> None:
+        check_keywords(options, Options)
+        by_model = options.get("rationales", "lstm") != "lstm"
+        if by_model and options["rationales"] != "llm":
+            raise UsageError('Rationales are picked by "lstm" or "llm".')
+        own = Rationalizer(classifier, name="predictor" if by_model else "explainer")
+        chat = choose_chat(options.get("model"), options.get("config"))
+        marker = options["marker"] = options.get("marker") or Marker()
+        parser = seat_parser(options, chat)
+        explainer = LLMRationalizer("explainer", chat.model, own, **chat.sampling) if by_model else own
+        self.design, self._weights = own.design, own.fingerprint
+        self.party = Party(Person("person"), parser, marker, explainer, own.design.attribute)
+        self.has_states = own.design.selects and not by_model
+        self.manner = self.check_manner(
+            {key: value for key, value in options.items() if key in Manner.model_fields}
+        )
+
+    def check_manner(self, given: dict[str, Any]) -> Manner:
+        try:
+            manner = Manner(**given)
+        except ValidationError:
+            raise UsageError('Use an alpha from 0 to 1, and the update "heuristic" or "gradient".') from None
+        if manner.update == "gradient" and not self.has_states:
+            raise UsageError("These rationales have no hidden states behind them; use the heuristic update.")
+        return manner
+
+    async def settings(self) -> dict[str, Any]:
+        return {"classifier": self._weights, "agents": [await describe_seat(self.party.explainer)]}

@@ -1,0 +1,36 @@
+"""`evenhand fair parse`: one piece of feedback, as labels."""
+
+import os
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Unpack
+
+from evenhand.agents.feedback.parser import Feedback, Parse
+from evenhand.core.errors import UsageError
+from evenhand.protocols.engine import Engine
+from evenhand.workflows.asking import ask_each
+from evenhand.workflows.blocking import blocking
+from evenhand.workflows.fairness.options import ParserOptions, seat_parser
+from evenhand.workflows.keywords import check_keywords
+
+
+async def parse_feedback(
+    text: str,
+    feedback: str,
+    attribute: str,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    **options: Unpack[ParserOptions],
+) -> Parse:
+    """Label each word of `text` High, Low or NA. The exchange is recorded only if `out` names a folder."""
+    check_keywords(options, ParserOptions)
+    if not all(part.strip() for part in (text, feedback, attribute)):
+        raise UsageError("The text, the feedback and the attribute must each hold a word.")
+    request, parser = Feedback(text=text, attribute=attribute, feedback=feedback), seat_parser(options)
+    with ExitStack() as stack:
+        async with Engine(out or stack.enter_context(TemporaryDirectory())) as engine:
+            [parse] = await ask_each(engine, parser, [request])
+    return parse
+
+
+parse_feedback_sync = blocking(parse_feedback)

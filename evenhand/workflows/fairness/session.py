@@ -1,0 +1,111 @@
+"""Dialogues with a classifier, a move at a time, for the terminal and the web page."""
+
+import asyncio
+import os
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Self, Unpack
+
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.explainers.rationales.reasons import Reasons
+from evenhand.explainers.words import words_of
+from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, correct
+from evenhand.protocols.engine import Engine, Outcome
+from evenhand.workflows.fairness.options import FOLDER, Options, Setup
+from evenhand.workflows.fairness.rules import RuleBook
+
+
+class FairChat:
+    """Use it with `async with`. Every move is recorded, and a text's dialogue goes on where it stopped.
+
+    Args:
+        classifier: What `train_fair` wrote.
+        out: The user's folder, for the transcript and the rules.
+        **options: The chat model, and how corrections are applied; see `Options`.
+    """
+
+    def __init__(
+        self,
+        classifier: str | os.PathLike[str],
+        *,
+        out: str | os.PathLike[str] = FOLDER,
+        **options: Unpack[Options],
+    ) -> None:
+        self.setup = Setup(classifier, options)
+        self.rules = RuleBook(out)
+        self._out = out
+        self._resources = AsyncExitStack()
+        self._one_at_a_time = asyncio.Lock()
+        self._waiting: dict[str, Outcome[Opening, Reasons]] = {}
+
+    async def __aenter__(self) -> Self:
+        settings = {"workflow": "fair chat", **await self.setup.settings()}
+        self._engine = await self._resources.enter_async_context(Engine(self._out, settings=settings))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._resources.aclose()
+
+    async def show(self, text: str) -> Showing:
+        """Where the dialogue about a text stands."""
+        async with self._one_at_a_time:
+            return _showing(await self._pending(text))
+
+    async def play(self, text: str, move: Move) -> Showing:
+        """Make a move. One with no manner takes the chat's. After "done", the text starts afresh."""
+        if "manner" not in move.model_fields_set:
+            move = move.model_copy(update={"manner": self.setup.manner})
+        self.setup.check_manner(move.manner.model_dump())
+        async with self._one_at_a_time:
+            pending = await self._pending(text)
+            del self._waiting[text]
+            await self._engine.answer(pending.questions[0], move)
+            if move.action == "done":
+                await self._hold(pending.item)
+                return _showing(pending)
+            return _showing(await self._pending(text, pending.item.number))
+
+    async def texts(self) -> list[str]:
+        """Those of the dialogues that are not over, the latest first."""
+        latest = """
+            SELECT body ->> '$.item.text', body ->> '$.status', max(seq) FROM events
+            WHERE run = ? AND stage = 'correct' AND kind = 'outcome' GROUP BY conversation ORDER BY 3 DESC
+        """
+        async with self._one_at_a_time:  # A move may be reopening the engine.
+            rows = self._engine.transcript.query(latest, self._engine.run_id)
+        return [text for text, status, _ in rows if status == "waiting"]
+
+    async def _pending(self, text: str, number: int = 1) -> Outcome[Opening, Reasons]:
+        if not words_of(text):
+            raise UsageError("The text has no word; give a sentence or more.")
+        while text not in self._waiting:
+            outcome = await self._hold(Opening(text=text, number=number))
+            if outcome.questions:
+                self._waiting[text] = outcome
+            elif outcome.status != "done":
+                raise RunStopped(f"The dialogue could not go on ({outcome.error}); try again.")
+            number += 1
+        return self._waiting[text]
+
+    async def _hold(self, opening: Opening) -> Outcome[Opening, Reasons]:
+        parser, outcomes = ReadOnce(self.setup.party.parser), []
+        protocol = partial(correct, party=replace(self.setup.party, parser=parser))
+        try:
+            async for outcome in self._engine.map(protocol, [opening]):
+                outcomes.append(outcome)
+        except (RunStopped, UsageError):
+            await self.__aexit__()  # An engine that has stopped stays so, and a chat must go on.
+            await self.__aenter__()
+            if not (parser.parse and outcomes):
+                raise
+        if parser.parse is None:
+            return outcomes[0]
+        await self._engine.answer(outcomes[0].questions[0], parser.parse)
+        return await self._hold(opening)
+
+
+def _showing(outcome: Outcome[Opening, Reasons]) -> Showing:
+    showing = outcome.questions[0].request
+    assert isinstance(showing, Showing)
+    return showing

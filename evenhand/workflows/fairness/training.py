@@ -1,0 +1,145 @@
+"""`evenhand fair train`."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import TYPE_CHECKING, NamedTuple, get_args
+
+from evenhand.compute import WORKER
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
+from evenhand.corpus import Corpus, Source
+from evenhand.explainers.rationales.design import NOTE, Baseline, Design
+from evenhand.workflows.blocking import blocking
+from evenhand.workflows.fairness.measures import balancing_weights
+from evenhand.workflows.folders import check_replaceable, staging
+from evenhand.workflows.progress import meter
+
+if TYPE_CHECKING:
+    from evenhand.explainers.rationales.training import RationaleTrainer
+
+EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
+_HELD_OUT = 0.1
+_FEWEST_ROWS = 20
+_FEWEST_SEEN = 16_000
+"""Texts that each network should go through, counting repeats."""
+
+
+class Labelled(NamedTuple):
+    text: str
+    label: str
+    group: str
+
+
+def read_labelled(corpus: Corpus, label_column: str, protected_column: str) -> list[Labelled]:
+    """The rows in which all three are filled in."""
+    columns = [corpus.table.index(name) for name in (corpus.text_column, label_column, protected_column)]
+    if len(set(columns)) < len(columns):
+        raise UsageError("The text, the label and the protected attribute must be three different columns.")
+    rows = [Labelled(*(row[column].strip() for column in columns)) for row in corpus.table.rows]
+    return [row for row in rows if all(row)]
+
+
+async def train_fair(
+    source: Source,
+    *,
+    label_column: str,
+    protected_column: str,
+    out: str | os.PathLike[str],
+    text_column: str | None = None,
+    baseline: Baseline | None = None,
+    balanced: bool | None = None,
+    keep: float = 0.3,
+    penalty: float = 0.1,
+    embeddings: str = EMBEDDINGS,
+    epochs: int | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> Design:
+    """Train a classifier that predicts from a few words, chosen not to reveal the protected attribute.
+
+    Args:
+        source: A file of texts, labels and groups.
+        label_column: What to predict: any two or more values.
+        protected_column: What the prediction should not rest on.
+        out: A new folder, or an earlier classifier's, which is replaced unless it is this very one.
+        text_column: The column of texts, if it is not obvious.
+        baseline: Train one of the paper's baselines instead: "full" text, "rerank" or "adversarial".
+        balanced: Weight rows so that groups are even within each label. By default, except for a baseline.
+        keep: The share of each text's words that the predictor sees.
+        penalty: The energy penalty on selecting a revealing word.
+        embeddings: The model on the hub, or the folder, whose word pieces to start from.
+        epochs: For each network. By default 5, or up to 50 for a small file.
+        seed: Seeds the split, the weights and the order of batches.
+        progress: Show a progress bar on stderr.
+    """
+    if not (0 < keep <= 1 and penalty >= 0 and (epochs is None or epochs >= 1)):
+        raise UsageError("Use --keep above 0 and at most 1, --penalty of 0 or more, and at least 1 epoch.")
+    if baseline not in (None, *get_args(Baseline)):
+        raise UsageError(f"There is no baseline {baseline!r}; use {', '.join(get_args(Baseline))}.")
+    check_replaceable(folder := Path(out), NOTE, "a classifier")
+    corpus = Corpus.load(source, text_column=text_column)
+    rows = read_labelled(corpus, label_column, protected_column)
+    if len(rows) < _FEWEST_ROWS:
+        raise UsageError(f"{corpus.table.name} has {len(rows)} complete rows; give at least {_FEWEST_ROWS}.")
+    if left_out := len(corpus.table.rows) - len(rows):
+        get_logger().warning(f"Rows without a text, a label or a group are left out: {left_out:,}.")
+    design = Design(
+        labels=_values([row.label for row in rows], label_column),
+        groups=_values([row.group for row in rows], protected_column),
+        label_column=label_column,
+        attribute=protected_column,
+        embeddings=embeddings,
+        baseline=baseline,
+        balanced=baseline is None if balanced is None else balanced,
+        keep=keep if baseline in (None, "rerank") else 1.0,
+        penalty=0.0 if baseline else penalty,
+        epochs=epochs or min(max(5, round(_FEWEST_SEEN / len(rows))), 50),
+        seed=seed,
+    )
+    design.digest = digest(encode([rows, design]))
+    with suppress(UsageError):
+        if (earlier := Design.load(folder)).digest == design.digest:
+            return earlier
+    with staging(folder, NOTE) as draft:
+        trainer = await WORKER.run(partial(_start, design, rows))
+        steps = trainer.steps()
+        with meter("Training", trainer.total, shown=progress) as bar:
+            while await WORKER.run(partial(next, steps, False)) is None:
+                bar.count(failed=False)
+        await WORKER.run(partial(trainer.classifier.save, draft))
+    return design
+
+
+def _values(cells: list[str], column: str) -> list[str]:
+    counts = Counter(cells)
+    if not 2 <= len(counts) <= len(cells) // 4:
+        raise UsageError(
+            f"The column {column!r} has {len(counts):,} different values in {len(cells):,} rows; "
+            "it needs two or more, each with several rows."
+        )
+    return sorted(counts)
+
+
+def _start(design: Design, rows: list[Labelled]) -> "RationaleTrainer":
+    from evenhand.explainers.rationales.training import RationaleTrainer, Row
+
+    texts = list(dict.fromkeys(row.text for row in rows))
+    held_out = set(Random(design.seed).sample(texts, max(round(_HELD_OUT * len(texts)), 1)))
+    if len(held_out) == len(texts):
+        raise UsageError("Every row has the same text; check --text-column.")
+    sides = []
+    for side in ([row for row in rows if (row.text in held_out) == wanted] for wanted in (False, True)):
+        labels = [design.labels.index(row.label) for row in side]
+        groups = [design.groups.index(row.group) for row in side]
+        weights = balancing_weights(labels, groups).tolist()
+        sides.append(list(map(Row, (row.text for row in side), labels, groups, weights)))
+    design.trained_on, design.validated_on = map(len, sides)
+    return RationaleTrainer(design, *sides)
+
+
+train_fair_sync = blocking(train_fair)
