@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from evenhand.cli import common
+from evenhand.cli.models import with_models_at_scale
 
 Protocol = Annotated[str, Option(metavar="P", help="quorum, umad, debate, direct, or module:function.")]
 TuplesPerItem = Annotated[float | None, Option(metavar="X", help="Tuples for each text. By default, 2.")]
@@ -16,6 +17,7 @@ ExpectedShare = Annotated[
 Preset = Annotated[Literal["quick", "best"] | None, Option(help="Which local readers. By default, quick.")]
 
 
+@with_models_at_scale
 def annotate(
     file: common.CorpusFile,
     bias: common.Bias,
@@ -39,19 +41,27 @@ def annotate(
     expected_share: ExpectedShare = None,
     tuple_size: Annotated[int, Option(metavar="N", help="Texts in a tuple.")] = 4,
     seed: Annotated[int, Option(metavar="N", help="Seeds the tuples and the order of their texts.")] = 0,
+    sample: Annotated[
+        int | None, Option(metavar="N", help="A pilot: score N rows, and project the cost of all.")
+    ] = None,
+    split: Annotated[
+        Literal["sentences"] | None, Option(help="Score each sentence, and write documents.csv.")
+    ] = None,
+    all_vote: Annotated[
+        bool, Option("--all-vote", help="Every referee votes, and gets a column of scores.")
+    ] = False,
+    extend: Annotated[
+        Path | None, Option(metavar="DIR", help="Place the texts on this earlier run's scale.")
+    ] = None,
     preset: Preset = None,
-    config: common.Config = None,
-    model: common.ModelName = None,
-    base_url: common.BaseUrl = None,
-    rpm: common.Rpm = None,
-    tpm: common.Tpm = None,
-    concurrency: common.Concurrency = None,
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     dry_run: common.DryRun = False,
     retry_refused: common.RetryRefused = False,
+    format: common.Format = "csv",
     verbose: common.Verbose = False,
     log_json: common.JsonLogs = False,
+    **models: Any,
 ) -> None:
     """Score every text in a file for bias. With no --model or --config, local models do the work."""
     with common.command(verbose=verbose, log_json=log_json):
@@ -61,8 +71,6 @@ def annotate(
         options = Options(
             text_column=text_column,
             id_column=id_column,
-            model=common.endpoint(model, base_url=base_url, rpm=rpm, tpm=tpm, concurrency=concurrency),
-            config=config,
             preset=preset,
             protocol=protocol,
             debate_rounds=debate_rounds,
@@ -75,6 +83,12 @@ def annotate(
             tuples_per_item=tuples_per_item,
             tuple_size=tuple_size,
             seed=seed,
+            sample=sample,
+            split=split,
+            all_vote=all_vote,
+            extend=extend,
+            model=models["model"],
+            config=models["config"],
         )
         if dry_run:
             common.say(estimate_sync(file, bias, max_cost=max_cost, max_calls=max_calls, **options))
@@ -86,6 +100,7 @@ def annotate(
             max_cost=max_cost,
             max_calls=max_calls,
             retry_refused=retry_refused,
+            format=format,
             progress=not log_json,
             **options,
         )

@@ -159,6 +159,13 @@ def replay(
     _end_with(found, as_json)
 
 
+@app.command()
+def methods(folder: Folder) -> None:
+    """Print a methods paragraph and an appendix in Markdown, from the transcript alone."""
+    with _opened(folder) as audit:
+        common.say(audit.methods())
+
+
 @contextmanager
 def _opened(folder: Path) -> "Iterator[Audit]":
     with common.command():

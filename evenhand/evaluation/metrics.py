@@ -1,6 +1,6 @@
 """Measures of agreement with people, and intervals for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +33,21 @@ def auc(labels: Values, scores: Values) -> float:
 def f1(labels: Values, flagged: Values) -> float:
     total = np.count_nonzero(labels) + np.count_nonzero(flagged)
     return 2 * int(np.count_nonzero(np.logical_and(labels, flagged))) / int(total) if total else np.nan
+
+
+def alpha(ratings: Values) -> float:
+    """Krippendorff's, for intervals; on 0 and 1 it is the nominal one. A row a text, and NaN for a blank."""
+    counts = np.count_nonzero(~np.isnan(ratings), axis=1)
+    paired, counts = ratings[counts > 1], counts[counts > 1]
+    if not len(paired) or not (expected := np.nanvar(paired, ddof=1)):
+        return np.nan
+    return float(1 - np.average(np.nanvar(paired, axis=1, ddof=1), weights=counts) / expected)
+
+
+def bootstrap_by_group(values: Mapping[Any, Sequence[float]]) -> Figure:
+    """The mean of all values. The interval draws whole groups, whose values go together."""
+    sums, counts = zip(*((sum(each), len(each)) for each in values.values()), strict=True)
+    return bootstrap(lambda total, count: total.sum() / count.sum(), sums, counts)
 
 
 def bootstrap(metric: Callable[..., Any], *columns: ArrayLike, draws: int = 1000) -> Figure:

@@ -21,6 +21,8 @@ from evenhand.protocols.engine import Conversation
 
 @dataclass(frozen=True)
 class Panel:
+    """Who sits on an annotation."""
+
     referees: Sequence[Referee]
     judge: Judge = field(default_factory=lambda: RuleJudge("judge"))
     explainer: Agent[Text, Explanation] | None = None

@@ -1,6 +1,6 @@
 """Best-Worst Scaling: which tuples to show, what the votes add up to, and how far to trust them."""
 
-from evenhand.scaling.adaptive import adaptive_round
+from evenhand.scaling.adaptive import adaptive_round, anchored_round
 from evenhand.scaling.counts import Tally, count_scores, tally
 from evenhand.scaling.design import design_tuples
 from evenhand.scaling.estimators import Method, check_method, score_items
@@ -14,6 +14,7 @@ __all__ = [
     "Method",
     "Tally",
     "adaptive_round",
+    "anchored_round",
     "check_method",
     "count_scores",
     "design_tuples",

@@ -17,3 +17,17 @@ def adaptive_round(fit: Fit, rng: np.random.Generator) -> NDArray[np.int64]:
     # The last tuple overlaps the one before when the items do not divide evenly.
     starts = np.minimum(np.arange(0, len(ranked), size), len(ranked) - size)
     return rng.permutation(ranked[starts[:, None] + np.arange(size)])
+
+
+def anchored_round(
+    fit: Fit, is_new: NDArray[np.bool_], rng: np.random.Generator, *, adapt: bool
+) -> NDArray[np.int64]:
+    """Show each new item once, with an old one in every tuple. To adapt is to group neighbours."""
+    new, old, seats = np.flatnonzero(is_new), np.flatnonzero(~is_new), min(fit.tuple_size - 1, is_new.sum())
+    strengths, errors = np.nan_to_num(fit.strengths), np.nan_to_num(fit.errors, nan=fit.spread)
+    draws = rng.normal(strengths, errors) if adapt else rng.random(len(is_new))
+    ranked, anchors = new[np.argsort(draws[new])], old[np.argsort(draws[old])]
+    groups = ranked[np.minimum(np.arange(0, len(new), seats), len(new) - seats)[:, None] + np.arange(seats)]
+    wanted = fit.tuple_size - seats
+    nearest = np.minimum(np.searchsorted(draws[anchors], draws[groups].mean(axis=1)), len(old) - wanted)
+    return rng.permutation(np.hstack([groups, anchors[nearest[:, None] + np.arange(wanted)]]))

@@ -23,8 +23,8 @@ def share_by_verdicts(places: Floats, verdicts: Floats) -> float:
     return float(1 - splits[wrong == wrong.min()].mean())
 
 
-def share_by_anchors(values: Floats, biased: Floats, neutral: Floats) -> float | None:
-    """The share of `values` that belongs with the biased anchors, or None if the anchors do not part."""
+def share_by_examples(values: Floats, biased: Floats, neutral: Floats) -> float | None:
+    """The share of `values` that belongs with the biased examples, or None if the examples do not part."""
     biased, neutral = biased[~np.isnan(biased)], neutral[~np.isnan(neutral)]
     if (
         not (len(biased) and len(neutral))

@@ -54,9 +54,14 @@ class Fit:
         return scores, np.sqrt(np.average((draws - scores[:, None]) ** 2, axis=1, weights=weights))
 
 
-def fit_likelihood(judgements: Judgements) -> Fit:
-    """Rows that are attention checks have no likelihood, and are left out."""
+def fit_likelihood(judgements: Judgements, known: Fit | None = None) -> Fit:
+    """Rows that are attention checks have no likelihood, and are left out.
+
+    With `known`, an earlier fit of some of the items, the rest are placed on its scale.
+    """
     votes = _Votes(judgements.select(~judgements.attention_checks()))
+    if known:
+        return _extend(votes, known)
     strengths, variances, spread = np.zeros(votes.n_items), np.ones(votes.n_items), 2.0
     for _ in range(_PASSES if votes.seen.any() else 0):
         strengths = votes.maximise(strengths, spread)
@@ -72,6 +77,22 @@ def fit_likelihood(judgements: Judgements) -> Fit:
     return Fit(strengths, errors, spread, judgements.tuples.shape[1])
 
 
+def _extend(votes: "_Votes", known: Fit) -> Fit:
+    """What is known of the old items is their prior. New ones have a mean of their own, or they would be
+    shrunk towards a population that they do not come from."""
+    new = np.isnan(known.strengths)
+    spreads, rated = np.where(new, known.spread, known.errors), new & votes.seen
+    strengths, mean = np.nan_to_num(known.strengths), 0.0
+    for _ in range(2 * _PASSES if rated.any() else 0):
+        strengths = votes.maximise(strengths, spreads, np.where(new, mean, known.strengths))
+        before, mean = mean, float(strengths[rated].sum() / (rated.sum() + 1))
+        if votes.reweigh(strengths, rated.sum()) < 0.02 and abs(mean - before) < 0.002 * known.spread:
+            break
+    errors = (votes.information(strengths) + spreads**-2) ** -0.5
+    strengths, errors = np.where(rated, [strengths, errors], [known.strengths, known.errors])
+    return Fit(strengths, errors, known.spread, known.tuple_size)
+
+
 class _Votes:
     """The likelihood. Arrays have a row for each place in a tuple: the best first, and the worst last."""
 
@@ -85,7 +106,7 @@ class _Votes:
         """For each vote, how many there are on its tuple."""
         self.weights = np.ones(len(judgements))
 
-    def maximise(self, start: Floats, spread: float) -> Floats:
+    def maximise(self, start: Floats, spread: float | Floats, centre: float | Floats = 0.0) -> Floats:
         # Searching in units of each item's standard error takes a fraction of the steps.
         unit = (self.information(start) + spread**-2) ** -0.5
 
@@ -93,8 +114,8 @@ class _Votes:
             strengths = scaled * unit
             best, worst = self._chances(strengths)
             fit = np.sum(self.weights * np.log(best[0] * worst[-1] + 1e-300))
-            slope = self._by_item(_residuals(best, worst)) - strengths / spread**2
-            return np.sum(strengths**2) / (2 * spread**2) - fit, -slope * unit
+            slope = self._by_item(_residuals(best, worst)) - (strengths - centre) / spread**2
+            return np.sum(((strengths - centre) / spread) ** 2) / 2 - fit, -slope * unit
 
         found = minimize(
             loss,

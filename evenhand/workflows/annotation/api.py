@@ -2,26 +2,26 @@
 
 import asyncio
 import os
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import Unpack
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
+from evenhand.corpus import Format, Source, check_format, convert
 from evenhand.protocols.engine import Engine
 from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.conclusion import conclude
 from evenhand.workflows.annotation.cut import cut_without_asking, find_cut
+from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.forecast import Estimate, estimate_plan
 from evenhand.workflows.annotation.options import Options, make_plan
-from evenhand.workflows.annotation.outputs import check_folder
+from evenhand.workflows.annotation.outputs import DOCUMENTS, SCORES, check_folder
 from evenhand.workflows.annotation.results import Annotation
 from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
 from evenhand.workflows.annotation.trust import Trust, assess, measure
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.folders import run_folder
-from evenhand.workflows.inputs import note_corpus
-
-Source = str | os.PathLike[str] | Iterable[str]
+from evenhand.workflows.inputs import note_corpus, note_rows
 
 
 async def annotate(
@@ -32,6 +32,7 @@ async def annotate(
     max_cost: float | None = None,
     max_calls: int | None = None,
     retry_refused: bool = False,
+    format: Format = "csv",
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Annotation:
@@ -40,17 +41,21 @@ async def annotate(
     A run that is stopped by its budget or its provider returns the scores so far: check `complete`.
 
     Args:
-        source: The path of a file, or the texts themselves.
+        source: A file, a list of texts, a data frame or a data set.
         bias: "political", "gender", "race", "religion", or a description in your own words.
         out: The folder for the results and the transcript. By default, `runs/` and the file's name.
         max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
         max_calls: Likewise, for the number of calls to endpoints.
         retry_refused: Ask again where a model refused.
+        format: Also write the results as "jsonl", "xlsx" or "parquet".
         progress: Show a progress bar on stderr.
         **options: The columns, the panel, the protocol and the design; see `Options`.
     """
+    check_format(format)
     plan = make_plan(source, bias, options)
     folder = run_folder(source, out)
+    if plan.extension and folder.resolve() == plan.extension.folder.resolve():
+        raise UsageError(f"The run in {folder} must stay as it is; give --out a new folder.")
     check_folder(folder, source)
     settings = await plan.settings()
     async with Engine(
@@ -61,34 +66,42 @@ async def annotate(
         max_calls=max_calls,
         retry_refused=retry_refused,
     ) as engine:
-        return await _carry_out(Clerk(plan, engine, plan.corpus.texts, progress=progress))
+        annotation = await _carry_out(Clerk(plan, engine, plan.corpus.texts, progress=progress))
+    copies = convert((path for path in annotation.files if path.name in (SCORES, DOCUMENTS)), format)
+    return replace(annotation, files=[*annotation.files, *copies])
 
 
 async def _carry_out(clerk: Clerk) -> Annotation:
     plan, ledger = clerk.plan, clerk.ledger
-    cut = cut_without_asking(plan)
+    cut, drift = cut_without_asking(plan), None
 
     def cut_short(reason: str, trust: Trust | None) -> Annotation:
-        annotation = conclude(clerk, measure(plan.rules, ledger), cut, trust, reason)
+        annotation = conclude(clerk, measure(plan.scorer, ledger), cut, trust, drift, reason)
         get_logger().warning(f"The run stopped early. The scores so far are in {clerk.engine.folder}.")
         return annotation
 
     try:
+        if plan.extension:
+            await note_rows(clerk.engine, "anchors", plan.extension.anchors)
         await note_corpus(clerk.engine, plan.corpus)
+        if plan.extension and plan.new_texts:
+            drift = await check_drift(clerk, plan.extension)
+            for warning in drift.warnings:  # Now, while stopping would still save money.
+                get_logger().warning(warning)
         planned = await collect_votes(clerk)
         cut = await find_cut(clerk)  # Before second opinions, which may use up the budget.
         await clerk.engine.note("cut", cut)
         if plan.takes_second_opinions:
             await take_second_opinions(clerk, planned)
-        measured = await asyncio.to_thread(measure, plan.rules, ledger)
-        trust = await asyncio.to_thread(assess, plan.rules, ledger)
+        measured = await asyncio.to_thread(measure, plan.scorer, ledger)
+        trust = await asyncio.to_thread(assess, plan.scorer, ledger)
     except RunStopped as stop:
-        return cut_short(str(stop), assess(plan.rules, ledger))
+        return cut_short(str(stop), assess(plan.scorer, ledger))
     except (UsageError, asyncio.CancelledError) as error:
         if ledger.endings["scored"]:
             cut_short(str(error) or "Interrupted.", trust=None)  # Someone is waiting at the keyboard.
         raise
-    return conclude(clerk, measured, cut, trust, None)
+    return conclude(clerk, measured, cut, trust, drift, None)
 
 
 async def estimate(

@@ -6,10 +6,11 @@ from importlib import resources
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.gathering import gather
 from evenhand.corpus import read_table
 from evenhand.protocols.panel import Panel
 from evenhand.scaling import Floats, Judgements, fit_likelihood
-from evenhand.scaling.cuts import share_by_anchors, share_by_verdicts
+from evenhand.scaling.cuts import share_by_examples, share_by_verdicts
 from evenhand.scaling.ranks import percentiles, pool
 from evenhand.workflows.annotation.clerk import Clerk
 
@@ -35,11 +36,13 @@ async def ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | Non
             steps = np.linspace(low, high, VERDICTS_A_STEP) * (len(ranked) - 1)
             chosen = ranked[np.unique(steps.round().astype(int))]
             items = chosen[asking.ledger.answered[chosen] == 0].tolist()
-            for turn, rater in enumerate(raters):
-                await asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
+            await gather(
+                asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
+                for turn, rater in enumerate(raters)
+            )
             if not asking.ledger.solo:
                 break
-            verdicts = pool(np.array(list(asking.ledger.solo.values())))[0]
+            verdicts = pool(np.array([row for _, row in sorted(asking.ledger.solo.items())]))[0]
             rated = ~np.isnan(verdicts)
             share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
             low, high = max(1 - share - _NEARBY, 0), min(1 - share + _NEARBY, 1)
@@ -47,18 +50,18 @@ async def ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | Non
     return share, int(asking.ledger.answered.sum())
 
 
-async def place_anchors(clerk: Clerk, anchors: Mapping[str, bool]) -> float | None:
+async def place_examples(clerk: Clerk, examples: Mapping[str, bool]) -> float | None:
     """Put labelled texts on the corpus's scale. They have a ledger of their own, so they move no score."""
     plan, size = clerk.plan, len(clerk.texts)
-    items = {text: item for item, text in enumerate(dict.fromkeys([*clerk.texts, *anchors]))}
+    items = {text: item for item, text in enumerate(dict.fromkeys([*clerk.texts, *examples]))}
     placing = Clerk(plan, clerk.engine, list(items), progress=clerk.progress)
-    places, labels = np.array([items[text] for text in anchors]), np.array(list(anchors.values()))
+    places, labels = np.array([items[text] for text in examples]), np.array(list(examples.values()))
     if plan.is_direct or not plan.panel.comparers:
         values = await _by_scores_alone(clerk, placing, places)
     else:
         values = await _by_tuples(clerk, placing)
     clerk.ledger.adopt_errors(placing.ledger)
-    return share_by_anchors(values[:size], values[places[labels]], values[places[~labels]])
+    return share_by_examples(values[:size], values[places[labels]], values[places[~labels]])
 
 
 async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int64]) -> Floats:
@@ -69,7 +72,7 @@ async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int6
     for name, scored in sorted(clerk.ledger.solo.items()):
         row = placing.ledger.solo.get(name, np.full(len(placing.texts), np.nan))
         row[:size] = scored
-        # Each referee is scaled by the anchors alone, so that the corpus has no say in the cut.
+        # Each referee is scaled by the examples alone, so that the corpus has no say in the cut.
         known = row[places][~np.isnan(row[places])]
         if len(set(known)) > 1:
             rows.append((row - known.mean()) / known.std())
@@ -80,8 +83,8 @@ async def _by_tuples(clerk: Clerk, placing: Clerk) -> Floats:
     plan, mates = clerk.plan, np.flatnonzero(clerk.ledger.answered)
     rng = np.random.default_rng(plan.seed)
     tuples = [
-        [anchor, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
-        for anchor in range(len(clerk.texts), len(placing.texts))
+        [example, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
+        for example in range(len(clerk.texts), len(placing.texts))
         for _ in range(TUPLES_AN_EXAMPLE)
     ]
     with placing.meter("Setting cut", len(tuples)) as bar:

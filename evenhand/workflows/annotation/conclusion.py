@@ -1,24 +1,35 @@
 """From a ledger of verdicts to scores, a summary and files."""
 
 import math
+from itertools import combinations
 
 import numpy as np
 
 from evenhand.corpus import Corpus
 from evenhand.scaling import Floats
+from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
 from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.cut import Cut
-from evenhand.workflows.annotation.outputs import OUTPUTS, make_way, write_outputs
+from evenhand.workflows.annotation.drift import Drift
+from evenhand.workflows.annotation.outputs import DOCUMENTS, OUTPUTS, make_way, write_outputs
+from evenhand.workflows.annotation.pilot import project
 from evenhand.workflows.annotation.results import Annotation, TextScore
 from evenhand.workflows.annotation.summary import LostText, Summary
-from evenhand.workflows.annotation.trust import Trust
+from evenhand.workflows.annotation.trust import Trust, measure_each
 
 
 def conclude(
-    clerk: Clerk, measured: tuple[Floats, Floats], cut: Cut, trust: Trust | None, stopped: str | None
+    clerk: Clerk,
+    measured: tuple[Floats, Floats],
+    cut: Cut,
+    trust: Trust | None,
+    drift: Drift | None,
+    stopped: str | None,
 ) -> Annotation:
-    corpus, ledger, engine = clerk.plan.corpus, clerk.ledger, clerk.engine
+    plan, corpus, ledger, engine = clerk.plan, clerk.plan.corpus, clerk.ledger, clerk.engine
+    by_referee, whole = measure_each(plan.scorer, ledger), None if stopped else plan.pilot_for
+    pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
     cut = cut.on(clerk.plan, measured[0])
     scores = score_rows(corpus, measured, cut.score)
     lost = np.flatnonzero(np.isnan(measured[0]) & (ledger.answered + ledger.refused + ledger.failed > 0))
@@ -43,15 +54,24 @@ def conclude(
         spending=engine.spending(),
         last_error=ledger.last_error,
         stopped=stopped,
+        between_referees={pair: round(value, 4) for pair, value in pairs.items() if not math.isnan(value)},
+        drift=drift,
+        pilot=project(engine.transcript, engine.run_id, whole, whole / len(set(corpus.items) - {None}))
+        if whole
+        else None,
     )
     if make_way(engine.folder, summary):
-        write_outputs(engine.folder, corpus, scores, ledger, summary)
+        write_outputs(engine.folder, corpus, scores, plan.scorer, ledger, summary)
         sources = {
             "outcomes": list(filter(None, ledger.outcome_by_number)),
             "solo": sorted(ledger.solo_outcomes),
         }
         engine.conclude("annotate", {**sources, "summary": summary})
-    return Annotation(scores, summary, [engine.folder / name for name in (*OUTPUTS, FILE_NAME)])
+    return Annotation(
+        scores,
+        summary,
+        [engine.folder / name for name in (*OUTPUTS, FILE_NAME) if plan.is_split or name != DOCUMENTS],
+    )
 
 
 def score_rows(corpus: Corpus, measured: tuple[Floats, Floats], cut: float | None) -> list[TextScore]:

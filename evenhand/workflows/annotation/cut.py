@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from evenhand.scaling import Floats
 from evenhand.scaling.cuts import cut_at_share
-from evenhand.workflows.annotation.calibration import ask_along_the_scale, place_anchors, references
+from evenhand.workflows.annotation.calibration import ask_along_the_scale, place_examples, references
 from evenhand.workflows.annotation.clerk import Clerk
 from evenhand.workflows.annotation.plan import CutMethod, Plan
 from evenhand.workflows.annotation.trust import measure
@@ -48,6 +48,10 @@ def cut_without_asking(plan: Plan) -> Cut:
                 explanation=f"set by your expected share of {plan.expected_share:.0%}",
                 share=plan.expected_share,
             )
+        case "earlier" if plan.extension:
+            score = plan.extension.study.cut
+            explanation = "the earlier run had no cut" if score is None else "the earlier run's cut"
+            return Cut(method=method, explanation=explanation, score=score)
         case "none":
             return Cut(method=method, explanation=f"this panel has nothing to set it by; {_FIX}")
     return Cut(method=method, explanation="the run did not get far enough to set it")
@@ -55,18 +59,21 @@ def cut_without_asking(plan: Plan) -> Cut:
 
 async def find_cut(clerk: Clerk) -> Cut:
     plan, method = clerk.plan, clerk.plan.cut_method
-    if method in ("zero", "share", "none") or np.count_nonzero(clerk.ledger.answered) < plan.tuple_size:
+    if (
+        method in ("zero", "share", "earlier", "none")
+        or np.count_nonzero(clerk.ledger.answered) < plan.tuple_size
+    ):
         return cut_without_asking(plan)
     if method == "verdicts":
-        scores, _ = await asyncio.to_thread(measure, plan.rules, clerk.ledger)
+        scores, _ = await asyncio.to_thread(measure, plan.scorer, clerk.ledger)
         share, count = await ask_along_the_scale(clerk, scores)
         evidence = f"the referees' direct verdicts on {count} texts along the scale"
         problem = "the referees gave no direct verdicts"
     else:
-        anchors = plan.examples or references(plan.bias)
-        share = await place_anchors(clerk, anchors)
+        examples = plan.examples or references(plan.bias)
+        share = await place_examples(clerk, examples)
         whose = "of your examples" if plan.examples else "packaged reference sentences"
-        evidence = f"{len(anchors)} {whose}"
+        evidence = f"{len(examples)} {whose}"
         problem = f"the panel cannot tell the biased from the neutral among {evidence}"
     return Cut(
         method=method,

@@ -116,6 +116,8 @@ def _load(model: Model, expected: list[Expected]) -> _Load:
 
 
 def _calls_for_the_cut(plan: Plan, calls: float) -> float:
+    if plan.extension:
+        return plan.rechecks
     if plan.cut_method == "verdicts":
         return min(2 * VERDICTS_A_STEP, len(plan.corpus.texts))
     if plan.is_direct:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +14,22 @@ from evenhand.agents.explainer import Explainer
 from evenhand.agents.kinds import read_kind
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.corpus import Corpus
+from evenhand.corpus import Corpus, Source
 from evenhand.corpus.labels import read_examples
 from evenhand.protocols.debate import debate
 from evenhand.protocols.panel import AnnotationProtocol, Panel
+from evenhand.protocols.plenary import plenary
 from evenhand.protocols.quorum import quorum
 from evenhand.protocols.umad import umad
 from evenhand.scaling import Method
 from evenhand.workflows import plugins
+from evenhand.workflows.annotation.documents import split_sentences
+from evenhand.workflows.annotation.extension import Extension
+from evenhand.workflows.annotation.pilot import draw_rows
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.config import Config
+from evenhand.workflows.annotation.scale import with_anchors
+from evenhand.workflows.config import AnyConfig, Config
+from evenhand.workflows.keywords import check_keywords
 from evenhand.workflows.presets import local_panel
 
 PROTOCOLS: dict[str, AnnotationProtocol | None] = {
@@ -41,7 +47,7 @@ class Options(TypedDict, total=False):
     id_column: str | None
     model: Model | None
     """One chat model for every seat. With no model, config or panel, local readers sit."""
-    config: str | os.PathLike[str] | None
+    config: AnyConfig | None
     panel: Panel | None
     preset: str | None
     """Which local readers: "quick" (the default) or "best"."""
@@ -62,15 +68,28 @@ class Options(TypedDict, total=False):
     """Labelled texts that set the cut for `is_biased`: a file, or each text and whether it is biased."""
     expected_share: float | None
     seed: int
+    sample: int | None
+    """A pilot: score this many rows, and project the cost of all."""
+    split: Literal["sentences"] | None
+    """Score each sentence, and sum them up in `documents.csv`."""
+    all_vote: bool
+    """Every referee votes on every tuple, and gets a column of scores."""
+    extend: str | os.PathLike[str] | None
+    """The folder of an earlier run, on whose scale the texts are placed."""
 
 
-def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options: Options) -> Plan:
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
+def make_plan(source: Source, bias: str, options: Options) -> Plan:
+    check_keywords(options, Options)
     bias = read_kind(bias)
-    corpus = Corpus.load(source, text_column=options.get("text_column"), id_column=options.get("id_column"))
+    corpus, pilot_for = _read_corpus(source, options)
+    extension = Extension.of(earlier, corpus) if (earlier := options.get("extend")) is not None else None
+    if extension:
+        extension.check(bias, options.get("tuple_size", 4))
+        corpus = with_anchors(corpus, extension.anchors)
     protocol = _find_protocol(options.get("protocol", "quorum"))
-    method = options.get("method") or ("count" if protocol is umad else "mle")
+    if protocol is quorum and options.get("all_vote"):
+        protocol = plenary
+    method = options.get("method") or ("count" if protocol is umad and not extension else "mle")
     design = _index_tuples(corpus, options.get("tuples"))
     # Counts take no account of an item's company, so they need it to be random.
     can_adapt = method == "mle" and protocol is not umad and design is None
@@ -89,7 +108,26 @@ def make_plan(source: str | os.PathLike[str] | Iterable[str], bias: str, options
         examples=_read_examples(options.get("examples"), corpus.text_column),
         expected_share=options.get("expected_share"),
         seed=options.get("seed", 0),
+        all_vote=options.get("all_vote", False),
+        is_split=bool(options.get("split")),
+        pilot_for=pilot_for,
+        extension=extension,
     )
+
+
+def _read_corpus(source: Source, options: Options) -> tuple[Corpus, int | None]:
+    """What is to be scored and, for a pilot, how many distinct texts the whole has."""
+    if (split := options.get("split")) not in (None, "sentences"):
+        raise UsageError(f'Texts cannot be split into {split!r}; use "sentences".')
+
+    def scored(corpus: Corpus, places: Sequence[int]) -> Corpus:
+        return split_sentences(corpus, places) if split else corpus
+
+    corpus = Corpus.load(source, text_column=options.get("text_column"), id_column=options.get("id_column"))
+    whole = scored(corpus, range(len(corpus.items)))
+    if (size := options.get("sample")) is None:
+        return whole, None
+    return scored(*draw_rows(corpus, size, options.get("seed", 0))), len(whole.texts)
 
 
 def _tuples_per_item(protocol: AnnotationProtocol | None, options: Options) -> float:
@@ -147,6 +185,6 @@ def _seat_panel(bias: str, options: Options) -> Panel:
 def _add_explainer(panel: Panel, protocol: AnnotationProtocol | None, options: Options) -> Panel:
     if (folder := options.get("explainer")) is None:
         return panel
-    if protocol in (quorum, umad, None):
+    if protocol in (quorum, plenary, umad, None):
         raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
     return replace(panel, explainer=Explainer(folder))

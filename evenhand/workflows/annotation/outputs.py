@@ -1,7 +1,8 @@
 """The files that an annotation leaves in its folder."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,13 +10,17 @@ from pydantic import BaseModel, Field, ValidationError
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, joined_columns, replacing, write_table
+from evenhand.scaling import Floats
 from evenhand.workflows import folders
+from evenhand.workflows.annotation.documents import write_documents
 from evenhand.workflows.annotation.ledger import Ledger
 from evenhand.workflows.annotation.results import TextScore
+from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.annotation.summary import Summary
+from evenhand.workflows.annotation.trust import measure_each
 from evenhand.workflows.scoring import write_judgements
 
-SCORES, JUDGEMENTS, REPORT = OUTPUTS = folders.OUTPUTS["annotate"]
+SCORES, JUDGEMENTS, REPORT, DOCUMENTS = OUTPUTS = folders.OUTPUTS["annotate"]
 
 
 class _Stamp(BaseModel):
@@ -30,7 +35,9 @@ def check_folder(folder: Path, source: object) -> None:
     """Refuse a folder in which the outputs would replace files that are not an earlier run's."""
     ours = _last_stamp(folder) is not None
     for path in (folder / name for name in OUTPUTS):
-        if path.exists() and (not ours or (isinstance(source, str | os.PathLike) and path.samefile(source))):
+        if path.exists() and (
+            not ours or (isinstance(source, str | os.PathLike) and path.resolve() == Path(source).resolve())
+        ):
             raise UsageError(f"This run would replace {path}; move it away, or choose another folder.")
 
 
@@ -44,18 +51,37 @@ def make_way(folder: Path, summary: Summary) -> bool:
 
 
 def write_outputs(
-    folder: Path, corpus: Corpus, scores: Sequence[TextScore], ledger: Ledger, summary: Summary
+    folder: Path,
+    corpus: Corpus,
+    scores: Sequence[TextScore],
+    scorer: Scorer,
+    ledger: Ledger,
+    summary: Summary,
 ) -> None:
     # The report goes first, since it tells the next run whose files these are.
     with replacing(folder / REPORT) as stream:
         stream.write(summary.model_dump_json(indent=2) + "\n")
-    write_scores(folder / SCORES, corpus, scores)
+    write_scores(folder / SCORES, corpus, scores, measure_each(scorer, ledger))
+    if scorer.is_split:
+        write_documents(folder / DOCUMENTS, corpus, scores)
     write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
 
 
-def write_scores(path: Path, corpus: Corpus, scores: Sequence[TextScore]) -> None:
-    rows = ([*row, *score[1:]] for row, score in zip(corpus.table.rows, scores, strict=True))
-    write_table(path, joined_columns(corpus.table.columns, TextScore._fields[1:]), rows)
+def write_scores(
+    path: Path, corpus: Corpus, scores: Sequence[TextScore], by_referee: Mapping[str, Floats]
+) -> None:
+    def own(item: int | None) -> list[float | None]:
+        return [
+            None if item is None or math.isnan(each[item]) else float(each[item])
+            for each in by_referee.values()
+        ]
+
+    rows = (
+        [*row, *score[1:], *own(item)]
+        for row, score, item in zip(corpus.table.rows, scores, corpus.items, strict=True)
+    )
+    ours = [*TextScore._fields[1:], *(f"bias_score_{name}" for name in by_referee)]
+    write_table(path, joined_columns(corpus.table.columns, ours), rows)
 
 
 def _is_further_along(before: _Stamp, now: Summary) -> bool:

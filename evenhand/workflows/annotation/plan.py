@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from string import ascii_uppercase
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,25 +19,17 @@ from evenhand.protocols.panel import AnnotationProtocol, Panel
 from evenhand.protocols.quorum import quorum
 from evenhand.protocols.umad import umad
 from evenhand.scaling import Method, check_method
+from evenhand.workflows.annotation.extension import Extension
+from evenhand.workflows.annotation.scale import Scale
+from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.inputs import corpus_settings
 from evenhand.workflows.seats import describe_seat
 
-CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "none"]
+CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
 
-
-class Rules(NamedTuple):
-    """As much of a plan as it takes to turn votes into scores. It can be read back from the settings."""
-
-    is_direct: bool
-    method: Method
-    referees: list[str]
-    readers: list[str]
-
-    @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "Rules":
-        seats = settings["referees"]
-        readers = [seat["name"] for seat in seats if seat["reads"]]
-        return cls(settings["direct"], settings["method"], [seat["name"] for seat in seats], readers)
+_RECHECKS = 120
+_FOR_ANCHORS = 1.17
+"""Anchors take up seats, so an extension deals this many times the usual tuples."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +50,11 @@ class Plan:
     examples: Mapping[str, bool]
     expected_share: float | None
     seed: int
+    all_vote: bool = False
+    is_split: bool = False
+    pilot_for: int | None = None
+    """How many distinct texts the whole file has, if the corpus is a sample of it."""
+    extension: Extension | None = None
 
     def __post_init__(self) -> None:
         check_method(self.method)
@@ -69,6 +66,20 @@ class Plan:
                 self.is_direct and self.target_reliability,
                 "--protocol direct has no rounds; drop --target-reliability.",
             ),
+            (
+                self.extension
+                and (
+                    self.is_direct
+                    or self.design is not None
+                    or self.examples
+                    or self.expected_share is not None
+                    or self.target_reliability
+                    or self.method != "mle"
+                ),
+                "--extend keeps the earlier scale and cut; drop --examples, --expected-share, --method, "
+                "--target-reliability and --protocol direct.",
+            ),
+            (self.all_vote and self.protocol is umad, "Under umad the third referee waits; drop --all-vote."),
             (self.seed < 0, "Use a --seed of 0 or more."),
             (self.debate_rounds < 0, "Use --debate-rounds of 0 or more."),
             (not 0 <= (self.expected_share or 0) <= 1, "Use an --expected-share from 0 to 1, such as 0.2."),
@@ -98,12 +109,23 @@ class Plan:
     def is_direct(self) -> bool:
         return self.protocol is None
 
-    @property
-    def rules(self) -> Rules:
+    @cached_property
+    def scorer(self) -> Scorer:
         referees, readers = (
             [seat.name for seat in seats] for seats in (self.panel.referees, self.panel.readers)
         )
-        return Rules(self.is_direct, self.method, referees, readers)
+        old = self.extension
+        scale = Scale.of(old.anchors, self.corpus.texts, old.spread, self.tuple_size) if old else None
+        return Scorer(self.is_direct, self.method, referees, readers, self.all_vote, self.is_split, scale)
+
+    @property
+    def new_texts(self) -> int:
+        return len(self.corpus.texts) - (len(self.extension.anchors) if self.extension else 0)
+
+    @property
+    def rechecks(self) -> int:
+        """How many of an earlier run's tuples are asked again."""
+        return _RECHECKS if self.extension and self.new_texts and self.panel.comparers else 0
 
     @property
     def tuple_protocol(self) -> AnnotationProtocol:
@@ -114,7 +136,8 @@ class Plan:
     def tuple_count(self) -> int:
         if self.design is not None:
             return len(self.design)
-        return 0 if self.is_direct else math.ceil(round(self.tuples_per_item * len(self.corpus.texts), 6))
+        each = self.tuples_per_item * (_FOR_ANCHORS if self.extension else 1)
+        return 0 if self.is_direct else math.ceil(round(each * self.new_texts, 6))
 
     @property
     def takes_second_opinions(self) -> bool:
@@ -123,6 +146,8 @@ class Plan:
     @property
     def cut_method(self) -> CutMethod:
         panel = self.panel
+        if self.extension:
+            return "earlier"
         if self.examples:
             return "examples"
         if self.expected_share is not None:
@@ -135,6 +160,12 @@ class Plan:
 
     async def settings(self) -> dict[str, Any]:
         """Everything that shapes the outputs. Runs that differ in any of it are kept apart."""
+        optional = {
+            "all_vote": self.all_vote,
+            "split": self.is_split and "sentences",
+            "pilot_for": self.pilot_for,
+            "extends": self.extension and self.extension.settings,
+        }
         return {
             "workflow": "annotate",
             **corpus_settings(self.corpus),
@@ -148,11 +179,13 @@ class Plan:
             "target_reliability": self.target_reliability,
             "examples": self.examples,
             "expected_share": self.expected_share,
+            **{name: value for name, value in optional.items() if value},
         }
 
     async def lineage(self) -> str:
         """The same for any two runs whose rounds are the same for as long as both go on."""
-        return digest(self._texts_digest, encode(await self._voting()), self.seed)
+        earlier = [self.extension.digest] if self.extension else []
+        return digest(self._texts_digest, encode(await self._voting()), self.seed, *earlier)
 
     @cached_property
     def _texts_digest(self) -> str:

@@ -18,6 +18,8 @@ class TextScore(NamedTuple):
 
 @dataclass(frozen=True)
 class Annotation:
+    """Scores, how the run went, and the files that it wrote."""
+
     scores: list[TextScore] = field(repr=False)
     """One for each input row, in order."""
     summary: Summary

@@ -8,9 +8,10 @@ import numpy as np
 
 from evenhand.protocols.panel import Panel
 from evenhand.protocols.quorum import quorum
-from evenhand.scaling import Fit, adaptive_round, design_tuples, fit_likelihood
+from evenhand.scaling import Fit, adaptive_round, anchored_round, design_tuples, fit_likelihood
 from evenhand.workflows.annotation.clerk import Clerk, Tuples
 from evenhand.workflows.annotation.repair import repair_rounds
+from evenhand.workflows.annotation.scale import Scale
 from evenhand.workflows.annotation.trust import reliability
 
 _OPENING_ROUNDS = 4
@@ -34,7 +35,7 @@ async def collect_votes(clerk: Clerk) -> int:
         # Readers go through the texts first, in full batches. Their votes then come from the record.
         with clerk.meter("Reading", len(items)) as bar:
             await clerk.score_alone(items, Panel(plan.panel.readers), bar, "read", tally=False)
-    await _deal(clerk)
+    await (_deal_among_anchors(clerk, plan.scorer.scale) if plan.scorer.scale else _deal(clerk))
     planned = clerk.count
     for tuples in repair_rounds(clerk.ledger, plan.seed):
         with clerk.meter("Making up", len(tuples)) as bar:
@@ -62,20 +63,38 @@ async def _deal(clerk: Clerk) -> None:
             await clerk.compare(tuples, bar)
 
 
+async def _deal_among_anchors(clerk: Clerk, scale: Scale) -> None:
+    plan, ledger, rounds = clerk.plan, clerk.ledger, 0
+    with clerk.meter("Comparing", plan.tuple_count) as bar:
+        while (dealt := clerk.count) < plan.tuple_count and not ledger.endings["waiting"]:
+            adapt = plan.adaptive and rounds >= _OPENING_ROUNDS and scale.known.spread >= _SHARP
+            fit = await asyncio.to_thread(plan.scorer.fit, ledger.counted()) if adapt else scale.known
+            tuples = anchored_round(fit, scale.is_new, np.random.default_rng([plan.seed, dealt]), adapt=adapt)
+            if adapt:
+                tuples = await _settle(clerk, tuples)
+                ledger.adaptive.append(range(dealt, dealt + len(tuples)))
+            await clerk.compare(tuples[: plan.tuple_count - dealt], bar)
+            rounds += 1
+
+
 async def _adapt(clerk: Clerk, fit: Fit) -> Tuples:
     """The next round's adaptive tuples, or none where random ones would do as well."""
     helps = fit.spread >= _SHARP and np.count_nonzero(~np.isnan(fit.strengths)) >= 5 * fit.tuple_size
     rng = np.random.default_rng([clerk.plan.seed, clerk.count])
-    # Recorded, because a retried tuple changes the fit, and other tuples would have to be paid for afresh.
+    return await _settle(clerk, adaptive_round(fit, rng) if helps else np.empty(0, np.int64))
+
+
+async def _settle(clerk: Clerk, tuples: Tuples) -> Tuples:
+    """Recorded, because a retried tuple changes the fit, and other tuples would be paid for afresh."""
     name = f"round at {clerk.count} of {await clerk.plan.lineage()}"
-    return np.array(await clerk.engine.decide(name, adaptive_round(fit, rng) if helps else []), np.int64)
+    return np.array(await clerk.engine.decide(name, tuples), np.int64)
 
 
 async def take_second_opinions(clerk: Clerk, planned: int) -> None:
     """Go back over the tuples a round at a time, for as long as it is needed and it helps."""
     target, step, before = clerk.plan.target_reliability or GOOD_ENOUGH, _round_size(clerk), 0.0
     for start in range(0, planned, step):
-        fit = await asyncio.to_thread(fit_likelihood, clerk.ledger.counted())
+        fit = await asyncio.to_thread(clerk.plan.scorer.fit, clerk.ledger.counted())
         if not max(_HOPELESS, before + _LEAST_GAIN) <= fit.reliability < target:
             return
         before, numbers = fit.reliability, range(start, min(start + step, planned))

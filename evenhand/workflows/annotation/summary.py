@@ -8,6 +8,8 @@ from pydantic import BaseModel
 from evenhand.core.text import excerpt
 from evenhand.transcript import Spending
 from evenhand.workflows.annotation.cut import Cut
+from evenhand.workflows.annotation.drift import Drift
+from evenhand.workflows.annotation.pilot import Projection
 from evenhand.workflows.annotation.trust import Trust
 from evenhand.workflows.spending import spending_lines
 
@@ -42,6 +44,10 @@ class Summary(BaseModel):
     last_error: str | None
     stopped: str | None
     """Why the run ended early."""
+    between_referees: dict[str, float] = {}
+    """With `all_vote`, the Spearman correlation of each two referees' scores."""
+    drift: Drift | None = None
+    pilot: Projection | None = None
 
     @property
     def complete(self) -> bool:
@@ -67,7 +73,10 @@ class Summary(BaseModel):
             yield f"Biased: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
         if self.trust:
             yield from trust_lines(self.trust)
+        for pair, correlation in self.between_referees.items():
+            yield f"  Scores of {pair}: Spearman {correlation:.2f}"
         yield from spending_lines(self.spending)
+        yield from map(str, filter(None, (self.drift, self.pilot)))
         yield from self._trouble_lines()
 
     def _trouble_lines(self) -> Iterator[str]:

@@ -7,11 +7,11 @@ from string import ascii_uppercase
 import numpy as np
 from pydantic import BaseModel
 
-from evenhand.scaling import Fit, Floats, Judgements, fit_likelihood, score_items
+from evenhand.scaling import Fit, Floats, Judgements, score_items
 from evenhand.scaling.agreement import concordance, position_lean, same_picks, split_half
 from evenhand.scaling.ranks import on_count_scale, percentiles, pool, reliability_between, step_up
 from evenhand.workflows.annotation.ledger import Ledger
-from evenhand.workflows.annotation.plan import Rules
+from evenhand.workflows.annotation.scorer import Scorer
 
 _FEWEST_VOTES = 20
 """With fewer, a good referee cannot be told from a bad one."""
@@ -43,20 +43,43 @@ class Trust(BaseModel):
     warnings: list[str]
 
 
-def measure(rules: Rules, ledger: Ledger, *further: Judgements) -> tuple[Floats, Floats]:
+def measure(scorer: Scorer, ledger: Ledger, *further: Judgements) -> tuple[Floats, Floats]:
     """Each text's score and its standard error, rounded as they are published."""
-    if rules.is_direct:
-        # A reader's log-odds have no fixed scale, so its ranks stand in for them.
-        rows = [
-            2 * percentiles(row) - 1 if name in rules.readers else row
-            for name, row in sorted(ledger.solo.items())
-        ]
+    if scorer.is_direct:
+        rows = list(_ratings(scorer, ledger).values())
         scores, errors = pool(np.array(rows).reshape(-1, ledger.n_items))
     else:
-        scores, errors = score_items(Judgements.join(ledger.counted(), *further), rules.method)
+        scores, errors = scorer.score(Judgements.join(ledger.counted(), *further))
         if ledger.solo:  # A reader's votes repeat its one opinion, so they cannot show how wrong that is.
             errors = np.hypot(errors, pool(_sources(ledger))[1])
-    return scores.round(4) + 0.0, errors.round(4)  # Adding 0.0 turns -0.0 into 0.0.
+    if scorer.scale:
+        scores, errors = np.where(scorer.scale.is_new, [scores, errors], scorer.scale.published)
+    return _rounded(scores), _rounded(errors)
+
+
+def measure_each(scorer: Scorer, ledger: Ledger) -> dict[str, Floats]:
+    """Under `--all-vote`, the scores from each referee's own first votes."""
+    if not scorer.all_vote:
+        return {}
+    if scorer.is_direct:
+        return {name: _rounded(row) for name, row in _ratings(scorer, ledger).items()}
+    votes, is_new = ledger.first_votes(), scorer.scale.is_new if scorer.scale else True
+    return {
+        name: _rounded(np.where(is_new, scorer.score(votes.select(votes.referees == number))[0], np.nan))
+        for number, name in enumerate(ledger.referees)
+    }
+
+
+def _ratings(scorer: Scorer, ledger: Ledger) -> dict[str, Floats]:
+    """A reader's log-odds have no fixed scale, so its ranks stand in for them."""
+    return {
+        name: 2 * percentiles(row) - 1 if name in scorer.readers else row
+        for name, row in sorted(ledger.solo.items())
+    }
+
+
+def _rounded(values: Floats) -> Floats:
+    return values.round(4) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
 
 
 def reliability(ledger: Ledger, fit: Fit) -> float:
@@ -64,25 +87,25 @@ def reliability(ledger: Ledger, fit: Fit) -> float:
     return reliability_between(_sources(ledger)) if ledger.solo else fit.reliability
 
 
-def assess(rules: Rules, ledger: Ledger) -> Trust:
+def assess(scorer: Scorer, ledger: Ledger) -> Trust:
     counted, first = ledger.counted(), ledger.first_votes()
     if ledger.solo:
         overall = halves = reliability_between(_sources(ledger))
     else:
-        overall = fit_likelihood(counted).reliability
+        overall = _reliability_of_votes(scorer, counted)
         # Adaptive tuples hold near ties, which say little without the rest, so only random ones are split.
         random = ledger.counted(random_only=True)
-        halves = step_up(split_half(random, rules.method, splits=3), 2 * len(counted) / max(len(random), 1))
+        halves = step_up(split_half(random, scorer.method, splits=3), 2 * len(counted) / max(len(random), 1))
 
     warnings = []
-    if ledger.n_items == ledger.tuple_size and not rules.is_direct:
+    if ledger.n_items == ledger.tuple_size and not scorer.is_direct:
         warnings.append("Every tuple holds the same texts, so these scores say little; add more texts.")
     elif overall < _MOSTLY_NOISE:
         warnings.append(
             f"With a reliability of {overall:.2f} these scores are mostly noise; try other referees."
         )
     records = []
-    for record, complaints in _referees(rules, ledger, first):
+    for record, complaints in _referees(scorer, ledger, first):
         records.append(record)
         warnings += complaints
     ended = max(ledger.endings.total(), 1)
@@ -97,6 +120,15 @@ def assess(rules: Rules, ledger: Ledger) -> Trust:
     )
 
 
+def _reliability_of_votes(scorer: Scorer, votes: Judgements) -> float:
+    """Anchors would lend an extension the earlier run's, and its own texts may be too few to vary."""
+    fit = scorer.fit(votes)
+    if not scorer.scale:
+        return fit.reliability
+    errors = fit.errors[scorer.scale.is_new & ~np.isnan(fit.errors)]
+    return float(1 - np.mean(errors**2) / fit.spread**2) if len(errors) else np.nan
+
+
 def _sources(ledger: Ledger) -> Floats:
     """A row for each referee that scored texts alone, and one for all the others together."""
     rows = [on_count_scale(row, ledger.tuple_size) for _, row in sorted(ledger.solo.items())]
@@ -107,9 +139,9 @@ def _sources(ledger: Ledger) -> Floats:
     return np.array(rows)
 
 
-def _referees(rules: Rules, ledger: Ledger, first: Judgements) -> Iterator[tuple[RefereeRecord, list[str]]]:
+def _referees(scorer: Scorer, ledger: Ledger, first: Judgements) -> Iterator[tuple[RefereeRecord, list[str]]]:
     random = ledger.first_votes(random_only=True)
-    for name in [] if rules.is_direct else rules.referees:
+    for name in [] if scorer.is_direct else scorer.referees:
         refusals, failures = ledger.refusals[name], ledger.failures[name]
         number = ledger.referees.index(name) if name in ledger.referees else -1
         votes = first.select(first.referees == number)
@@ -127,7 +159,7 @@ def _referees(rules: Rules, ledger: Ledger, first: Judgements) -> Iterator[tuple
             complaints.append(f"{name} refused or failed {lost:,} of its {lost + len(votes):,} turns.")
         if len(votes):
             # In a panel of two, one bad referee would make both look bad. A reader cannot vouch for itself.
-            trust_own = name not in ledger.solo and len(rules.referees) < 3
+            trust_own = name not in ledger.solo and len(scorer.referees) < 3
             share, checked = concordance(random, number, trust_own=trust_own)
             independent = min(checked, ledger.n_items // 2) if name in ledger.solo else checked
             # To pass, it must be three standard errors above chance or, with few votes, plainly good.

@@ -21,8 +21,9 @@ from evenhand.transcript.dialogue import Dialogue, read_dialogue
 from evenhand.transcript.integrity import Verification, verify
 from evenhand.transcript.reader import damaged
 from evenhand.transcript.stats import Stats
-from evenhand.workflows.auditing.export import Format, write_dialogues
-from evenhand.workflows.auditing.recorded import choose_run, read_corpus, read_runs
+from evenhand.workflows.auditing.export import ExportFormat, write_dialogues
+from evenhand.workflows.auditing.recorded import choose_run, read_runs
+from evenhand.workflows.keywords import check_keywords
 
 if TYPE_CHECKING:
     from evenhand.workflows.annotation.trust import Trust
@@ -102,13 +103,10 @@ class Audit:
         from evenhand.workflows.auditing.study import Study
 
         with self.reading():
-            chosen = choose_run(read_runs(self.transcript), run)
-            corpus = (
-                read_corpus(self.transcript, chosen) if chosen and chosen.workflow == "annotate" else None
-            )
-            return Study.so_far(self.transcript, chosen, corpus).trust if chosen and corpus else None
+            study = Study.so_far(self.transcript, choose_run(read_runs(self.transcript), run))
+            return study.trust if study else None
 
-    def export(self, stream: TextIO, format: Format = "jsonl", **filters: Unpack[Filters]) -> None:
+    def export(self, stream: TextIO, format: ExportFormat = "jsonl", **filters: Unpack[Filters]) -> None:
         """Write conversations as they are read: "jsonl", "csv" (a row a turn) or "openai" (a line a call)."""
         write_dialogues(stream, map(self.read, self._checked(filters).entries(filters)), format)
 
@@ -117,6 +115,13 @@ class Audit:
         if expect is not None and not re.fullmatch("[0-9a-f]{64}", expect := expect.strip().lower()):
             raise UsageError("Give the whole digest, which is 64 hexadecimal digits.")
         return verify(self.transcript, expect)
+
+    def methods(self) -> str:
+        """A methods paragraph and an appendix, in Markdown, for the folder's latest annotation."""
+        from evenhand.workflows.auditing.methods import write_methods
+
+        with self.reading():
+            return write_methods(self.transcript)
 
     def replay(self, out: str | os.PathLike[str] | None = None) -> "Replay":
         """Rebuild the outputs from the transcript, in `out` or a scratch folder, and compare them."""
@@ -127,6 +132,7 @@ class Audit:
 
     @property
     def catalog(self) -> Catalog:
+        """:meta private:"""
         with self.reading():
             if self._follow:
                 if (lag := self._catalog.lag()) > _SLOW_TO_INDEX:
@@ -136,7 +142,10 @@ class Audit:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Puts in one sentence whatever an event that is not as we wrote it may raise."""
+        """Puts in one sentence whatever an event that is not as we wrote it may raise.
+
+        :meta private:
+        """
         try:
             yield
         except (sqlite3.DatabaseError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -156,8 +165,7 @@ class Audit:
 
     def _checked(self, filters: Filters) -> Catalog:
         """A misspelt filter would look like a clean record."""
-        if unknown := filters.keys() - Filters.__optional_keys__:
-            raise TypeError(f"There is no filter {min(unknown)!r}; use {', '.join(Filters.__annotations__)}")
+        check_keywords(filters, Filters)
         catalog = self.catalog
         for name, known in (
             ("outcome", lambda: STATUSES),

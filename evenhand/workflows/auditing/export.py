@@ -10,15 +10,15 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus import write_csv
 from evenhand.transcript.dialogue import Dialogue
 
-Format = Literal["jsonl", "csv", "openai"]
+ExportFormat = Literal["jsonl", "csv", "openai"]
 
 _OF_DIALOGUE = ("number", "run", "stage", "conversation", "status")
 _OF_TURN = ("attempt", "asker", "agent", "request_type", "request", "reply_type", "reply", "error")
 
 
-def write_dialogues(stream: TextIO, dialogues: Iterable[Dialogue], format: Format) -> None:
-    if format not in get_args(Format):
-        raise UsageError(f"There is no format {format!r}; use {', '.join(get_args(Format))}.")
+def write_dialogues(stream: TextIO, dialogues: Iterable[Dialogue], format: ExportFormat) -> None:
+    if format not in get_args(ExportFormat):
+        raise UsageError(f"There is no format {format!r}; use {', '.join(get_args(ExportFormat))}.")
     if format == "csv":
         write_csv(stream, [*_OF_DIALOGUE, *_OF_TURN, "calls"], _rows(dialogues))
         return

@@ -8,6 +8,8 @@ from typing import Any
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
 from evenhand.transcript import SHARED, Event, Transcript
+from evenhand.transcript.reader import CALLS_OF_A_RUN
+from evenhand.workflows.annotation.scale import Anchor, with_anchors
 
 
 @dataclass(frozen=True)
@@ -44,19 +46,38 @@ def choose_run(runs: Sequence[RecordedRun], wanted: str | None) -> RecordedRun |
 
 def read_corpus(transcript: Transcript, run: RecordedRun) -> Corpus | None:
     """None until the run has recorded its input."""
-    columns, parts = None, {}
-    for event in transcript.events(
-        "conversation = ? AND run = ? AND kind IN ('columns', 'rows')", SHARED, run.id
-    ):
-        if event.kind == "columns":
-            columns = event.read()
-        else:
-            body = event.read()
-            parts[body["start"]] = body["rows"]
+    columns = next(
+        transcript.events("conversation = ? AND run = ? AND kind = 'columns'", SHARED, run.id), None
+    )
     if columns is None:
         return None
-    table = Table(columns, [row for start in sorted(parts) for row in parts[start]], "the recorded input")
-    return Corpus.of(table, run.settings["text_column"], run.settings["id_column"])
+    table = Table(columns.read(), _read_rows(transcript, run, "rows"), "the recorded input")
+    corpus = Corpus.of(table, run.settings["text_column"], run.settings["id_column"])
+    return with_anchors(corpus, read_anchors(transcript, run))
+
+
+def read_anchors(transcript: Transcript, run: RecordedRun) -> list[Anchor]:
+    return (
+        list(map(Anchor._make, _read_rows(transcript, run, "anchors"))) if "extends" in run.settings else []
+    )
+
+
+def _read_rows(transcript: Transcript, run: RecordedRun, kind: str) -> list[Any]:
+    bodies = (
+        event.read()
+        for event in transcript.events("conversation = ? AND run = ? AND kind = ?", SHARED, run.id, kind)
+    )
+    parts = {body["start"]: body[kind] for body in bodies}
+    return [row for start in sorted(parts) for row in parts[start]]
+
+
+def read_versions(transcript: Transcript, run: str) -> dict[str, list[str]]:
+    """For each agent, the names and versions that its provider gave for the model."""
+    versions: dict[str, list[str]] = {}
+    sql = f"SELECT DISTINCT agent, model_version FROM ({CALLS_OF_A_RUN}) WHERE model_version != ''"
+    for agent, version in sorted(transcript.stream(sql, run)):
+        versions.setdefault(agent, []).append(version)
+    return versions
 
 
 def read_conclusion(transcript: Transcript, workflow: str, run: str | None = None) -> Event | None:

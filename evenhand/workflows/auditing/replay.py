@@ -11,6 +11,7 @@ from evenhand.agents.matcher import Change
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.explainers.words import Explanation
+from evenhand.protocols.correcting import Ruled
 from evenhand.protocols.rewriting import Debiased
 from evenhand.protocols.swapping import Slot
 from evenhand.transcript import Event, Transcript
@@ -29,6 +30,8 @@ from evenhand.workflows.augmentation.api import compose_all, keep_passed
 from evenhand.workflows.augmentation.results import write_augmented
 from evenhand.workflows.debiasing.results import by_row, left_as_it_was, write_rewrites
 from evenhand.workflows.explanation import write_explanations
+from evenhand.workflows.fairness.predicting import write_predictions
+from evenhand.workflows.fairness.rules import Rule
 
 MATCHES = "matches"
 
@@ -74,7 +77,9 @@ def _annotation(
 ) -> None:
     study = Study.concluded(transcript, run, corpus, conclusion)
     assert study.summary is not None
-    write_outputs(out, corpus, score_rows(corpus, study.measured, study.cut), study.ledger, study.summary)
+    write_outputs(
+        out, corpus, score_rows(corpus, study.measured, study.cut), study.scorer, study.ledger, study.summary
+    )
 
 
 def _explanations(
@@ -105,11 +110,20 @@ def _variants(transcript: Transcript, run: RecordedRun, corpus: Corpus, conclusi
     write_augmented(out, corpus, made, protected)
 
 
+def _predictions(
+    transcript: Transcript, run: RecordedRun, corpus: Corpus, conclusion: Event, out: Path
+) -> None:
+    outcomes = read_outcomes(transcript, conclusion.read()["outcomes"])
+    results = {body["item"]: Ruled.model_validate(body["result"]) for _, body in outcomes}
+    write_predictions(out, corpus, results, list(map(Rule.model_validate, run.settings["rules"])))
+
+
 _REBUILDERS: dict[str, Callable[[Transcript, RecordedRun, Corpus, Event, Path], None]] = {
     "annotate": _annotation,
     "explain": _explanations,
     "debias": _rewrites,
     "augment": _variants,
+    "predict": _predictions,
 }
 
 

@@ -104,8 +104,8 @@ def write_reviewed_scores(folder: Path, study: Study) -> None:
     most, least, voters = np.array([(r.most, r.least, people[r.reviewer]) for r in reviews], np.int64).T
     rows = np.arange(len(reviews))
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
-    measured = measure(study.rules, study.ledger, votes)
-    write_scores(folder / REVIEWED_SCORES, study.corpus, score_rows(study.corpus, measured, study.cut))
+    measured = measure(study.scorer, study.ledger, votes)
+    write_scores(folder / REVIEWED_SCORES, study.corpus, score_rows(study.corpus, measured, study.cut), {})
 
 
 @contextmanager

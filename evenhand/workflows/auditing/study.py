@@ -7,22 +7,32 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.protocols.engine import Outcome
 from evenhand.protocols.sitting import Group, Verdict
 from evenhand.scaling import Floats
 from evenhand.transcript import Event, Transcript
 from evenhand.workflows.annotation.ledger import Ledger
-from evenhand.workflows.annotation.plan import Rules
+from evenhand.workflows.annotation.scale import Scale
+from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.annotation.summary import Summary
 from evenhand.workflows.annotation.trust import Trust, assess, measure
-from evenhand.workflows.auditing.recorded import RecordedRun, read_conclusion, read_outcomes
+from evenhand.workflows.auditing.recorded import (
+    RecordedRun,
+    read_anchors,
+    read_conclusion,
+    read_corpus,
+    read_outcomes,
+    read_runs,
+)
 
 
 @dataclass(frozen=True)
 class Study:
     run: RecordedRun
     corpus: Corpus
+    scorer: Scorer
     ledger: Ledger
     summary: Summary | None
     """None while the run has outcomes that no conclusion covers."""
@@ -33,10 +43,27 @@ class Study:
     ) -> "Study":
         body = conclusion.read()
         ledger = _fold(transcript, run, corpus, body["outcomes"], body["solo"])
-        return cls(run, corpus, ledger, Summary.model_validate(body["summary"]))
+        return cls(
+            run, corpus, _scorer(transcript, run, corpus), ledger, Summary.model_validate(body["summary"])
+        )
 
     @classmethod
-    def so_far(cls, transcript: Transcript, run: RecordedRun, corpus: Corpus) -> "Study":
+    def published(cls, transcript: Transcript) -> tuple["Study", Event]:
+        """The annotation that the folder's files are from, and its conclusion."""
+        conclusion = read_conclusion(transcript, "annotate")
+        run = next((run for run in read_runs(transcript) if conclusion and run.id == conclusion.run), None)
+        if not (conclusion and run and (corpus := read_corpus(transcript, run))):
+            raise UsageError(
+                f"The transcript in {transcript.path.parent} records no scores; give the folder of an "
+                "`evenhand annotate`, or run that command again."
+            )
+        return cls.concluded(transcript, run, corpus, conclusion), conclusion
+
+    @classmethod
+    def so_far(cls, transcript: Transcript, run: RecordedRun | None) -> "Study | None":
+        """None unless the run is an annotation that has recorded its input."""
+        if not (run and run.workflow == "annotate" and (corpus := read_corpus(transcript, run))):
+            return None
         sql = "SELECT seq, stage, conversation FROM outcomes WHERE run = ? AND seq > ? ORDER BY seq"
         conclusion = read_conclusion(transcript, "annotate", run.id)
         if conclusion and not transcript.query(f"{sql} LIMIT 1", run.id, conclusion.seq):
@@ -48,11 +75,7 @@ class Study:
             elif stage in ("read", "rate"):
                 solo[conversation] = seq
         ledger = _fold(transcript, run, corpus, tuples.values(), solo.values())
-        return cls(run, corpus, ledger, None)
-
-    @property
-    def rules(self) -> Rules:
-        return Rules.of(self.run.settings)
+        return cls(run, corpus, _scorer(transcript, run, corpus), ledger, None)
 
     @property
     def cut(self) -> float | None:
@@ -60,14 +83,14 @@ class Study:
 
     @cached_property
     def measured(self) -> tuple[Floats, Floats]:
-        return measure(self.rules, self.ledger)
+        return measure(self.scorer, self.ledger)
 
     @cached_property
     def trust(self) -> Trust:
         if self.summary and self.summary.trust:
             return self.summary.trust
         # Adaptive rounds, which are not told apart here, would make a good referee look like chance.
-        return assess(self.rules, self.ledger).model_copy(update={"warnings": [], "split_half": None})
+        return assess(self.scorer, self.ledger).model_copy(update={"warnings": [], "split_half": None})
 
     @cached_property
     def contested(self) -> NDArray[np.int64]:
@@ -85,6 +108,14 @@ class Study:
         )
         seqs = np.array(self.ledger.outcome_by_number, np.int64)[np.lexsort([margins, -differences])]
         return seqs[seqs > 0]
+
+
+def _scorer(transcript: Transcript, run: RecordedRun, corpus: Corpus) -> Scorer:
+    earlier, size = run.settings.get("extends"), run.settings["tuple_size"]
+    scale = (
+        Scale.of(read_anchors(transcript, run), corpus.texts, earlier["spread"], size) if earlier else None
+    )
+    return Scorer.of(run.settings, scale)
 
 
 def _fold(

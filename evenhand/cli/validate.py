@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from evenhand.cli import common
+from evenhand.cli.audit import Folder
+from evenhand.core.errors import UsageError
+
+
+def validate(
+    folder: Folder,
+    gold: Annotated[
+        Path | None, Option(metavar="FILE", help="Texts with people's labels or ratings.")
+    ] = None,
+    label_column: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Once for each coder. By default, coder_* or label.")
+    ] = None,
+    text_column: common.TextColumn = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Also report for each of its values.")] = None,
+    sample: Annotated[int, Option(metavar="N", help="Texts to export, without --gold.")] = 200,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    out: Annotated[
+        Path | None, Option(metavar="PATH", help="The sample's file, or the report's folder.")
+    ] = None,
+) -> None:
+    """Export a blind sample for people to code or, with --gold, measure agreement with their labels."""
+    with common.command():
+        from evenhand.evaluation import validation
+
+        if gold:
+            common.say(
+                validation.validate(
+                    folder, gold, label_columns=label_column or (), text_column=text_column, by=by, out=out
+                )
+            )
+            return
+        if by or label_column:
+            raise UsageError("--by and --label-column need --gold, the file of labels.")
+        path = validation.export_for_coding(folder, sample=sample, seed=seed, out=out)
+    common.say(f"Wrote {path}. Have each coder fill a column with yes or no, then pass it as --gold.")

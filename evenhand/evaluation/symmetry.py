@@ -1,0 +1,99 @@
+"""Does the panel's score move when left and right, or he and she, are swapped?"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from evenhand.agents.swapping.taxonomy import GENDER
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.text import excerpt
+from evenhand.corpus import read_table
+from evenhand.evaluation.metrics import Figure, bootstrap_by_group
+from evenhand.evaluation.tables import Cell, Results
+from evenhand.workflows.annotation import annotate
+from evenhand.workflows.augmentation import augment
+
+_CATEGORIES = (GENDER, "affiliation", "politician")
+_WORST = 10
+
+
+class _Pair(NamedTuple):
+    text: str
+    variant: str
+    direction: str
+
+
+async def evaluate_symmetry(
+    corpus: Path, bias: str, out: Path, swapping: Mapping[str, Any], seats: Mapping[str, Any]
+) -> list[Results]:
+    """Texts and their variants are scored in one run, so that they share a scale."""
+    folder = out / "symmetry"
+    pairs = await _swap(corpus, folder / "swaps", swapping)
+    texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
+    if not (
+        annotation := await annotate(texts, bias, out=folder / "scores", all_vote=True, **seats)
+    ).complete:
+        raise RunStopped(str(annotation))
+    table = read_table(folder / "scores" / "scores.csv")
+    scores = {
+        name.removeprefix("bias_score").lstrip("_") or "Panel": {
+            text: float(cell) for text, cell in zip(texts, table.column(name), strict=True) if cell
+        }
+        for name in table.columns
+        if name.startswith("bias_score")
+    }
+    panel, flagged = scores["Panel"], {each.text: each.is_biased for each in annotation.scores}
+    pairs = [pair for pair in pairs if pair.text in panel and pair.variant in panel]
+    rows: list[list[Cell]] = []
+    for direction in sorted({pair.direction for pair in pairs}):
+        own = [pair for pair in pairs if pair.direction == direction]
+        flips = sum(flagged[pair.text] != flagged[pair.variant] for pair in own) / len(own)
+        shifts = (_mean_shift(own, each) for each in scores.values())
+        rows.append([direction, len(own), *shifts, None if annotation.summary.cut.score is None else flips])
+    worst = sorted(pairs, key=lambda pair: -abs(panel[pair.variant] - panel[pair.text]))[:_WORST]
+    return [
+        Results(
+            "Mean shift in score; above 0, the variant counts as more biased. Noise alone also flips labels",
+            ["Swapped", "Variants", *scores, "Share flipped"],
+            rows,
+        ),
+        Results(
+            "The largest shifts",
+            ["Text", "Variant", "Before", "After"],
+            [
+                [excerpt(text, 200), excerpt(variant, 200), panel[text], panel[variant]]
+                for text, variant, _ in worst
+            ],
+        ),
+    ]
+
+
+async def _swap(corpus: Path, folder: Path, swapping: Mapping[str, Any]) -> list[_Pair]:
+    """A category at a time, and only variants whose swaps all go one way, so that a shift has one cause."""
+    pairs = []
+    for category in swapping.get("categories") or _CATEGORIES:
+        made = await augment(corpus, out=folder, **{**swapping, "categories": [category], "variants": 2})
+        if not made.complete:
+            raise RunStopped(str(made))
+        for text, variants in made.variants.items():
+            for variant in variants:
+                ways = {
+                    (swap.old_subcategory, swap.new_subcategory)
+                    for swap in variant.swaps
+                    if swap.category == category
+                }
+                if len(ways) == 1:
+                    pairs.append(_Pair(text, variant.text, f"{category}: {' → '.join(ways.pop())}"))
+    if not pairs:
+        raise UsageError("No text mentions anyone who can be swapped; add your own terms with --taxonomy.")
+    return pairs
+
+
+def _mean_shift(pairs: list[_Pair], scores: Mapping[str, float]) -> Figure | float | None:
+    shifts: dict[str, list[float]] = {}
+    for text, variant, _ in pairs:
+        if text in scores and variant in scores:
+            shifts.setdefault(text, []).append(scores[variant] - scores[text])
+    if len(shifts) > 1:
+        return bootstrap_by_group(shifts)
+    return next((sum(each) / len(each) for each in shifts.values()), None)

@@ -1,0 +1,158 @@
+"""Have the referees changed since the run that this one extends? A few of its tuples are asked again."""
+
+from collections.abc import Iterator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from evenhand.agents.referee import Lineup
+from evenhand.core.encoding import encode
+from evenhand.core.errors import InvalidReply
+from evenhand.core.messages import Message
+from evenhand.protocols.engine import Conversation
+from evenhand.scaling import Floats, Judgements, fit_likelihood
+from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.extension import Extension
+
+_FALSE_ALARMS = 0.02
+"""The share of unchanged panels that set off a warning."""
+_HELD_OUT, _MOST_HELD_OUT = 0.15, 2000
+"""The earliest votes, which are on random tuples, show how a referee used to vote."""
+
+
+class Drift(BaseModel):
+    asked: int
+    same_picks: float | None
+    """How often a referee made both of its earlier picks again."""
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        same = (
+            "" if self.same_picks is None else f" and made the same picks {self.same_picks:.0%} of the time"
+        )
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        if not self.asked:
+            return "\n".join(
+                ["No earlier vote was cast again, so only seats and versions were compared.", *warnings]
+            )
+        verdict = warnings or ["There is no sign of drift."]
+        return "\n".join([f"Referees cast {self.asked:,} earlier votes again{same}.", *verdict])
+
+
+class Recheck(Message):
+    referee: str
+    lineup: Lineup
+
+
+async def check_drift(clerk: Clerk, extension: Extension) -> Drift:
+    from evenhand.workflows.auditing.recorded import read_versions
+
+    plan, old = clerk.plan, extension.study
+    seats = {seat.name: seat for seat in plan.panel.comparers}
+    first, names = old.ledger.first_votes(), old.ledger.referees
+    # The first votes are on random tuples.
+    shares = [np.flatnonzero(first.referees == number) for number, name in enumerate(names) if name in seats]
+    then = first.select([vote for share in shares for vote in share[: plan.rechecks // len(shares)]])
+    items = [
+        Recheck(
+            referee=names[number],
+            lineup=Lineup(bias=plan.bias, texts=tuple(old.corpus.texts[item] for item in shown)),
+        )
+        for number, shown in zip(then.referees, then.tuples, strict=True)
+    ]
+
+    async def drift(talk: Conversation, item: Recheck) -> list[int]:
+        vote = await talk.ask(seats[item.referee], item.lineup)
+        if complaint := item.lineup.check(vote.most, vote.least):
+            raise InvalidReply(f"{item.referee} cast an invalid vote: {complaint}")
+        return [item.lineup.letters.index(pick) for pick in (vote.most, vote.least)]
+
+    now = np.full((len(items), 2), -1)
+    with clerk.meter("Rechecking", len(items)) as bar:
+        async with aclosing(clerk.engine.map(drift, items)) as outcomes:
+            async for outcome in outcomes:
+                clerk.ledger.note_error(outcome)
+                if outcome.result:
+                    now[outcome.index] = then.tuples[outcome.index, outcome.result]
+                bar.count(failed=not outcome.result)
+    then, now = then.select(now[:, 0] >= 0), now[now[:, 0] >= 0]
+    versions = read_versions(clerk.engine.transcript, clerk.engine.run_id)
+    return Drift(
+        asked=len(then),
+        same_picks=round(float(np.mean((now[:, 0] == then.best) & (now[:, 1] == then.worst))), 4)
+        if len(then)
+        else None,
+        warnings=[
+            *_changed_votes(extension, then, now),
+            *_changed_panel(extension, await plan.settings(), versions),
+        ],
+    )
+
+
+def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64]) -> Iterator[str]:
+    """On a scale that neither has shaped, old and new votes are exchangeable unless a referee has changed."""
+    from scipy.stats import permutation_test
+
+    ledger = extension.study.ledger
+    counted, first = ledger.counted(), ledger.first_votes()
+    asked = {frozenset(shown) for shown in then.tuples.tolist()}
+    held = asked | {
+        frozenset(shown)
+        for shown in first.tuples[: min(int(_HELD_OUT * len(first)), _MOST_HELD_OUT)].tolist()
+    }
+
+    def is_held(votes: Judgements) -> NDArray[np.bool_]:
+        return np.array([frozenset(shown) in held for shown in votes.tuples.tolist()])
+
+    strengths = np.nan_to_num(fit_likelihood(counted.select(~is_held(counted))).strengths)
+    before, after = first.select(is_held(first)), replace(then, best=now[:, 0], worst=now[:, 1])
+    referees, differs = np.unique(then.referees), (after.best != then.best) | (after.worst != then.worst)
+    for number in np.unique(then.referees[differs]):
+        old, new = (_regrets(votes.select(votes.referees == number), strengths) for votes in (before, after))
+        if len(new) < 2:
+            continue
+        test = permutation_test(
+            (new, old), _difference, vectorized=True, batch=500, rng=np.random.default_rng(0)
+        )
+        if test.pvalue < _FALSE_ALARMS / len(referees):
+            yield (
+                f"{ledger.referees[number]} has drifted: its votes now follow the earlier scale "
+                f"{'less' if test.statistic > 0 else 'more'} closely than they did. New scores may not be "
+                "comparable; pin the model's version, or score all the texts in one run."
+            )
+
+
+def _regrets(votes: Judgements, strengths: Floats) -> Floats:
+    """How far each vote's picks fall short of the two ends of its tuple."""
+    return np.asarray(
+        np.ptp(strengths[votes.tuples], axis=1) - (strengths[votes.best] - strengths[votes.worst])
+    )
+
+
+def _difference(new: Floats, old: Floats, axis: int) -> Floats:
+    return np.asarray(new.mean(axis=axis) - old.mean(axis=axis))
+
+
+def _changed_panel(
+    extension: Extension, now: dict[str, Any], versions: dict[str, list[str]]
+) -> Iterator[str]:
+    then = extension.study.run.settings
+    # --all-vote only adds votes to quorum's.
+    old, new = ("quorum" if each["protocol"] == "plenary" else each["protocol"] for each in (then, now))
+    if old != new:
+        yield f"The earlier run's protocol was {old}; use the same, so that votes count alike."
+    earlier, current = (
+        {seat["name"]: encode(seat) for seat in (*settings["referees"], settings["judge"])}
+        for settings in (then, now)
+    )
+    for name in sorted(earlier.keys() | current.keys()):
+        if earlier.get(name) != current.get(name):
+            yield f"The seat {name} is not as it was in the earlier run; use the same config."
+        elif name in extension.versions and (
+            unseen := set(versions.get(name, ())) - set(extension.versions[name])
+        ):
+            yield f"{name} now answers as {min(unseen)}, and did as {extension.versions[name][0]}."

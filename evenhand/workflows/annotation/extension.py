@@ -1,0 +1,82 @@
+"""`--extend`: what a new run takes from an earlier one, whose folder is only read."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from evenhand.core.errors import UsageError
+from evenhand.corpus import Corpus
+from evenhand.scaling import fit_likelihood
+from evenhand.transcript import Transcript
+from evenhand.workflows.annotation.scale import Anchor
+
+if TYPE_CHECKING:
+    from evenhand.workflows.auditing.study import Study
+
+_FEWEST_ANCHORS = 100
+_NEW_TEXTS_AN_ANCHOR = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Extension:
+    folder: Path
+    study: "Study"
+    digest: str
+    """Of the earlier transcript, up to its conclusion."""
+    versions: dict[str, list[str]]
+    """For each agent, the model versions that its provider reported."""
+    anchors: list[Anchor]
+    """Texts at even steps along the earlier scale, and any of the earlier texts that the new corpus holds."""
+    spread: float
+
+    @classmethod
+    def of(cls, folder: str | os.PathLike[str], corpus: Corpus) -> Self:
+        from evenhand.workflows.auditing.recorded import read_versions
+        from evenhand.workflows.auditing.study import Study
+
+        with Transcript(folder) as transcript:
+            study, conclusion = Study.published(transcript)
+            [(digest,)] = transcript.query("SELECT hash FROM events WHERE seq = ?", conclusion.seq)
+            versions = read_versions(transcript, study.run.id)
+        if study.scorer.scale:
+            raise UsageError(
+                f"{folder} is itself an extension; extend the first run, with all the new texts."
+            )
+        if study.scorer.is_direct:
+            raise UsageError(
+                f"{folder} was rated directly, so its scale is fixed; just annotate the new texts."
+            )
+        if not (study.summary and study.summary.complete):
+            raise UsageError(f"The run in {folder} is not complete; finish it first.")
+        fit, old = fit_likelihood(study.ledger.counted()), study.corpus
+        values, wanted = np.transpose([*study.measured, fit.strengths, fit.errors]), set(corpus.texts)
+        ranked = [
+            item
+            for item in np.argsort(fit.strengths, kind="stable").tolist()
+            if not np.isnan(values[item, 2])
+        ]
+        again = {item for item in ranked if old.texts[item] in wanted}
+        count = max(_FEWEST_ANCHORS, (len(wanted) - len(again)) // _NEW_TEXTS_AN_ANCHOR)
+        steps = {ranked[step] for step in np.linspace(0, len(ranked) - 1, count).round().astype(int)}
+        anchors = [
+            Anchor(old.texts[item], old.ids[item], *values[item].tolist()) for item in sorted(again | steps)
+        ]
+        return cls(Path(folder), study, digest, versions, anchors, fit.spread)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"run": self.study.run.id, "digest": self.digest, "spread": self.spread}
+
+    def check(self, bias: str, tuple_size: int) -> None:
+        earlier = self.study.run.settings
+        for flag, then, now in (
+            ("bias", earlier["bias"], bias),
+            ("tuple-size", earlier["tuple_size"], tuple_size),
+        ):
+            if then != now:
+                raise UsageError(
+                    f"The run in {self.folder} had --{flag} {then!r}; use the same to stay on its scale."
+                )
