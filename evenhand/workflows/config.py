@@ -1,10 +1,9 @@
 """The TOML file that says which models there are, and who sits in which seat."""
 
 import os
-import tomllib
 from difflib import get_close_matches
-from pathlib import Path
-from typing import Any, Self
+from functools import cached_property
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -18,6 +17,7 @@ from evenhand.core.calls import Price
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
+from evenhand.corpus.files import read_toml
 from evenhand.models import Endpoint, LocalModel
 from evenhand.protocols.panel import Panel
 from evenhand.workflows import plugins
@@ -45,7 +45,7 @@ class _Price(_Table):
 
 
 class _Endpoint(_Table):
-    name: str
+    name: str = Field(min_length=1)
     base_url: str | None = None
     api_key_env: str | None = None
     rpm: float | None = None
@@ -54,6 +54,7 @@ class _Endpoint(_Table):
     timeout: float | None = None
     retries: int | None = None
     price: _Price | None = None
+    batch: bool = False
 
     def build(self) -> Model:
         price = Price(**self.price.model_dump()) if self.price else None
@@ -61,12 +62,18 @@ class _Endpoint(_Table):
 
 
 class _Local(_Table):
-    name: str
+    name: str = Field(min_length=1)
     revision: str | None = None
     device: str | None = None
 
     def build(self) -> Model:
         return LocalModel(self.name, revision=self.revision, device=self.device)
+
+
+class _Ray(_Table):
+    actors: int | None = None
+    cpus: float | None = None
+    gpus: float | None = None
 
 
 class _Wording(_Table):
@@ -118,15 +125,14 @@ class Config(_Table):
     referees: list[_Seat] = []
     judge: _Seat | None = None
     debiaser: _Seat | None = None
+    ray: _Ray = _Ray()
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: "AnyConfig") -> "Config":
+        if isinstance(path, Config):
+            return path
         try:
-            return cls.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
-        except OSError as error:
-            raise UsageError(f"Cannot read the config {path} ({error.strerror}); check the path.") from None
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise UsageError(f"{path} is not TOML in UTF-8 ({error}); correct it.") from None
+            return cls.model_validate(read_toml(path))
         except ValidationError as error:
             first = error.errors()[0]
             place = ".".join(str(step + 1 if isinstance(step, int) else step) for step in first["loc"])
@@ -135,7 +141,7 @@ class Config(_Table):
 
     def panel(self) -> Panel:
         """The seats as listed. With one model and no seats, that model takes them all."""
-        models = self._models()
+        models = self.models
         if self.referees:
             referees = [
                 seat.build(f"referee_{number}", models, ComparingReferee)
@@ -152,7 +158,7 @@ class Config(_Table):
     def seat_debiaser(self) -> Agent[Brief, Rewrite] | None:
         """The [debiaser], or else one on the model of the first chat referee, if there is any."""
         if self.debiaser:
-            agent = self.debiaser.build("debiaser", self._models(), Debiaser)
+            agent = self.debiaser.build("debiaser", self.models, Debiaser)
             if (agent.request_type, agent.reply_type) != (Brief, Rewrite):
                 raise UsageError(
                     f"{agent.name} cannot be the debiaser; it must be an `Agent[Brief, Rewrite]`."
@@ -164,7 +170,12 @@ class Config(_Table):
         """The first chat referee, whose model takes any role that the config does not seat."""
         return next((seat for seat in self.panel().referees if isinstance(seat, LLMAgent)), None)
 
-    def _models(self) -> dict[str, Model]:
+    @cached_property
+    def models(self) -> dict[str, Model]:
         if both := self.endpoints.keys() & self.local.keys():
             raise UsageError(f"The config has two models called {min(both)}; rename one.")
         return {alias: table.build() for alias, table in (self.endpoints | self.local).items()}
+
+
+AnyConfig = str | os.PathLike[str] | Config
+"""The path of a TOML file, or what was read from one."""

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from evenhand.cli import common
+from evenhand.cli.models import with_models
+
+_USUAL = Path("evenhand.toml")
+
+
+def init(
+    provider: Annotated[
+        Literal["openai", "ollama", "vllm", "local"], Argument(help="Where the models run.")
+    ] = "openai",
+    out: Annotated[Path, Option(metavar="FILE")] = _USUAL,
+) -> None:
+    """Write a commented config to start from."""
+    with common.command():
+        from evenhand.workflows.checking import write_config
+
+        write_config(provider, out)
+    common.say(f"Wrote {out}. Edit it, then try it with: evenhand check --config {out}")
+
+
+@with_models
+def check(**models: Any) -> None:
+    """Try each model once, and say what is wrong. By default, those of evenhand.toml."""
+    with common.command():
+        from evenhand.workflows.checking import check_sync
+
+        config = models["config"] or (_USUAL if _USUAL.exists() and not models["model"] else None)
+        found = check_sync(config, model=models["model"])
+    common.say("\n".join(map(str, found)))
+    raise typer.Exit(0 if all(each.ok for each in found) else common.MISTAKE)

@@ -1,0 +1,107 @@
+"""`evenhand init` and `evenhand check`: a config to start from, and a trial of its models."""
+
+import asyncio
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+from evenhand.agents.base import Agent
+from evenhand.agents.llm import LLMAgent
+from evenhand.agents.referee import ComparingReferee, Lineup
+from evenhand.core.errors import EvenhandError, UsageError
+from evenhand.core.models import Model
+from evenhand.corpus import replacing
+from evenhand.models import Endpoint
+from evenhand.protocols.engine import Engine
+from evenhand.workflows.blocking import blocking
+from evenhand.workflows.config import AnyConfig, Config
+from evenhand.workflows.seats import model_of
+
+Provider = Literal["openai", "ollama", "vllm", "local"]
+
+_LINEUP = Lineup(
+    bias="political", texts=("The council met on Tuesday.", "The spineless council caved again.")
+)
+
+
+@dataclass(frozen=True)
+class Checked:
+    """How one model fared."""
+
+    model: str
+    ok: bool
+    detail: str
+
+    def __str__(self) -> str:
+        return f"{'ok    ' if self.ok else 'FAILED'}  {self.model}: {self.detail}"
+
+
+def write_config(provider: Provider, path: str | os.PathLike[str]) -> None:
+    if Path(path).exists():
+        raise UsageError(f"{path} exists; give --out another name.")
+    with replacing(path) as stream:
+        stream.write(
+            (resources.files("evenhand") / "data" / "configs" / f"{provider}.toml").read_text("utf-8")
+        )
+
+
+async def check(config: AnyConfig | None = None, *, model: Model | None = None) -> list[Checked]:
+    """Ask each model for one vote, with the settings of its seat. Nothing is kept."""
+    if (config is None) == (model is None):
+        raise UsageError("Give one of --config and --model; `evenhand init` writes a config.")
+    if model:
+        return [await _try(model.name, model, None)]
+    loaded = Config.load(config or "")
+    panel, models = loaded.panel(), loaded.models
+    seats: list[Agent[Any, Any]] = [*panel.referees, panel.judge, *filter(None, [loaded.seat_debiaser()])]
+    trials = (
+        _try(alias, each, next((seat for seat in seats if model_of(seat) is each), None))
+        for alias, each in models.items()
+    )
+    return await asyncio.gather(*trials)
+
+
+@contextmanager
+def _at_once(model: Model) -> Iterator[None]:
+    """With no retry and no batch, for the trial only: the caller may go on to use the model."""
+    if not isinstance(model, Endpoint):
+        yield
+        return
+    usual = model.retries, model.batch
+    model.retries, model.batch = 0, False
+    try:
+        yield
+    finally:
+        model.retries, model.batch = usual
+
+
+async def _try(alias: str, model: Model, seat: Agent[Any, Any] | None) -> Checked:
+    if seat is None or not issubclass(Lineup, seat.request_type):
+        seat = ComparingReferee("referee", model, **(seat.sampling if isinstance(seat, LLMAgent) else {}))
+    began = time.monotonic()
+    with TemporaryDirectory() as folder, _at_once(model):
+        try:
+            async with Engine(folder) as engine:
+                [outcome] = [
+                    each async for each in engine.map(lambda talk, lineup: talk.ask(seat, lineup), [_LINEUP])
+                ]
+                versions = engine.transcript.query("SELECT model_version FROM calls")
+        except EvenhandError as error:
+            return Checked(alias, False, str(error))
+    if outcome.result is None:
+        return Checked(alias, False, str(outcome.error))
+    notes = [f"{versions[0][0] if versions else model.name} answered in {time.monotonic() - began:.1f} s."]
+    if outcome.result.most != "B":
+        notes.append("It took a plain sentence for more biased than a loaded one; it may be too small.")
+    if model.price is None:
+        notes.append("Its price is unknown, so --max-cost needs one in the config.")
+    return Checked(alias, True, " ".join(notes))
+
+
+check_sync = blocking(check)
