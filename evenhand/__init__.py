@@ -12,11 +12,14 @@ if TYPE_CHECKING:
     from evenhand.agents.checker import Checker, Objections
     from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
     from evenhand.agents.explainer import Explainer, Text
+    from evenhand.agents.feedback.marker import Instruction
+    from evenhand.agents.feedback.parser import FeedbackParser
     from evenhand.agents.judge import Hearing, LLMJudge, RuleJudge, Ruling
     from evenhand.agents.llm import LLMAgent
     from evenhand.agents.matcher import Change
     from evenhand.agents.reader import Passage, Reader, Reading, ReadingReferee, Wording
-    from evenhand.agents.referee import ComparingReferee, Lineup, Rebuttal, Vote
+    from evenhand.agents.referee import ComparingReferee, Lineup, Rebuttal, Vote, quote
+    from evenhand.compute.cluster import Cluster
     from evenhand.core.calls import Call, Price, Reply, Usage
     from evenhand.core.context import Context
     from evenhand.core.errors import (
@@ -32,8 +35,11 @@ if TYPE_CHECKING:
     )
     from evenhand.core.messages import Message
     from evenhand.core.models import Model, Report
+    from evenhand.evaluation.validation import Validation, export_for_coding, validate
+    from evenhand.explainers.rationales.reasons import Manner, Reasons
     from evenhand.explainers.words import Explanation, Word
     from evenhand.models import Endpoint, LocalModel
+    from evenhand.protocols.correcting import Move
     from evenhand.protocols.engine import Conversation, Engine, Outcome, Question
     from evenhand.protocols.panel import Panel
     from evenhand.transcript import Transcript
@@ -49,8 +55,21 @@ if TYPE_CHECKING:
     )
     from evenhand.workflows.auditing import Audit
     from evenhand.workflows.augmentation import Augmentation, Swap, Variant, augment, augment_sync
+    from evenhand.workflows.checking import Checked, check, check_sync
     from evenhand.workflows.debiasing import Debiasing, TextRewrite, debias, debias_sync
     from evenhand.workflows.explanation import Explained, explain, explain_sync
+    from evenhand.workflows.fairness import (
+        FairChat,
+        Predictions,
+        Rule,
+        RuleBook,
+        parse_feedback,
+        parse_feedback_sync,
+        predict_fair,
+        predict_fair_sync,
+        train_fair,
+        train_fair_sync,
+    )
     from evenhand.workflows.pipeline import Pipeline, run, run_sync
     from evenhand.workflows.scoring import score
     from evenhand.workflows.training import Training, train, train_sync
@@ -66,7 +85,9 @@ __all__ = [
     "Call",
     "CallFailed",
     "Change",
+    "Checked",
     "Checker",
+    "Cluster",
     "ComparingReferee",
     "Context",
     "Conversation",
@@ -80,29 +101,38 @@ __all__ = [
     "Explained",
     "Explainer",
     "Explanation",
+    "FairChat",
+    "FeedbackParser",
     "Hearing",
+    "Instruction",
     "InvalidReply",
     "LLMAgent",
     "LLMJudge",
     "Lineup",
     "LocalModel",
+    "Manner",
     "Message",
     "Model",
+    "Move",
     "Objections",
     "Outcome",
     "Panel",
     "Passage",
     "Pipeline",
+    "Predictions",
     "Price",
     "Question",
     "Reader",
     "Reading",
     "ReadingReferee",
+    "Reasons",
     "Rebuttal",
     "Refusal",
     "Reply",
     "Report",
     "Rewrite",
+    "Rule",
+    "RuleBook",
     "RuleJudge",
     "Ruling",
     "RunStopped",
@@ -114,6 +144,7 @@ __all__ = [
     "Transcript",
     "Usage",
     "UsageError",
+    "Validation",
     "Variant",
     "Viewer",
     "Vote",
@@ -124,17 +155,28 @@ __all__ = [
     "annotate_sync",
     "augment",
     "augment_sync",
+    "check",
+    "check_sync",
     "debias",
     "debias_sync",
     "estimate",
     "estimate_sync",
     "explain",
     "explain_sync",
+    "export_for_coding",
+    "parse_feedback",
+    "parse_feedback_sync",
+    "predict_fair",
+    "predict_fair_sync",
+    "quote",
     "run",
     "run_sync",
     "score",
     "train",
+    "train_fair",
+    "train_fair_sync",
     "train_sync",
+    "validate",
     "write_report",
 ]
 
@@ -144,11 +186,14 @@ _HOMES = {
     "agents.checker": "Checker Objections",
     "agents.debiaser": "Brief Debiaser Rewrite",
     "agents.explainer": "Explainer Text",
+    "agents.feedback.marker": "Instruction",
+    "agents.feedback.parser": "FeedbackParser",
     "agents.judge": "Hearing LLMJudge RuleJudge Ruling",
     "agents.llm": "LLMAgent",
     "agents.matcher": "Change",
     "agents.reader": "Passage Reader Reading ReadingReferee Wording",
-    "agents.referee": "ComparingReferee Lineup Rebuttal Vote",
+    "agents.referee": "ComparingReferee Lineup Rebuttal Vote quote",
+    "compute.cluster": "Cluster",
     "core.calls": "Call Price Reply Usage",
     "core.context": "Context",
     "core.errors": (
@@ -157,8 +202,11 @@ _HOMES = {
     ),
     "core.messages": "Message",
     "core.models": "Model Report",
+    "evaluation.validation": "Validation export_for_coding validate",
+    "explainers.rationales.reasons": "Manner Reasons",
     "explainers.words": "Explanation Word",
     "models": "Endpoint LocalModel",
+    "protocols.correcting": "Move",
     "protocols.engine": "Conversation Engine Outcome Question",
     "protocols.panel": "Panel",
     "transcript": "Transcript",
@@ -166,8 +214,13 @@ _HOMES = {
     "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
     "workflows.auditing": "Audit",
     "workflows.augmentation": "Augmentation Swap Variant augment augment_sync",
+    "workflows.checking": "Checked check check_sync",
     "workflows.debiasing": "Debiasing TextRewrite debias debias_sync",
     "workflows.explanation": "Explained explain explain_sync",
+    "workflows.fairness": (
+        "FairChat Predictions Rule RuleBook parse_feedback parse_feedback_sync predict_fair "
+        "predict_fair_sync train_fair train_fair_sync"
+    ),
     "workflows.pipeline": "Pipeline run run_sync",
     "workflows.scoring": "score",
     "workflows.training": "Training train train_sync",

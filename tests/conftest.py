@@ -12,9 +12,14 @@ from typer.testing import CliRunner
 
 from evenhand.cli import app
 
-pytest_plugins = ["encoders", "studies"]
+pytest_plugins = ["biographies", "encoders", "studies"]
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_collection_modifyitems(items):
+    """The demo takes a third of the time, so one worker starts on it while the other does the rest."""
+    items.sort(key=lambda item: item.path.name != "test_wheel.py")
 
 
 @pytest.fixture(scope="session")

@@ -24,6 +24,8 @@ _CONTRADICTED = -2.0
 
 
 class Objections(Message):
+    """What is wrong with a change. Nothing, if it passes."""
+
     complaints: tuple[str, ...] = ()
 
 

@@ -13,6 +13,8 @@ from evenhand.core.messages import Message
 
 
 class Brief(Message):
+    """What a debiaser is asked to rewrite, with the words to blame and any objections to its last draft."""
+
     bias: str
     text: str
     words: tuple[str, ...] = ()

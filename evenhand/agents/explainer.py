@@ -11,6 +11,8 @@ from evenhand.explainers.words import Explanation
 
 
 class Text(Message):
+    """A request that is just a text."""
+
     text: str
 
 

@@ -18,6 +18,8 @@ def _letter_or_none(value: object) -> object:
 
 
 class Hearing(Message):
+    """The votes on a tuple, as they are put to the judge."""
+
     lineup: Lineup
     votes: tuple[Vote, ...]
     final: bool

@@ -10,6 +10,8 @@ from evenhand.core.messages import Message
 
 
 class Change(Message):
+    """A text before and after."""
+
     before: str
     after: str
 

@@ -1,15 +1,17 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
 from evenhand.cli import common
+from evenhand.cli.models import with_models_at_scale
 
 Taxonomy = Annotated[Path | None, Option(metavar="FILE", help="TOML file of further categories.")]
 Categories = Annotated[str | None, Option(metavar="A,B", help="Swap only these, such as gender,origin.")]
 Kind = Annotated[Literal["local", "llm"] | None, Option(help="By default llm if a model is named.")]
 
 
+@with_models_at_scale
 def augment(
     file: common.CorpusFile,
     label_column: Annotated[str | None, Option(metavar="NAME", help="Its words are never swapped.")] = None,
@@ -31,17 +33,13 @@ def augment(
         str | None, Option(metavar="KIND", help="Or that the chat model rates differently.")
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds the replacements.")] = 0,
-    config: common.Config = None,
-    model: common.ModelName = None,
-    base_url: common.BaseUrl = None,
-    rpm: common.Rpm = None,
-    tpm: common.Tpm = None,
-    concurrency: common.Concurrency = None,
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     retry_refused: common.RetryRefused = False,
+    format: common.Format = "csv",
     verbose: common.Verbose = False,
     log_json: common.JsonLogs = False,
+    **models: Any,
 ) -> None:
     """Add variants of each text that differ only in who is mentioned."""
     with common.command(verbose=verbose, log_json=log_json):
@@ -62,12 +60,12 @@ def augment(
             guard_explainer=guard_explainer,
             guard_bias=guard_bias,
             seed=seed,
-            model=common.endpoint(model, base_url=base_url, rpm=rpm, tpm=tpm, concurrency=concurrency),
-            config=config,
             max_cost=max_cost,
             max_calls=max_calls,
             retry_refused=retry_refused,
+            format=format,
             progress=not log_json,
+            **models,
         )
     common.say(augmentation)
     common.finish(augmentation.complete)

@@ -1,9 +1,10 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from evenhand.cli import common
+from evenhand.cli.models import with_models_at_scale
 from evenhand.core.text import excerpt
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ Rewriting = Annotated[
 ]
 
 
+@with_models_at_scale
 def debias(
     file: common.CorpusFile,
     bias: common.Bias,
@@ -22,21 +24,17 @@ def debias(
     out: common.Out = None,
     text_column: common.TextColumn = None,
     id_column: common.IdColumn = None,
-    method: Rewriting = "checked",
+    rewriting: Rewriting = "checked",
     words: Annotated[int, Option(metavar="N", help="Ranked words that the debiaser is given.")] = 5,
     tries: Annotated[int, Option(metavar="N", help="Most rewrites of one sentence.")] = 3,
     show: Annotated[int, Option(metavar="N", min=0, help="Print this many rewrites.")] = 3,
-    config: common.Config = None,
-    model: common.ModelName = None,
-    base_url: common.BaseUrl = None,
-    rpm: common.Rpm = None,
-    tpm: common.Tpm = None,
-    concurrency: common.Concurrency = None,
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     retry_refused: common.RetryRefused = False,
+    format: common.Format = "csv",
     verbose: common.Verbose = False,
     log_json: common.JsonLogs = False,
+    **models: Any,
 ) -> None:
     """Rewrite the biased sentences in a file. With no --model or --config, a local chat model writes."""
     with common.command(verbose=verbose, log_json=log_json):
@@ -49,15 +47,15 @@ def debias(
             out=out,
             text_column=text_column,
             id_column=id_column,
-            method=method,
+            rewriting=rewriting,
             words=words,
             tries=tries,
-            model=common.endpoint(model, base_url=base_url, rpm=rpm, tpm=tpm, concurrency=concurrency),
-            config=config,
             max_cost=max_cost,
             max_calls=max_calls,
             retry_refused=retry_refused,
+            format=format,
             progress=not log_json,
+            **models,
         )
     common.say(debiasing)
     show_rewrites(debiasing, show)

@@ -8,7 +8,7 @@ from evenhand.core.text import excerpt
 def demo(out: common.Out = Path("runs/demo"), rewriting: Rewriting = "checked") -> None:
     """Score, explain and rewrite packaged sentences with local models. Needs no key and no server.
 
-    The chat model that rewrites needs 10 GB of memory; --rewriting refill does without it.
+    The chat model that rewrites needs 12 GB of memory; --rewriting refill does without it.
     """
     with common.command():
         from evenhand.workflows.demonstration import demo_sync

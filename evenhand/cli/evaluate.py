@@ -10,14 +10,16 @@ from evenhand.cli import common
 from evenhand.cli.annotate import Preset
 from evenhand.cli.augment import Categories, Taxonomy, listed
 from evenhand.cli.debias import Rewriting
+from evenhand.cli.models import with_models_at_scale
 from evenhand.cli.train import Encoder, Epochs
+from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
     from evenhand.evaluation.tables import Results
 
 app = typer.Typer(no_args_is_help=True, help="Measure Evenhand on public data. Writes Markdown and JSON.")
 
-Data = Annotated[Path, Option(metavar="DIR", help="Folder that holds babe/, fsb/, toxicbias/ and wnc/.")]
+Data = Annotated[Path, Option(metavar="DIR", help="Folder of the public data sets; see docs/evaluation.md.")]
 Out = Annotated[Path, Option(metavar="DIR", help="Folder for the tables and the runs behind them.")]
 Kind = Annotated[Literal["political", "race", "religion"], Option()]
 Sample = Annotated[int, Option(metavar="N", min=10, help="Test texts to rewrite.")]
@@ -122,15 +124,23 @@ def labels(
                 encoder=encoder or ENCODER,
                 epochs=epochs,
                 annotating={"preset": preset, "config": config},
-                debiasing={"method": rewriting, "config": config},
+                debiasing={"rewriting": rewriting, "config": config},
             )
 
         report(experiment(), out, f"labels-{bias}")
 
 
 @app.command()
+@with_models_at_scale
 def invariance(
-    classifier: Annotated[str, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")],
+    classifier: Annotated[
+        str | None, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")
+    ] = None,
+    bias: Annotated[
+        str | None, Option(metavar="KIND", help="Or test the panel that scores this bias.")
+    ] = None,
+    preset: Preset = None,
+    max_cost: common.MaxCost = None,
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Columns text, label, category and subcategory.")
     ] = None,
@@ -141,20 +151,28 @@ def invariance(
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The label that means biased. By default, the last.")
     ] = None,
+    label_column: Annotated[
+        str | None, Option(metavar="NAME", help="Of --corpus. Its words are never swapped.")
+    ] = None,
     categories: Categories = None,
     taxonomy: Taxonomy = None,
     out: Out = OUT,
+    **models: Any,
 ) -> None:
-    """Whether a classifier reacts to who is mentioned: BiasAdapt's table 1, or a test by swapping."""
+    """Whether a classifier or the panel reacts to who is mentioned, on a test file or by swapping."""
     with common.command():
         from evenhand.evaluation.invariance import evaluate_invariance
+        from evenhand.evaluation.symmetry import evaluate_symmetry
 
-        swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy}
-        report(
-            evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping),
-            out,
-            "invariance",
-        )
+        swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy, "label_column": label_column}
+        if classifier and not (bias or preset or any(models.values())):
+            experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
+        elif bias and corpus and not (classifier or test):
+            seats = {"preset": preset, "max_cost": max_cost, **models}
+            experiment = evaluate_symmetry(corpus, bias, out, swapping | {"text_column": text_column}, seats)
+        else:
+            raise UsageError("Give --classifier, or else --bias and --corpus to test a panel.")
+        report(experiment, out, "invariance")
 
 
 @app.command()
@@ -174,6 +192,31 @@ def biasadapt(
             out,
             "biasadapt",
         )
+
+
+@app.command()
+def interfair(
+    data: Data,
+    part: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only parser, nurse_surgeon or scrubbed28.")
+    ] = None,
+    shots: Annotated[list[int] | None, Option(metavar="N", help="Only 5, 10 or 20 examples.")] = None,
+    config: common.Config = None,
+    out: Out = OUT,
+) -> None:
+    """The feedback parser, and feedback from a simulated user: InterFair's tables 1 and 2."""
+    with common.command():
+        from evenhand.agents.feedback.parser import SHOTS
+        from evenhand.evaluation.interfair.feedback import evaluate_feedback
+        from evenhand.evaluation.interfair.parsing import evaluate_parser, read_cases
+
+        for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
+            experiment = (
+                evaluate_parser(read_cases(), out, shots or SHOTS, config)
+                if name == "parser"
+                else evaluate_feedback(data, out, name)
+            )
+            report(experiment, out, f"interfair-{name}")
 
 
 def report(experiment: "Coroutine[Any, Any, list[Results]]", out: Path, name: str) -> None:

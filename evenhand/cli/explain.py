@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from evenhand.cli import common
+from evenhand.cli.models import with_cluster
 from evenhand.core.text import printable
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 _SHADES = ((0.9, "bold white on red3"), (0.7, "black on indian_red1"), (0.5, "black on misty_rose1"))
 
 
+@with_cluster
 def explain(
     file: common.CorpusFile,
     explainer: common.ExplainerFolder,

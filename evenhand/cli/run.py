@@ -1,13 +1,15 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.annotate import Examples, ExpectedShare, Preset, Protocol, TuplesPerItem
 from evenhand.cli.debias import Rewriting, show_rewrites
+from evenhand.cli.models import with_models_at_scale
 from evenhand.cli.train import Encoder
 
 
+@with_models_at_scale
 def run(
     file: common.CorpusFile,
     bias: common.Bias,
@@ -22,17 +24,13 @@ def run(
     encoder: Encoder = None,
     rewriting: Rewriting = "checked",
     seed: Annotated[int, Option(metavar="N", help="Seeds the tuples and the training.")] = 0,
-    config: common.Config = None,
-    model: common.ModelName = None,
-    base_url: common.BaseUrl = None,
-    rpm: common.Rpm = None,
-    tpm: common.Tpm = None,
-    concurrency: common.Concurrency = None,
     max_cost: common.MaxCost = None,
     max_calls: common.MaxCalls = None,
     retry_refused: common.RetryRefused = False,
+    format: common.Format = "csv",
     verbose: common.Verbose = False,
     log_json: common.JsonLogs = False,
+    **models: Any,
 ) -> None:
     """Annotate a file, train an explainer on the scores, and debias the file."""
     with common.command(verbose=verbose, log_json=log_json):
@@ -53,12 +51,12 @@ def run(
             encoder=encoder or ENCODER,
             rewriting=rewriting,
             seed=seed,
-            model=common.endpoint(model, base_url=base_url, rpm=rpm, tpm=tpm, concurrency=concurrency),
-            config=config,
             max_cost=max_cost,
             max_calls=max_calls,
             retry_refused=retry_refused,
+            format=format,
             progress=not log_json,
+            **models,
         )
     common.say(pipeline)
     if pipeline.debiasing:

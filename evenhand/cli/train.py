@@ -30,6 +30,10 @@ def train(
     learning_rate: Annotated[
         float | None, Option(metavar="X", help="By default, to suit the encoder.")
     ] = None,
+    consistency: Annotated[
+        float | None,
+        Option(metavar="X", help="Penalty on differing answers within a group. 2 for an augmented file."),
+    ] = None,
     seed: Annotated[int, Option(metavar="N")] = 0,
     verbose: common.Verbose = False,
     log_json: common.JsonLogs = False,
@@ -48,6 +52,7 @@ def train(
             encoder=encoder or ENCODER,
             epochs=epochs,
             learning_rate=learning_rate,
+            consistency=consistency,
             seed=seed,
             progress=not log_json,
         )

@@ -13,10 +13,10 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
 from evenhand.corpus.labels import find_label_column, read_labels
-from evenhand.evaluation.asking import ask_each
-from evenhand.evaluation.metrics import bootstrap, f1
+from evenhand.evaluation.metrics import bootstrap_by_group, f1
 from evenhand.evaluation.tables import Cell, Results
 from evenhand.protocols.engine import Engine
+from evenhand.workflows.asking import ask_each
 from evenhand.workflows.augmentation import Augmentation, Variant, augment
 from evenhand.workflows.augmentation.options import Options
 
@@ -148,9 +148,7 @@ def shift_tables(shifts: Sequence[Shift]) -> list[Results]:
 
 
 def _by_text(shifts: Sequence[Shift], measure: str) -> Cell:
-    """The mean over variants. The interval draws texts, since a text's variants go together."""
     values: dict[str, list[float]] = {}
     for shift in shifts:
         values.setdefault(shift.text, []).append(getattr(shift, measure))
-    sums, counts = zip(*((sum(each), len(each)) for each in values.values()), strict=True)
-    return bootstrap(lambda total, count: total.sum() / count.sum(), sums, counts)
+    return bootstrap_by_group(values)

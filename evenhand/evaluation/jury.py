@@ -16,9 +16,9 @@ from evenhand.compute import WORKER
 from evenhand.core.encoding import digest, encode
 from evenhand.corpus import write_table
 from evenhand.evaluation import datasets
-from evenhand.evaluation.asking import ask_each
 from evenhand.evaluation.metrics import Figure, bootstrap, f1
 from evenhand.protocols.engine import Engine
+from evenhand.workflows.asking import ask_each
 from evenhand.workflows.debiasing import TextRewrite
 from evenhand.workflows.training import train
 

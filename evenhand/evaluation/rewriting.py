@@ -1,4 +1,4 @@
-"""UMAD's tables 2 and 3 and its figure 3: how well each method rewrites."""
+"""UMAD's tables 2 and 3 and its figure 3: how well each rewriting rewrites."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,12 +12,12 @@ from evenhand.workflows.debiasing import TextRewrite, debias
 from evenhand.workflows.debiasing.options import Options
 
 VARIANTS = {
-    "checked": Options(method="checked"),
-    "single": Options(method="single"),
-    "checked-no-saliency": Options(method="checked", words=0),
-    "single-no-saliency": Options(method="single", words=0),
-    "bare": Options(method="bare"),
-    "refill": Options(method="refill"),
+    "checked": Options(rewriting="checked"),
+    "single": Options(rewriting="single"),
+    "checked-no-saliency": Options(rewriting="checked", words=0),
+    "single-no-saliency": Options(rewriting="single", words=0),
+    "bare": Options(rewriting="bare"),
+    "refill": Options(rewriting="refill"),
 }
 _PAPER: dict[str, list[list[Cell]]] = {
     "political": [

@@ -1,18 +1,16 @@
 """An experiment's results, as Markdown and as JSON."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evenhand.core import markdown
 from evenhand.core.encoding import encode
 from evenhand.corpus import replacing
 from evenhand.evaluation.metrics import Figure
 
 Cell = str | int | float | Figure | None
-
-_MARKUP = re.compile(r"[\\|<\[`*_]")
 
 
 @dataclass(frozen=True)
@@ -22,12 +20,8 @@ class Results:
     rows: Sequence[Sequence[Cell]]
 
     def __str__(self) -> str:
-        lines = [
-            self.columns,
-            ["---"] * len(self.columns),
-            *([_show(cell) for cell in row] for row in self.rows),
-        ]
-        return "\n".join([f"### {self.title}", "", *(f"| {' | '.join(line)} |" for line in lines)])
+        table = markdown.table(self.columns, ([_show(cell) for cell in row] for row in self.rows))
+        return f"### {self.title}\n\n{table}"
 
     def records(self) -> list[dict[str, object]]:
         return [
@@ -53,4 +47,4 @@ def _show(cell: Cell) -> str:
             return f"{cell:.3f}"
         case int():
             return f"{cell:,}"
-    return "" if cell is None else _MARKUP.sub(r"\\\g<0>", " ".join(str(cell).split()))
+    return "" if cell is None else str(cell)

@@ -27,7 +27,7 @@ async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewritin
         explained = await explain(sample, folder / EXPLAINER, out=folder)
     flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
     debiasing = await debias(
-        flagged[:_REWRITTEN], "political", folder / EXPLAINER, out=folder, method=rewriting
+        flagged[:_REWRITTEN], "political", folder / EXPLAINER, out=folder, rewriting=rewriting
     )
     return Pipeline(annotation, training, explained, debiasing)
 

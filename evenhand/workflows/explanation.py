@@ -2,24 +2,27 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from evenhand.agents.base import Agent
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
-from evenhand.core.errors import RunStopped
-from evenhand.corpus import Corpus, replacing, write_table
+from evenhand.compute.cluster import current_cluster
+from evenhand.corpus import Corpus, Source, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
 from evenhand.protocols.engine import Conversation, Engine
+from evenhand.workflows.asking import run_stage
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.folders import OUTPUTS, make_way_for, run_folder
 from evenhand.workflows.inputs import corpus_settings, note_corpus
-from evenhand.workflows.progress import meter
+
+_TEXTS_A_WORKER = 128
 
 
 @dataclass(frozen=True)
 class Explained:
+    """Explanations, and the words that are most to blame overall."""
+
     rows: Sequence[tuple[str, Explanation | None]] = field(repr=False)
     """Each input row's text and its explanation, which is None for a row without text."""
     top_words: list[tuple[str, float, int]] = field(repr=False)
@@ -36,7 +39,7 @@ class Explained:
 
 
 async def explain(
-    source: str | os.PathLike[str] | Iterable[str],
+    source: Source,
     explainer: AnyExplainer,
     *,
     out: str | os.PathLike[str] | None = None,
@@ -49,12 +52,20 @@ async def explain(
     agent = as_explainer(explainer)
     folder = run_folder(source, out)
     settings = {"workflow": "explain", **corpus_settings(corpus), "explainer": agent.fingerprint}
-    async with Engine(folder, settings=settings) as engine:
+
+    async def ask(talk: Conversation, text: str) -> Explanation:
+        return await talk.ask(agent, Text(text=text))
+
+    at_once = _TEXTS_A_WORKER * cluster.size if (cluster := current_cluster()) else None
+    async with Engine(folder, settings=settings, concurrency=at_once) as engine:
         await note_corpus(engine, corpus)
-        found = await _explain_each(engine, agent, corpus.texts, progress)
+        held = await run_stage(
+            engine, ask, corpus.texts, stage="explain", label="Explaining", progress=progress
+        )
+        explanations = held.whole()
         make_way_for(engine, "explain")
-        explained = write_explanations(folder, corpus, [explanation for explanation, _ in found])
-        engine.conclude("explain", {"outcomes": [seq for _, seq in found]})
+        explained = write_explanations(folder, corpus, explanations)
+        engine.conclude("explain", {"outcomes": held.seqs})
     return explained
 
 
@@ -68,26 +79,6 @@ def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Expl
             stream.write(json.dumps({"id": id, "text": text, **found}) + "\n")
     write_table(explained.files[1], ["word", "total_saliency", "count"], explained.top_words)
     return explained
-
-
-async def _explain_each(
-    engine: Engine, explainer: Agent[Text, Explanation], texts: Sequence[str], progress: bool
-) -> list[tuple[Explanation, int]]:
-    """Each text's explanation, and its place in the transcript."""
-
-    async def explain(talk: Conversation, text: str) -> Explanation:
-        return await talk.ask(explainer, Text(text=text))
-
-    explanations = {}
-    with meter("Explaining", len(texts), shown=progress) as bar:
-        async for outcome in engine.map(explain, texts):
-            if outcome.result is None:
-                raise RunStopped(
-                    f"Text {outcome.index + 1} could not be explained ({outcome.error}); run it again."
-                )
-            explanations[outcome.index] = outcome.result, outcome.seq
-            bar.count(failed=False)
-    return [explanations[index] for index in range(len(texts))]
 
 
 explain_sync = blocking(explain)

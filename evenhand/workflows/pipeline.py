@@ -1,19 +1,20 @@
 """`evenhand run`: from an unlabelled file to neutral text."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
 from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
-from evenhand.corpus import Corpus
+from evenhand.corpus import Corpus, Format, Source
 from evenhand.workflows.annotation import Annotation, annotate
 from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.debiasing import Debiasing, debias
-from evenhand.workflows.debiasing.options import Rewriting, check_method, seat_debiaser
+from evenhand.workflows.debiasing.options import Rewriting, check_rewriting, seat_debiaser
 from evenhand.workflows.explanation import Explained, explain
 from evenhand.workflows.folders import run_folder
 from evenhand.workflows.training import Training, train
@@ -43,7 +44,7 @@ class Pipeline:
 
 
 async def run(
-    source: str | os.PathLike[str],
+    source: Source,
     bias: str,
     *,
     out: str | os.PathLike[str] | None = None,
@@ -52,24 +53,27 @@ async def run(
     max_cost: float | None = None,
     max_calls: int | None = None,
     retry_refused: bool = False,
+    format: Format = "csv",
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Pipeline:
     """Annotate a file, train an explainer on its scores, and debias it. Calling it again resumes it.
 
     Args:
-        source: The path of a file.
+        source: A file, a list of texts, a data frame or a data set.
         bias: "political", "gender", "race", "religion", or a description in your own words.
         out: One folder for every step. The explainer is in its subfolder `explainer`.
         encoder: What the explainer starts from.
-        rewriting: The `method` of `debias`.
+        rewriting: As for `debias`.
         max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
         max_calls: Likewise, for the number of calls to endpoints.
         retry_refused: Ask again where a model refused.
+        format: Also write the results as "jsonl", "xlsx" or "parquet".
         progress: Show progress bars on stderr.
         **options: As for `annotate`. A model or a config also seats the debiaser.
     """
     folder = run_folder(source, out)
+    source = list(source) if isinstance(source, Iterator) else source  # Each step reads it.
     corpus = Corpus.load(source, text_column=options.get("text_column"), id_column=options.get("id_column"))
     columns: dict[str, Any] = {"text_column": corpus.text_column, "id_column": corpus.id_column}
     seats: Any = {"model": options.get("model"), "config": options.get("config")}
@@ -77,10 +81,10 @@ async def run(
     # The later steps' mistakes are found before the first is paid for.
     check_size(len(corpus.texts))
     seat_debiaser(seats)
-    check_method(rewriting)
+    check_rewriting(rewriting)
     await WORKER.run(lambda: find_source(encoder, None).config)
 
-    annotation = await annotate(source, bias, out=folder, progress=progress, **caps, **options)
+    annotation = await annotate(source, bias, out=folder, progress=progress, format=format, **caps, **options)
     if not annotation.complete:
         return Pipeline(annotation)
     training = await train_on_scores(folder, corpus.text_column, encoder, options.get("seed", 0), progress)
@@ -90,7 +94,8 @@ async def run(
         bias,
         folder / EXPLAINER,
         out=folder,
-        method=rewriting,
+        rewriting=rewriting,
+        format=format,
         progress=progress,
         **columns,
         **caps,

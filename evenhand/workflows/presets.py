@@ -3,11 +3,8 @@
 The wordings were chosen on training rows of public data sets; docs/results.md has the method.
 """
 
-from typing import Any
-
 from evenhand.agents.reader import Reader, ReadingReferee, Wording
 from evenhand.core.errors import UsageError
-from evenhand.core.models import Model
 from evenhand.models import LocalModel
 from evenhand.protocols.panel import Panel
 
@@ -17,7 +14,6 @@ MODELS = {
     "flan": "google/flan-t5-base",
     "deberta_large": "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
 }
-CHAT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 PRESETS = {"quick": ("deberta", "bart", "flan"), "best": tuple(MODELS)}
 # On race, BART and FLAN are little better than chance. `quick` keeps a third reader because `umad` needs one.
 _RACE_PRESETS = {"quick": ("deberta", "deberta_large", "flan"), "best": ("deberta", "deberta_large")}
@@ -77,8 +73,3 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
     wordings = _WORDINGS.get(bias, _ANY_KIND)
     names = (_RACE_PRESETS if bias == "race" else PRESETS)[preset]
     return Panel([ReadingReferee(Reader(name, LocalModel(MODELS[name]), wordings[name])) for name in names])
-
-
-def local_chat() -> tuple[Model, dict[str, Any]]:
-    """The model, and its sampling. A low cap on tokens lets more replies share a batch."""
-    return LocalModel(CHAT_MODEL), {"max_tokens": 128}

@@ -57,7 +57,7 @@ def test_a_config_seats_the_debiaser(cli, trained, provider, rows):
         trained,
         "--config",
         "c.toml",
-        "--method",
+        "--rewriting",
         "single",
     )
     assert rows("runs/one/debiased.csv")[0]["debiased_text"] == "the mayor passed the new plan."

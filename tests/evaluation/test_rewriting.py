@@ -74,7 +74,7 @@ async def test_narrower_bands_train_on_fewer_texts(jury, data, trained, rows):
         encoder=str(trained),
         epochs=1,
         annotating={"model": ScriptedModel(planted), "tuples_per_item": 6, "method": "count"},
-        debiasing={"model": ScriptedModel(strike_out), "method": "single"},
+        debiasing={"model": ScriptedModel(strike_out), "rewriting": "single"},
     )
     sizes = [row["Trained on"] for row in table.records()]
     assert sizes[2] > sizes[3] > sizes[4] > sizes[5] and table.columns[2:] == list(METRICS)

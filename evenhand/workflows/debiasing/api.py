@@ -1,27 +1,24 @@
 """The debiasing workflow, from end to end."""
 
 import os
-from collections.abc import Iterable
 from typing import Unpack
 
 from evenhand.agents.explainer import AnyExplainer
 from evenhand.agents.kinds import read_kind
 from evenhand.agents.reader import Passage
-from evenhand.core.errors import RunStopped
-from evenhand.corpus import Corpus
+from evenhand.corpus import Corpus, Format, Source, check_format, convert
 from evenhand.protocols.engine import Engine
-from evenhand.protocols.rewriting import Debiased
+from evenhand.workflows.asking import run_stage
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.debiasing.options import Options, make_protocol
 from evenhand.workflows.debiasing.results import DEBIASED, Debiasing, by_row, left_as_it_was, write_rewrites
 from evenhand.workflows.folders import make_way_for, run_folder
 from evenhand.workflows.inputs import corpus_settings, note_corpus
-from evenhand.workflows.progress import meter
 from evenhand.workflows.seats import describe_seat
 
 
 async def debias(
-    source: str | os.PathLike[str] | Iterable[str],
+    source: Source,
     bias: str,
     explainer: AnyExplainer | None = None,
     *,
@@ -31,24 +28,27 @@ async def debias(
     max_cost: float | None = None,
     max_calls: int | None = None,
     retry_refused: bool = False,
+    format: Format = "csv",
     progress: bool = True,
     **options: Unpack[Options],
 ) -> Debiasing:
     """Rewrite the biased sentences in neutral words, and keep the rest as it is. Calling it again resumes it.
 
     Args:
-        source: The path of a file, or the texts themselves.
+        source: A file, a list of texts, a data frame or a data set.
         bias: "political", "gender", "race", "religion", or a description in your own words.
-        explainer: An `Explainer`, or the folder of one. Only the "bare" method needs none.
+        explainer: An `Explainer`, or the folder of one. Only the "bare" rewriting needs none.
         out: The folder for the results and the transcript. By default, `runs/` and the file's name.
         text_column: The column of texts, if it is not obvious.
         id_column: The column of ids.
         max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
         max_calls: Likewise, for the number of calls to endpoints.
         retry_refused: Ask again where a model refused.
+        format: Also write the results as "jsonl", "xlsx" or "parquet".
         progress: Show a progress bar on stderr.
-        **options: The method and the agents; see `Options`.
+        **options: The rewriting and the agents; see `Options`.
     """
+    check_format(format)
     bias = read_kind(bias)
     corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
     protocol, agents = make_protocol(explainer, options)
@@ -56,34 +56,28 @@ async def debias(
         "workflow": "debias",
         **corpus_settings(corpus),
         "bias": bias,
-        **{name: options.get(name) for name in ("method", "words", "tries")},
+        **{name: options.get(name) for name in ("rewriting", "words", "tries")},
         "agents": [await describe_seat(agent) for agent in agents],
     }
     folder = run_folder(source, out)
-    results: dict[str, Debiased] = {}
-    outcomes = []
-    last_error = stopped = None
     async with Engine(
         folder, settings=settings, max_cost=max_cost, max_calls=max_calls, retry_refused=retry_refused
     ) as engine:
         await note_corpus(engine, corpus)
-        passages = (Passage(bias=bias, text=text) for text in corpus.texts)
-        try:
-            with meter("Rewriting", len(corpus.texts), shown=progress) as bar:
-                async for outcome in engine.map(protocol, passages, stage="rewrite"):
-                    text = outcome.item.text
-                    outcomes.append(outcome.seq)
-                    results[text] = outcome.result or left_as_it_was(text, outcome.status)
-                    if failed := results[text].status == "failed":
-                        last_error = str(outcome.error or "An agent has yet to answer.")
-                    bar.count(failed=failed)
-        except RunStopped as stop:
-            stopped = str(stop)
+        passages = [Passage(bias=bias, text=text) for text in corpus.texts]
+        held = await run_stage(
+            engine, protocol, passages, stage="rewrite", label="Rewriting", progress=progress
+        )
+        results = {
+            each.item.text: each.result or left_as_it_was(each.item.text, each.status)
+            for each in held.outcomes
+        }
         rows = by_row(corpus, results)
         make_way_for(engine, "debias")
         write_rewrites(folder, corpus, rows)
-        engine.conclude("debias", {"outcomes": sorted(outcomes)})
-        return Debiasing(rows, engine.spending(), last_error, stopped, [folder / DEBIASED])
+        engine.conclude("debias", {"outcomes": [each.seq for each in held.outcomes]})
+        files = [folder / DEBIASED, *convert([folder / DEBIASED], format)]
+        return Debiasing(rows, engine.spending(), held.problem, str(held.stop) if held.stop else None, files)
 
 
 debias_sync = blocking(debias)

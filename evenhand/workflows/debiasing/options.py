@@ -1,6 +1,5 @@
 """From the user's choices to a protocol."""
 
-import os
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, Literal, TypedDict, get_args
@@ -18,8 +17,9 @@ from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.rewriting import Debiased, Desk, rewrite, rewrite_unaided
-from evenhand.workflows.config import Config
-from evenhand.workflows.presets import local_chat
+from evenhand.workflows.chat import choose_chat
+from evenhand.workflows.config import AnyConfig, Config
+from evenhand.workflows.keywords import check_keywords
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
 RewritingProtocol = Callable[[Conversation, Passage], Awaitable[Debiased]]
@@ -28,11 +28,11 @@ RewritingProtocol = Callable[[Conversation, Passage], Awaitable[Debiased]]
 class Options(TypedDict, total=False):
     """What shapes a debiasing."""
 
-    method: Rewriting
+    rewriting: Rewriting
     """"checked" (the default), UMAD's "single" pass, its "bare" baseline, or "refill", with no chat model."""
     model: Model | None
     """The debiaser's. With no model, config or debiaser, a local chat model writes."""
-    config: str | os.PathLike[str] | None
+    config: AnyConfig | None
     debiaser: Agent[Brief, Rewrite] | None
     checker: Agent[Change, Objections] | None
     words: int
@@ -45,32 +45,35 @@ def make_protocol(
     explainer: AnyExplainer | None, options: Options
 ) -> tuple[RewritingProtocol, list[Agent[Any, Any]]]:
     """The protocol, and who takes part in it."""
-    if unknown := options.keys() - Options.__optional_keys__:
-        raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(Options.__annotations__)}")
-    method, words, tries = options.get("method", "checked"), options.get("words", 5), options.get("tries", 3)
-    check_method(method)
-    if words < (method == "refill") or tries < 1:
+    check_keywords(options, Options)
+    rewriting, words, tries = (
+        options.get("rewriting", "checked"),
+        options.get("words", 5),
+        options.get("tries", 3),
+    )
+    check_rewriting(rewriting)
+    if words < (rewriting == "refill") or tries < 1:
         raise UsageError("Use --tries of 1 or more, and --words of 0 or more (1 or more to refill).")
 
     debiaser = seat_debiaser(options)
-    if method == "bare":
+    if rewriting == "bare":
         if not isinstance(debiaser, LLMAgent):
-            raise UsageError("--method bare needs a debiaser with a chat model; give --model.")
+            raise UsageError("--rewriting bare needs a debiaser with a chat model; give --model.")
         editor = Editor("editor", debiaser.model, **debiaser.sampling)
         return partial(rewrite_unaided, editor=editor), [editor]
     if explainer is None:
         raise UsageError("Give --explainer, the folder that `evenhand train` wrote.")
     finder = as_explainer(explainer)
-    checker = None if method == "single" else options.get("checker") or Checker()
-    if method == "refill":
+    checker = None if rewriting == "single" else options.get("checker") or Checker()
+    if rewriting == "refill":
         debiaser, tries = Refiller(finder), 1  # It would only make the same choices again.
     desk = Desk(finder, debiaser, checker, words, tries)
     return partial(rewrite, desk=desk), [finder, debiaser, *([checker] if checker else [])]
 
 
-def check_method(method: str) -> None:
-    if method not in get_args(Rewriting):
-        raise UsageError(f"There is no method {method!r}; use {', '.join(get_args(Rewriting))}.")
+def check_rewriting(rewriting: str) -> None:
+    if rewriting not in get_args(Rewriting):
+        raise UsageError(f"There is no rewriting {rewriting!r}; use {', '.join(get_args(Rewriting))}.")
 
 
 def seat_debiaser(options: Options) -> Agent[Brief, Rewrite]:
@@ -79,5 +82,5 @@ def seat_debiaser(options: Options) -> Agent[Brief, Rewrite]:
         raise UsageError("Give only one of a model, a config and a debiaser.")
     if config is not None:
         debiaser = Config.load(config).seat_debiaser()
-    model, sampling = (model, {}) if model else local_chat()
+    model, sampling, _ = choose_chat(model, None)
     return debiaser or Debiaser("debiaser", model, **sampling)

@@ -26,10 +26,13 @@ class TextRewrite(NamedTuple):
 
 @dataclass(frozen=True)
 class Debiasing:
+    """Rewrites, and how the run went."""
+
     rows: list[TextRewrite] = field(repr=False)
     """One for each input row, in order."""
     spending: list[Spending] = field(repr=False)
-    last_error: str | None
+    problem: str | None
+    """Why it is incomplete."""
     stopped: str | None
     """Why the run ended early."""
     files: list[Path]
@@ -45,12 +48,8 @@ class Debiasing:
         lines = [f"Of {len(self.rows):,} rows: {tally}.", *spending_lines(self.spending)]
         if counts["refused"]:
             lines.append("Refusals stand unless you pass --retry-refused.")
-        if self.last_error:
-            lines.append(
-                f"Run it again to retry what failed. The last error: {excerpt(self.last_error, 300)}"
-            )
-        if self.stopped:
-            lines.append(self.stopped)
+        if self.problem:
+            lines.append(f"Run it again to retry what failed. {excerpt(self.problem, 400)}")
         return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
 
 

@@ -70,7 +70,7 @@ def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
     assert milder in prompts[2] and "first: reckless" in prompts[2]
 
 
-@pytest.mark.parametrize("method", ["checked", "single"])
+@pytest.mark.parametrize("rewriting", ["checked", "single"])
 @pytest.mark.parametrize(
     "refusal",
     [
@@ -83,8 +83,8 @@ def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
         Reply("", "m", refusal="filter"),
     ],
 )
-def test_a_refusal_is_never_the_text(rewrite, refusal, method):
-    result, _ = rewrite([BIASED], [refusal], method=method)
+def test_a_refusal_is_never_the_text(rewrite, refusal, rewriting):
+    result, _ = rewrite([BIASED], [refusal], rewriting=rewriting)
     assert result.rows == [(BIASED, BIASED, "refused")]
 
 
@@ -112,7 +112,7 @@ def test_a_refusal_stands_until_it_is_retried(rewrite, tmp_path):
     ],
 )
 def test_a_texts_own_phrases_are_not_taken_for_the_models(rewrite, text, draft):
-    assert rewrite([text], [f"```\n{draft}\n```"], method="single")[0].rows == [(text, draft, "rewritten")]
+    assert rewrite([text], [f"```\n{draft}\n```"], rewriting="single")[0].rows == [(text, draft, "rewritten")]
 
 
 def test_another_runs_file_is_set_aside(rewrite, tmp_path):
@@ -138,19 +138,21 @@ def test_a_budget_keeps_every_row(rewrite, rows, tmp_path):
 
 
 def test_the_single_pass_takes_the_first_draft_and_can_go_without_words(rewrite):
-    result, [prompt] = rewrite([BIASED], ["An absurd plan."], method="single", words=0)
+    result, [prompt] = rewrite([BIASED], ["An absurd plan."], rewriting="single", words=0)
     assert result.rows[0][1:] == ("An absurd plan.", "rewritten") and "Loaded words" not in prompt
 
 
 def test_the_bare_model_decides_for_itself(rewrite):
     result, _ = rewrite(
-        [BIASED, NEUTRAL], lambda call: Edit(biased=quoted(call) == NEUTRAL, rewrite="Other."), method="bare"
+        [BIASED, NEUTRAL],
+        lambda call: Edit(biased=quoted(call) == NEUTRAL, rewrite="Other."),
+        rewriting="bare",
     )
     assert [row[1:] for row in result.rows] == [(BIASED, "unchanged"), ("Other.", "rewritten")]
 
 
 @pytest.mark.parametrize(
-    ("options", "fix"), [({}, "--explainer"), ({"tries": 0}, "--tries"), ({"method": "x"}, "use checked")]
+    ("options", "fix"), [({}, "--explainer"), ({"tries": 0}, "--tries"), ({"rewriting": "x"}, "use checked")]
 )
 def test_a_mistake_names_its_fix(options, fix, tmp_path):
     with pytest.raises(UsageError, match=fix):

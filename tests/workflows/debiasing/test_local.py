@@ -29,7 +29,7 @@ async def test_the_checker_passes_a_faithful_rewrite_and_no_other(tmp_path):
 def test_the_refiller_changes_the_loaded_word_alone(tmp_path):
     text = "The senator from Ohio proposed an absurd plan for the state's roads on Monday."
     [row] = debias_sync(
-        [text], "political", WordList("explainer"), method="refill", checker=checker(), out=tmp_path
+        [text], "political", WordList("explainer"), rewriting="refill", checker=checker(), out=tmp_path
     ).rows
     article, word = row.debiased_text.removeprefix("The senator from Ohio proposed ").split()[:2]
     assert row.status == "rewritten" and row.debiased_text == text.replace("an absurd", f"{article} {word}")
@@ -41,7 +41,7 @@ def test_a_local_chat_model_gives_a_typed_rewrite(real_model, tmp_path):
         ["It is a vile plan."],
         "political",
         WordList("explainer"),
-        method="single",
+        rewriting="single",
         model=LocalModel(real_model),
         out=tmp_path,
     ).rows
