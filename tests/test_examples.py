@@ -1,9 +1,13 @@
 import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from evenhand.testing import FakeProvider
+import pytest
+
+from evenhand.testing import FakeProvider, PlantedOrder
 
 ROOT = Path(__file__).parents[1]
 SKEPTICS = ROOT / "examples" / "skeptics.py"
@@ -30,3 +34,52 @@ def test_mypy_catches_a_request_of_the_wrong_type(tmp_path):
     errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()[:-1]
     assert any("ask_all" in error or "List item" in error for error in errors)
     assert all("wrong.py" in error for error in errors)
+
+
+def example(folder, *command):
+    return subprocess.run(
+        [sys.executable, *command], cwd=folder, capture_output=True, text=True, check=True
+    ).stdout
+
+
+@pytest.fixture
+def examples(tmp_path):
+    return shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+
+
+@pytest.fixture
+def provider():
+    """Finds every second sentence of the sample biased."""
+    texts = (ROOT / "examples" / "sentences.csv").read_text().splitlines()[1:]
+    with FakeProvider(
+        PlantedOrder({text: number % 2 * 2 - 1 for number, text in enumerate(texts)})
+    ) as provider:
+        yield provider
+
+
+@pytest.mark.models
+def test_a_mixed_panel_from_a_config(examples, provider, cli, rows):
+    config = examples / "mixed_panel.toml"
+    config.write_text(config.read_text().replace("http://localhost:8000/v1", provider.url))
+    [command] = re.findall(r"evenhand (annotate .*)", config.read_text())
+    assert cli(*command.split()).exit_code == 0
+    plain, loaded, *_ = rows("runs/sentences/scores.csv")
+    assert all(
+        float(plain[f"bias_score_{name}"]) < float(loaded[f"bias_score_{name}"])
+        for name in ("chat", "reader")
+    )
+
+
+def test_ranking_by_politeness(examples):
+    class Length(dict):
+        __missing__ = staticmethod(len)
+
+    with FakeProvider(PlantedOrder(Length())) as provider:
+        ranking = example(examples, "politeness.py", "m", provider.url).splitlines()
+    assert "Could you please" in ranking[0] and "Now." in ranking[-1]
+    assert not any("bias" in json.dumps(request["messages"]) for request in provider.requests)
+
+
+def test_an_autogen_agent_in_a_seat_and_its_run_in_pandas(examples, provider):
+    assert "guest: 16 votes" in example(examples, "autogen_seat.py", "m", provider.url)
+    assert "differed in 0 of 16 conversations" in example(examples, "audit_with_pandas.py", "runs/autogen")
