@@ -1,16 +1,20 @@
 """The code in the docs runs as written."""
 
 import re
+import runpy
+import shlex
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from evenhand import Transcript, annotate_sync
+from evenhand.cli import app
 from evenhand.testing import FakeProvider, PlantedOrder, ScriptedModel
 from evenhand.workflows.config import Config
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "examples" / "README.md"])
 PLANTED = PlantedOrder.normal(12)
 
 
@@ -47,3 +51,19 @@ def test_sql(code, tmp_path):
 def test_links(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("code", [block for block in blocks("sh") if "evenhand " in block.values[0]])
+def test_commands_parse(code):
+    """tests/test_guide.py runs those of the study guide in full."""
+    for line in re.findall(r"^(?:\S*/)?evenhand (.*)", code, re.MULTILINE):
+        command, words = get_command(app), shlex.split(line, comments=True)
+        while hasattr(command, "commands"):
+            command = command.commands[words.pop(0)]
+        assert command.make_context("evenhand", words[: words.index(">")] if ">" in words else words).params
+
+
+def test_the_reference_is_up_to_date():
+    folder = ROOT / "docs" / "reference"
+    for name, page in runpy.run_path(str(folder / "build.py"))["PAGES"].items():
+        assert (folder / name).read_text(encoding="utf-8") == page(), "Run `make docs`."
