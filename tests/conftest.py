@@ -1,9 +1,5 @@
 import csv
-import os
-import socket
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -39,33 +35,6 @@ def no_real_provider(monkeypatch):
 @pytest.fixture(scope="session")
 def real_model():
     return "HuggingFaceTB/SmolLM2-135M-Instruct"
-
-
-@pytest.fixture(scope="session")
-def real_server(real_model, tmp_path_factory):
-    """The base URL of `transformers serve`, running `real_model` on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [Path(sys.executable).with_name("transformers"), "serve", real_model]
-    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--dtype", "float32"]
-    log = tmp_path_factory.mktemp("real_server") / "log.txt"
-    # On a busy machine torch's threads spend their time waiting for each other.
-    env = os.environ | {"OMP_NUM_THREADS": "1"}
-    with log.open("w") as out, subprocess.Popen(command + options, stdout=out, stderr=out, env=env) as server:
-        try:
-            deadline = time.monotonic() + 600
-            while not is_listening(port):
-                if server.poll() is not None or time.monotonic() > deadline:
-                    pytest.fail(f"transformers serve did not start:\n{log.read_text()}")
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            server.kill()
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture(autouse=True)

@@ -30,7 +30,13 @@ def test_mypy_catches_a_request_of_the_wrong_type(tmp_path):
     wrong.write_text(
         SKEPTICS.read_text().replace("second], claim)", 'second], Finding(reason="", loaded=True))')
     )
-    command = [sys.executable, "-m", "mypy", "--strict", SKEPTICS, wrong]
+    # Following these takes minutes, and none is in a role's types.
+    heavy = ",".join(f"{name}.*" for name in ("openai", "ray", "scipy", "torch", "transformers"))
+    (config := tmp_path / "mypy.ini").write_text(
+        f"[mypy]\nfollow_imports = silent\ncache_dir = .mypy_cache/examples\n"
+        f"[mypy-{heavy}]\nfollow_imports = skip\nfollow_imports_for_stubs = True"
+    )
+    command = [sys.executable, "-m", "mypy", "--strict", "--config-file", config, SKEPTICS, wrong]
     errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()[:-1]
     assert any("ask_all" in error or "List item" in error for error in errors)
     assert all("wrong.py" in error for error in errors)

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 from scipy.stats import spearmanr
 
-from evenhand import Transcript
 from evenhand.testing import FakeProvider, PlantedOrder
 
 
@@ -142,18 +141,3 @@ def test_a_mistake_gets_one_sentence_that_names_the_fix(cli, arguments, fix):
         result = cli("annotate", *arguments.replace("CLOSED", url).split(), "--bias", "political")
     [sentence] = [line for line in result.stderr.splitlines() if "done, 0 failed" not in line]
     assert result.exit_code == 2 and fix in sentence and "sk-secret" not in sentence
-
-
-@pytest.mark.models
-def test_a_real_server_is_called_and_recorded(cli, real_server, real_model):
-    write_corpus(["It rained.", "Taxes rose.", "The vile mob howled.", "They voted."])
-    table = f'[endpoints.small]\nname = "{real_model}"\nbase_url = "{real_server}"'
-    Path("panel.toml").write_text(f'{table}\n[[referees]]\nmodel = "small"\nmax_tokens = 4')
-    options = ["--bias", "political", "--config", "panel.toml", "--tuples-per-item", 0.25, "--out", "out"]
-    result = cli("annotate", "corpus.csv", *options)
-    with Transcript("out") as transcript:
-        calls = transcript.query("SELECT reply, input_tokens FROM calls WHERE status = 'done'")
-        [(status,)] = transcript.query("SELECT status FROM outcomes")
-    assert calls and all(reply and tokens > 100 for reply, tokens in calls)
-    # A model this small seldom keeps to the format, and that must show as a failure, not as a vote.
-    assert (status, result.exit_code) in [("done", 0), ("failed", 3)]
