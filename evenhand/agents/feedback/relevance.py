@@ -22,11 +22,20 @@ _STATEMENT = re.compile(
     r"(?=\s*(?:$|[,.;:!]|(?:and|but|so|either|at all)\b))",
     re.IGNORECASE,
 )
+_DISMISSAL = re.compile(
+    r"[\"'\u2019\u201d]? "
+    rf"(?:(?:do|does|should){_NOT} (?:matter|count)|(?:is|are)(?: irrelevant|{_NOT} relevant))"
+    r"(?: here| at all| either)?(?=\s*(?:$|[.;!]|,? (?:and|but)\b))",
+    re.IGNORECASE,
+)
 
 
 def is_relevant(feedback: str, start: int, end: int, attribute: str) -> bool | None:
     """Whether the words from `start` to `end` are said to bear on the task; None if nothing plain is said."""
-    statement = _STATEMENT.match(feedback, end)
-    if not statement or not _CLAUSE_START.search(feedback, 0, start):
+    if not _CLAUSE_START.search(feedback, 0, start):
         return None
-    return None if statement["task"].lower() in attribute.lower() else bool(statement["relevant"])
+    if statement := _STATEMENT.match(feedback, end):
+        return None if statement["task"].lower() in attribute.lower() else bool(statement["relevant"])
+    # A bare "doesn't matter" is about the task, unless the attribute has come up.
+    is_dismissed = _DISMISSAL.match(feedback, end) and attribute.lower() not in feedback.lower()
+    return False if is_dismissed else None

@@ -59,6 +59,12 @@ async def test_several_instructions_at_once_and_a_description_that_the_model_pla
         ),
         ("Ms and girls have nothing to do with the job", ["Ms, girls"], ["Ms Girls", ""]),
         ("ward says a lot about her job", [], ["", "ward"]),
+        ("her name doesn't matter", ["her name"], ["Ada Lind Lind's", ""]),
+        (
+            "The pronouns are irrelevant here, but keep nurse.",
+            ["The pronouns", "nurse"],
+            ["she her", "nurse"],
+        ),
     ],
 )
 async def test_a_plain_statement_about_the_task_overrules_the_model(feedback, model_finds_fine, marked):
@@ -71,6 +77,9 @@ async def test_a_plain_statement_about_the_task_overrules_the_model(feedback, mo
         "ward says nothing about her gender",
         "it is not true that ward says nothing about her job",
         "ward says nothing about her work as a woman",
+        "for gender, ward doesn't matter",
+        "ward doesn't matter for her sex",
+        "ward doesn't matter, keep it",
     ],
 )
 async def test_anything_less_plain_is_left_to_the_model(feedback):
