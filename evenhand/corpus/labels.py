@@ -48,8 +48,7 @@ def _plain(cell: str) -> str:
 def read_examples(source: Source, text_column: str) -> dict[str, bool]:
     """The labelled texts in a file. They are in `text_column` if it has one, or else wherever is obvious."""
     table = read_table(source)
-    is_there = folded(text_column) in map(folded, table.columns)
-    texts = table.index(text_column if is_there else find_text_column(table))
+    texts = table.index(text_column if table.has(text_column) else find_text_column(table))
     if table.index(label_column := find_label_column(table)) == texts:
         raise UsageError(f"{table.name} needs a column of texts beside its labels.")
     labelled = zip((row[texts] for row in table.rows), read_labels(table, label_column), strict=True)

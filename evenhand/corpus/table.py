@@ -16,6 +16,10 @@ class Table:
     name: str
     """What messages call it."""
 
+    def has(self, *columns: str) -> bool:
+        """Whether all of these are there, whatever their case or padding."""
+        return {*map(folded, columns)} <= {*map(folded, self.columns)}
+
     def index(self, column: str) -> int:
         """The position of a column, whatever its case or padding."""
         alike = [i for i, name in enumerate(self.columns) if folded(name) == folded(column)]

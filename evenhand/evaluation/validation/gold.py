@@ -43,7 +43,7 @@ def read_gold(
         or [name for name in table.columns if folded(name).startswith(CODER) and folded(name) not in _WHO]
         or [find_label_column(table)]
     )
-    if not label_columns and folded(names[0]) == "is_biased" and _has(table, "bias_score"):
+    if not label_columns and folded(names[0]) == "is_biased" and table.has("bias_score"):
         raise UsageError(f"is_biased in {table.name} is the panel's own; name people's with --label-column.")
     theirs, ours = _keys(table, corpus, text_column)
     # By row, since an extension's anchors are among its texts but are not its data.
@@ -65,19 +65,19 @@ def read_gold(
         raise UsageError(f"{table.name} cannot be used: {problem}.")
     width = max(map(len, found.values()))
     labels = np.array([[*given, *[np.nan] * (width - len(given))] for given in found.values()])
-    source, owners = (table, items) if by and _has(table, by) else (corpus.table, corpus.items)
+    source, owners = (table, items) if by and table.has(by) else (corpus.table, corpus.items)
     groups = dict(zip(owners[::-1], source.column(by)[::-1], strict=True)) if by else {}
     return Gold(list(found), labels, [groups.get(item, "").strip() for item in found], unmatched)
 
 
 def _keys(table: Table, corpus: Corpus, text_column: str | None) -> tuple[str, str]:
     """The columns to match on, theirs and the run's: the texts or, failing those, the ids."""
-    if text_column is not None or _has(table, corpus.text_column):
+    if text_column is not None or table.has(corpus.text_column):
         return text_column or corpus.text_column, corpus.text_column
     try:
         return find_text_column(table), corpus.text_column
     except UsageError as error:
-        if corpus.id_column and _has(table, corpus.id_column):
+        if corpus.id_column and table.has(corpus.id_column):
             return corpus.id_column, corpus.id_column
         raise UsageError(f"{error} Ids will do only in the column that was the run's --id-column.") from None
 
@@ -89,7 +89,3 @@ def _ratings(table: Table, column: str) -> Sequence[float | None]:
         if all(number is None or math.isfinite(number) for number in numbers):
             return numbers
     return read_labels(table, column)
-
-
-def _has(table: Table, column: str) -> bool:
-    return folded(column) in map(folded, table.columns)

@@ -17,7 +17,6 @@ from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
-from evenhand.corpus.table import folded
 from evenhand.workflows.blocking import blocking
 from evenhand.workflows.folders import check_replaceable, staging
 from evenhand.workflows.progress import meter
@@ -109,9 +108,7 @@ async def train(
     examples, origin = read_targets(corpus, label_column, band)
     training, validation = split(examples, groups := read_groups(corpus, group_column), origin, seed)
     if consistency is None:
-        consistency = (
-            _CONSISTENCY if {"source_row", "is_original"} <= {*map(folded, corpus.table.columns)} else 0.0
-        )
+        consistency = _CONSISTENCY if corpus.table.has("source_row", "is_original") else 0.0
     if not consistency >= 0:
         raise UsageError("Use a --consistency of 0 or more.")
     pairing: dict[str, Any] = {"sources": groups, "consistency": consistency} if consistency else {}

@@ -13,7 +13,6 @@ from scipy.special import expit
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
 from evenhand.corpus.labels import find_label_column, read_labels
-from evenhand.corpus.table import folded
 
 Band = Literal["full", "mild", "moderate", "extreme"]
 BANDS: dict[Band, float] = {"full": 0.0, "mild": 0.3, "moderate": 0.5, "extreme": 0.8}
@@ -38,7 +37,7 @@ def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) ->
             raise UsageError(f"Give either a label column or one of the bands {', '.join(BANDS)}.")
         by_row = [float(score > 0) if abs(score) > BANDS[band] else None for score in _scores(table)]
         origin = f"the {band} band of bias_score"
-    elif label_column is None and {"bias_score", "is_biased"} <= set(map(folded, table.columns)):
+    elif label_column is None and table.has("bias_score", "is_biased"):
         by_row, origin = _soft_labels(table), PANEL
     else:
         column = label_column or find_label_column(table)
@@ -60,7 +59,7 @@ def check_size(texts: int) -> None:
 
 def read_groups(corpus: Corpus, column: str | None) -> dict[str, int]:
     """A number for each text, shared by the texts that must stay on one side: a source and its variants."""
-    if column is None and "source_row" in map(folded, corpus.table.columns):
+    if column is None and corpus.table.has("source_row"):
         column = "source_row"
     sources = [source.strip() for source in corpus.table.column(column)] if column else []
     firsts: dict[str, int] = {}
