@@ -61,7 +61,7 @@ def conclude(
         else None,
     )
     if make_way(engine.folder, summary):
-        write_outputs(engine.folder, corpus, scores, plan.scorer, ledger, summary)
+        write_outputs(engine.folder, corpus, scores, by_referee, ledger, summary, is_split=plan.is_split)
         sources = {
             "outcomes": list(filter(None, ledger.outcome_by_number)),
             "solo": sorted(ledger.solo_outcomes),

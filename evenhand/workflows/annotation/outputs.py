@@ -15,9 +15,7 @@ from evenhand.workflows import folders
 from evenhand.workflows.annotation.documents import write_documents
 from evenhand.workflows.annotation.ledger import Ledger
 from evenhand.workflows.annotation.results import TextScore
-from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.annotation.summary import Summary
-from evenhand.workflows.annotation.trust import measure_each
 from evenhand.workflows.scoring import write_judgements
 
 SCORES, JUDGEMENTS, REPORT, DOCUMENTS = OUTPUTS = folders.OUTPUTS["annotate"]
@@ -54,15 +52,17 @@ def write_outputs(
     folder: Path,
     corpus: Corpus,
     scores: Sequence[TextScore],
-    scorer: Scorer,
+    by_referee: Mapping[str, Floats],
     ledger: Ledger,
     summary: Summary,
+    *,
+    is_split: bool,
 ) -> None:
     # The report goes first, since it tells the next run whose files these are.
     with replacing(folder / REPORT) as stream:
         stream.write(summary.model_dump_json(indent=2) + "\n")
-    write_scores(folder / SCORES, corpus, scores, measure_each(scorer, ledger))
-    if scorer.is_split:
+    write_scores(folder / SCORES, corpus, scores, by_referee)
+    if is_split:
         write_documents(folder / DOCUMENTS, corpus, scores)
     write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
 

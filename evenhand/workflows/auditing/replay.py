@@ -18,6 +18,7 @@ from evenhand.transcript import Event, Transcript
 from evenhand.transcript.integrity import Verification, verify
 from evenhand.workflows.annotation.conclusion import score_rows
 from evenhand.workflows.annotation.outputs import write_outputs
+from evenhand.workflows.annotation.trust import measure_each
 from evenhand.workflows.auditing.recorded import (
     RecordedRun,
     read_conclusion,
@@ -77,8 +78,12 @@ def _annotation(
 ) -> None:
     study = Study.concluded(transcript, run, corpus, conclusion)
     assert study.summary is not None
+    scores, by_referee = (
+        score_rows(corpus, study.measured, study.cut),
+        measure_each(study.scorer, study.ledger),
+    )
     write_outputs(
-        out, corpus, score_rows(corpus, study.measured, study.cut), study.scorer, study.ledger, study.summary
+        out, corpus, scores, by_referee, study.ledger, study.summary, is_split=study.scorer.is_split
     )
 
 
