@@ -45,9 +45,13 @@ class Predictions:
     before: Standing | None
     """Without the rules, if the file has labels."""
     after: Standing | None
-    complete: bool
     problem: str | None
+    """Why it is incomplete."""
     files: list[Path]
+
+    @property
+    def complete(self) -> bool:
+        return self.problem is None
 
     def __str__(self) -> str:
         changed = sum(each.label != each.before for each in self.results.values())
@@ -111,13 +115,11 @@ async def predict_fair(
         _standing([getattr(row, which) if row else "" for row in rows], labels, groups)
         for which in ("before", "label")
     )
-    complete = not (held.stop or held.unfinished)
     return Predictions(
         results,
         {rule: fired[rule.instruction] for rule in rules},
         before,
         after,
-        complete,
         held.problem,
         [path, *convert([path], format)],
     )
