@@ -1,4 +1,4 @@
-"""UMAD's tables 2 and 3 and its figure 3: how well each rewriting rewrites."""
+"""UMAD's tables 2 and 3 and its figure 3: how well each way of rewriting does."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
