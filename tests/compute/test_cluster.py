@@ -18,11 +18,32 @@ from evenhand.testing.cluster import LoopbackCluster
 
 pytest.importorskip("ray")
 
+WORDINGS = 12
+"""Enough that reading is still under way when a node is killed."""
+
 
 @pytest.fixture(scope="module")
 def cluster():
     with LoopbackCluster() as cluster:
         yield cluster
+
+
+@pytest.fixture
+def panel(tiny_bert, tmp_path):
+    """One reader with random weights. A trained one gives near ties, which rounding alone would order."""
+    import torch
+    from transformers import BertConfig, BertForSequenceClassification
+
+    reader = shutil.copytree(tiny_bert, tmp_path / "reader")
+    labels = {0: "not_entailment", 1: "entailment"}
+    config = BertConfig.from_pretrained(reader, initializer_range=0.3, id2label=labels)
+    torch.manual_seed(0)
+    BertForSequenceClassification(config).save_pretrained(reader)
+    wordings = ", ".join(f'{{ answers = ["{"plan " * count}"] }}' for count in range(1, WORDINGS + 1))
+    (path := tmp_path / "panel.toml").write_text(
+        f'[local.a]\nname = "{reader}"\n[[referees]]\nmodel = "a"\nwordings = [{wordings}]\n[ray]\ncpus = 1'
+    )
+    return path
 
 
 def start(cluster, *command, **env):
@@ -38,6 +59,11 @@ def calls(folder):
     return 0, 0
 
 
+def readings(folder):
+    with Transcript(folder) as transcript:
+        return {key: float(reply) for key, reply in transcript.query("SELECT key, reply FROM calls")}
+
+
 def test_a_wrong_token_is_turned_away(cluster, labelled, trained, tmp_path):
     run = start(
         cluster, "explain", labelled, "--explainer", trained, "--out", tmp_path, RAY_AUTH_TOKEN="wrong"
@@ -45,9 +71,7 @@ def test_a_wrong_token_is_turned_away(cluster, labelled, trained, tmp_path):
     assert "RAY_AUTH_TOKEN" in run.communicate(timeout=300)[1] and run.returncode == 2
 
 
-def test_explaining_and_reading_match_one_process_though_a_node_dies(
-    cluster, labelled, trained, tmp_path, rows
-):
+def test_explanations_match_one_process(cluster, labelled, trained, tmp_path):
     run = start(cluster, "explain", labelled, "--explainer", trained, "--out", tmp_path)
     assert run.communicate(timeout=300) and run.returncode == 0
     remote = [
@@ -56,35 +80,19 @@ def test_explaining_and_reading_match_one_process_though_a_node_dies(
     local = explain_sync(labelled, trained, out=tmp_path / "local", progress=False)
     assert remote == pytest.approx([each.probability for _, each in local.rows], abs=2e-4)
 
-    reader = shutil.copytree(trained, tmp_path / "reader")  # With these labels, it passes for an NLI model.
-    config = json.loads((reader / "config.json").read_text())
-    config |= {
-        "id2label": {0: "not_entailment", 1: "entailment"},
-        "label2id": {"not_entailment": 0, "entailment": 1},
-    }
-    (reader / "config.json").write_text(json.dumps(config))
-    wordings = ", ".join(f'{{ answers = ["{"plan " * count}"] }}' for count in range(1, 13))
-    (panel := tmp_path / "panel.toml").write_text(
-        f'[local.a]\nname = "{reader}"\n[[referees]]\nmodel = "a"\nwordings = [{wordings}]\n[ray]\ncpus = 1'
-    )
-    options = [
-        "--config",
-        panel,
-        "--protocol",
-        "direct",
-        "--expected-share",
-        "0.5",
-        "--out",
-        out := tmp_path / "ray",
-    ]
+
+def test_scores_match_one_process_though_a_node_dies(cluster, labelled, panel, tmp_path, rows):
+    out, total = tmp_path / "ray", len(rows(labelled)) * WORDINGS
+    options = ["--config", panel, "--protocol", "direct", "--expected-share", "0.5", "--out", out]
     run = start(cluster, "annotate", labelled, "--bias", "political", *options)
-    while calls(out)[0] < 180 * 12 // 3 and run.poll() is None:
+    while calls(out)[0] < total // 3 and run.poll() is None:
         time.sleep(0.01)
     cluster.kill_node()
     at_death = calls(out)[0]
     said = run.communicate(timeout=300)[1]
-    assert run.returncode == 0 and at_death < 180 * 12, said
-    assert calls(out) == (180 * 12, 180 * 12)
+    assert run.returncode == 0 and at_death < total, said
+    assert calls(out) == (total, total)
+
     alone = annotate_sync(
         labelled,
         "political",
@@ -94,6 +102,8 @@ def test_explaining_and_reading_match_one_process_though_a_node_dies(
         out=tmp_path / "alone",
         progress=False,
     )
+    # Readings are kept to four decimals, and the last may depend on what else was in the batch.
+    assert readings(out) == pytest.approx(readings(tmp_path / "alone"), abs=2e-4)
     scores = (
         [float(row["bias_score"]) for row in rows(out / "scores.csv")],
         [each.bias_score for each in alone.scores],

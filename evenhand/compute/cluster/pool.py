@@ -37,7 +37,7 @@ class _Waiter:
 
 
 class Cluster:
-    """Within its `with` block, local models and explainers run on Ray. Their answers are the same.
+    """Within its `with` block, local models and explainers run on Ray.
 
     Args:
         address: The head node's HOST:PORT, "auto" to find a running cluster, or "local" to start one.
