@@ -1,10 +1,11 @@
 import io
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from evenhand.corpus import read_table, write_csv, write_table
+from evenhand.corpus.layout import names_texts
 
 AWKWARD = st.text("'\"=+-@\t\r\n\0,;|# 1.ea") | st.text(st.characters(codec="utf-8"))
 
@@ -15,12 +16,20 @@ def test_formulas_are_defused_and_numbers_are_not():
     assert stream.getvalue() == "a,b,c\n'=1+1,-0.5,\n'-2+3,''@x,'tis\n"
 
 
-@settings(deadline=None, database=None, max_examples=50)
-@given(texts=st.lists(AWKWARD, max_size=20), extra=st.sampled_from([[], ["x"]]))
-def test_every_string_comes_back(tmp_path_factory, texts, extra):
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(
+    texts=st.lists(AWKWARD, max_size=20),
+    header=st.sampled_from(["text", "quote"]),
+    extra=st.sampled_from([[], ["x"]]),
+)
+@example(texts=["TEXT", "a"], header="text", extra=[])
+@example(texts=["TEXT", "a"], header="quote", extra=["x"])
+def test_every_string_comes_back(tmp_path_factory, texts, header, extra):
+    # In a lone column, "quote" above "text" cannot be told from a title above the header.
+    assume(extra or header == "text" or not names_texts(texts))
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     rows = [[text, *extra] for text in texts]
-    write_table(path, ["quote", *extra], rows)
+    write_table(path, [header, *extra], rows)
     assert read_table(path).rows == rows
 
 
