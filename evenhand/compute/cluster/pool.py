@@ -118,17 +118,15 @@ class Cluster:
             self._changed.notify()
 
     def _feed(self, number: int) -> None:
-        actor, lost = (
-            self._actors[number],
-            (self._ray.exceptions.RayActorError, self._ray.exceptions.OutOfMemoryError),
-        )
+        actor = self._actors[number]
+        lost = (self._ray.exceptions.RayActorError, self._ray.exceptions.OutOfMemoryError)
         while not self._closed.is_set():
             batch: list[_Waiter] = []
             try:
-                theirs = self._get(actor.version.remote())
+                ours, theirs = version("evenhand"), self._get(actor.version.remote())
                 self._ready.add(number)
                 while batch := self._take():
-                    if theirs != version("evenhand"):
+                    if theirs != ours:
                         raise UsageError(f"A worker has Evenhand {theirs}; install the same on every node.")
                     results = self._get(
                         actor.run.remote(self._pack(batch[0].remote), [each.item for each in batch])
@@ -137,20 +135,19 @@ class Cluster:
             except lost as error:
                 self._ready.discard(number)
                 if getattr(error, "actor_init_failed", False):
-                    _settle(
-                        batch := batch or self._take(),
-                        [UsageError("A worker cannot start; install Evenhand on every node.")] * len(batch),
-                    )
+                    self._fail(batch, UsageError("A worker cannot start; install Evenhand on every node."))
                 else:
                     self._put_back(batch)
                     self._closed.wait(0.5)  # Ray restarts it wherever there is room.
+            except UsageError as error:
+                self._fail(batch, error)
             except Exception as error:
-                stop = (
-                    error
-                    if isinstance(error, UsageError)
-                    else RunStopped(f"Ray failed ({error!r}); run it again.")
-                )
-                _settle(batch := batch or self._take(), [stop] * len(batch))
+                self._fail(batch, RunStopped(f"Ray failed ({error!r}); run it again."))
+
+    def _fail(self, batch: list[_Waiter], error: Exception) -> None:
+        """With no batch in hand, the next one gets the error, so that someone hears of it."""
+        batch = batch or self._take()
+        _settle(batch, [error] * len(batch))
 
     def _get(self, reference: Any) -> Any:
         """Not `ray.get`, in which a thread cannot be left when Ray shuts down."""
