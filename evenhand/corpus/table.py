@@ -36,7 +36,7 @@ class Table:
 
 
 def folded(column: str) -> str:
-    """The form in which column names are compared."""
+    """The form in which column names, and the names of groups, are compared."""
     return column.strip().casefold()
 
 

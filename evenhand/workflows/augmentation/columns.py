@@ -52,7 +52,7 @@ class Protected:
         together: dict[str, Counter[tuple[str, str]]] = {}
         spellings: dict[str, str] = {}
         for row, item in zip(corpus.table.rows, corpus.items, strict=True):
-            value = spellings.setdefault(_plain(row[index]), row[index].strip())
+            value = spellings.setdefault(folded(row[index]), row[index].strip())
             for slot in slots[item] if item is not None and value else ():
                 first = slot.keywords[0]
                 if first.subcategory != UNKNOWN:
@@ -84,13 +84,9 @@ class Protected:
         ]
 
     def value(self, old: str, variant: Variant) -> str:
-        own = {name for name, value in self.values.items() if _plain(value) == _plain(old)}
+        own = {name for name, value in self.values.items() if folded(value) == folded(old)}
         moved = (s for s in variant.swaps if s.category == self.category and s.old_subcategory in own)
         return next((self.values[swap.new_subcategory] for swap in moved), old)
-
-
-def _plain(value: str) -> str:
-    return value.strip().casefold()
 
 
 def _match(together: Counter[tuple[str, str]]) -> tuple[dict[str, str], int]:
