@@ -63,7 +63,7 @@ class Predictions:
             if not math.isnan(after):
                 lines.append(f"{name}: {after:.3f}" + f" ({before:.3f} before the rules)" * bool(self.fired))
         if not self.complete:
-            lines.append(f"Incomplete; run it again to go on. {self.problem or ''}".rstrip())
+            lines.append(f"Incomplete; run it again to go on. {self.problem}")
         return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
 
 
