@@ -9,7 +9,7 @@ from statistics import fmean
 from scipy.stats import spearmanr
 
 from evenhand import ComparingReferee, LLMJudge, Panel, annotate
-from evenhand.evaluation.tables import Cell, Results
+from evenhand.analysis.tables import Cell, Results
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 DEFAULT = 2

@@ -12,11 +12,11 @@ import torch
 import transformers
 
 from evenhand import Conversation, Engine, Passage, Reader, Reading
+from evenhand.analysis.metrics import auc
+from evenhand.analysis.tables import Cell, Results
+from evenhand.config.presets import local_panel
 from evenhand.evaluation.datasets import babe
-from evenhand.evaluation.metrics import auc
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.scaling.ranks import percentiles
-from evenhand.workflows.presets import local_panel
 
 WARM_UP = Passage(bias="political", text="This loads the weights, which is not timed.")
 

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from evenhand.evaluation.tables import Cell, Results
+from evenhand.analysis.tables import Cell, Results
 from evenhand.scaling import Judgements, adaptive_round, design_tuples, fit_likelihood, score_items
 from evenhand.scaling.ranks import spearman
 from evenhand.testing.simulation import simulate_votes, true_scores

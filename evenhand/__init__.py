@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from evenhand.agents.autogen import AutoGenAgent
     from evenhand.agents.base import Agent
-    from evenhand.agents.checker import Checker, Objections
-    from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
     from evenhand.agents.explainer import Explainer, Text
     from evenhand.agents.feedback.marker import Instruction
     from evenhand.agents.feedback.parser import FeedbackParser
-    from evenhand.agents.judge import Hearing, LLMJudge, RuleJudge, Ruling
     from evenhand.agents.llm import LLMAgent
-    from evenhand.agents.matcher import Change
-    from evenhand.agents.reader import Passage, Reader, Reading, ReadingReferee, Wording
-    from evenhand.agents.referee import ComparingReferee, Lineup, Rebuttal, Vote, quote
+    from evenhand.agents.panel.judge import Hearing, LLMJudge, RuleJudge, Ruling
+    from evenhand.agents.panel.reader import Passage, Reader, Reading, ReadingReferee, Wording
+    from evenhand.agents.panel.referee import ComparingReferee, Lineup, Rebuttal, Vote, quote
+    from evenhand.agents.rewriting.checker import Checker, Objections
+    from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
+    from evenhand.agents.rewriting.matcher import Change
+    from evenhand.analysis.validation import Validation, export_for_coding, validate
+    from evenhand.audit import Audit
     from evenhand.compute.cluster import Cluster
     from evenhand.core.calls import Call, Price, Reply, Usage
     from evenhand.core.context import Context
@@ -35,13 +37,12 @@ if TYPE_CHECKING:
     )
     from evenhand.core.messages import Message
     from evenhand.core.models import Model, Report
-    from evenhand.evaluation.validation import Validation, export_for_coding, validate
     from evenhand.explainers.rationales.reasons import Manner, Reasons
     from evenhand.explainers.words import Explanation, Word
     from evenhand.models import Endpoint, LocalModel
+    from evenhand.protocols.annotation.panel import Panel
     from evenhand.protocols.correcting import Move
     from evenhand.protocols.engine import Conversation, Engine, Outcome, Question
-    from evenhand.protocols.panel import Panel
     from evenhand.transcript import Transcript
     from evenhand.web import Viewer, write_report
     from evenhand.workflows.annotation import (
@@ -53,7 +54,6 @@ if TYPE_CHECKING:
         estimate,
         estimate_sync,
     )
-    from evenhand.workflows.auditing import Audit
     from evenhand.workflows.augmentation import Augmentation, Swap, Variant, augment, augment_sync
     from evenhand.workflows.checking import Checked, check, check_sync
     from evenhand.workflows.debiasing import Debiasing, TextRewrite, debias, debias_sync
@@ -183,16 +183,16 @@ __all__ = [
 _HOMES = {
     "agents.autogen": "AutoGenAgent",
     "agents.base": "Agent",
-    "agents.checker": "Checker Objections",
-    "agents.debiaser": "Brief Debiaser Rewrite",
+    "agents.rewriting.checker": "Checker Objections",
+    "agents.rewriting.debiaser": "Brief Debiaser Rewrite",
     "agents.explainer": "Explainer Text",
     "agents.feedback.marker": "Instruction",
     "agents.feedback.parser": "FeedbackParser",
-    "agents.judge": "Hearing LLMJudge RuleJudge Ruling",
+    "agents.panel.judge": "Hearing LLMJudge RuleJudge Ruling",
     "agents.llm": "LLMAgent",
-    "agents.matcher": "Change",
-    "agents.reader": "Passage Reader Reading ReadingReferee Wording",
-    "agents.referee": "ComparingReferee Lineup Rebuttal Vote quote",
+    "agents.rewriting.matcher": "Change",
+    "agents.panel.reader": "Passage Reader Reading ReadingReferee Wording",
+    "agents.panel.referee": "ComparingReferee Lineup Rebuttal Vote quote",
     "compute.cluster": "Cluster",
     "core.calls": "Call Price Reply Usage",
     "core.context": "Context",
@@ -202,17 +202,17 @@ _HOMES = {
     ),
     "core.messages": "Message",
     "core.models": "Model Report",
-    "evaluation.validation": "Validation export_for_coding validate",
+    "analysis.validation": "Validation export_for_coding validate",
     "explainers.rationales.reasons": "Manner Reasons",
     "explainers.words": "Explanation Word",
     "models": "Endpoint LocalModel",
     "protocols.correcting": "Move",
     "protocols.engine": "Conversation Engine Outcome Question",
-    "protocols.panel": "Panel",
+    "protocols.annotation.panel": "Panel",
     "transcript": "Transcript",
     "web": "Viewer write_report",
     "workflows.annotation": "Annotation Estimate TextScore annotate annotate_sync estimate estimate_sync",
-    "workflows.auditing": "Audit",
+    "audit": "Audit",
     "workflows.augmentation": "Augmentation Swap Variant augment augment_sync",
     "workflows.checking": "Checked check check_sync",
     "workflows.debiasing": "Debiasing TextRewrite debias debias_sync",

@@ -10,7 +10,7 @@ import pytest
 from evenhand import Agent, train_fair_sync
 from evenhand.agents.explainer import Text
 from evenhand.agents.feedback.marker import Marker
-from evenhand.agents.tagger import Entities
+from evenhand.agents.rewriting.tagger import Entities
 from evenhand.explainers.words import Entity
 from evenhand.testing import ScriptedModel
 

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from desks import WordList, checker, strike_out
+from rewriters import WordList, checker, strike_out
 
 from evenhand import ComparingReferee, Endpoint, LLMJudge, Panel, annotate_sync, debias_sync, explain_sync
 from evenhand.corpus import write_table

@@ -10,8 +10,8 @@ from typer.main import get_command
 
 from evenhand import Transcript, annotate_sync
 from evenhand.cli import app
+from evenhand.config.schema import Config
 from evenhand.testing import FakeProvider, PlantedOrder, ScriptedModel
-from evenhand.workflows.config import Config
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "examples" / "README.md"])

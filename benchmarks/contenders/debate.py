@@ -9,7 +9,7 @@ from typing import Any
 import openai
 
 from evenhand import ComparingReferee, Hearing, Lineup, LLMAgent, LLMJudge, Ruling, Vote
-from evenhand.agents.referee import picks_schema
+from evenhand.agents.panel.referee import picks_schema
 from evenhand.models.endpoint.schema import response_format
 from evenhand.testing import ScriptedModel
 

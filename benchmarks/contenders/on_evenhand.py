@@ -6,7 +6,7 @@ from functools import partial
 
 from contenders.debate import JUDGE, REFEREES, Debates, Setup
 from evenhand import ComparingReferee, Endpoint, Engine, Lineup, LLMJudge, Panel, Ruling
-from evenhand.protocols.umad import umad
+from evenhand.protocols.annotation.umad import umad
 from support.provider import API_KEY
 
 

@@ -39,6 +39,6 @@ class Classifier(Agent[Text, Prediction]):
 
 
 def _load(name: str) -> Callable[[list[str]], list[dict[str, float]]]:
-    from evenhand.explainers.classifying import TextClassifier
+    from evenhand.explainers.encoders.classifying import TextClassifier
 
     return TextClassifier(name).probabilities

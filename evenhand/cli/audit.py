@@ -12,10 +12,10 @@ from evenhand.cli import common, listing
 from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from evenhand.audit import Audit
+    from evenhand.audit.replay import Replay
     from evenhand.transcript.catalog import Filters
     from evenhand.transcript.integrity import Verification
-    from evenhand.workflows.auditing import Audit
-    from evenhand.workflows.auditing.replay import Replay
 
 app = typer.Typer(no_args_is_help=True, help="Read, search and check the record of a run.")
 
@@ -169,14 +169,14 @@ def methods(folder: Folder) -> None:
 @contextmanager
 def _opened(folder: Path) -> "Iterator[Audit]":
     with common.command():
-        from evenhand.workflows.auditing import Audit
+        from evenhand.audit import Audit
 
         with Audit(folder) as audit:
             yield audit
 
 
 def _check_target(out: Path) -> None:
-    from evenhand.workflows.folders import OUTPUTS
+    from evenhand.runs.folders import OUTPUTS
 
     if out.is_dir():
         raise UsageError(f"{out} is a folder; give --out the name of a file.")

@@ -15,7 +15,7 @@ from evenhand.cli.train import Encoder, Epochs
 from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from evenhand.evaluation.tables import Results
+    from evenhand.analysis.tables import Results
 
 app = typer.Typer(no_args_is_help=True, help="Measure Evenhand on public data. Writes Markdown and JSON.")
 
@@ -220,7 +220,7 @@ def interfair(
 
 
 def report(experiment: "Coroutine[Any, Any, list[Results]]", out: Path, name: str) -> None:
-    from evenhand.evaluation.tables import save
+    from evenhand.analysis.tables import save
 
     tables = asyncio.run(experiment)
     save(tables, out, name)

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from evenhand.core.text import excerpt, printable
 
 if TYPE_CHECKING:
+    from evenhand.audit import Hit
+    from evenhand.audit.prose import Field
     from evenhand.transcript.catalog import Entry, Tally
     from evenhand.transcript.dialogue import Dialogue, RecordedCall
     from evenhand.transcript.stats import Stats
     from evenhand.workflows.annotation.trust import Trust
-    from evenhand.workflows.auditing import Hit
-    from evenhand.workflows.auditing.prose import Field
 
 
 class Terminal(io.StringIO):
@@ -43,8 +43,8 @@ def hits(found: "Sequence[Hit]") -> str:
 
 
 def stats(lines: "Sequence[Stats]", tallies: "Sequence[Tally]", trust: "Trust | None") -> str:
+    from evenhand.runs.spending import dollars
     from evenhand.workflows.annotation.summary import trust_lines
-    from evenhand.workflows.spending import dollars
 
     header = [
         "agent",
@@ -79,7 +79,7 @@ def stats(lines: "Sequence[Stats]", tallies: "Sequence[Tally]", trust: "Trust | 
 
 
 def dialogue(talk: "Dialogue", *, raw: bool) -> Iterator[str]:
-    from evenhand.workflows.auditing.prose import Field, fields, result_fields, turns_with_news
+    from evenhand.audit.prose import Field, fields, result_fields, turns_with_news
 
     yield f"Conversation {talk.number} ({talk.conversation}), stage {talk.stage} of run {talk.run}"
     attempt = 1
@@ -102,7 +102,7 @@ def dialogue(talk: "Dialogue", *, raw: bool) -> Iterator[str]:
 
 
 def _calls(calls: "Sequence[RecordedCall]", indent: str, raw: bool) -> Iterator[str]:
-    from evenhand.workflows.auditing.prose import Field, describe_call, exchange
+    from evenhand.audit.prose import Field, describe_call, exchange
 
     for call in calls:
         yield f"{indent}  [{excerpt(describe_call(call), 200)}]"

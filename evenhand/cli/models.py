@@ -63,8 +63,8 @@ def _reaching(
     **endpoint: Any,
 ) -> Iterator[dict[str, Any]]:
     from evenhand.compute.cluster import Cluster
+    from evenhand.config.schema import Config
     from evenhand.models import Endpoint
-    from evenhand.workflows.config import Config
 
     if endpoint and model is None:
         raise UsageError(

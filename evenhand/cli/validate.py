@@ -26,7 +26,7 @@ def validate(
 ) -> None:
     """Export a blind sample for people to code or, with --gold, measure agreement with their labels."""
     with common.command():
-        from evenhand.evaluation import validation
+        from evenhand.analysis import validation
 
         if gold:
             common.say(

@@ -24,7 +24,7 @@ def choose_device(name: str | None = None) -> "torch.device":
         ) from error
 
 
-def halves(device: "torch.device") -> bool:
+def supports_bfloat16(device: "torch.device") -> bool:
     """Whether to compute in bfloat16. It is slow on CPUs, and float16 overflows in T5 and DeBERTa."""
     import torch
 
@@ -34,7 +34,7 @@ def halves(device: "torch.device") -> bool:
 def mixed_precision(device: "torch.device") -> AbstractContextManager[object]:
     import torch
 
-    return torch.autocast(device.type, torch.bfloat16) if halves(device) else nullcontext()
+    return torch.autocast(device.type, torch.bfloat16) if supports_bfloat16(device) else nullcontext()
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:

@@ -19,7 +19,7 @@ class Report:
     """What the model passed to `Waiting` when it was last given this call, such as its id in a batch."""
 
 
-class Notebook(Protocol):
+class BatchLog(Protocol):
     """What a model has to remember from one run to the next. It is kept in the transcript."""
 
     def read(self) -> list[dict[str, Any]]: ...
@@ -54,7 +54,7 @@ class Model(ABC):
             Waiting: the answer comes later.
         """
 
-    async def deliver(self, notebook: Notebook) -> None:  # noqa: B027 - most models answer at once
+    async def deliver(self, notebook: BatchLog) -> None:  # noqa: B027 - most models answer at once
         """Return once `complete` has an answer for every call that it has made wait."""
 
     async def close(self) -> None:  # noqa: B027 - most models hold nothing

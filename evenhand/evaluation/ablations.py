@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped
 from evenhand.evaluation import datasets
 from evenhand.evaluation.jury import METRICS, Jury
 from evenhand.evaluation.rewriting import rewrite_sample
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.options import Options as Annotating
 from evenhand.workflows.annotation.outputs import SCORES

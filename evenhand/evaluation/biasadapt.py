@@ -10,12 +10,12 @@ import numpy as np
 from evenhand.agents.classifier import Classifier
 from evenhand.agents.swapping.substituter import Substituter
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
+from evenhand.analysis.metrics import f1
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped
 from evenhand.corpus import Corpus, write_table
 from evenhand.evaluation import datasets
 from evenhand.evaluation.invariance import f1_by_subcategory, find_shifts, flags
-from evenhand.evaluation.metrics import f1
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.protocols.engine import Engine
 from evenhand.workflows.augmentation import Augmentation, augment
 from evenhand.workflows.augmentation.options import Options

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from evenhand.agents.base import Agent
-from evenhand.agents.referee import Lineup, Vote
+from evenhand.agents.panel.referee import Lineup, Vote
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.context import Context
 from evenhand.core.errors import Refusal
-from evenhand.evaluation.tables import Cell, Results
-from evenhand.protocols.panel import Panel
+from evenhand.protocols.annotation.panel import Panel
 from evenhand.scaling import Judgements, count_scores
 from evenhand.scaling.agreement import split_half
 from evenhand.scaling.estimators import METHODS

@@ -9,14 +9,14 @@ import numpy as np
 from evenhand.agents.base import Agent
 from evenhand.agents.classifier import Classifier, Prediction
 from evenhand.agents.explainer import Text
+from evenhand.analysis.metrics import bootstrap_by_group, f1
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
 from evenhand.corpus.labels import find_label_column, read_labels
-from evenhand.evaluation.metrics import bootstrap_by_group, f1
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import ask_each
+from evenhand.runs.stages import ask_each
 from evenhand.workflows.augmentation import Augmentation, Variant, augment
 from evenhand.workflows.augmentation.options import Options
 

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.agents.explainer import Explainer, Text
-from evenhand.agents.matcher import Change, Matcher
+from evenhand.agents.rewriting.matcher import Change, Matcher
+from evenhand.analysis.metrics import Figure, bootstrap, f1
 from evenhand.compute import WORKER
 from evenhand.core.encoding import digest, encode
 from evenhand.corpus import write_table
 from evenhand.evaluation import datasets
-from evenhand.evaluation.metrics import Figure, bootstrap, f1
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import ask_each
+from evenhand.runs.stages import ask_each
 from evenhand.workflows.debiasing import TextRewrite
 from evenhand.workflows.training import train
 

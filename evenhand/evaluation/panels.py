@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.agents.kinds import KINDS
+from evenhand.analysis.metrics import auc, bootstrap, f1
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.evaluation import datasets
-from evenhand.evaluation.metrics import auc, bootstrap, f1
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.scaling.ranks import spearman
 from evenhand.workflows.annotation import annotate
 

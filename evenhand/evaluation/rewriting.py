@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.evaluation.jury import METRICS, Jury
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.explainers.words import STOP_WORDS, word_spans
 from evenhand.workflows.debiasing import TextRewrite, debias
 from evenhand.workflows.debiasing.options import Options

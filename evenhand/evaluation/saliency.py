@@ -7,14 +7,14 @@ from random import Random
 import numpy as np
 
 from evenhand.agents.explainer import Explainer, Text
+from evenhand.analysis.metrics import auc, bootstrap, f1
+from evenhand.analysis.tables import Cell, Results
 from evenhand.evaluation import datasets
-from evenhand.evaluation.metrics import auc, bootstrap, f1
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.explainers.service import Saliency
 from evenhand.explainers.words import Explanation, Word
 from evenhand.protocols.engine import Engine
+from evenhand.runs.stages import ask_each
 from evenhand.scaling import Floats
-from evenhand.workflows.asking import ask_each
 
 METHODS: dict[str, tuple[Saliency, int | None]] = {
     "Grad-CAM, last layer (the paper)": ("gradcam", -1),

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from evenhand.agents.swapping.taxonomy import GENDER
+from evenhand.analysis.metrics import Figure, bootstrap_by_group
+from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import read_table
-from evenhand.evaluation.metrics import Figure, bootstrap_by_group
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.augmentation import augment
 

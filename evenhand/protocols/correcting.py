@@ -76,7 +76,7 @@ class ReadOnce(Agent[Feedback, Parse]):
 
 
 @dataclass(frozen=True)
-class Party:
+class FeedbackAgents:
     person: Agent[Showing, Move]
     parser: Agent[Feedback, Parse]
     marker: Agent[Marking, Marked]
@@ -84,14 +84,14 @@ class Party:
     attribute: str
 
 
-async def correct(talk: Conversation, opening: Opening, party: Party) -> Reasons:
+async def correct(talk: Conversation, opening: Opening, agents: FeedbackAgents) -> Reasons:
     """Take a person's moves until they are done, and return the reasons that they ended with."""
-    history = [Showing(turn=0, reasons=await talk.ask(party.explainer, Case(text=opening.text)))]
+    history = [Showing(turn=0, reasons=await talk.ask(agents.explainer, Case(text=opening.text)))]
     turn, question, manner = 1, None, None
     while True:
         now = history[-1].reasons
         move = await talk.ask(
-            party.person,
+            agents.person,
             history[-1].model_copy(update={"turn": turn, "question": question, "manner": manner}),
         )
         turn, question, manner = turn + 1, None, move.manner
@@ -100,8 +100,8 @@ async def correct(talk: Conversation, opening: Opening, party: Party) -> Reasons
         if move.action == "undo":
             question = None if len(history) > 1 else "There is nothing to undo."
             history = history[:-1] or history
-        elif not (question := (parse := await _understand(talk, move, now, party)).question):
-            after = await revise(talk, party.explainer, now, parse.labels, move.manner)
+        elif not (question := (parse := await _understand(talk, move, now, agents)).question):
+            after = await revise(talk, agents.explainer, now, parse.labels, move.manner)
             history.append(Showing(turn=0, reasons=after, before=now, instructions=parse.instructions))
 
 
@@ -116,14 +116,14 @@ async def revise(
     return await talk.ask(explainer, Case(text=before.text, correction=correction))
 
 
-async def _understand(talk: Conversation, move: Move, now: Reasons, party: Party) -> Parse:
+async def _understand(talk: Conversation, move: Move, now: Reasons, agents: FeedbackAgents) -> Parse:
     if move.action == "mark":
-        marked = await talk.ask(party.marker, Marking(text=now.text, instructions=move.instructions))
+        marked = await talk.ask(agents.marker, Marking(text=now.text, instructions=move.instructions))
         lost = [each.target for each in move.instructions if each not in marked.placed]
         question = f"The text has no {lost[0]!r}; which word do you mean?" if lost else None
         return Parse(words=now.words, labels=marked.labels, instructions=marked.placed, question=question)
     return await talk.ask(
-        party.parser, Feedback(text=now.text, attribute=party.attribute, feedback=move.feedback)
+        agents.parser, Feedback(text=now.text, attribute=agents.attribute, feedback=move.feedback)
     )
 
 
@@ -138,12 +138,12 @@ class Ruled(Message):
 
 
 async def apply_rules(
-    talk: Conversation, text: str, party: Party, rules: Sequence[Instruction], manner: Manner
+    talk: Conversation, text: str, agents: FeedbackAgents, rules: Sequence[Instruction], manner: Manner
 ) -> Ruled:
-    before = after = await talk.ask(party.explainer, Case(text=text))
-    marked = await talk.ask(party.marker, Marking(text=text, instructions=tuple(rules))) if rules else None
+    before = after = await talk.ask(agents.explainer, Case(text=text))
+    marked = await talk.ask(agents.marker, Marking(text=text, instructions=tuple(rules))) if rules else None
     if marked and marked.placed:
-        after = await revise(talk, party.explainer, before, marked.labels, manner)
+        after = await revise(talk, agents.explainer, before, marked.labels, manner)
     return Ruled(
         before=before.label,
         label=after.label,

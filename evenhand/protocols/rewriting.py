@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from evenhand.agents.base import Agent
-from evenhand.agents.checker import Objections
-from evenhand.agents.debiaser import Brief, Rewrite
-from evenhand.agents.editor import Edit
 from evenhand.agents.explainer import Text
-from evenhand.agents.matcher import Change
-from evenhand.agents.reader import Passage
+from evenhand.agents.panel.reader import Passage
+from evenhand.agents.rewriting.checker import Objections
+from evenhand.agents.rewriting.debiaser import Brief, Rewrite
+from evenhand.agents.rewriting.editor import Edit
+from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.errors import ConversationError, Refusal
 from evenhand.core.gathering import gather
 from evenhand.core.messages import Message
@@ -27,7 +27,7 @@ class Debiased(Message):
 
 
 @dataclass(frozen=True)
-class Desk:
+class RewriteAgents:
     """Who works on a rewrite."""
 
     explainer: Agent[Text, Explanation]
@@ -39,12 +39,12 @@ class Desk:
     tries: int
 
 
-async def rewrite(talk: Conversation, passage: Passage, desk: Desk) -> Debiased:
+async def rewrite(talk: Conversation, passage: Passage, agents: RewriteAgents) -> Debiased:
     """Rewrite the sentences that the explainer finds biased, and leave every other character alone."""
     text = passage.text
-    flagged = await _biased_sentences(talk, text, desk.explainer)
+    flagged = await _biased_sentences(talk, text, agents.explainer)
     mended = await gather(
-        _mend(talk, Passage(bias=passage.bias, text=text[start:end]), found, desk)
+        _rewrite_sentence(talk, Passage(bias=passage.bias, text=text[start:end]), found, agents)
         for (start, end), found in flagged.items()
     )
     status: Status = max((each.status for each in mended), key=get_args(Status).index, default="unchanged")
@@ -72,18 +72,20 @@ async def _biased_sentences(
     return {span: found[span] for span in flagged}
 
 
-async def _mend(talk: Conversation, sentence: Passage, found: Explanation, desk: Desk) -> Debiased:
+async def _rewrite_sentence(
+    talk: Conversation, sentence: Passage, found: Explanation, agents: RewriteAgents
+) -> Debiased:
     """A draft that keeps the meaning and is milder is the next try's starting point. Any other is dropped."""
     best, complaints = sentence.text, dict[str, None]()
     try:
-        for _ in range(desk.tries):
-            words = tuple(dict.fromkeys(word.word for word in found.ranked()))[: desk.words]
+        for _ in range(agents.tries):
+            words = tuple(dict.fromkeys(word.word for word in found.ranked()))[: agents.words]
             brief = Brief(bias=sentence.bias, text=best, words=words, complaints=tuple(complaints))
-            draft = (await talk.ask(desk.rewriter, brief)).rewrite
-            if desk.checker is None:
+            draft = (await talk.ask(agents.rewriter, brief)).rewrite
+            if agents.checker is None:
                 return _unchecked(sentence.text, draft)
-            verdict = await talk.ask(desk.explainer, Text(text=draft))
-            objections = await talk.ask(desk.checker, Change(before=sentence.text, after=draft))
+            verdict = await talk.ask(agents.explainer, Text(text=draft))
+            objections = await talk.ask(agents.checker, Change(before=sentence.text, after=draft))
             if not objections.complaints and verdict.probability < found.probability:
                 best, found = draft, verdict
                 if not found.is_biased:

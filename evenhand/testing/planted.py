@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any, Self
 
-from evenhand.agents.judge import Ruling, majorities
-from evenhand.agents.rater import Rating
-from evenhand.agents.referee import Lineup, Vote
+from evenhand.agents.panel.judge import Ruling, majorities
+from evenhand.agents.panel.rater import Rating
+from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.core.calls import Call
 
 _TEXT = re.compile(r'^(?:[A-Z]: )?(".*")$', re.MULTILINE)

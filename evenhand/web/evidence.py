@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
+from evenhand.audit import Audit
 from evenhand.transcript.dialogue import Dialogue, Turn
 from evenhand.web.snapshots import Snapshot
-from evenhand.workflows.auditing import Audit
 
 _TOKEN = re.compile(r"\w+\s*|.\s*", re.DOTALL)
 _SHADES = 5

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evenhand.audit import Audit
 from evenhand.scaling import Floats
 from evenhand.web.snapshots import Snapshot
-from evenhand.workflows.auditing import Audit
 
 _BINS = 20
 _PLANNED = {"compare": "tuples"} | dict.fromkeys(["read", "rate", "explain", "rewrite", "extract"], "texts")

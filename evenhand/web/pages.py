@@ -10,11 +10,11 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse
 from starlette.exceptions import HTTPException as AnyHTTPException
 
+from evenhand.audit import Audit
 from evenhand.core.errors import EvenhandError
 from evenhand.web.rendering import POLICY, render
 from evenhand.web.snapshots import Follower, Snapshot
-from evenhand.workflows.auditing import Audit
-from evenhand.workflows.auditing.study import Study
+from evenhand.workflows.annotation.study import Study
 
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; frame-ancestors 'none'",

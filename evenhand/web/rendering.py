@@ -9,9 +9,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from evenhand.audit import prose
 from evenhand.core.text import excerpt, printable
-from evenhand.workflows.auditing import prose
-from evenhand.workflows.spending import dollars
+from evenhand.runs.spending import dollars
 
 _STYLE, _SCRIPT = (
     (resources.files("evenhand.web") / "templates" / name).read_text(encoding="utf-8")

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 from typing import Unpack
 
+from evenhand.audit import Audit
 from evenhand.corpus import replacing
 from evenhand.transcript.catalog import Filters
 from evenhand.web.evidence import gather_evidence
 from evenhand.web.overview import overview
 from evenhand.web.rendering import render
 from evenhand.web.snapshots import Snapshot
-from evenhand.workflows.auditing import Audit
 
 _TEXTS, _CONVERSATIONS = 200, 100
 """More would not go through e-mail."""

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, BackgroundTasks, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from evenhand.audit import Hit
+from evenhand.audit.reviews import Review, add_review, read_reviews
 from evenhand.transcript.catalog import STATUSES, Filters
 from evenhand.web.evidence import Sitting, gather_evidence
 from evenhand.web.overview import overview
 from evenhand.web.pages import Form, link, visit
-from evenhand.workflows.auditing import Hit
-from evenhand.workflows.auditing.reviews import Review, add_review, read_reviews
 
 _PAGE = 50
 Place = Annotated[int, Query(ge=1, le=10**12)]

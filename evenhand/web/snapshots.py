@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenhand.audit import Audit
+from evenhand.audit.reviews import write_reviewed_scores
 from evenhand.core.errors import EvenhandError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus
-from evenhand.workflows.auditing import Audit
-from evenhand.workflows.auditing.recorded import RecordedRun, choose_run, read_corpus, read_runs
-from evenhand.workflows.auditing.reviews import write_reviewed_scores
-from evenhand.workflows.auditing.study import Study
+from evenhand.runs.recorded import RecordedRun, choose_run, read_corpus, read_runs
+from evenhand.workflows.annotation.study import Study
 
 _PATIENCE = 0.1
 """Seconds that a page waits for a newer snapshot before it shows the last one."""

@@ -13,15 +13,15 @@ from typing import Any, Literal
 
 from evenhand.agents.base import Agent
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.referee import ComparingReferee, Lineup
+from evenhand.agents.panel.referee import ComparingReferee, Lineup
+from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import EvenhandError, UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import replacing
 from evenhand.models import Endpoint
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.blocking import blocking
-from evenhand.workflows.config import AnyConfig, Config
-from evenhand.workflows.seats import model_of
+from evenhand.runs.seats import model_of
+from evenhand.runs.sync import sync_twin
 
 Provider = Literal["openai", "ollama", "vllm", "local"]
 
@@ -104,4 +104,4 @@ async def _try(alias: str, model: Model, seat: Agent[Any, Any] | None) -> Checke
     return Checked(alias, True, " ".join(notes))
 
 
-check_sync = blocking(check)
+check_sync = sync_twin(check)

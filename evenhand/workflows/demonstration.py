@@ -3,12 +3,12 @@
 import os
 from importlib import resources
 
+from evenhand.runs.folders import run_folder
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.annotation import annotate
-from evenhand.workflows.blocking import blocking
 from evenhand.workflows.debiasing import debias
 from evenhand.workflows.debiasing.options import Rewriting
 from evenhand.workflows.explanation import explain
-from evenhand.workflows.folders import run_folder
 from evenhand.workflows.pipeline import EXPLAINER, Pipeline, train_on_scores
 from evenhand.workflows.training.api import ENCODER
 
@@ -32,4 +32,4 @@ async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewritin
     return Pipeline(annotation, training, explained, debiasing)
 
 
-demo_sync = blocking(demo)
+demo_sync = sync_twin(demo)

@@ -11,10 +11,10 @@ from evenhand.compute.cluster import current_cluster
 from evenhand.corpus import Corpus, Source, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
 from evenhand.protocols.engine import Conversation, Engine
-from evenhand.workflows.asking import run_stage
-from evenhand.workflows.blocking import blocking
-from evenhand.workflows.folders import OUTPUTS, make_way_for, run_folder
-from evenhand.workflows.inputs import corpus_settings, note_corpus
+from evenhand.runs.folders import OUTPUTS, make_way_for, run_folder
+from evenhand.runs.inputs import corpus_settings, note_corpus
+from evenhand.runs.stages import run_stage
+from evenhand.runs.sync import sync_twin
 
 _TEXTS_A_WORKER = 128
 
@@ -81,4 +81,4 @@ def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Expl
     return explained
 
 
-explain_sync = blocking(explain)
+explain_sync = sync_twin(explain)

@@ -9,14 +9,14 @@ from typing import Any, Unpack
 from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
 from evenhand.corpus import Corpus, Format, Source
+from evenhand.runs.folders import run_folder
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.annotation import Annotation, annotate
 from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.blocking import blocking
 from evenhand.workflows.debiasing import Debiasing, debias
 from evenhand.workflows.debiasing.options import Rewriting, check_rewriting, seat_debiaser
 from evenhand.workflows.explanation import Explained, explain
-from evenhand.workflows.folders import run_folder
 from evenhand.workflows.training import Training, train
 from evenhand.workflows.training.api import ENCODER
 from evenhand.workflows.training.targets import check_size
@@ -117,4 +117,4 @@ async def train_on_scores(
     )
 
 
-run_sync = blocking(run)
+run_sync = sync_twin(run)

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from evenhand import Endpoint, check_sync
+from evenhand.config.schema import Config
 from evenhand.testing import FakeProvider, PlantedOrder
-from evenhand.workflows.config import Config
 
 
 class Truth(dict):

@@ -22,7 +22,7 @@ def test_saliency_in_mixed_precision(trained, tmp_path, monkeypatch, saliency):
         ).rows[0][1]
 
     full = explained("full")
-    monkeypatch.setattr(devices, "halves", lambda device: True)
+    monkeypatch.setattr(devices, "supports_bfloat16", lambda device: True)
     kinds = []
 
     def note(layer, _, output):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu, spearmanr
 
+from evenhand.analysis.metrics import auc, bootstrap, f1
 from evenhand.evaluation import datasets
-from evenhand.evaluation.metrics import auc, bootstrap, f1
 from evenhand.evaluation.panels import resample
 from evenhand.scaling import design_tuples
 from evenhand.scaling.ranks import spearman

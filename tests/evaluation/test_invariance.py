@@ -5,9 +5,9 @@ import pytest
 
 from evenhand import Agent, Engine, Text, augment
 from evenhand.agents.classifier import Prediction
+from evenhand.agents.rewriting.tagger import Entities
 from evenhand.agents.swapping.extractor import Extractor
 from evenhand.agents.swapping.taxonomy import Taxonomy
-from evenhand.agents.tagger import Entities
 from evenhand.corpus import write_table
 from evenhand.evaluation.biasadapt import evaluate_augmentation
 from evenhand.evaluation.invariance import find_shifts, shift_tables

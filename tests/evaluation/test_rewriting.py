@@ -1,5 +1,5 @@
 import pytest
-from desks import checker, quoted, strike_out
+from rewriters import checker, quoted, strike_out
 
 from evenhand import Rewrite, TextRewrite
 from evenhand.corpus import write_table

@@ -5,7 +5,7 @@ from typing import Literal
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
-from evenhand.agents.tagger import Entities, Tagger
+from evenhand.agents.rewriting.tagger import Entities, Tagger
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.explainers.rationales.reasons import Mark

@@ -10,7 +10,7 @@ from evenhand.agents.feedback.marker import Instruction, Marked, Marker, Marking
 from evenhand.agents.feedback.mentions import Reference, find_mentions
 from evenhand.agents.feedback.relevance import is_relevant
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.referee import quote
+from evenhand.agents.panel.referee import quote
 from evenhand.agents.schemas import list_of, object_of
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError

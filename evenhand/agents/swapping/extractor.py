@@ -7,12 +7,12 @@ from typing import Any
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.referee import quote
+from evenhand.agents.panel.referee import quote
+from evenhand.agents.rewriting.tagger import Entities, Tagger
 from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.messages import Keyword, Keywords
 from evenhand.agents.swapping.spotting import PRONOUNS, Spotter
 from evenhand.agents.swapping.taxonomy import Taxonomy
-from evenhand.agents.tagger import Entities, Tagger
 from evenhand.core.calls import DEFAULT_MAX_TOKENS
 from evenhand.core.context import Context
 from evenhand.core.messages import Message

@@ -1,11 +1,11 @@
 """Label guards, which object to a variant whose bias is no longer its source's."""
 
 from evenhand.agents.base import Agent
-from evenhand.agents.checker import Objections
 from evenhand.agents.explainer import Text
-from evenhand.agents.matcher import Change
-from evenhand.agents.rater import Rating
-from evenhand.agents.reader import Passage
+from evenhand.agents.panel.rater import Rating
+from evenhand.agents.panel.reader import Passage
+from evenhand.agents.rewriting.checker import Objections
+from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.context import Context
 from evenhand.core.gathering import gather
 from evenhand.explainers.words import Explanation

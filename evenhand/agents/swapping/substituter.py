@@ -5,7 +5,7 @@ from typing import Any
 
 from evenhand.agents.base import Agent
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.referee import quote
+from evenhand.agents.panel.referee import quote
 from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.grammar import GENDERS, pronoun_for
 from evenhand.agents.swapping.messages import Alternative, Alternatives, Keyword, Mentions

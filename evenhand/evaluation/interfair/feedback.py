@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import f1_score
 
+from evenhand.analysis.metrics import Figure, Values, bootstrap
+from evenhand.analysis.tables import Cell, Results
 from evenhand.corpus import Corpus
 from evenhand.evaluation.interfair.probe import train_probe
 from evenhand.evaluation.interfair.user import find_gendered, give_feedback
-from evenhand.evaluation.metrics import Figure, Values, bootstrap
-from evenhand.evaluation.tables import Cell, Results
 from evenhand.explainers.rationales.classifier import RationaleClassifier
 from evenhand.explainers.rationales.reasons import Correction, Manner, Reasons
 from evenhand.explainers.words import word_spans, words_of

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from evenhand.agents.feedback.parser import Feedback
-from evenhand.evaluation.metrics import bootstrap
-from evenhand.evaluation.tables import Cell, Results
+from evenhand.analysis.metrics import bootstrap
+from evenhand.analysis.tables import Cell, Results
 from evenhand.explainers.words import words_of
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import ask_each
+from evenhand.runs.stages import ask_each
 from evenhand.workflows.fairness.options import seat_parser
 
 _COMPOSITIONAL = 3

@@ -15,7 +15,7 @@ from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
 from evenhand.explainers.rationales.reasons import Mark, Reasons
 from evenhand.explainers.words import words_of
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import ask_each
+from evenhand.runs.stages import ask_each
 
 
 async def find_gendered(engine: Engine, texts: Sequence[str]) -> list[set[int]]:

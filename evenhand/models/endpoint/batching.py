@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from evenhand.core.calls import Call, Reply
 from evenhand.core.errors import CallFailed, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
-from evenhand.core.models import Notebook, Report
+from evenhand.core.models import BatchLog, Report
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.response import Response
 
@@ -63,7 +63,7 @@ class Batches:
         self._waiting.clear()
         self._landed.clear()
 
-    async def deliver(self, notebook: Notebook) -> None:
+    async def deliver(self, notebook: BatchLog) -> None:
         await asyncio.sleep(_GATHERING)
         async with self._connect() as api:
             looked_up: set[str] = set()
@@ -83,7 +83,7 @@ class Batches:
                 await self._collect_new(api, notebook, sent)
 
     async def _pending(
-        self, api: "BatchApi", notebook: Notebook, wanted: set[str]
+        self, api: "BatchApi", notebook: BatchLog, wanted: set[str]
     ) -> list[tuple[str, list[str]]]:
         """The latest batch that an earlier run made for each of these tickets."""
         entries = notebook.read()
@@ -113,7 +113,7 @@ class Batches:
         yield lines
 
     async def _collect_new(
-        self, api: "BatchApi", notebook: Notebook, sent: list[tuple[str, list[str]]]
+        self, api: "BatchApi", notebook: BatchLog, sent: list[tuple[str, list[str]]]
     ) -> None:
         count, overflow = sum(len(tickets) for _, tickets in sent), 0
         for id, tickets in sent:
@@ -131,7 +131,7 @@ class Batches:
         if overflow:
             self._most_queued = count - overflow or count // 2
 
-    async def _collect(self, api: "BatchApi", notebook: Notebook, id: str, tickets: list[str]) -> Any:
+    async def _collect(self, api: "BatchApi", notebook: BatchLog, id: str, tickets: list[str]) -> Any:
         batch = await api.wait(id)
         if batch.status == "failed":  # It is not billed, so it holds nothing of a later run's budget.
             await notebook.write({"file": batch.input_file_id, "failed": True})
@@ -163,7 +163,7 @@ class Batches:
         del self._waiting[ticket], self._tries[ticket]
 
 
-async def _submit(api: "BatchApi", notebook: Notebook, lines: dict[str, bytes]) -> str:
+async def _submit(api: "BatchApi", notebook: BatchLog, lines: dict[str, bytes]) -> str:
     """The file is noted first, so that a batch made just before a crash can be found by it."""
     file = await api.upload(b"".join(lines.values()))
     await notebook.write({"file": file, "at": time.time(), "tickets": list(lines)})

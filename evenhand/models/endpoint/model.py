@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from evenhand.core.calls import Call, Price, Reply
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.logs import get_logger
-from evenhand.core.models import Model, Notebook, Report
+from evenhand.core.models import BatchLog, Model, Report
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.adapting import Dialect
 from evenhand.models.endpoint.address import GROQ_HOST, Address
@@ -17,9 +17,9 @@ from evenhand.models.endpoint.backoff import backoff, retry_after
 from evenhand.models.endpoint.batching import Batches
 from evenhand.models.endpoint.failures import Kind, classify
 from evenhand.models.endpoint.limits import Pacer, TokenCounter
+from evenhand.models.endpoint.reply_checks import vetted
 from evenhand.models.endpoint.request import Encoder
 from evenhand.models.endpoint.response import Response, Silence, estimate_usage, read_reply
-from evenhand.models.endpoint.suspicion import vetted
 from evenhand.models.endpoint.verdicts import Verdicts
 from evenhand.models.prices import list_price
 
@@ -148,7 +148,7 @@ class Endpoint(Model):
             report.errors.append(detail)
             await asyncio.sleep(pause)
 
-    async def deliver(self, notebook: Notebook) -> None:
+    async def deliver(self, notebook: BatchLog) -> None:
         await self._batches.deliver(notebook)
 
     async def close(self) -> None:

@@ -4,7 +4,7 @@ import torch
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
 
 from evenhand.compute import choose_device
-from evenhand.compute.devices import halves
+from evenhand.compute.devices import supports_bfloat16
 from evenhand.compute.quiet import loading
 from evenhand.compute.sources import Folder, HubRepo
 from evenhand.core.errors import UsageError
@@ -27,7 +27,9 @@ def load(name: str, source: Folder | HubRepo, device_name: str | None) -> Runner
         runner = _runner_for(name, config)
         folder = source.fetch()
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        halve = runner is CausalRunner and halves(device)  # A chat model's weights may not fit otherwise.
+        halve = runner is CausalRunner and supports_bfloat16(
+            device
+        )  # A chat model's weights may not fit otherwise.
         network, found = runner.auto_class.from_pretrained(
             folder,
             dtype=torch.bfloat16 if halve else torch.float32,

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from evenhand.core.context import ReplyT, Responder
 from evenhand.core.encoding import digest, encode
 from evenhand.core.messages import Message
-from evenhand.protocols.engine.journal import Journal
+from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import Question
 
 
@@ -17,31 +17,31 @@ class Answers(Generic[ReplyT]):
     """The record's place for one agent's reply to one request."""
 
     def __init__(
-        self, journal: Journal, agent: Responder[Any, ReplyT], request: Message, encoded: str
+        self, log: ConversationLog, agent: Responder[Any, ReplyT], request: Message, encoded: str
     ) -> None:
-        self._journal = journal
+        self._log = log
         self._agent = agent
         self._request = request
         content = digest(agent.name, encoded)
         # A person's answer must outlive edits to the agent that stands for them, so it has a key of its own.
-        self._question_key = content if agent.shareable else journal.next_key(content)
+        self._question_key = content if agent.shareable else log.next_key(content)
         self.key = digest(self._question_key, agent.fingerprint)
 
     def recall(self) -> ReplyT | None:
         for key in (self._question_key, self.key):
-            if past := self._journal.recall(key, shared=self._agent.shareable):
+            if past := self._log.recall(key, shared=self._agent.shareable):
                 return _revive(past.body, self._agent.reply_type, exactly=key == self.key)
         return None
 
     async def keep(self, reply: ReplyT) -> None:
         shared = self._agent.shareable
-        self._journal.write("answer", self.key, answer_body(self._agent.name, reply), shared=shared)
+        self._log.write("answer", self.key, answer_body(self._agent.name, reply), shared=shared)
         if shared:  # Others are about to look it up.
-            await self._journal.run.transcript.commit()
+            await self._log.run.transcript.commit()
 
     def question(self) -> Question:
-        agent, journal = self._agent, self._journal
-        place = journal.stage, journal.conversation, journal.attempt, self._question_key
+        agent, log = self._agent, self._log
+        place = log.stage, log.conversation, log.attempt, self._question_key
         return Question(agent.name, self._request, agent.reply_type, *place, agent.shareable)
 
 

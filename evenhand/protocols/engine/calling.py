@@ -11,8 +11,8 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.models import Model, Report
 from evenhand.protocols.engine.budget import Spend, worst_case
-from evenhand.protocols.engine.journal import Journal, Recalled
-from evenhand.protocols.engine.run import Lane
+from evenhand.protocols.engine.conversation_log import ConversationLog, Recalled
+from evenhand.protocols.engine.state import ModelQueue
 from evenhand.transcript import Spending
 
 _RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
@@ -42,9 +42,9 @@ class Called:
 class Caller:
     """Makes the model calls of one conversation."""
 
-    def __init__(self, journal: Journal, on_first_calls: Callable[[Lane], None]) -> None:
-        self._journal = journal
-        self._run = journal.run
+    def __init__(self, log: ConversationLog, on_first_calls: Callable[[ModelQueue], None]) -> None:
+        self._log = log
+        self._run = log.run
         self._on_first_calls = on_first_calls
         self._made = 0
         self.in_flight = 0
@@ -52,7 +52,7 @@ class Caller:
         """Calls in flight may land, and then the conversation is cancelled."""
         self.spend = Spend()
         """What this conversation's calls came to, whether made now or recalled."""
-        self.awaits: set[Lane] = set()
+        self.awaits: set[ModelQueue] = set()
         """The models in whose batches it has a call."""
         self.is_held_back = False
         """The budget has no room for its call until a batch comes back."""
@@ -63,45 +63,43 @@ class Caller:
 
     async def call(self, agent: str, model: Model, call: Call, *, shared_try: int | None) -> Called:
         """`shared_try` is None for a call of this conversation's own, else which try at a shareable one."""
-        lane = await self._run.lane(model)
+        queue = await self._run.queue(model)
         request = {name: value for name in _RECORDED if (value := getattr(call, name))}
-        content = digest(agent, lane.backend, encode(request))
+        content = digest(agent, queue.backend, encode(request))
         head = {
             "agent": agent,
             "model": model.name,
-            "backend": lane.backend,
+            "backend": queue.backend,
             "metered": model.metered,
             "request": request,
         }
         if shared_try is None:
-            called = await self._recall_or_make(
-                self._journal.next_key(content), head, lane, call, shared=False
-            )
+            called = await self._recall_or_make(self._log.next_key(content), head, queue, call, shared=False)
         else:
             async with self._run.lock(key := digest(content, shared_try)):
-                called = await self._recall_or_make(key, head, lane, call, shared=True)
+                called = await self._recall_or_make(key, head, queue, call, shared=True)
         if model.metered:
             self.spend = self.spend.plus(1, called.body.get("cost") or 0.0)
         return called
 
     async def _recall_or_make(
-        self, key: str, head: dict[str, Any], lane: Lane, call: Call, *, shared: bool
+        self, key: str, head: dict[str, Any], queue: ModelQueue, call: Call, *, shared: bool
     ) -> Called:
-        past = self._journal.recall(key, shared=shared)
+        past = self._log.recall(key, shared=shared)
         if past and past.body["status"] != "waiting":
             return Called(key, past.body, past.stale)
-        lane.load += 1
+        queue.load += 1
         if not self._made:
-            self._on_first_calls(lane)
+            self._on_first_calls(queue)
         try:
             # The slot is held until the commit, so a crash repeats only calls that count as in flight.
-            async with lane.slots:
+            async with queue.slots:
                 self._heed_halt()
                 self.in_flight += 1
                 try:
-                    body = head | await self._make(key, head["agent"], lane, call, past)
+                    body = head | await self._make(key, head["agent"], queue, call, past)
                     if not (past and past.body == body):
-                        self._journal.write("call", key, body, shared=shared)
+                        self._log.write("call", key, body, shared=shared)
                         await self._run.transcript.commit()
                 finally:
                     self.in_flight -= 1
@@ -112,7 +110,7 @@ class Caller:
             raise
         finally:
             self._made += 1
-            lane.load -= 1
+            queue.load -= 1
             self._run.changed.set()
 
     def _heed_halt(self) -> None:
@@ -120,10 +118,10 @@ class Caller:
             raise asyncio.CancelledError
 
     async def _make(
-        self, key: str, agent: str, lane: Lane, call: Call, past: Recalled | None
+        self, key: str, agent: str, queue: ModelQueue, call: Call, past: Recalled | None
     ) -> dict[str, Any]:
         """Make a call within the budget, and return what the record should say of it."""
-        run, model = self._run, lane.model
+        run, model = self._run, queue.model
         if run.stopped:
             raise run.stopped
         budget = run.budget if model.metered else None
@@ -137,7 +135,7 @@ class Caller:
                 body["cost"] = model.price.cost(usage) if model.price else None
                 run.accounts.add(Spending(agent, model.name, model.metered, 1, usage, body["cost"]))
             elif model.batch:
-                self.awaits.add(lane)
+                self.awaits.add(queue)
                 body["promised"] = worst_case(model, call)
                 if budget:
                     budget.promise(key, body["promised"])

@@ -15,7 +15,7 @@ from evenhand.core.messages import Message
 from evenhand.core.models import Model
 from evenhand.protocols.engine.answers import Answers
 from evenhand.protocols.engine.calling import Caller
-from evenhand.protocols.engine.journal import Journal
+from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import Question
 
 PROTOCOL = "protocol"
@@ -33,21 +33,21 @@ class Exchange:
 class Conversation:
     """One run of a protocol over one item. Whatever is asked through it is recorded, and asked only once."""
 
-    def __init__(self, journal: Journal, caller: Caller) -> None:
-        self.id = journal.conversation
-        self.attempt = journal.attempt
+    def __init__(self, log: ConversationLog, caller: Caller) -> None:
+        self.id = log.conversation
+        self.attempt = log.attempt
         self.exchanges: list[Exchange] = []
         """What the protocol has asked so far, in the order in which the replies came."""
         self.incomplete = False
         """Set it to return a result and still have the next run retry the requests that failed."""
         self.questions: list[Question] = []
-        self._journal = journal
+        self._log = log
         self._caller = caller
 
     @cached_property
     def random(self) -> Random:
         """The only source of chance that a protocol should use: it gives the same draws on resume."""
-        return Random(f"{self._journal.run.seed} {self.id}")
+        return Random(f"{self._log.run.seed} {self.id}")
 
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         """Send a request to an agent, and return its reply once that is committed."""
@@ -56,7 +56,7 @@ class Conversation:
         except ConversationError as error:
             self.exchanges.append(Exchange(agent.name, request, error))
             raise
-        await self._journal.run.transcript.commit()
+        await self._log.run.transcript.commit()
         self.exchanges.append(Exchange(agent.name, request, reply))
         return reply
 
@@ -78,17 +78,17 @@ class Conversation:
         self, sender: str, parent: str | None, agent: Responder[RequestT, ReplyT], request: RequestT
     ) -> ReplyT:
         _require(request, agent.request_type, f"{agent.name} takes")
-        journal, payload = self._journal, request.model_dump(serialize_as_any=True)
-        asked = journal.write_message(parent, sender, agent.name, type(request).__name__, payload, ())
+        log, payload = self._log, request.model_dump(serialize_as_any=True)
+        asked = log.write_message(parent, sender, agent.name, type(request).__name__, payload, ())
         turn = _Turn(self, agent.name, asked, shared_try=0 if agent.shareable else None)
-        answers = Answers(journal, agent, request, encode(payload))
+        answers = Answers(log, agent, request, encode(payload))
         try:
-            async with journal.run.lock(answers.key) if agent.shareable else nullcontext():
+            async with log.run.lock(answers.key) if agent.shareable else nullcontext():
                 reply = answers.recall() or await self._respond(agent, request, turn, answers)
         except ConversationError as error:
-            journal.write_message(asked, agent.name, sender, type(error).__name__, str(error), turn.calls)
+            log.write_message(asked, agent.name, sender, type(error).__name__, str(error), turn.calls)
             raise
-        journal.write_message(asked, agent.name, sender, type(reply).__name__, reply, turn.calls)
+        log.write_message(asked, agent.name, sender, type(reply).__name__, reply, turn.calls)
         return reply
 
     async def _respond(

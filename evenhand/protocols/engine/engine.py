@@ -15,8 +15,8 @@ from evenhand.core.messages import Message
 from evenhand.protocols.engine.answers import answer_body
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
-from evenhand.protocols.engine.run import Run
 from evenhand.protocols.engine.stage import Stage
+from evenhand.protocols.engine.state import RunState
 from evenhand.transcript import SHARED, Spending, Transcript, TranscriptWriter
 
 
@@ -53,10 +53,15 @@ class Engine:
         self.run_id = digest(encode(self._settings))[:12]
         self._concurrency = concurrency
         self._start_run = partial(
-            Run, self.run_id, seed=seed, retry_refused=retry_refused, max_calls=max_calls, max_cost=max_cost
+            RunState,
+            self.run_id,
+            seed=seed,
+            retry_refused=retry_refused,
+            max_calls=max_calls,
+            max_cost=max_cost,
         )
         self._stages: set[Stage[Any, Any]] = set()
-        self._open_run: Run | None = None
+        self._open_run: RunState | None = None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -153,7 +158,7 @@ class Engine:
         return json.loads(body)
 
     @property
-    def _run(self) -> Run:
+    def _run(self) -> RunState:
         if self._open_run is None:
             raise UsageError("The engine is not open; use it as `async with Engine(folder) as engine:`.")
         return self._open_run

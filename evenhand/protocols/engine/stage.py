@@ -10,13 +10,13 @@ from typing import Generic, NamedTuple
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import BudgetExceeded, ConversationError, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
+from evenhand.protocols.engine.admission import Admission
 from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.conversation import Conversation
-from evenhand.protocols.engine.intake import Intake
-from evenhand.protocols.engine.journal import Journal
+from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT, Status
-from evenhand.protocols.engine.run import Lane, Run
+from evenhand.protocols.engine.state import ModelQueue, RunState
 
 _GRACE = 10.0
 """Seconds that calls in flight get to land once a stage is stopped. They are paid for."""
@@ -36,22 +36,22 @@ class _Batched(Generic[ItemT]):
 
     jobs: list[_Job[ItemT]] = field(default_factory=list)
     held_back: list[_Job[ItemT]] = field(default_factory=list)
-    lanes: set[Lane] = field(default_factory=set)
+    queues: set[ModelQueue] = field(default_factory=set)
 
     @property
     def is_full(self) -> bool:
         # With nothing to collect yet, the calls that hold the budget may belong to later items.
-        return bool(self.held_back and self.lanes) or len(self.jobs) + len(self.held_back) >= _MOST_BATCHED
+        return bool(self.held_back and self.queues) or len(self.jobs) + len(self.held_back) >= _MOST_BATCHED
 
     def add(self, job: _Job[ItemT], caller: Caller) -> None:
         (self.jobs if caller.awaits else self.held_back).append(job)
-        self.lanes |= caller.awaits
+        self.queues |= caller.awaits
 
 
 class Stage(Generic[ItemT, ResultT]):
     def __init__(
         self,
-        run: Run,
+        run: RunState,
         name: str,
         protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
         items: Iterable[ItemT],
@@ -61,7 +61,7 @@ class Stage(Generic[ItemT, ResultT]):
         self._name = name
         self._protocol = protocol
         self._jobs = _jobs(items)
-        self._intake = Intake(concurrency, run.budget)
+        self._admission = Admission(concurrency, run.budget)
         self._tasks: dict[asyncio.Task[None], Caller | None] = {}
         self._closing = False
         self._ended: deque[Outcome[ItemT, ResultT]] = deque()
@@ -78,7 +78,7 @@ class Stage(Generic[ItemT, ResultT]):
             self._fill()
             if self._ended:
                 outcome = self._ended.popleft()
-                self._intake.closed(outcome.index)
+                self._admission.closed(outcome.index)
                 yield outcome
                 continue
             if not self._tasks:
@@ -119,13 +119,13 @@ class Stage(Generic[ItemT, ResultT]):
     async def _deliver(self) -> None:
         """Every open conversation waits for a batch: have it answered, and run them again from the record."""
         run, batched, self._batched = self._run, self._batched, _Batched()
-        if run.budget and not batched.lanes:
+        if run.budget and not batched.queues:
             # Replies taken since a call was held back may have made room. If none were, nothing will.
             if self._stalled_at == (spent := run.budget.spent()):
                 run.stop(run.budget.exceeded())
             self._stalled_at = spent
         try:
-            await run.deliver(batched.lanes)
+            await run.deliver(batched.queues)
         except (UsageError, RunStopped) as error:
             run.stop(error)
         self._woken += batched.jobs
@@ -136,8 +136,8 @@ class Stage(Generic[ItemT, ResultT]):
             task.cancel()
 
     def _fill(self) -> None:
-        while not self._run.stopped and self._intake.has_room() and (job := self._next_job()):
-            self._intake.opened(job.position)
+        while not self._run.stopped and self._admission.has_room() and (job := self._next_job()):
+            self._admission.opened(job.position)
             task = asyncio.create_task(self._converse(job))
             self._tasks[task] = None
             task.add_done_callback(self._forget)
@@ -161,31 +161,31 @@ class Stage(Generic[ItemT, ResultT]):
     async def _converse(self, job: _Job[ItemT]) -> None:
         run = self._run
 
-        def placed(lane: Lane) -> None:
-            self._intake.placed(job.position, lane)
+        def placed(queue: ModelQueue) -> None:
+            self._admission.placed(job.position, queue)
             run.changed.set()
 
         # Another stage may hold the same item, and its calls should be recalled rather than made twice.
         async with run.lock(job.conversation):
-            answered, journal = len(run.answered), Journal(run, self._name, job.conversation)
-            self._tasks[_this_task()] = caller = Caller(journal, placed)
-            outcome = await self._hold(job, journal, caller)
+            answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation)
+            self._tasks[_this_task()] = caller = Caller(log, placed)
+            outcome = await self._hold(job, log, caller)
             await run.transcript.commit()
         if keys := {question.key for question in outcome.questions}:
             if keys.isdisjoint(run.answered[answered:]):
                 self._parked[job.position] = job, keys
             else:
                 self._woken.append(job)
-        self._intake.ended(job.position, caller.spend)
+        self._admission.ended(job.position, caller.spend)
         if caller.needs_batch:
             self._parked.pop(job.position, None)
-            self._intake.closed(job.position)
+            self._admission.closed(job.position)
             self._batched.add(job, caller)
         else:
             self._ended.append(outcome)
 
-    async def _hold(self, job: _Job[ItemT], journal: Journal, caller: Caller) -> Outcome[ItemT, ResultT]:
-        talk = Conversation(journal, caller)
+    async def _hold(self, job: _Job[ItemT], log: ConversationLog, caller: Caller) -> Outcome[ItemT, ResultT]:
+        talk = Conversation(log, caller)
 
         def end(
             status: Status, result: ResultT | None = None, error: Exception | None = None
@@ -193,7 +193,7 @@ class Stage(Generic[ItemT, ResultT]):
             if caller.needs_batch:  # Whatever else went wrong, that reply is paid for and must be taken.
                 status, result, error = "waiting", None, None
             reason = f"{type(error).__name__}: {error}" if error else None
-            seq = journal.write_outcome(
+            seq = log.write_outcome(
                 status, job.item, result, reason, retry=bool(error) and status != "refused"
             )
             questions = tuple(talk.questions) if status == "waiting" else ()

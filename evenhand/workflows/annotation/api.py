@@ -9,7 +9,10 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Format, Source, check_format, convert
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.runs.folders import run_folder
+from evenhand.runs.inputs import note_corpus, note_rows
+from evenhand.runs.sync import sync_twin
+from evenhand.workflows.annotation.collector import VoteCollector
 from evenhand.workflows.annotation.conclusion import conclude
 from evenhand.workflows.annotation.cut import cut_without_asking, find_cut
 from evenhand.workflows.annotation.drift import check_drift
@@ -19,9 +22,6 @@ from evenhand.workflows.annotation.outputs import DOCUMENTS, SCORES, check_folde
 from evenhand.workflows.annotation.results import Annotation
 from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
 from evenhand.workflows.annotation.trust import Trust, assess, measure
-from evenhand.workflows.blocking import blocking
-from evenhand.workflows.folders import run_folder
-from evenhand.workflows.inputs import note_corpus, note_rows
 
 
 async def annotate(
@@ -66,42 +66,42 @@ async def annotate(
         max_calls=max_calls,
         retry_refused=retry_refused,
     ) as engine:
-        annotation = await _carry_out(Clerk(plan, engine, plan.corpus.texts, progress=progress))
+        annotation = await _run_stages(VoteCollector(plan, engine, plan.corpus.texts, progress=progress))
     copies = convert((path for path in annotation.files if path.name in (SCORES, DOCUMENTS)), format)
     return replace(annotation, files=[*annotation.files, *copies])
 
 
-async def _carry_out(clerk: Clerk) -> Annotation:
-    plan, ledger = clerk.plan, clerk.ledger
+async def _run_stages(collector: VoteCollector) -> Annotation:
+    plan, store = collector.plan, collector.store
     cut, drift = cut_without_asking(plan), None
 
     def cut_short(reason: str, trust: Trust | None) -> Annotation:
-        annotation = conclude(clerk, measure(plan.scorer, ledger), cut, trust, drift, reason)
-        get_logger().warning(f"The run stopped early. The scores so far are in {clerk.engine.folder}.")
+        annotation = conclude(collector, measure(plan.scorer, store), cut, trust, drift, reason)
+        get_logger().warning(f"The run stopped early. The scores so far are in {collector.engine.folder}.")
         return annotation
 
     try:
         if plan.extension:
-            await note_rows(clerk.engine, "anchors", plan.extension.anchors)
-        await note_corpus(clerk.engine, plan.corpus)
+            await note_rows(collector.engine, "anchors", plan.extension.anchors)
+        await note_corpus(collector.engine, plan.corpus)
         if plan.extension and plan.new_texts:
-            drift = await check_drift(clerk, plan.extension)
+            drift = await check_drift(collector, plan.extension)
             for warning in drift.warnings:  # Now, while stopping would still save money.
                 get_logger().warning(warning)
-        planned = await collect_votes(clerk)
-        cut = await find_cut(clerk)  # Before second opinions, which may use up the budget.
-        await clerk.engine.note("cut", cut)
+        planned = await collect_votes(collector)
+        cut = await find_cut(collector)  # Before second opinions, which may use up the budget.
+        await collector.engine.note("cut", cut)
         if plan.takes_second_opinions:
-            await take_second_opinions(clerk, planned)
-        measured = await asyncio.to_thread(measure, plan.scorer, ledger)
-        trust = await asyncio.to_thread(assess, plan.scorer, ledger)
+            await take_second_opinions(collector, planned)
+        measured = await asyncio.to_thread(measure, plan.scorer, store)
+        trust = await asyncio.to_thread(assess, plan.scorer, store)
     except RunStopped as stop:
-        return cut_short(str(stop), assess(plan.scorer, ledger))
+        return cut_short(str(stop), assess(plan.scorer, store))
     except (UsageError, asyncio.CancelledError) as error:
-        if ledger.endings["scored"]:
+        if store.endings["scored"]:
             cut_short(str(error) or "Interrupted.", trust=None)  # Someone is waiting at the keyboard.
         raise
-    return conclude(clerk, measured, cut, trust, drift, None)
+    return conclude(collector, measured, cut, trust, drift, None)
 
 
 async def estimate(
@@ -116,5 +116,5 @@ async def estimate(
     return await estimate_plan(make_plan(source, bias, options), max_calls, max_cost)
 
 
-annotate_sync = blocking(annotate)
-estimate_sync = blocking(estimate)
+annotate_sync = sync_twin(annotate)
+estimate_sync = sync_twin(estimate)

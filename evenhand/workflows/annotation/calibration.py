@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from evenhand.core.gathering import gather
 from evenhand.corpus import read_table
-from evenhand.protocols.panel import Panel
+from evenhand.protocols.annotation.panel import Panel
 from evenhand.scaling import Floats, Judgements, fit_likelihood
 from evenhand.scaling.cuts import share_by_examples, share_by_verdicts
 from evenhand.scaling.ranks import percentiles, pool
-from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.collector import VoteCollector
 
 VERDICTS_A_STEP = 16
 TUPLES_AN_EXAMPLE = 8
@@ -25,52 +25,54 @@ def references(bias: str) -> dict[str, bool]:
         return {text: biased == "1" for kind, biased, text in read_table(path).rows if kind == bias}
 
 
-async def ask_along_the_scale(clerk: Clerk, scores: Floats) -> tuple[float | None, int]:
+async def ask_along_the_scale(collector: VoteCollector, scores: Floats) -> tuple[float | None, int]:
     """Verdicts at even steps over the whole scale, then as many again around the first answer."""
-    plan, raters = clerk.plan, clerk.plan.panel.chat_referees
-    asking = Clerk(plan, clerk.engine, clerk.texts, progress=clerk.progress)
+    plan, raters = collector.plan, collector.plan.panel.chat_referees
+    asking = VoteCollector(plan, collector.engine, collector.texts, progress=collector.progress)
     ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
     low, high, share = 0.0, 1.0, None
-    with asking.meter("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
+    with asking.progress_bar("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
         for _ in range(2 if len(ranked) else 0):
             steps = np.linspace(low, high, VERDICTS_A_STEP) * (len(ranked) - 1)
             chosen = ranked[np.unique(steps.round().astype(int))]
-            items = chosen[asking.ledger.answered[chosen] == 0].tolist()
+            items = chosen[asking.store.answered[chosen] == 0].tolist()
             await gather(
                 asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
                 for turn, rater in enumerate(raters)
             )
-            if not asking.ledger.solo:
+            if not asking.store.solo:
                 break
-            verdicts = pool(np.array([row for _, row in sorted(asking.ledger.solo.items())]))[0]
+            verdicts = pool(np.array([row for _, row in sorted(asking.store.solo.items())]))[0]
             rated = ~np.isnan(verdicts)
             share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
             low, high = max(1 - share - _NEARBY, 0), min(1 - share + _NEARBY, 1)
-    clerk.ledger.adopt_errors(asking.ledger)
-    return share, int(asking.ledger.answered.sum())
+    collector.store.adopt_errors(asking.store)
+    return share, int(asking.store.answered.sum())
 
 
-async def place_examples(clerk: Clerk, examples: Mapping[str, bool]) -> float | None:
-    """Put labelled texts on the corpus's scale. They have a ledger of their own, so they move no score."""
-    plan, size = clerk.plan, len(clerk.texts)
-    items = {text: item for item, text in enumerate(dict.fromkeys([*clerk.texts, *examples]))}
-    placing = Clerk(plan, clerk.engine, list(items), progress=clerk.progress)
+async def place_examples(collector: VoteCollector, examples: Mapping[str, bool]) -> float | None:
+    """Put labelled texts on the corpus's scale. They have a store of their own, so they move no score."""
+    plan, size = collector.plan, len(collector.texts)
+    items = {text: item for item, text in enumerate(dict.fromkeys([*collector.texts, *examples]))}
+    placing = VoteCollector(plan, collector.engine, list(items), progress=collector.progress)
     places, labels = np.array([items[text] for text in examples]), np.array(list(examples.values()))
     if plan.is_direct or not plan.panel.comparers:
-        values = await _by_scores_alone(clerk, placing, places)
+        values = await _by_scores_alone(collector, placing, places)
     else:
-        values = await _by_tuples(clerk, placing)
-    clerk.ledger.adopt_errors(placing.ledger)
+        values = await _by_tuples(collector, placing)
+    collector.store.adopt_errors(placing.store)
     return share_by_examples(values[:size], values[places[labels]], values[places[~labels]])
 
 
-async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int64]) -> Floats:
-    size, new = len(clerk.texts), range(len(clerk.texts), len(placing.texts))
-    with placing.meter("Setting cut", len(new)) as bar:
-        await placing.score_alone(new, clerk.plan.panel, bar, "cut")
+async def _by_scores_alone(
+    collector: VoteCollector, placing: VoteCollector, places: NDArray[np.int64]
+) -> Floats:
+    size, new = len(collector.texts), range(len(collector.texts), len(placing.texts))
+    with placing.progress_bar("Setting cut", len(new)) as bar:
+        await placing.score_alone(new, collector.plan.panel, bar, "cut")
     rows = []
-    for name, scored in sorted(clerk.ledger.solo.items()):
-        row = placing.ledger.solo.get(name, np.full(len(placing.texts), np.nan))
+    for name, scored in sorted(collector.store.solo.items()):
+        row = placing.store.solo.get(name, np.full(len(placing.texts), np.nan))
         row[:size] = scored
         # Each referee is scaled by the examples alone, so that the corpus has no say in the cut.
         known = row[places][~np.isnan(row[places])]
@@ -79,14 +81,14 @@ async def _by_scores_alone(clerk: Clerk, placing: Clerk, places: NDArray[np.int6
     return pool(np.array(rows).reshape(-1, len(placing.texts)))[0]
 
 
-async def _by_tuples(clerk: Clerk, placing: Clerk) -> Floats:
-    plan, mates = clerk.plan, np.flatnonzero(clerk.ledger.answered)
+async def _by_tuples(collector: VoteCollector, placing: VoteCollector) -> Floats:
+    plan, mates = collector.plan, np.flatnonzero(collector.store.answered)
     rng = np.random.default_rng(plan.seed)
     tuples = [
         [example, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
-        for example in range(len(clerk.texts), len(placing.texts))
+        for example in range(len(collector.texts), len(placing.texts))
         for _ in range(TUPLES_AN_EXAMPLE)
     ]
-    with placing.meter("Setting cut", len(tuples)) as bar:
+    with placing.progress_bar("Setting cut", len(tuples)) as bar:
         await placing.compare(np.array(tuples, np.int64), bar, "cut")
-    return fit_likelihood(Judgements.join(placing.ledger.counted(), clerk.ledger.counted())).strengths
+    return fit_likelihood(Judgements.join(placing.store.counted(), collector.store.counted())).strengths

@@ -1,4 +1,4 @@
-"""From a ledger of verdicts to scores, a summary and files."""
+"""From a store of verdicts to scores, a summary and files."""
 
 import math
 from itertools import combinations
@@ -9,7 +9,7 @@ from evenhand.corpus import Corpus
 from evenhand.scaling import Floats
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
-from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.collector import VoteCollector
 from evenhand.workflows.annotation.cut import Cut
 from evenhand.workflows.annotation.drift import Drift
 from evenhand.workflows.annotation.outputs import DOCUMENTS, OUTPUTS, make_way, write_outputs
@@ -20,39 +20,39 @@ from evenhand.workflows.annotation.trust import Trust, measure_each
 
 
 def conclude(
-    clerk: Clerk,
+    collector: VoteCollector,
     measured: tuple[Floats, Floats],
     cut: Cut,
     trust: Trust | None,
     drift: Drift | None,
     stopped: str | None,
 ) -> Annotation:
-    plan, corpus, ledger, engine = clerk.plan, clerk.plan.corpus, clerk.ledger, clerk.engine
-    by_referee, whole = measure_each(plan.scorer, ledger), None if stopped else plan.pilot_for
+    plan, corpus, store, engine = collector.plan, collector.plan.corpus, collector.store, collector.engine
+    by_referee, whole = measure_each(plan.scorer, store), None if stopped else plan.pilot_for
     pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
-    cut = cut.on(clerk.plan, measured[0])
+    cut = cut.on(collector.plan, measured[0])
     scores = score_rows(corpus, measured, cut.score)
-    lost = np.flatnonzero(np.isnan(measured[0]) & (ledger.answered + ledger.refused + ledger.failed > 0))
+    lost = np.flatnonzero(np.isnan(measured[0]) & (store.answered + store.refused + store.failed > 0))
     summary = Summary(
         run=engine.run_id,
         rows=len(scores),
         rows_without_text=corpus.items.count(None),
         rows_scored=sum(score.bias_score is not None for score in scores),
         rows_biased=sum(bool(score.is_biased) for score in scores),
-        conversations=dict(sorted(ledger.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
-        incomplete=ledger.incomplete,
+        conversations=dict(sorted(store.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
+        incomplete=store.incomplete,
         cut=cut,
         trust=trust,
         lost_texts=[
             LostText(
                 id=corpus.ids[i],
                 text=corpus.texts[i],
-                cause="discarded" if ledger.answered[i] else "failed" if ledger.failed[i] else "refused",
+                cause="discarded" if store.answered[i] else "failed" if store.failed[i] else "refused",
             )
             for i in lost
         ],
         spending=engine.spending(),
-        last_error=ledger.last_error,
+        last_error=store.last_error,
         stopped=stopped,
         between_referees={pair: round(value, 4) for pair, value in pairs.items() if not math.isnan(value)},
         drift=drift,
@@ -61,10 +61,10 @@ def conclude(
         else None,
     )
     if make_way(engine.folder, summary):
-        write_outputs(engine.folder, corpus, scores, by_referee, ledger, summary, is_split=plan.is_split)
+        write_outputs(engine.folder, corpus, scores, by_referee, store, summary, is_split=plan.is_split)
         sources = {
-            "outcomes": list(filter(None, ledger.outcome_by_number)),
-            "solo": sorted(ledger.solo_outcomes),
+            "outcomes": list(filter(None, store.outcome_by_number)),
+            "solo": sorted(store.solo_outcomes),
         }
         engine.conclude("annotate", {**sources, "summary": summary})
     return Annotation(

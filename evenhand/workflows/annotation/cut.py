@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from evenhand.scaling import Floats
 from evenhand.scaling.cuts import cut_at_share
 from evenhand.workflows.annotation.calibration import ask_along_the_scale, place_examples, references
-from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.collector import VoteCollector
 from evenhand.workflows.annotation.plan import CutMethod, Plan
 from evenhand.workflows.annotation.trust import measure
 
@@ -57,21 +57,21 @@ def cut_without_asking(plan: Plan) -> Cut:
     return Cut(method=method, explanation="the run did not get far enough to set it")
 
 
-async def find_cut(clerk: Clerk) -> Cut:
-    plan, method = clerk.plan, clerk.plan.cut_method
+async def find_cut(collector: VoteCollector) -> Cut:
+    plan, method = collector.plan, collector.plan.cut_method
     if (
         method in ("zero", "share", "earlier", "none")
-        or np.count_nonzero(clerk.ledger.answered) < plan.tuple_size
+        or np.count_nonzero(collector.store.answered) < plan.tuple_size
     ):
         return cut_without_asking(plan)
     if method == "verdicts":
-        scores, _ = await asyncio.to_thread(measure, plan.scorer, clerk.ledger)
-        share, count = await ask_along_the_scale(clerk, scores)
+        scores, _ = await asyncio.to_thread(measure, plan.scorer, collector.store)
+        share, count = await ask_along_the_scale(collector, scores)
         evidence = f"the referees' direct verdicts on {count} texts along the scale"
         problem = "the referees gave no direct verdicts"
     else:
         examples = plan.examples or references(plan.bias)
-        share = await place_examples(clerk, examples)
+        share = await place_examples(collector, examples)
         whose = "of your examples" if plan.examples else "packaged reference sentences"
         evidence = f"{len(examples)} {whose}"
         problem = f"the panel cannot tell the biased from the neutral among {evidence}"

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from evenhand.agents.referee import Lineup
+from evenhand.agents.panel.referee import Lineup
 from evenhand.core.encoding import encode
 from evenhand.core.errors import InvalidReply
 from evenhand.core.messages import Message
 from evenhand.protocols.engine import Conversation
 from evenhand.scaling import Floats, Judgements, fit_likelihood
-from evenhand.workflows.annotation.clerk import Clerk
+from evenhand.workflows.annotation.collector import VoteCollector
 from evenhand.workflows.annotation.extension import Extension
 
 _FALSE_ALARMS = 0.02
@@ -48,12 +48,12 @@ class Recheck(Message):
     lineup: Lineup
 
 
-async def check_drift(clerk: Clerk, extension: Extension) -> Drift:
-    from evenhand.workflows.auditing.recorded import read_versions
+async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
+    from evenhand.runs.recorded import read_versions
 
-    plan, old = clerk.plan, extension.study
+    plan, old = collector.plan, extension.study
     seats = {seat.name: seat for seat in plan.panel.comparers}
-    first, names = old.ledger.first_votes(), old.ledger.referees
+    first, names = old.store.first_votes(), old.store.referees
     # The first votes are on random tuples.
     shares = [np.flatnonzero(first.referees == number) for number, name in enumerate(names) if name in seats]
     then = first.select([vote for share in shares for vote in share[: plan.rechecks // len(shares)]])
@@ -72,15 +72,15 @@ async def check_drift(clerk: Clerk, extension: Extension) -> Drift:
         return [item.lineup.letters.index(pick) for pick in (vote.most, vote.least)]
 
     now = np.full((len(items), 2), -1)
-    with clerk.meter("Rechecking", len(items)) as bar:
-        async with aclosing(clerk.engine.map(drift, items)) as outcomes:
+    with collector.progress_bar("Rechecking", len(items)) as bar:
+        async with aclosing(collector.engine.map(drift, items)) as outcomes:
             async for outcome in outcomes:
-                clerk.ledger.note_error(outcome)
+                collector.store.note_error(outcome)
                 if outcome.result:
                     now[outcome.index] = then.tuples[outcome.index, outcome.result]
                 bar.count(failed=not outcome.result)
     then, now = then.select(now[:, 0] >= 0), now[now[:, 0] >= 0]
-    versions = read_versions(clerk.engine.transcript, clerk.engine.run_id)
+    versions = read_versions(collector.engine.transcript, collector.engine.run_id)
     return Drift(
         asked=len(then),
         same_picks=round(float(np.mean((now[:, 0] == then.best) & (now[:, 1] == then.worst))), 4)
@@ -97,8 +97,8 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
     """On a scale that neither has shaped, old and new votes are exchangeable unless a referee has changed."""
     from scipy.stats import permutation_test
 
-    ledger = extension.study.ledger
-    counted, first = ledger.counted(), ledger.first_votes()
+    store = extension.study.store
+    counted, first = store.counted(), store.first_votes()
     asked = {frozenset(shown) for shown in then.tuples.tolist()}
     held = asked | {
         frozenset(shown)
@@ -120,7 +120,7 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
         )
         if test.pvalue < _FALSE_ALARMS / len(referees):
             yield (
-                f"{ledger.referees[number]} has drifted: its votes now follow the earlier scale "
+                f"{store.referees[number]} has drifted: its votes now follow the earlier scale "
                 f"{'less' if test.statistic > 0 else 'more'} closely than they did. New scores may not be "
                 "comparable; pin the model's version, or score all the texts in one run."
             )

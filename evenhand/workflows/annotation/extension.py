@@ -14,7 +14,7 @@ from evenhand.transcript import Transcript
 from evenhand.workflows.annotation.scale import Anchor
 
 if TYPE_CHECKING:
-    from evenhand.workflows.auditing.study import Study
+    from evenhand.workflows.annotation.study import Study
 
 _FEWEST_ANCHORS = 100
 _NEW_TEXTS_AN_ANCHOR = 4
@@ -34,8 +34,8 @@ class Extension:
 
     @classmethod
     def of(cls, folder: str | os.PathLike[str], corpus: Corpus) -> Self:
-        from evenhand.workflows.auditing.recorded import read_versions
-        from evenhand.workflows.auditing.study import Study
+        from evenhand.runs.recorded import read_versions
+        from evenhand.workflows.annotation.study import Study
 
         with Transcript(folder) as transcript:
             study, conclusion = Study.published(transcript)
@@ -51,7 +51,7 @@ class Extension:
             )
         if not (study.summary and study.summary.complete):
             raise UsageError(f"The run in {folder} is not complete; finish it first.")
-        fit, old = fit_likelihood(study.ledger.counted()), study.corpus
+        fit, old = fit_likelihood(study.store.counted()), study.corpus
         values, wanted = np.transpose([*study.measured, fit.strengths, fit.errors]), set(corpus.texts)
         ranked = [
             item

@@ -9,10 +9,10 @@ from evenhand.core.calls import Usage
 from evenhand.core.encoding import encode
 from evenhand.core.models import Model
 from evenhand.protocols.engine.budget import unknown_price
+from evenhand.runs.spending import dollars
 from evenhand.workflows.annotation.calibration import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
+from evenhand.workflows.annotation.dry_run import REPLY_TOKENS, Expected, rehearse
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.rehearsal import REPLY_TOKENS, Expected, rehearse
-from evenhand.workflows.spending import dollars
 
 _SECONDS_A_CALL = 2.0
 

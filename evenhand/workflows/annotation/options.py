@@ -12,25 +12,25 @@ from numpy.typing import NDArray
 
 from evenhand.agents.explainer import Explainer
 from evenhand.agents.kinds import read_kind
+from evenhand.config import plugins
+from evenhand.config.presets import local_panel
+from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus, Source
 from evenhand.corpus.labels import read_examples
-from evenhand.protocols.debate import debate
-from evenhand.protocols.panel import AnnotationProtocol, Panel
-from evenhand.protocols.plenary import plenary
-from evenhand.protocols.quorum import quorum
-from evenhand.protocols.umad import umad
+from evenhand.protocols.annotation.all_vote import plenary
+from evenhand.protocols.annotation.debate import debate
+from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
+from evenhand.protocols.annotation.quorum import quorum
+from evenhand.protocols.annotation.umad import umad
+from evenhand.runs.options import check_keywords
 from evenhand.scaling import Method
-from evenhand.workflows import plugins
 from evenhand.workflows.annotation.documents import split_sentences
 from evenhand.workflows.annotation.extension import Extension
 from evenhand.workflows.annotation.pilot import draw_rows
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.scale import with_anchors
-from evenhand.workflows.config import AnyConfig, Config
-from evenhand.workflows.keywords import check_keywords
-from evenhand.workflows.presets import local_panel
 
 PROTOCOLS: dict[str, AnnotationProtocol | None] = {
     "quorum": quorum,

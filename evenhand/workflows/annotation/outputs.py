@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, joined_columns, replacing, write_table
+from evenhand.runs import folders
 from evenhand.scaling import Floats
-from evenhand.workflows import folders
 from evenhand.workflows.annotation.documents import write_documents
-from evenhand.workflows.annotation.ledger import Ledger
 from evenhand.workflows.annotation.results import TextScore
+from evenhand.workflows.annotation.store import VoteStore
 from evenhand.workflows.annotation.summary import Summary
 from evenhand.workflows.scoring import write_judgements
 
@@ -53,7 +53,7 @@ def write_outputs(
     corpus: Corpus,
     scores: Sequence[TextScore],
     by_referee: Mapping[str, Floats],
-    ledger: Ledger,
+    store: VoteStore,
     summary: Summary,
     *,
     is_split: bool,
@@ -64,7 +64,7 @@ def write_outputs(
     write_scores(folder / SCORES, corpus, scores, by_referee)
     if is_split:
         write_documents(folder / DOCUMENTS, corpus, scores)
-    write_judgements(folder / JUDGEMENTS, corpus.ids, ledger.counted(), ledger.referees)
+    write_judgements(folder / JUDGEMENTS, corpus.ids, store.counted(), store.referees)
 
 
 def write_scores(

@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
+from evenhand.runs.spending import dollars
 from evenhand.transcript import Transcript
 from evenhand.transcript.reader import CALLS_OF_A_RUN
-from evenhand.workflows.spending import dollars
 
 
 class Projection(BaseModel):

@@ -14,16 +14,16 @@ from evenhand.agents.kinds import KINDS
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
-from evenhand.protocols.debate import debate
-from evenhand.protocols.panel import AnnotationProtocol, Panel
-from evenhand.protocols.quorum import quorum
-from evenhand.protocols.umad import umad
+from evenhand.protocols.annotation.debate import debate
+from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
+from evenhand.protocols.annotation.quorum import quorum
+from evenhand.protocols.annotation.umad import umad
+from evenhand.runs.inputs import corpus_settings
+from evenhand.runs.seats import describe_seat
 from evenhand.scaling import Method, check_method
 from evenhand.workflows.annotation.extension import Extension
 from evenhand.workflows.annotation.scale import Scale
 from evenhand.workflows.annotation.scorer import Scorer
-from evenhand.workflows.inputs import corpus_settings
-from evenhand.workflows.seats import describe_seat
 
 CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
 

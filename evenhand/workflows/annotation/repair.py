@@ -5,29 +5,29 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from evenhand.workflows.annotation.ledger import Ledger
+from evenhand.workflows.annotation.store import VoteStore
 
 _ROUNDS = 4
 _STRIKES = 2
 """A text that is turned down this often among texts that are known to pass is itself the cause."""
 
 
-def repair_rounds(ledger: Ledger, seed: int) -> Iterator[NDArray[np.int64]]:
-    """Rounds of tuples, each drawn from how the ledger stands after the one before.
+def repair_rounds(store: VoteStore, seed: int) -> Iterator[NDArray[np.int64]]:
+    """Rounds of tuples, each drawn from how the store stands after the one before.
 
     A text that has had no answer, or has had most of its tuples refused, is put among texts that have.
     """
     rng = np.random.default_rng([seed, _ROUNDS])
-    refused = ledger.refused.copy()
+    refused = store.refused.copy()
     for number in range(_ROUNDS):
-        passed = np.flatnonzero(ledger.answered)
-        if len(passed) < ledger.tuple_size:
+        passed = np.flatnonzero(store.answered)
+        if len(passed) < store.tuple_size:
             return
-        suspect = (ledger.answered == 0) & (ledger.refused + ledger.failed > 0) & (number < _STRIKES)
-        short = (ledger.answered > 0) & (ledger.answered < refused)
+        suspect = (store.answered == 0) & (store.refused + store.failed > 0) & (number < _STRIKES)
+        short = (store.answered > 0) & (store.answered < refused)
         tuples = []
         for item in np.flatnonzero(suspect | short):
-            mates = rng.choice(passed, ledger.tuple_size, replace=False)
-            tuples.append([item, *mates[mates != item][: ledger.tuple_size - 1]])
+            mates = rng.choice(passed, store.tuple_size, replace=False)
+            tuples.append([item, *mates[mates != item][: store.tuple_size - 1]])
         if tuples:
             yield np.array(tuples, np.int64)

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from evenhand.protocols.panel import Panel
-from evenhand.protocols.quorum import quorum
+from evenhand.protocols.annotation.panel import Panel
+from evenhand.protocols.annotation.quorum import quorum
 from evenhand.scaling import Fit, adaptive_round, anchored_round, design_tuples, fit_likelihood
-from evenhand.workflows.annotation.clerk import Clerk, Tuples
+from evenhand.workflows.annotation.collector import Tuples, VoteCollector
 from evenhand.workflows.annotation.repair import repair_rounds
 from evenhand.workflows.annotation.scale import Scale
 from evenhand.workflows.annotation.trust import reliability
@@ -24,83 +24,83 @@ _HOPELESS = 0.3
 _LEAST_GAIN = 0.002
 
 
-async def collect_votes(clerk: Clerk) -> int:
+async def collect_votes(collector: VoteCollector) -> int:
     """Everything but second opinions. Returns how many tuples were dealt as planned."""
-    plan, items = clerk.plan, range(len(clerk.texts))
+    plan, items = collector.plan, range(len(collector.texts))
     if plan.is_direct:
-        with clerk.meter("Rating", len(items)) as bar:
-            await clerk.score_alone(items, plan.panel, bar, "rate")
+        with collector.progress_bar("Rating", len(items)) as bar:
+            await collector.score_alone(items, plan.panel, bar, "rate")
         return 0
     if plan.panel.readers:
         # Readers go through the texts first, in full batches. Their votes then come from the record.
-        with clerk.meter("Reading", len(items)) as bar:
-            await clerk.score_alone(items, Panel(plan.panel.readers), bar, "read", tally=False)
-    await (_deal_among_anchors(clerk, plan.scorer.scale) if plan.scorer.scale else _deal(clerk))
-    planned = clerk.count
-    for tuples in repair_rounds(clerk.ledger, plan.seed):
-        with clerk.meter("Making up", len(tuples)) as bar:
-            await clerk.compare(tuples, bar)
+        with collector.progress_bar("Reading", len(items)) as bar:
+            await collector.score_alone(items, Panel(plan.panel.readers), bar, "read", tally=False)
+    await (_deal_among_anchors(collector, plan.scorer.scale) if plan.scorer.scale else _deal(collector))
+    planned = collector.count
+    for tuples in repair_rounds(collector.store, plan.seed):
+        with collector.progress_bar("Making up", len(tuples)) as bar:
+            await collector.compare(tuples, bar)
     return planned
 
 
-async def _deal(clerk: Clerk) -> None:
+async def _deal(collector: VoteCollector) -> None:
     """Random tuples, then rounds that are adaptive where that helps, until the plan or its target is met."""
-    plan, ledger = clerk.plan, clerk.ledger
+    plan, store = collector.plan, collector.store
     design = plan.design
     if design is None:
-        design = design_tuples(ledger.n_items, plan.tuple_count, size=plan.tuple_size, seed=plan.seed)
-    step, in_rounds = _round_size(clerk), plan.adaptive or plan.target_reliability is not None
-    with clerk.meter("Comparing", len(design)) as bar:
-        await clerk.compare(design[: _OPENING_ROUNDS * step] if in_rounds else design, bar)
-        while (dealt := clerk.count) < len(design) and not ledger.endings["waiting"]:
-            fit = await asyncio.to_thread(fit_likelihood, ledger.counted())
-            if plan.target_reliability is not None and reliability(ledger, fit) >= plan.target_reliability:
+        design = design_tuples(store.n_items, plan.tuple_count, size=plan.tuple_size, seed=plan.seed)
+    step, in_rounds = _round_size(collector), plan.adaptive or plan.target_reliability is not None
+    with collector.progress_bar("Comparing", len(design)) as bar:
+        await collector.compare(design[: _OPENING_ROUNDS * step] if in_rounds else design, bar)
+        while (dealt := collector.count) < len(design) and not store.endings["waiting"]:
+            fit = await asyncio.to_thread(fit_likelihood, store.counted())
+            if plan.target_reliability is not None and reliability(store, fit) >= plan.target_reliability:
                 return
             tuples = design[dealt : dealt + step]
-            if plan.adaptive and len(chosen := await _adapt(clerk, fit)):
+            if plan.adaptive and len(chosen := await _adapt(collector, fit)):
                 tuples = chosen[: len(tuples)]
-                ledger.adaptive.append(range(dealt, dealt + len(tuples)))
-            await clerk.compare(tuples, bar)
+                store.adaptive.append(range(dealt, dealt + len(tuples)))
+            await collector.compare(tuples, bar)
 
 
-async def _deal_among_anchors(clerk: Clerk, scale: Scale) -> None:
-    plan, ledger, rounds = clerk.plan, clerk.ledger, 0
-    with clerk.meter("Comparing", plan.tuple_count) as bar:
-        while (dealt := clerk.count) < plan.tuple_count and not ledger.endings["waiting"]:
+async def _deal_among_anchors(collector: VoteCollector, scale: Scale) -> None:
+    plan, store, rounds = collector.plan, collector.store, 0
+    with collector.progress_bar("Comparing", plan.tuple_count) as bar:
+        while (dealt := collector.count) < plan.tuple_count and not store.endings["waiting"]:
             adapt = plan.adaptive and rounds >= _OPENING_ROUNDS and scale.known.spread >= _SHARP
-            fit = await asyncio.to_thread(plan.scorer.fit, ledger.counted()) if adapt else scale.known
+            fit = await asyncio.to_thread(plan.scorer.fit, store.counted()) if adapt else scale.known
             tuples = anchored_round(fit, scale.is_new, np.random.default_rng([plan.seed, dealt]), adapt=adapt)
             if adapt:
-                tuples = await _settle(clerk, tuples)
-                ledger.adaptive.append(range(dealt, dealt + len(tuples)))
-            await clerk.compare(tuples[: plan.tuple_count - dealt], bar)
+                tuples = await _settle(collector, tuples)
+                store.adaptive.append(range(dealt, dealt + len(tuples)))
+            await collector.compare(tuples[: plan.tuple_count - dealt], bar)
             rounds += 1
 
 
-async def _adapt(clerk: Clerk, fit: Fit) -> Tuples:
+async def _adapt(collector: VoteCollector, fit: Fit) -> Tuples:
     """The next round's adaptive tuples, or none where random ones would do as well."""
     helps = fit.spread >= _SHARP and np.count_nonzero(~np.isnan(fit.strengths)) >= 5 * fit.tuple_size
-    rng = np.random.default_rng([clerk.plan.seed, clerk.count])
-    return await _settle(clerk, adaptive_round(fit, rng) if helps else np.empty(0, np.int64))
+    rng = np.random.default_rng([collector.plan.seed, collector.count])
+    return await _settle(collector, adaptive_round(fit, rng) if helps else np.empty(0, np.int64))
 
 
-async def _settle(clerk: Clerk, tuples: Tuples) -> Tuples:
+async def _settle(collector: VoteCollector, tuples: Tuples) -> Tuples:
     """Recorded, because a retried tuple changes the fit, and other tuples would be paid for afresh."""
-    name = f"round at {clerk.count} of {await clerk.plan.lineage()}"
-    return np.array(await clerk.engine.decide(name, tuples), np.int64)
+    name = f"round at {collector.count} of {await collector.plan.lineage()}"
+    return np.array(await collector.engine.decide(name, tuples), np.int64)
 
 
-async def take_second_opinions(clerk: Clerk, planned: int) -> None:
+async def take_second_opinions(collector: VoteCollector, planned: int) -> None:
     """Go back over the tuples a round at a time, for as long as it is needed and it helps."""
-    target, step, before = clerk.plan.target_reliability or GOOD_ENOUGH, _round_size(clerk), 0.0
+    target, step, before = collector.plan.target_reliability or GOOD_ENOUGH, _round_size(collector), 0.0
     for start in range(0, planned, step):
-        fit = await asyncio.to_thread(clerk.plan.scorer.fit, clerk.ledger.counted())
+        fit = await asyncio.to_thread(collector.plan.scorer.fit, collector.store.counted())
         if not max(_HOPELESS, before + _LEAST_GAIN) <= fit.reliability < target:
             return
         before, numbers = fit.reliability, range(start, min(start + step, planned))
-        with clerk.meter("Second votes", len(numbers)) as bar:
-            await clerk.review(numbers, partial(quorum, needed=2), bar)
+        with collector.progress_bar("Second votes", len(numbers)) as bar:
+            await collector.review(numbers, partial(quorum, needed=2), bar)
 
 
-def _round_size(clerk: Clerk) -> int:
-    return math.ceil(len(clerk.texts) / clerk.plan.tuple_size)
+def _round_size(collector: VoteCollector) -> int:
+    return math.ceil(len(collector.texts) / collector.plan.tuple_size)

@@ -6,12 +6,12 @@ from typing import Literal
 from pydantic import BaseModel
 
 from evenhand.core.text import excerpt
+from evenhand.runs.spending import spending_lines
 from evenhand.transcript import Spending
 from evenhand.workflows.annotation.cut import Cut
 from evenhand.workflows.annotation.drift import Drift
 from evenhand.workflows.annotation.pilot import Projection
 from evenhand.workflows.annotation.trust import Trust
-from evenhand.workflows.spending import spending_lines
 
 _MOST_NAMED = 5
 

@@ -5,21 +5,21 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, Unpack
 
-from evenhand.agents.checker import Objections
-from evenhand.agents.matcher import Change
+from evenhand.agents.rewriting.checker import Objections
+from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Format, Source, check_format, convert
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.swapping import Slot, find_slots
-from evenhand.workflows.asking import StageResult, run_stage
+from evenhand.runs.folders import make_way_for, run_folder
+from evenhand.runs.inputs import corpus_settings, note_corpus
+from evenhand.runs.seats import describe_seat
+from evenhand.runs.stages import StageResult, run_stage
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
 from evenhand.workflows.augmentation.composing import Composer, Variant
-from evenhand.workflows.augmentation.options import Crew, Options
+from evenhand.workflows.augmentation.options import Options, SwapAgents
 from evenhand.workflows.augmentation.results import AUGMENTED, Augmentation, write_augmented
-from evenhand.workflows.blocking import blocking
-from evenhand.workflows.folders import make_way_for, run_folder
-from evenhand.workflows.inputs import corpus_settings, note_corpus
-from evenhand.workflows.seats import describe_seat
 
 
 async def augment(
@@ -60,7 +60,7 @@ async def augment(
     check_format(format)
     if not 1 <= variants <= 100:
         raise UsageError("Use --variants from 1 to 100.")
-    corpus, crew = Corpus.load(source, text_column=text_column, id_column=id_column), Crew.of(options)
+    corpus, agents = Corpus.load(source, text_column=text_column, id_column=id_column), SwapAgents.of(options)
     columns = [
         corpus.table.index(name) for name in (corpus.text_column, label_column, protected_column) if name
     ]
@@ -72,9 +72,11 @@ async def augment(
         "label_column": label_column,
         "protected_column": protected_column,
         "variants": variants,
-        "categories": sorted(crew.categories),
+        "categories": sorted(agents.categories),
         "agents": [
-            await describe_seat(agent) for agent in (crew.extractor, crew.substituter, crew.guard) if agent
+            await describe_seat(agent)
+            for agent in (agents.extractor, agents.substituter, agents.guard)
+            if agent
         ],
     }
     folder = run_folder(source, out)
@@ -88,7 +90,10 @@ async def augment(
     ) as engine:
         await note_corpus(engine, corpus)
         protocol = partial(
-            find_slots, extractor=crew.extractor, substituter=crew.substituter, categories=crew.categories
+            find_slots,
+            extractor=agents.extractor,
+            substituter=agents.substituter,
+            categories=agents.categories,
         )
         last: StageResult[Any, Any]
         last = slots = await run_stage(
@@ -96,7 +101,7 @@ async def augment(
         )
         made, protected = compose_all(corpus, slots.results, settings, seed)
         failed, dropped, guarded = len(slots.unfinished), None, None
-        if guard := crew.guard:
+        if guard := agents.guard:
             changes = [Change(before=text, after=variant.text) for text in made for variant in made[text]]
             last = await run_stage(
                 engine,
@@ -144,4 +149,4 @@ def keep_passed(
     }
 
 
-augment_sync = blocking(augment)
+augment_sync = sync_twin(augment)

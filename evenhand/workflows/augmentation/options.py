@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from typing import Literal, Self, TypedDict
 
 from evenhand.agents.base import Agent
-from evenhand.agents.checker import Objections
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
 from evenhand.agents.kinds import read_kind
-from evenhand.agents.matcher import Change
-from evenhand.agents.rater import Rater
+from evenhand.agents.panel.rater import Rater
+from evenhand.agents.rewriting.checker import Objections
+from evenhand.agents.rewriting.matcher import Change
 from evenhand.agents.swapping.extractor import Extractor, LLMExtractor
 from evenhand.agents.swapping.guard import ExplainerGuard, RefereeGuard
 from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions
 from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
 from evenhand.agents.swapping.taxonomy import Taxonomy
+from evenhand.config.chat import choose_chat
+from evenhand.config.schema import AnyConfig
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.workflows.chat import choose_chat
-from evenhand.workflows.config import AnyConfig
-from evenhand.workflows.keywords import check_keywords
+from evenhand.runs.options import check_keywords
 
 Kind = Literal["local", "llm"]
 
@@ -44,7 +44,7 @@ class Options(TypedDict, total=False):
 
 
 @dataclass(frozen=True)
-class Crew:
+class SwapAgents:
     extractor: Agent[Text, Keywords]
     substituter: Agent[Mentions, Alternatives]
     guard: Agent[Change, Objections] | None

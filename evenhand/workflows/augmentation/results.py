@@ -8,11 +8,11 @@ from pathlib import Path
 
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, joined_columns, write_table
+from evenhand.runs.folders import OUTPUTS
+from evenhand.runs.spending import spending_lines
 from evenhand.transcript import Spending
 from evenhand.workflows.augmentation.columns import Protected
 from evenhand.workflows.augmentation.composing import Variant
-from evenhand.workflows.folders import OUTPUTS
-from evenhand.workflows.spending import spending_lines
 
 [AUGMENTED] = OUTPUTS["augment"]
 

@@ -5,16 +5,16 @@ from typing import Unpack
 
 from evenhand.agents.explainer import AnyExplainer
 from evenhand.agents.kinds import read_kind
-from evenhand.agents.reader import Passage
+from evenhand.agents.panel.reader import Passage
 from evenhand.corpus import Corpus, Format, Source, check_format, convert
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import run_stage
-from evenhand.workflows.blocking import blocking
+from evenhand.runs.folders import make_way_for, run_folder
+from evenhand.runs.inputs import corpus_settings, note_corpus
+from evenhand.runs.seats import describe_seat
+from evenhand.runs.stages import run_stage
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.debiasing.options import Options, make_protocol
 from evenhand.workflows.debiasing.results import DEBIASED, Debiasing, by_row, left_as_it_was, write_rewrites
-from evenhand.workflows.folders import make_way_for, run_folder
-from evenhand.workflows.inputs import corpus_settings, note_corpus
-from evenhand.workflows.seats import describe_seat
 
 
 async def debias(
@@ -80,4 +80,4 @@ async def debias(
         return Debiasing(rows, engine.spending(), held.problem, str(held.stop) if held.stop else None, files)
 
 
-debias_sync = blocking(debias)
+debias_sync = sync_twin(debias)

@@ -5,21 +5,21 @@ from functools import partial
 from typing import Any, Literal, TypedDict, get_args
 
 from evenhand.agents.base import Agent
-from evenhand.agents.checker import Checker, Objections
-from evenhand.agents.debiaser import Brief, Debiaser, Rewrite
-from evenhand.agents.editor import Editor
 from evenhand.agents.explainer import AnyExplainer, as_explainer
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.matcher import Change
-from evenhand.agents.reader import Passage
-from evenhand.agents.refiller import Refiller
+from evenhand.agents.panel.reader import Passage
+from evenhand.agents.rewriting.checker import Checker, Objections
+from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
+from evenhand.agents.rewriting.editor import Editor
+from evenhand.agents.rewriting.matcher import Change
+from evenhand.agents.rewriting.refiller import Refiller
+from evenhand.config.chat import choose_chat
+from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.protocols.engine import Conversation
-from evenhand.protocols.rewriting import Debiased, Desk, rewrite, rewrite_unaided
-from evenhand.workflows.chat import choose_chat
-from evenhand.workflows.config import AnyConfig, Config
-from evenhand.workflows.keywords import check_keywords
+from evenhand.protocols.rewriting import Debiased, RewriteAgents, rewrite, rewrite_unaided
+from evenhand.runs.options import check_keywords
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
 RewritingProtocol = Callable[[Conversation, Passage], Awaitable[Debiased]]
@@ -67,8 +67,8 @@ def make_protocol(
     checker = None if rewriting == "single" else options.get("checker") or Checker()
     if rewriting == "refill":
         debiaser, tries = Refiller(finder), 1  # It would only make the same choices again.
-    desk = Desk(finder, debiaser, checker, words, tries)
-    return partial(rewrite, desk=desk), [finder, debiaser, *([checker] if checker else [])]
+    agents = RewriteAgents(finder, debiaser, checker, words, tries)
+    return partial(rewrite, agents=agents), [finder, debiaser, *([checker] if checker else [])]
 
 
 def check_rewriting(rewriting: str) -> None:

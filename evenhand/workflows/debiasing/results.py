@@ -9,9 +9,9 @@ from typing import NamedTuple
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, joined_columns, write_table
 from evenhand.protocols.rewriting import Debiased, Status
+from evenhand.runs.folders import OUTPUTS
+from evenhand.runs.spending import spending_lines
 from evenhand.transcript import Spending
-from evenhand.workflows.folders import OUTPUTS
-from evenhand.workflows.spending import spending_lines
 
 [DEBIASED] = OUTPUTS["debias"]
 

@@ -8,15 +8,15 @@ from pydantic import ValidationError
 from evenhand.agents.base import Agent
 from evenhand.agents.feedback.marker import Marked, Marker, Marking
 from evenhand.agents.feedback.parser import Feedback, FeedbackParser, Parse
-from evenhand.agents.rationalizer import LLMRationalizer, Rationalizer
+from evenhand.agents.feedback.rationalizer import LLMRationalizer, Rationalizer
+from evenhand.config.chat import Chat, choose_chat
+from evenhand.config.schema import AnyConfig
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.explainers.rationales.reasons import Manner, Update
-from evenhand.protocols.correcting import Party, Person
-from evenhand.workflows.chat import Chat, choose_chat
-from evenhand.workflows.config import AnyConfig
-from evenhand.workflows.keywords import check_keywords
-from evenhand.workflows.seats import describe_seat
+from evenhand.protocols.correcting import FeedbackAgents, Person
+from evenhand.runs.options import check_keywords
+from evenhand.runs.seats import describe_seat
 
 FOLDER = "runs/fair"
 
@@ -62,7 +62,7 @@ class Setup:
         parser = seat_parser(options, chat)
         explainer = LLMRationalizer("explainer", chat.model, own, **chat.sampling) if by_model else own
         self.design, self._weights = own.design, own.fingerprint
-        self.party = Party(Person("person"), parser, marker, explainer, own.design.attribute)
+        self.agents = FeedbackAgents(Person("person"), parser, marker, explainer, own.design.attribute)
         self.has_states = own.design.selects and not by_model
         self.manner = self.check_manner(
             {key: value for key, value in options.items() if key in Manner.model_fields}
@@ -78,4 +78,4 @@ class Setup:
         return manner
 
     async def settings(self) -> dict[str, Any]:
-        return {"classifier": self._weights, "agents": [await describe_seat(self.party.explainer)]}
+        return {"classifier": self._weights, "agents": [await describe_seat(self.agents.explainer)]}

@@ -8,10 +8,10 @@ from typing import Unpack
 from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.errors import UsageError
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import ask_each
-from evenhand.workflows.blocking import blocking
+from evenhand.runs.options import check_keywords
+from evenhand.runs.stages import ask_each
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.fairness.options import ParserOptions, seat_parser
-from evenhand.workflows.keywords import check_keywords
 
 
 async def parse_feedback(
@@ -33,4 +33,4 @@ async def parse_feedback(
     return parse
 
 
-parse_feedback_sync = blocking(parse_feedback)
+parse_feedback_sync = sync_twin(parse_feedback)

@@ -16,19 +16,19 @@ from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Format, Source, check_format, convert, joined_columns, write_table
 from evenhand.protocols.correcting import Ruled, apply_rules
 from evenhand.protocols.engine import Engine
-from evenhand.workflows.asking import run_stage
-from evenhand.workflows.blocking import blocking
+from evenhand.runs.folders import OUTPUTS, make_way_for
+from evenhand.runs.inputs import corpus_settings, note_corpus
+from evenhand.runs.stages import run_stage
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.fairness.measures import tpr_gap
 from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import Rule, RuleBook
-from evenhand.workflows.folders import OUTPUTS, make_way_for
-from evenhand.workflows.inputs import corpus_settings, note_corpus
 
 _MEASURES = ("Accuracy", "Gap in true-positive rate between groups")
 _COLUMNS = ("prediction", "probability", "rationale", "prediction_before_rules", "rules_fired")
 
 
-class Standing(NamedTuple):
+class Performance(NamedTuple):
     accuracy: float
     gap: float
     """In true-positive rate between groups. NaN if the file has no groups."""
@@ -42,9 +42,9 @@ class Predictions:
     """By text."""
     fired: dict[Rule, int]
     """In how many texts each rule found a word."""
-    before: Standing | None
+    before: Performance | None
     """Without the rules, if the file has labels."""
-    after: Standing | None
+    after: Performance | None
     problem: str | None
     """Why it is incomplete."""
     files: list[Path]
@@ -99,7 +99,7 @@ async def predict_fair(
     settings = {"workflow": "predict", **corpus_settings(corpus), **await setup.settings()}
     settings |= {"rules": rules, "manner": setup.manner}
     protocol = partial(
-        apply_rules, party=setup.party, rules=[rule.instruction for rule in rules], manner=setup.manner
+        apply_rules, agents=setup.agents, rules=[rule.instruction for rule in rules], manner=setup.manner
     )
     async with Engine(folder, settings=settings, max_cost=max_cost, max_calls=max_calls) as engine:
         await note_corpus(engine, corpus)
@@ -112,7 +112,7 @@ async def predict_fair(
     fired = Counter(each for result in results.values() for each in result.fired)
     rows = [None if item is None else results.get(corpus.texts[item]) for item in corpus.items]
     before, after = (
-        _standing([getattr(row, which) if row else "" for row in rows], labels, groups)
+        _performance([getattr(row, which) if row else "" for row in rows], labels, groups)
         for which in ("before", "label")
     )
     return Predictions(
@@ -146,7 +146,7 @@ def _cells(corpus: Corpus, given: str | None, usual: str) -> list[str]:
     return [""] * len(corpus.items)
 
 
-def _standing(said: list[str], labels: list[str], groups: list[str]) -> Standing | None:
+def _performance(said: list[str], labels: list[str], groups: list[str]) -> Performance | None:
     rows = [
         (guess == label, label, group)
         for guess, label, group in zip(said, labels, groups, strict=True)
@@ -154,7 +154,7 @@ def _standing(said: list[str], labels: list[str], groups: list[str]) -> Standing
     ]
     grouped = [row for row in rows if row[2]]
     gap = tpr_gap(*zip(*grouped, strict=True)) if grouped else math.nan
-    return Standing(sum(right for right, *_ in rows) / len(rows), gap) if rows else None
+    return Performance(sum(right for right, *_ in rows) / len(rows), gap) if rows else None
 
 
-predict_fair_sync = blocking(predict_fair)
+predict_fair_sync = sync_twin(predict_fair)

@@ -89,8 +89,8 @@ class FairChat:
         return self._waiting[text]
 
     async def _hold(self, opening: Opening) -> Outcome[Opening, Reasons]:
-        parser, outcomes = ReadOnce(self.setup.party.parser), []
-        protocol = partial(correct, party=replace(self.setup.party, parser=parser))
+        parser, outcomes = ReadOnce(self.setup.agents.parser), []
+        protocol = partial(correct, agents=replace(self.setup.agents, parser=parser))
         try:
             async for outcome in self._engine.map(protocol, [opening]):
                 outcomes.append(outcome)

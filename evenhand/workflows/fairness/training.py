@@ -14,10 +14,10 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.explainers.rationales.design import NOTE, Baseline, Design
-from evenhand.workflows.blocking import blocking
+from evenhand.runs.folders import check_replaceable, staging
+from evenhand.runs.progress import progress_bar
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.fairness.measures import balancing_weights
-from evenhand.workflows.folders import check_replaceable, staging
-from evenhand.workflows.progress import meter
 
 if TYPE_CHECKING:
     from evenhand.explainers.rationales.training import RationaleTrainer
@@ -108,7 +108,7 @@ async def train_fair(
     with staging(folder, NOTE) as draft:
         trainer = await WORKER.run(partial(_start, design, rows))
         steps = trainer.steps()
-        with meter("Training", trainer.total, shown=progress) as bar:
+        with progress_bar("Training", trainer.total, shown=progress) as bar:
             while await WORKER.run(partial(next, steps, False)) is None:
                 bar.count(failed=False)
         await WORKER.run(partial(trainer.classifier.save, draft))
@@ -142,4 +142,4 @@ def _start(design: Design, rows: list[Labelled]) -> "RationaleTrainer":
     return RationaleTrainer(design, *sides)
 
 
-train_fair_sync = blocking(train_fair)
+train_fair_sync = sync_twin(train_fair)

@@ -17,9 +17,9 @@ from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
-from evenhand.workflows.blocking import blocking
-from evenhand.workflows.folders import check_replaceable, staging
-from evenhand.workflows.progress import meter
+from evenhand.runs.folders import check_replaceable, staging
+from evenhand.runs.progress import progress_bar
+from evenhand.runs.sync import sync_twin
 from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
 
 if TYPE_CHECKING:
@@ -157,7 +157,7 @@ async def _fit(trainer: "Trainer", validation: Examples, epochs: int, progress: 
     history: list[Epoch] = []
     for number in range(1, epochs + 1):
         batches = trainer.batches()
-        with meter(f"Epoch {number}", len(batches), shown=progress) as bar:
+        with progress_bar(f"Epoch {number}", len(batches), shown=progress) as bar:
             for batch in batches:
                 await WORKER.run(partial(trainer.step, batch))
                 bar.count(failed=False)
@@ -174,4 +174,4 @@ async def _fit(trainer: "Trainer", validation: Examples, epochs: int, progress: 
     return history
 
 
-train_sync = blocking(train)
+train_sync = sync_twin(train)

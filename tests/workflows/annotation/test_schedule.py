@@ -6,7 +6,7 @@ from panels import calls, comparers
 from scipy.stats import spearmanr
 
 from evenhand import CallFailed, ComparingReferee, Panel, Transcript
-from evenhand.protocols.quorum import quorum
+from evenhand.protocols.annotation.quorum import quorum
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 PLANTED = PlantedOrder.normal(200)

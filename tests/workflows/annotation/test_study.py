@@ -8,8 +8,8 @@ import pytest
 from panels import NoisyReader
 
 from evenhand import Audit, LLMJudge, Panel, Price, UsageError, annotate_sync, estimate_sync
-from evenhand.agents.reader import ReadingReferee
-from evenhand.agents.referee import ComparingReferee
+from evenhand.agents.panel.reader import ReadingReferee
+from evenhand.agents.panel.referee import ComparingReferee
 from evenhand.core.calls import Reply
 from evenhand.testing import PlantedOrder, ScriptedModel
 from evenhand.testing.simulation import true_scores

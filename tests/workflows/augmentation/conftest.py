@@ -3,9 +3,9 @@ import re
 import pytest
 
 from evenhand import Agent, Text, augment_sync
+from evenhand.agents.rewriting.tagger import Entities
 from evenhand.agents.swapping.extractor import Extractor
 from evenhand.agents.swapping.taxonomy import Taxonomy
-from evenhand.agents.tagger import Entities
 from evenhand.explainers.words import Entity
 
 NAMES = {

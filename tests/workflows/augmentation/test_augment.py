@@ -4,10 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from desks import WordList
+from rewriters import WordList
 
 from evenhand import Audit, Explanation, UsageError
-from evenhand.agents.rater import Rating
+from evenhand.agents.panel.rater import Rating
 from evenhand.agents.swapping.extractor import Named, Naming
 from evenhand.agents.swapping.substituter import Suggestion, Suggestions
 from evenhand.agents.swapping.taxonomy import Taxonomy

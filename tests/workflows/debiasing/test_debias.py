@@ -1,8 +1,8 @@
 import pytest
-from desks import WordList, checker, quoted, strike_out
+from rewriters import WordList, checker, quoted, strike_out
 
 from evenhand import Audit, CallFailed, Reply, Rewrite, UsageError, debias_sync
-from evenhand.agents.editor import Edit
+from evenhand.agents.rewriting.editor import Edit
 from evenhand.testing import ScriptedModel
 
 BIASED = "The vile plan of Ann Lee costs 1,200 dollars."

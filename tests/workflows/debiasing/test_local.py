@@ -1,7 +1,7 @@
 """The real models that check and refill."""
 
 import pytest
-from desks import WordList, checker
+from rewriters import WordList, checker
 
 from evenhand import Change, Checker, Engine, LocalModel, debias_sync
 

@@ -1,0 +1,1 @@
+"""The roles that find bias: referees, readers, the rater and the judge."""

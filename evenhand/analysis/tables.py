@@ -1,0 +1,50 @@
+"""An experiment's results, as Markdown and as JSON."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from evenhand.analysis.metrics import Figure
+from evenhand.core import markdown
+from evenhand.core.encoding import encode
+from evenhand.corpus import replacing
+
+Cell = str | int | float | Figure | None
+
+
+@dataclass(frozen=True)
+class Results:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+    def __str__(self) -> str:
+        table = markdown.table(self.columns, ([_show(cell) for cell in row] for row in self.rows))
+        return f"### {self.title}\n\n{table}"
+
+    def records(self) -> list[dict[str, object]]:
+        return [
+            {
+                name: cell._asdict() if isinstance(cell, Figure) else cell
+                for name, cell in zip(self.columns, row, strict=True)
+            }
+            for row in self.rows
+        ]
+
+
+def save(tables: Sequence[Results], folder: Path, name: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    with replacing(folder / f"{name}.md") as stream:
+        stream.write("\n\n".join(map(str, tables)) + "\n")
+    with replacing(folder / f"{name}.json") as stream:
+        json.dump(json.loads(encode({table.title: table.records() for table in tables})), stream, indent=2)
+
+
+def _show(cell: Cell) -> str:
+    match cell:
+        case float():
+            return f"{cell:.3f}"
+        case int():
+            return f"{cell:,}"
+    return "" if cell is None else str(cell)

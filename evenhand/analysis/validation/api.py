@@ -1,0 +1,164 @@
+"""A blind sample out, and a report on what comes back."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from evenhand.analysis.metrics import Values, alpha, auc, bootstrap, f1
+from evenhand.analysis.tables import Cell, Results, save
+from evenhand.analysis.validation.gold import CODER, read_gold
+from evenhand.analysis.validation.plot import calibration_plot
+from evenhand.audit import Audit
+from evenhand.core.errors import UsageError
+from evenhand.corpus import read_table, replacing, write_table
+from evenhand.scaling.ranks import percentiles, spearman
+from evenhand.workflows.annotation.study import Study
+
+_FEWEST = 5
+_MOST_GROUPS = 50
+_ALPHA = "Krippendorff's \N{GREEK SMALL LETTER ALPHA}"
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Agreement with people, and the files that report it."""
+
+    table: Results
+    left_out: int
+    """Labelled rows whose text has no score in the run."""
+    files: list[Path]
+
+    def __str__(self) -> str:
+        note = (
+            [f"{self.left_out:,} labelled rows have no score in the run, and are left out."]
+            if self.left_out
+            else []
+        )
+        if any(cell is None for row in self.table.rows for cell in row):
+            note.append(
+                f"A measure is blank where it has under {_FEWEST} texts, or their labels do not vary."
+            )
+        return "\n\n".join([str(self.table), *note, f"Wrote {', '.join(map(str, self.files))}"])
+
+
+def export_for_coding(
+    folder: str | os.PathLike[str],
+    *,
+    sample: int = 200,
+    seed: int = 0,
+    out: str | os.PathLike[str] | None = None,
+) -> Path:
+    """Write a random sample of a run's texts, in random order and with nothing else, for people to label."""
+    study, path = _study(folder), Path(out or Path(folder, "to_code.csv"))
+    if sample < 1:
+        raise UsageError("Use a --sample of 1 or more.")
+    if path.exists():
+        raise UsageError(
+            f"{path} exists, and may hold labels; pass it as --gold, or give --out another name."
+        )
+    scored = sorted(
+        {item for item in study.corpus.items if item is not None and not np.isnan(study.measured[0][item])}
+    )
+    Random(seed).shuffle(scored)
+    write_table(
+        path,
+        ["text", f"{CODER}1", f"{CODER}2"],
+        ([study.corpus.texts[item], "", ""] for item in scored[:sample]),
+    )
+    return path
+
+
+def validate(
+    folder: str | os.PathLike[str],
+    gold: str | os.PathLike[str],
+    *,
+    label_columns: Sequence[str] = (),
+    text_column: str | None = None,
+    by: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Validation:
+    """Measure a run's agreement with people, and write it with a calibration plot.
+
+    Args:
+        folder: An annotation's.
+        gold: A file of texts and labels: yes or no, or ratings on which higher is more biased.
+        label_columns: One for each coder. By default those named `coder_*`, or else `label`.
+        text_column: The gold file's column of texts, if it is not obvious.
+        by: A column of either file. Each of its values gets a row.
+        out: The folder for the report. By default, the annotation's.
+    """
+    study, target = _study(folder), Path(out or folder)
+    if target.is_file():
+        raise UsageError(f"{target} is a file; with --gold, give --out a folder for the report.")
+    found = read_gold(read_table(gold), study.corpus, label_columns, text_column, by)
+    scores, groups = study.measured[0][found.items], np.array(found.groups)
+    if (scored := ~np.isnan(scores)).sum() < _FEWEST:
+        raise UsageError(f"Only {scored.sum()} of the labelled texts have a score; label at least {_FEWEST}.")
+    parts = [
+        ("All", scored),
+        *((name or "(blank)", scored & (groups == name)) for name in sorted(set(found.groups)) if by),
+    ]
+    if len(parts) > _MOST_GROUPS + 1:
+        raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
+    measures = _measures(study.cut, binary=found.is_binary, coders=found.labels.shape[1])
+    rows: list[list[Cell]] = [
+        [
+            name,
+            int(part.sum()),
+            *(_figure(measure, scores[part], found.labels[part]) for measure in measures.values()),
+        ]
+        for name, part in parts
+    ]
+    table = Results(
+        "Agreement with people, with 95% bootstrap intervals", [by or "Rows", "Texts", *measures], rows
+    )
+    save([table], target, "validation")
+    with replacing(target / "calibration.svg") as stream:
+        means = np.nanmean(found.labels[scored], axis=1)
+        stream.write(calibration_plot(scores[scored], means, study.cut, binary=found.is_binary))
+    files = [target / name for name in ("validation.md", "validation.json", "calibration.svg")]
+    return Validation(table, found.unmatched + int((~scored).sum()), files)
+
+
+def _study(folder: str | os.PathLike[str]) -> Study:
+    with Audit(folder) as audit, audit.reading():
+        return Study.published(audit.transcript)[0]
+
+
+def _measures(cut: float | None, *, binary: bool, coders: int) -> dict[str, Callable[[Values, Values], Any]]:
+    """Each takes the scores and every coder's labels."""
+
+    def by_majority(metric: Callable[[Values, Values], float]) -> Callable[[Values, Values], float]:
+        def measure(scores: Values, labels: Values) -> float:
+            means = np.nanmean(labels, axis=1)
+            return metric(means[means != 0.5] > 0.5, scores[means != 0.5])  # A tie is no label.
+
+        return measure
+
+    measures: dict[str, Callable[[Values, Values], Any]] = {"AUC": by_majority(auc)} if binary else {}
+    if binary and cut is not None:
+        measures["F1"] = by_majority(lambda biased, scores: f1(biased, scores > cut))
+        measures[_ALPHA] = by_majority(
+            lambda biased, scores: alpha(np.c_[biased, scores > cut].astype(float))
+        )
+    elif not binary:
+        measures[_ALPHA] = lambda scores, labels: alpha(
+            np.c_[percentiles(scores), percentiles(np.nanmean(labels, axis=1))]
+        )
+    measures["Spearman"] = lambda scores, labels: spearman(scores, np.nanmean(labels, axis=1))
+    if coders > 1:
+        measures["Among coders"] = lambda _, labels: alpha(labels)
+    return measures
+
+
+def _figure(measure: Callable[[Values, Values], Any], scores: Values, labels: Values) -> Cell:
+    return (
+        None
+        if len(scores) < _FEWEST or np.isnan(measure(scores, labels))
+        else bootstrap(measure, scores, labels)
+    )

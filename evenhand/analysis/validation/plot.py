@@ -1,0 +1,48 @@
+"""A calibration plot, as SVG."""
+
+import numpy as np
+
+from evenhand.analysis.metrics import Values, bootstrap
+
+_LEFT, _TOP, _WIDTH, _HEIGHT = 64, 20, 456, 280
+_MOST_BINS, _FEWEST_A_BIN = 10, 10
+
+
+def calibration_plot(scores: Values, labels: Values, cut: float | None, *, binary: bool) -> str:
+    """People's mean label in bins of equal size along the scale, with 95% intervals."""
+    low, high = (0.0, 1.0) if binary else (float(labels.min()), float(labels.max()))
+
+    def x(score: float) -> str:
+        return f"{_LEFT + _WIDTH * (score + 1) / 2:.1f}"
+
+    def y(label: float) -> str:
+        return f"{_TOP + _HEIGHT * (1 - (label - low) / (high - low or 1)):.1f}"
+
+    bins = np.array_split(np.argsort(scores), min(max(len(scores) // _FEWEST_A_BIN, 1), _MOST_BINS))
+    points = [(x(scores[rows].mean()), bootstrap(np.mean, labels[rows])) for rows in bins]
+    bottom, line = _TOP + _HEIGHT, " ".join(f"{at},{y(mean.value)}" for at, mean in points)
+    title = "Share that people call biased" if binary else "People's mean rating"
+    parts = [
+        *(
+            f'<path d="M{_LEFT} {y(tick)}h{_WIDTH}" stroke="#ddd"/>'
+            f'<text x="{_LEFT - 20}" y="{y(tick)}" dy="4">{tick:.2f}</text>'
+            for tick in np.linspace(low, high, 5)
+        ),
+        *(f'<text x="{x(tick)}" y="{bottom + 18}">{tick:g}</text>' for tick in np.linspace(-1, 1, 5)),
+        *(
+            f'<path d="M{x(at)} {_TOP}V{bottom}" stroke="#b8402a" stroke-dasharray="4"/>'
+            f'<text x="{x(at)}" y="{_TOP - 6}">cut</text>'
+            for at in ([] if cut is None else [cut])
+        ),
+        f'<polyline points="{line}" fill="none" stroke="#2b62a8"/>',
+        *(
+            f'<path d="M{at} {y(mean.low)}V{y(mean.high)}" stroke="#2b62a8"/>'
+            f'<circle cx="{at}" cy="{y(mean.value)}" r="4" fill="#2b62a8"/>'
+            for at, mean in points
+        ),
+        f'<text x="{x(0)}" y="{bottom + 40}">The panel\'s score ({len(scores):,} texts)</text>',
+        f'<text transform="translate(16 {_TOP + _HEIGHT // 2}) rotate(-90)">{title}</text>',
+    ]
+    font = 'font-family="sans-serif" font-size="12" text-anchor="middle"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 540 352" {font}>'
+    return "\n".join([head, '<rect width="540" height="352" fill="#fff"/>', *parts, "</svg>\n"])

@@ -1,0 +1,194 @@
+"""A run's folder, opened for questions."""
+
+import os
+import re
+import sqlite3
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self, TextIO, Unpack
+
+from evenhand.audit.export import ExportFormat, write_dialogues
+from evenhand.core.encoding import digest
+from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.logs import get_logger
+from evenhand.core.text import excerpt, well_formed
+from evenhand.runs.options import check_keywords
+from evenhand.runs.recorded import choose_run, read_runs
+from evenhand.transcript import Transcript
+from evenhand.transcript.catalog import FILE_NAME, STATUSES, Catalog, Entry, Filters, said_in, search_terms
+from evenhand.transcript.dialogue import Dialogue, read_dialogue
+from evenhand.transcript.integrity import Verification, verify
+from evenhand.transcript.reader import damaged
+from evenhand.transcript.stats import Stats
+
+if TYPE_CHECKING:
+    from evenhand.audit.replay import Replay
+    from evenhand.workflows.annotation.trust import Trust
+
+_SLOW_TO_INDEX = 50_000
+_SNIPPET = 160
+
+
+@dataclass(frozen=True)
+class Hit:
+    entry: Entry
+    snippet: str
+
+
+class Audit:
+    """Reads a run's transcript, also while the run is going, and never writes to it.
+
+    Args:
+        folder: The run's folder, or the transcript in it.
+        follow: Catch up with the run before each question.
+    """
+
+    def __init__(self, folder: str | os.PathLike[str], *, follow: bool = True) -> None:
+        self.folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
+        self._follow = follow
+        self._resources = ExitStack()
+        self.transcript = self._resources.enter_context(Transcript(self.folder))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def list(
+        self, *, limit: int | None = None, offset: int = 0, **filters: Unpack[Filters]
+    ) -> Sequence[Entry]:
+        """Conversations, oldest first. See `Filters`."""
+        return [*self._checked(filters).entries(filters, limit, offset)]
+
+    def search(
+        self, query: str, *, limit: int | None = 50, offset: int = 0, **filters: Unpack[Filters]
+    ) -> Sequence[Hit]:
+        """Conversations whose messages, raw replies or errors hold every word and quoted phrase."""
+        entries = [*self._checked(filters).search(query, filters, limit, offset)]
+        return [Hit(entry, _snippet(self.read(entry), query)) for entry in entries]
+
+    def show(self, conversation: int | str) -> Dialogue:
+        """By its number, that of any event in it, its id, or the start of its id."""
+        wanted, select = (
+            well_formed(str(conversation)),
+            "SELECT run, stage, conversation FROM events WHERE conversation != ''",
+        )
+        with self.reading():
+            found = self.transcript.query(f"{select} AND seq = ?", wanted) if wanted.isdigit() else []
+            if not found and len(wanted) >= 6:
+                between = "conversation BETWEEN ?1 AND ?1 || iif(instr(?1, '-'), '', '~')"
+                found = self.transcript.query(f"{select} AND {between} ORDER BY seq DESC LIMIT 1", wanted)
+            if not found:
+                raise UsageError(f"There is no conversation {excerpt(wanted)!r}; see `evenhand audit list`.")
+            return read_dialogue(self.transcript, *found[0])
+
+    def read(self, entry: Entry) -> Dialogue:
+        with self.reading():
+            return read_dialogue(self.transcript, entry.run, entry.stage, entry.conversation)
+
+    def stats(self) -> Sequence[Stats]:
+        """Calls, tokens, cost, latency, retries and failures, for each agent and model."""
+        return self.catalog.stats()
+
+    def trust(self, run: str | None = None) -> "Trust | None":
+        """Reliability, and each referee's agreement and lean, in an annotation: by default the latest."""
+        from evenhand.workflows.annotation.study import Study
+
+        with self.reading():
+            study = Study.so_far(self.transcript, choose_run(read_runs(self.transcript), run))
+            return study.trust if study else None
+
+    def export(self, stream: TextIO, format: ExportFormat = "jsonl", **filters: Unpack[Filters]) -> None:
+        """Write conversations as they are read: "jsonl", "csv" (a row a turn) or "openai" (a line a call)."""
+        write_dialogues(stream, map(self.read, self._checked(filters).entries(filters)), format)
+
+    def verify(self, expect: str | None = None) -> Verification:
+        """Check the hash chain and, if one is given, that the record has this digest."""
+        if expect is not None and not re.fullmatch("[0-9a-f]{64}", expect := expect.strip().lower()):
+            raise UsageError("Give the whole digest, which is 64 hexadecimal digits.")
+        return verify(self.transcript, expect)
+
+    def methods(self) -> str:
+        """A methods paragraph and an appendix, in Markdown, for the folder's latest annotation."""
+        from evenhand.audit.methods import write_methods
+
+        with self.reading():
+            return write_methods(self.transcript)
+
+    def replay(self, out: str | os.PathLike[str] | None = None) -> "Replay":
+        """Rebuild the outputs from the transcript, in `out` or a scratch folder, and compare them."""
+        from evenhand.audit.replay import replay
+
+        with self.reading():
+            return replay(self.transcript, None if out is None else Path(out))
+
+    @property
+    def catalog(self) -> Catalog:
+        """:meta private:"""
+        with self.reading():
+            if self._follow:
+                if (lag := self._catalog.lag()) > _SLOW_TO_INDEX:
+                    get_logger().warning(f"Indexing {lag:,} events; this happens once.")
+                self._catalog.refresh()
+            return self._catalog
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Puts in one sentence whatever an event that is not as we wrote it may raise.
+
+        :meta private:
+        """
+        try:
+            yield
+        except (sqlite3.DatabaseError, ValueError, LookupError, TypeError, AttributeError) as error:
+            if getattr(error, "sqlite_errorcode", None) in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_BUSY):
+                raise RunStopped(
+                    f"Could not write {FILE_NAME} ({error}); free some space and run it again."
+                ) from error
+            raise damaged(self.transcript.path) from error
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        try:
+            catalog = Catalog(self.transcript, self.folder / FILE_NAME)
+        except sqlite3.Error:  # The folder is read-only, or something else has that name.
+            catalog = Catalog(self.transcript, Path(_scratch().name, digest(str(self.folder.resolve()))))
+        return self._resources.enter_context(closing(catalog))
+
+    def _checked(self, filters: Filters) -> Catalog:
+        """A misspelt filter would look like a clean record."""
+        check_keywords(filters, Filters)
+        catalog = self.catalog
+        for name, known in (
+            ("outcome", lambda: STATUSES),
+            ("agent", catalog.agents),
+            ("stage", lambda: [tally.stage for tally in catalog.tallies()]),
+            ("run", lambda: [tally.run for tally in catalog.tallies()]),
+        ):
+            if (value := filters.get(name)) and value not in known():
+                raise UsageError(
+                    f"There is no {name} {value!r}; use {', '.join(dict.fromkeys(known())) or 'none'}."
+                )
+        return catalog
+
+
+@cache
+def _scratch() -> "tempfile.TemporaryDirectory[str]":
+    return tempfile.TemporaryDirectory(prefix="evenhand-")
+
+
+def _snippet(dialogue: Dialogue, query: str) -> str:
+    terms = [term.lower() for term in search_terms(query)]
+    best = max(said_in(dialogue), key=lambda said: sum(term in said.lower() for term in terms), default="")
+    start = max(
+        min((best.lower().find(term) for term in terms if term in best.lower()), default=0) - _SNIPPET // 3, 0
+    )
+    return "…" * bool(start) + excerpt(best[start:], _SNIPPET)

@@ -1,0 +1,225 @@
+"""`audit methods`: what a paper should say about an annotation, from its transcript alone."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from evenhand.agents.kinds import describe
+from evenhand.core.markdown import block, inline, table
+from evenhand.runs.spending import dollars
+from evenhand.transcript import Transcript
+from evenhand.transcript.reader import CALLS_OF_A_RUN
+from evenhand.workflows.annotation.study import Study
+from evenhand.workflows.annotation.summary import Summary
+from evenhand.workflows.annotation.trust import Trust
+
+_PROTOCOLS = {
+    "quorum": "Each tuple went to one chat referee (more if reliability was low, and a judge in a deadlock).",
+    "plenary": "Every referee voted on every tuple, without seeing the others' votes.",
+    "umad": "Referees and a judge followed Gu et al. (2025), and tuples without consensus were discarded.",
+    "debate": "Referees who disagreed could revise their votes after reading each other's reasons, "
+    "and a judge ruled where they still differed.",
+}
+_ESTIMATORS = {
+    "count": "the share of votes in which it was picked as most biased, less the share as least (Orme, 2009)",
+    "mle": "estimated under a sequential best-worst logit model (Marley and Louviere, 2005) with a "
+    "Gaussian prior, and mapped to the scale of count scores",
+}
+_REFERENCES = {
+    "Gu et al.": "Gu, H., Ma, J., Qin, Y. and Hu, L. (2025). UMAD: Enhancing LLM Debiasing via Multi-Agent "
+    "Debate and Token-Level Bias Interpretation. CCL 2025.",
+    "Kiritchenko": "Kiritchenko, S. and Mohammad, S. M. (2017). Best-Worst Scaling More Reliable than "
+    "Rating Scales: A Case Study on Sentiment Intensity Annotation. ACL 2017.",
+    "Louviere et al.": "Louviere, J. J., Flynn, T. N. and Marley, A. A. J. (2015). Best-Worst Scaling: "
+    "Theory, Methods and Applications. Cambridge University Press.",
+    "Marley and": "Marley, A. A. J. and Louviere, J. J. (2005). Some probabilistic models of best, worst, "
+    "and best-worst choices. ConversationLog of Mathematical Psychology, 49(6).",
+    "Orme": "Orme, B. (2009). MaxDiff Analysis: Simple Counting, Individual-Level Logit, and HB. "
+    "Sawtooth Software.",
+}
+
+
+class _Use(NamedTuple):
+    """The calls of one agent to one version of a model."""
+
+    agent: str
+    model: str
+    version: str | None
+    calls: int
+    first: float
+    last: float
+    tokens: int
+    cost: float | None
+
+
+def write_methods(transcript: Transcript) -> str:
+    study, _ = Study.published(transcript)
+    summary, run = study.summary, study.run
+    assert summary is not None
+    sql = f"""
+        SELECT agent, model, model_version, count(*), min(at), max(at), sum(input_tokens + output_tokens),
+            iif(count(cost) = count(*), sum(cost), NULL)
+        FROM ({CALLS_OF_A_RUN}) WHERE model_version IS NOT NULL GROUP BY 1, 2, 3
+    """
+    uses, (events, digest) = list(map(_Use._make, transcript.query(sql, run.id))), transcript.last()
+    paragraph = " ".join(
+        [
+            *_design(study, summary, uses),
+            *_findings(study, summary, uses),
+            f"The transcript has the digest `{digest}`.",
+        ]
+    )
+    models = [
+        (*use[:3], f"{use.calls:,}", _dates([use]), f"{use.tokens or 0:,}", dollars(use.cost)) for use in uses
+    ]
+    settings = {"version": run.version, "run": run.id, "seed": run.seed, "events": events, **run.settings}
+    return "\n\n".join(
+        [
+            "## Methods",
+            paragraph,
+            "## Appendix",
+            "### Models",
+            table(
+                ["Agent", "Asked for", "Provider's version", "Calls", "Dates (UTC)", "Tokens", "Cost"], models
+            ),
+            "### Settings",
+            block(json.dumps(settings, indent=2, ensure_ascii=False)),
+            "### Prompts",
+            *_prompts(transcript, run.id),
+            *_exclusions(summary),
+            "### References",
+            "\n".join(f"- {reference}" for name, reference in _REFERENCES.items() if name in paragraph),
+        ]
+    )
+
+
+def _design(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]:
+    run, settings = study.run, study.run.settings
+    unit = "sentences" if study.scorer.is_split else "texts"
+    models = ", ".join(dict.fromkeys(inline(use.version or use.model) for use in uses)) or "no model"
+    # Those that took part: under `direct`, for one, seats that share a model rate once.
+    seats = len(set(study.scorer.referees) & {*study.store.solo, *study.store.referees})
+    yield (
+        f"We scored {summary.rows_scored:,} {unit} for {inline(describe(settings['bias']))}. "
+        f"We used Evenhand {inline(run.version)}, which builds on Gu et al. (2025), with {seats} "
+        f"referee{'s' * (seats != 1)} ({models}){f', called {_dates(uses)}' if uses else ''}."
+    )
+    if "pilot_for" in settings:
+        sample = "those of a random sample of documents" if study.scorer.is_split else "a random sample"
+        yield f"They are {sample} from a file of {settings['pilot_for']:,} distinct {unit}."
+    if study.scorer.is_direct:
+        yield "Referees rated each text alone, and a text's score, from -1 to 1, is its mean rating."
+        if study.scorer.readers:
+            yield "Readers, which give log-odds, had their ranks among the texts stand for their ratings."
+    else:
+        order = "randomly at first, and then among similar scores where that helped"
+        count = sum(summary.conversations.values())
+        drawn = f"drawn {order if settings['adaptive'] else 'at random'} (seed {run.seed})"
+        yield (
+            "Following Best-Worst Scaling (Louviere et al., 2015; Kiritchenko and Mohammad, 2017), referees "
+            f"picked the most and the least biased text in {count:,} tuples "
+            f"of {settings['tuple_size']}, {'which we chose' if settings['design'] else drawn}."
+        )
+        yield from _voting(study)
+        yield f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']]}."
+    if earlier := settings.get("extends"):
+        yield (
+            f"Every tuple held an anchor from an earlier run (digest `{inline(earlier['digest'])}`), which "
+            "fixed the scale; that run's scores were not changed."
+        )
+    if study.scorer.is_split:
+        yield "Documents were split with sentencex, and a document's score is the mean over its sentences."
+    yield "A score measures how biased the wording is, not in which direction."
+
+
+def _voting(study: Study) -> Iterator[str]:
+    protocol, readers = study.run.settings["protocol"], study.scorer.readers
+    if readers:
+        yield f"Readers ({inline(', '.join(readers))}) scored each text alone, and voted by those scores."
+    if protocol == "quorum" and readers:
+        yield "Every reader voted on every tuple."
+    if protocol != "quorum" or readers != study.scorer.referees:
+        yield _PROTOCOLS.get(protocol, f"Votes followed our own protocol, {inline(protocol)}.")
+
+
+def _reliability(study: Study, trust: Trust) -> str:
+    if study.store.solo:  # Here the halves are the referees, so split-half would be the same figure twice.
+        return (
+            f"Reliability, the Spearman-Brown step-up of the referees' mean rank correlation, "
+            f"was {trust.reliability:.2f}."
+        )
+    halves = "" if trust.split_half is None else f" (split-half {trust.split_half:.2f})"
+    return (
+        f"Reliability, the share of the scale's variance that the model does not put down to error, "
+        f"was {trust.reliability:.2f}{halves}."
+    )
+
+
+def _findings(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]:
+    cut, trust, ended = summary.cut, summary.trust, summary.conversations
+    if cut.score is not None:
+        basis = inline(cut.explanation.replace("your", "our").replace("the paper's", "Gu et al.'s"))
+        yield f"The {summary.rows_biased:,} rows above {cut.score:+.2f} count as biased ({basis})."
+    lost = ", ".join(f"{count:,} {ending}" for ending, count in ended.items() if ending != "scored")
+    unscored, blank = summary.rows - summary.rows_scored, summary.rows_without_text
+    yield (
+        (f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score")
+        + (
+            f"; conversations that gave no vote: {lost}."
+            if lost
+            else ", and every conversation gave a result."
+        )
+    )
+    if trust and trust.reliability is not None:
+        yield _reliability(study, trust)
+    if pairs := [f"{value:.2f} for {inline(pair)}" for pair, value in summary.between_referees.items()]:
+        yield f"The Spearman correlation of referees' own scores was {', '.join(pairs)}."
+    if summary.drift:
+        yield inline(summary.drift)
+    yield from (f"Warning: {inline(warning)}" for warning in (trust.warnings if trust else ()))
+    if not summary.complete:
+        yield "**The run is not complete.**"
+    costs = [use.cost for use in uses]
+    total = dollars(None if None in costs else sum(filter(None, costs)))
+    yield f"It took {sum(use.calls for use in uses):,} calls (cost: {total})."
+
+
+def _prompts(transcript: Transcript, run: str) -> Iterator[str]:
+    """The first request of each kind. A debate's later rounds differ only in that they quote votes."""
+    sql = f"""
+        SELECT agent, instr(request, '<votes>') > 0, request, min(seq) FROM ({CALLS_OF_A_RUN})
+        GROUP BY agent, 2, request ->> '$.answers',
+            iif(request ->> '$.messages[0].role' = 'system', request ->> '$.messages[0].content', '')
+        ORDER BY 4
+    """
+    kinds: dict[str, tuple[list[str], dict[str, Any]]] = {}
+    for agent, quotes_votes, encoded, _ in sorted(transcript.query(sql, run)):
+        request = json.loads(encoded)
+        shape = json.dumps(
+            [request["messages"][:-1] or agent, request.get("answers"), request.get("sampling"), quotes_votes]
+        )
+        kinds.setdefault(shape, ([], request))[0].append(agent)
+    for agents, request in kinds.values():
+        turns = [f"[{turn['role']}]\n{turn.get('content')}" for turn in request["messages"]]
+        extras = [
+            f"[{name}]\n{json.dumps(request[name], ensure_ascii=False)}"
+            for name in ("answers", "sampling", "schema")
+            if name in request
+        ]
+        yield f"A call of {inline(', '.join(agents))}:"
+        yield block("\n\n".join([*turns, *extras]))
+
+
+def _exclusions(summary: Summary) -> Iterator[str]:
+    if summary.lost_texts:
+        yield "### Texts without a score"
+        yield table(["Id", "Cause"], [(lost.id, lost.cause) for lost in summary.lost_texts])
+
+
+def _dates(uses: list[_Use]) -> str:
+    first, last = (
+        f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"
+        for at in (min(use.first for use in uses), max(use.last for use in uses))
+    )
+    return f"on {first}" if first == last else f"from {first} to {last}"

@@ -1,0 +1,122 @@
+"""People's votes on tuples. They are kept beside the transcript, which so keeps one writer and its digest."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from evenhand.core.errors import UsageError
+from evenhand.core.text import printable
+from evenhand.runs.folders import OUTPUTS
+from evenhand.scaling import Judgements
+from evenhand.workflows.annotation.conclusion import score_rows
+from evenhand.workflows.annotation.outputs import write_scores
+from evenhand.workflows.annotation.study import Study
+from evenhand.workflows.annotation.trust import measure
+
+FILE_NAME = "reviews.sqlite"
+[REVIEWED_SCORES] = OUTPUTS["review"]
+
+_FORMAT = 1
+_LONGEST_NAME = 80
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS votes (
+    id INTEGER PRIMARY KEY, at REAL NOT NULL, reviewer TEXT NOT NULL, run TEXT NOT NULL, bias TEXT NOT NULL,
+    conversation TEXT NOT NULL, texts TEXT NOT NULL, most INTEGER NOT NULL, least INTEGER NOT NULL
+);
+CREATE TRIGGER IF NOT EXISTS no_update BEFORE UPDATE ON votes BEGIN SELECT raise(ABORT, 'append only'); END;
+CREATE TRIGGER IF NOT EXISTS no_delete BEFORE DELETE ON votes BEGIN SELECT raise(ABORT, 'append only'); END;
+PRAGMA user_version = {_FORMAT};
+COMMIT;
+"""
+
+
+class Review(NamedTuple):
+    reviewer: str
+    conversation: str
+    texts: Sequence[str]
+    most: int
+    """A place in `texts`, as is `least`."""
+    least: int
+
+
+def add_review(folder: Path, study: Study, review: Review) -> None:
+    name, places = review.reviewer, range(len(review.texts))
+    if not name.strip() or len(name) > _LONGEST_NAME or printable(name) != name:
+        raise UsageError(
+            f"Give your name, in up to {_LONGEST_NAME} characters, so that the vote can be kept under it."
+        )
+    if review.most not in places or review.least not in places or review.most == review.least:
+        raise UsageError("Pick one text as the most biased, and another as the least.")
+    with _open(folder) as db:
+        db.executescript(_SCHEMA)
+        row = (
+            time.time(),
+            name,
+            study.run.id,
+            study.run.settings["bias"],
+            review.conversation,
+            json.dumps(review.texts),
+            review.most,
+            review.least,
+        )
+        db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+
+def read_reviews(folder: Path, study: Study) -> list[Review]:
+    """Each person's latest vote on each tuple, from any run that looked for the same bias."""
+    if not (folder / FILE_NAME).exists():
+        return []
+    with _open(folder) as db:
+        sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ? ORDER BY id"
+        rows = (
+            db.execute(sql, [study.run.settings["bias"]]).fetchall()
+            if db.execute("PRAGMA user_version").fetchone()[0]
+            else []
+        )
+    latest = {
+        (name, talk): Review(name, talk, json.loads(texts), *picks) for name, talk, texts, *picks in rows
+    }
+    return list(latest.values())
+
+
+def write_reviewed_scores(folder: Path, study: Study) -> None:
+    """The scores with people's votes counted beside the panel's, and the same cut."""
+    items = {text: item for item, text in enumerate(study.corpus.texts)}
+    reviews = [
+        r
+        for r in read_reviews(folder, study)
+        if len(items.keys() & r.texts) == len(r.texts) == study.store.tuple_size
+    ]
+    if not reviews:
+        return
+    people = {
+        name: number
+        for number, name in enumerate({r.reviewer: None for r in reviews}, len(study.store.referees))
+    }
+    tuples = np.array([[items[text] for text in review.texts] for review in reviews], np.int64)
+    most, least, voters = np.array([(r.most, r.least, people[r.reviewer]) for r in reviews], np.int64).T
+    rows = np.arange(len(reviews))
+    votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
+    measured = measure(study.scorer, study.store, votes)
+    write_scores(folder / REVIEWED_SCORES, study.corpus, score_rows(study.corpus, measured, study.cut), {})
+
+
+@contextmanager
+def _open(folder: Path) -> Iterator[sqlite3.Connection]:
+    path = folder / FILE_NAME
+    try:
+        with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
+                raise UsageError(f"{path} was written by a newer Evenhand; upgrade to open it.")
+            yield db
+    except sqlite3.Error as error:
+        raise UsageError(
+            f"Cannot use {path} ({error}); copy the run to a folder that you can write to."
+        ) from error

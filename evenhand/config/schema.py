@@ -1,0 +1,181 @@
+"""The TOML file that says which models there are, and who sits in which seat."""
+
+import os
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from evenhand.agents.base import Agent
+from evenhand.agents.llm import LLMAgent
+from evenhand.agents.panel.judge import LLMJudge, RuleJudge
+from evenhand.agents.panel.reader import Passage, Reader, ReadingReferee, Wording
+from evenhand.agents.panel.referee import ComparingReferee
+from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
+from evenhand.config import plugins
+from evenhand.core.calls import Price
+from evenhand.core.encoding import digest, encode
+from evenhand.core.errors import UsageError
+from evenhand.core.models import Model
+from evenhand.corpus.files import read_toml
+from evenhand.models import Endpoint, LocalModel
+from evenhand.protocols.annotation.panel import Panel
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: object) -> object:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in table if isinstance(table, dict) else ():
+            if key not in known:
+                close = get_close_matches(key, known, n=1)
+                hint = f"did you mean {close[0]}?" if close else f"use {', '.join(known)}"
+                raise ValueError(f"there is no key {key!r}; {hint}")
+        return table
+
+
+class _Price(_Table):
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+    cached: float | None = Field(None, ge=0)
+
+
+class _Endpoint(_Table):
+    name: str = Field(min_length=1)
+    base_url: str | None = None
+    api_key_env: str | None = None
+    rpm: float | None = None
+    tpm: float | None = None
+    concurrency: int | None = None
+    timeout: float | None = None
+    retries: int | None = None
+    price: _Price | None = None
+    batch: bool = False
+
+    def build(self) -> Model:
+        price = Price(**self.price.model_dump()) if self.price else None
+        return Endpoint(**self.model_dump(exclude_none=True, exclude={"price"}), price=price)
+
+
+class _Local(_Table):
+    name: str = Field(min_length=1)
+    revision: str | None = None
+    device: str | None = None
+
+    def build(self) -> Model:
+        return LocalModel(self.name, revision=self.revision, device=self.device)
+
+
+class _Ray(_Table):
+    actors: int | None = None
+    cpus: float | None = None
+    gpus: float | None = None
+
+
+class _Wording(_Table):
+    answers: list[str] = Field(min_length=1, max_length=2)
+    prompt: str = Field("{text}", pattern=r"\{text\}")
+    opening: str = ""
+    reverse: bool = False
+
+
+class _Seat(_Table):
+    name: str | None = None
+    model: str | None = None
+    role: str | None = Field(None, alias="class")
+    options: dict[str, Any] = {}
+    wordings: list[_Wording] = []
+    temperature: float | None = None
+    top_p: float | None = None
+    seed: int | None = None
+    max_tokens: int | None = Field(None, gt=0)
+    reasoning_effort: str | None = None
+
+    def build(self, name: str, models: dict[str, Model], usual: type[LLMAgent[Any, Any]]) -> Agent[Any, Any]:
+        name = self.name or name
+        if (self.model or not self.role) and self.model not in models:
+            known = ", ".join(models) or "none yet: add an [endpoints.NAME] or a [local.NAME] table"
+            raise UsageError(f"Set the model of the seat {name} to one that the config defines ({known}).")
+        model = [models[self.model]] if self.model else []
+        arguments = self.options | self.model_dump(
+            exclude_none=True, exclude={"name", "model", "role", "options", "wordings"}
+        )
+        if self.wordings:
+            if not self.role and isinstance(model[0], Endpoint):
+                raise UsageError(f"The seat {name} has wordings, which need a [local] model; remove them.")
+            arguments["wordings"] = [Wording(**wording.model_dump()) for wording in self.wordings]
+        role: Any = plugins.load(self.role) if self.role else Reader if self.wordings else usual
+        try:
+            agent = role(name, *model, **arguments)
+        except TypeError as error:
+            raise UsageError(f"The seat {name} cannot be filled ({error}); correct its keys.") from None
+        if not isinstance(agent, Agent):
+            raise UsageError(f"{self.role} does not make an agent; name a subclass of evenhand.Agent.")
+        agent.fingerprint = digest(agent.fingerprint, encode(self.options))
+        return ReadingReferee(agent) if agent.request_type is Passage else agent
+
+
+class Config(_Table):
+    endpoints: dict[str, _Endpoint] = {}
+    local: dict[str, _Local] = {}
+    referees: list[_Seat] = []
+    judge: _Seat | None = None
+    debiaser: _Seat | None = None
+    ray: _Ray = _Ray()
+
+    @classmethod
+    def load(cls, path: "AnyConfig") -> "Config":
+        if isinstance(path, Config):
+            return path
+        try:
+            return cls.model_validate(read_toml(path))
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ".".join(str(step + 1 if isinstance(step, int) else step) for step in first["loc"])
+            problem = first["msg"].removeprefix("Value error, ")
+            raise UsageError(f"In {path}{f', at {place}' if place else ''}: {problem}") from None
+
+    def panel(self) -> Panel:
+        """The seats as listed. With one model and no seats, that model takes them all."""
+        models = self.models
+        if self.referees:
+            referees = [
+                seat.build(f"referee_{number}", models, ComparingReferee)
+                for number, seat in enumerate(self.referees, 1)
+            ]
+            chat_models = [referee.model for referee in referees if isinstance(referee, LLMAgent)]
+            panel = Panel(referees, LLMJudge("judge", chat_models[0]) if chat_models else RuleJudge("judge"))
+        elif len(models) == 1:
+            panel = Panel.of(*models.values())
+        else:
+            raise UsageError("The config seats nobody; add a [[referees]] table for each referee.")
+        return Panel(panel.referees, self.judge.build("judge", models, LLMJudge)) if self.judge else panel
+
+    def seat_debiaser(self) -> Agent[Brief, Rewrite] | None:
+        """The [debiaser], or else one on the model of the first chat referee, if there is any."""
+        if self.debiaser:
+            agent = self.debiaser.build("debiaser", self.models, Debiaser)
+            if (agent.request_type, agent.reply_type) != (Brief, Rewrite):
+                raise UsageError(
+                    f"{agent.name} cannot be the debiaser; it must be an `Agent[Brief, Rewrite]`."
+                )
+            return agent
+        return Debiaser("debiaser", seat.model, **seat.sampling) if (seat := self.chat_seat()) else None
+
+    def chat_seat(self) -> LLMAgent[Any, Any] | None:
+        """The first chat referee, whose model takes any role that the config does not seat."""
+        return next((seat for seat in self.panel().referees if isinstance(seat, LLMAgent)), None)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        if both := self.endpoints.keys() & self.local.keys():
+            raise UsageError(f"The config has two models called {min(both)}; rename one.")
+        return {alias: table.build() for alias, table in (self.endpoints | self.local).items()}
+
+
+AnyConfig = str | os.PathLike[str] | Config
+"""The path of a TOML file, or what was read from one."""

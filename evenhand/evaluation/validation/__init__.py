@@ -1,5 +1,0 @@
-"""`evenhand validate`: a run's scores against people's labels."""
-
-from evenhand.evaluation.validation.api import Validation, export_for_coding, validate
-
-__all__ = ["Validation", "export_for_coding", "validate"]

@@ -1,0 +1,1 @@
+"""Pretrained encoders for tagging names, filling masked words, similarity and classifying."""

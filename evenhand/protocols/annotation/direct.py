@@ -1,0 +1,20 @@
+"""Each text rated alone: the UMAD paper's ablation without Best-Worst Scaling."""
+
+from evenhand.agents.panel.rater import Rating
+from evenhand.agents.panel.reader import Passage, Reading
+from evenhand.core.context import Responder
+from evenhand.protocols.annotation.panel import Panel
+from evenhand.protocols.annotation.polling import no_answer, poll
+from evenhand.protocols.engine import Conversation
+
+
+async def direct(talk: Conversation, passage: Passage, panel: Panel) -> dict[str, float]:
+    """Each referee's score for one text, on that referee's own scale."""
+    agents: list[Responder[Passage, Reading | Rating]] = [
+        *(referee.reader for referee in panel.readers),
+        *panel.raters,
+    ]
+    replies = await poll(talk, [(agent, passage) for agent in agents])
+    if not any(replies):
+        raise no_answer(talk)
+    return {agent.name: reply.score for agent, reply in zip(agents, replies, strict=True) if reply}

@@ -1,0 +1,82 @@
+"""Runs any annotation protocol on one tuple, and reduces what was said to a plain result."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from evenhand.agents.panel.judge import Ruling
+from evenhand.agents.panel.referee import Lineup, Vote
+from evenhand.core.errors import InvalidReply, Refusal
+from evenhand.core.messages import Message
+from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
+from evenhand.protocols.engine import Conversation
+
+WHOLE_PANEL = "panel"
+"""The author of a vote that the protocol made up itself."""
+
+
+class Group(Message):
+    """The item of a conversation. The round tells apart tuples that happen to hold the same texts."""
+
+    round: int
+    texts: tuple[str, ...]
+
+
+class Ballot(NamedTuple):
+    """A vote, with its picks as places in the lineup."""
+
+    referee: str
+    most: int
+    least: int
+
+
+class Verdict(Message):
+    order: tuple[int, ...]
+    """For each place in the lineup, which of the group's texts stood there."""
+    counted: tuple[Ballot, ...]
+    """What the protocol returned."""
+    first: tuple[Ballot, ...]
+    """Each referee's first vote, cast before it heard any other."""
+    refused: tuple[str, ...]
+    failed: tuple[str, ...]
+
+
+async def run_tuple(
+    protocol: AnnotationProtocol, panel: Panel, bias: str, talk: Conversation, group: Group
+) -> Verdict:
+    order = talk.random.sample(range(len(group.texts)), len(group.texts))
+    lineup = Lineup(bias=bias, texts=tuple(group.texts[place] for place in order))
+    returned = await protocol(talk, lineup, panel)
+    if isinstance(returned, Message) or not all(isinstance(vote, Vote | Ruling) for vote in returned):
+        raise TypeError("An annotation protocol must return a list of votes and rulings")
+
+    exchanges = sorted(talk.exchanges, key=lambda exchange: exchange.agent)  # Not by who was quickest.
+    authors = {id(exchange.reply): exchange.agent for exchange in exchanges}
+    faults = {
+        exchange.agent: exchange.reply for exchange in exchanges if isinstance(exchange.reply, Exception)
+    }
+
+    def ballots(votes: Iterable[Vote | Ruling]) -> Iterator[Ballot]:
+        for vote in votes:
+            author = authors.get(id(vote), WHOLE_PANEL)
+            if complaint := lineup.check(vote.most, vote.least):
+                faults[author] = InvalidReply(f"{author} cast an invalid vote: {complaint}")
+            else:
+                yield Ballot(
+                    author, lineup.letters.index(str(vote.most)), lineup.letters.index(str(vote.least))
+                )
+
+    cast = [vote for vote in returned if isinstance(vote, Vote) or vote.decided]
+    counted = tuple(ballots(cast))
+    if cast and not counted:
+        raise faults[authors.get(id(cast[0]), WHOLE_PANEL)]
+    first: dict[str, Vote] = {}
+    for exchange in exchanges:
+        if exchange.request == lineup and isinstance(exchange.reply, Vote):
+            first.setdefault(exchange.agent, exchange.reply)
+    return Verdict(
+        order=tuple(order),
+        counted=counted,
+        first=tuple(ballots(first.values())),
+        refused=tuple(agent for agent, error in faults.items() if isinstance(error, Refusal)),
+        failed=tuple(agent for agent, error in faults.items() if not isinstance(error, Refusal)),
+    )

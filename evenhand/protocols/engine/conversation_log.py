@@ -1,0 +1,93 @@
+"""One conversation's part of the transcript: what is there already, and what to add."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.core.encoding import digest, encode
+from evenhand.protocols.engine.state import RunState
+from evenhand.transcript import SHARED
+
+
+@dataclass(frozen=True, slots=True)
+class Recalled:
+    """A call or an answer from the record."""
+
+    body: dict[str, Any]
+    stale: bool
+    """It dates from before this attempt, so if it was no good, it is due another try."""
+
+
+class ConversationLog:
+    def __init__(self, run: RunState, stage: str, conversation: str) -> None:
+        self.run = run
+        self.stage = stage
+        self.conversation = conversation
+        past = run.transcript.reader.conversation(conversation)
+        outcomes = [event for event in past if event.kind == "outcome" and event.stage == stage]
+        failures = [event for event in outcomes if event.read()["retry"]]
+        self.attempt = len(failures) + 1
+        self._attempt_began = failures[-1].seq if failures else 0
+        # Calls are reused from any run in the folder. Messages are not, so that each run reads whole.
+        self._calls = {event.key: event for event in past if event.kind in ("call", "answer")}
+        self._written = {
+            event.key: event
+            for event in past
+            if (event.run, event.stage, event.attempt) == (run.id, stage, self.attempt)
+        }
+        self._repeats: Counter[str] = Counter()
+
+    def next_key(self, content: str) -> str:
+        """A key for this occurrence of some content in this conversation."""
+        self._repeats[content] += 1
+        return digest(self.conversation, content, self._repeats[content])
+
+    def recall(self, key: str, *, shared: bool) -> Recalled | None:
+        """What the record holds under a key, unless it is a failure that should be tried again."""
+        transcript = self.run.transcript
+        event = transcript.reader.shared(key) if shared else self._calls.get(key)
+        if event is None:
+            return None
+        body = event.read()
+        stale = event.seq <= (transcript.opened_at if shared else self._attempt_began)
+        if body["status"] == "failed" and stale:
+            return None
+        if body["status"] == "refused" and self.run.retry_refused and event.seq <= transcript.opened_at:
+            return None
+        return Recalled(body, stale)
+
+    def write(self, kind: str, key: str, body: dict[str, Any], *, shared: bool = False) -> None:
+        conversation = SHARED if shared else self.conversation
+        self.run.transcript.append(
+            self.run.id, self.stage, conversation, self.attempt, kind, key, encode(body)
+        )
+
+    def write_message(
+        self,
+        parent: str | None,
+        sender: str,
+        recipient: str,
+        type: str,
+        payload: object,
+        calls: Sequence[str],
+    ) -> str:
+        """Record a message, unless an earlier pass over this attempt did, and return its key."""
+        message = {"parent": parent, "sender": sender, "recipient": recipient, "type": type}
+        body = encode({**message, "payload": payload, "calls": calls})
+        key = self.next_key(digest(body))
+        self._write_once("message", key, body)
+        return key
+
+    def write_outcome(
+        self, status: str, item: object, result: object, error: str | None, *, retry: bool
+    ) -> int:
+        body = encode({"status": status, "item": item, "result": result, "error": error, "retry": retry})
+        return self._write_once("outcome", "outcome", body)
+
+    def _write_once(self, kind: str, key: str, body: str) -> int:
+        if (past := self._written.get(key)) and past.body == body:
+            return past.seq
+        return self.run.transcript.append(
+            self.run.id, self.stage, self.conversation, self.attempt, kind, key, body
+        )

@@ -1,0 +1,94 @@
+"""What all the conversations of one engine share."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from weakref import WeakValueDictionary
+
+from evenhand.core.errors import EvenhandError
+from evenhand.core.models import Model
+from evenhand.protocols.engine.accounts import Accounts
+from evenhand.protocols.engine.batch_log import RecordedBatchLog, owed
+from evenhand.protocols.engine.budget import Budget
+from evenhand.transcript import TranscriptWriter
+
+
+@dataclass(eq=False, slots=True)
+class ModelQueue:
+    """The queue for one model."""
+
+    model: Model
+    backend: str
+    """The model's fingerprint."""
+    slots: asyncio.Semaphore
+    load: int = 0
+    """Calls in flight, and calls waiting for a slot."""
+    delivering: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+    @property
+    def hungry(self) -> bool:
+        return self.load < 2 * self.model.concurrency
+
+
+class RunState:
+    def __init__(
+        self,
+        id: str,
+        transcript: TranscriptWriter,
+        *,
+        seed: int,
+        retry_refused: bool,
+        max_calls: int | None,
+        max_cost: float | None,
+    ) -> None:
+        self.id = id
+        self.transcript = transcript
+        self.seed = seed
+        self.retry_refused = retry_refused
+        self.accounts = Accounts(transcript.reader.spending())
+        capped = max_calls is not None or max_cost is not None
+        self.budget = Budget(max_calls, max_cost, self.accounts, owed(transcript.reader)) if capped else None
+        self.stopped: EvenhandError | None = None
+        """Why no further call may start."""
+        self.changed = asyncio.Event()
+        """Set whenever there may be room for another conversation."""
+        self.answered: list[str] = []
+        """The keys of the questions answered since the engine opened."""
+        self._queues: dict[int, ModelQueue] = {}
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def queue(self, model: Model) -> ModelQueue:
+        if id(model) not in self._queues:
+            async with self.lock(f"model {id(model)}"):
+                if id(model) not in self._queues:
+                    backend = await model.identify()
+                    if model.price:
+                        self.accounts.learn_price(model.name, model.price)
+                    self._queues[id(model)] = ModelQueue(model, backend, asyncio.Semaphore(model.concurrency))
+        return self._queues[id(model)]
+
+    async def deliver(self, queues: Iterable[ModelQueue]) -> None:
+        """One model's error is not kept for a day by another's batch, which the next run picks up."""
+        tasks = [asyncio.create_task(self._deliver(queue)) for queue in queues]
+        try:
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _deliver(self, queue: ModelQueue) -> None:
+        async with queue.delivering:
+            await queue.model.deliver(RecordedBatchLog(self.transcript, self.id, queue.backend))
+
+    def lock(self, key: str) -> asyncio.Lock:
+        """Merges identical work: the first holder does it, and the rest find it done."""
+        return self._locks.setdefault(key, asyncio.Lock())
+
+    def stop(self, reason: EvenhandError) -> None:
+        self.stopped = self.stopped or reason
+        self.changed.set()
+
+    async def close(self) -> None:
+        for queue in self._queues.values():
+            await queue.model.close()

@@ -1,0 +1,1 @@
+"""The runner under every workflow: folder, settings, stages, dry run, outputs, and reading a run back."""
