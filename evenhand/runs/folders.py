@@ -1,14 +1,10 @@
 """Where a run's files go."""
 
 import os
-import secrets
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
-from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Format
 from evenhand.corpus.reading import Source, name_of
@@ -54,26 +50,3 @@ def make_way_for(engine: "Engine", workflow: str) -> None:
     last = engine.transcript.shared(f"conclusion {workflow}")
     if last and last.run != engine.run_id and last.run.isalnum():
         set_aside(engine.folder, last.run, OUTPUTS[workflow])
-
-
-def check_replaceable(folder: Path, note: str, what: str) -> None:
-    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / note).exists()):
-        raise UsageError(f"{folder} holds something other than {what}; choose a new folder.")
-
-
-@contextmanager
-def staging(folder: Path, note: str) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` only once all of them are written."""
-    draft = folder.absolute().with_name(f".{folder.name}.{secrets.token_hex(4)}.tmp")
-    try:
-        draft.mkdir(parents=True)
-        yield draft
-        folder.mkdir(exist_ok=True)
-        for file in sorted(
-            draft.iterdir(), key=lambda file: file.name == note
-        ):  # The note vouches for the rest.
-            file.replace(folder / file.name)
-    except OSError as error:
-        raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

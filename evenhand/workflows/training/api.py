@@ -17,7 +17,7 @@ from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
-from evenhand.runs.folders import check_replaceable, staging
+from evenhand.runs.model_folders import check_replaceable, staging
 from evenhand.runs.progress import progress_bar
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
