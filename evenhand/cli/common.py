@@ -1,4 +1,4 @@
-"""Options that commands share, and how every command ends."""
+"""Single options that commands share, and how every command logs, prints and exits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,22 +20,16 @@ Bias = Annotated[str, Option(metavar="KIND", help="political, gender, race, reli
 ExplainerFolder = Annotated[Path, Option(metavar="DIR", help="What `evenhand train` wrote.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
-IdColumn = Annotated[str | None, Option(metavar="NAME", help="Column of ids. By default, row numbers.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="TOML file of models, limits, prices and seats.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Stop before the folder's calls cost more.")]
-MaxCalls = Annotated[int | None, Option(metavar="N", help="Stop before the folder holds more calls.")]
 Format = Annotated[
     Literal["csv", "jsonl", "xlsx", "parquet"], Option(help="Write the results in this as well as CSV.")
 ]
-DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens, cost and time. Calls nothing.")]
-RetryRefused = Annotated[bool, Option("--retry-refused", help="Ask again where a model refused.")]
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Log retries and failures as they happen.")]
-JsonLogs = Annotated[bool, Option("--log-json", help="Log JSON lines, and show no progress bar.")]
 
 
 @contextmanager
 def command(*, verbose: bool = False, log_json: bool = False) -> Iterator[None]:
-    """Sets up logging, and turns an expected error into one sentence and an exit status."""
+    """Set up logging, and turn an expected error into one sentence and an exit status."""
     from evenhand.core.logs import configure_logs, get_logger
 
     configure_logs(verbose=verbose, as_json=log_json)

@@ -1,3 +1,5 @@
+"""`evenhand init` and `evenhand check`."""
+
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -5,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.models import with_models
+from evenhand.cli.options import Models, with_options
 
 _USUAL = Path("evenhand.toml")
 
@@ -24,13 +26,12 @@ def init(
     common.say(f"Wrote {out}. Edit it, then try it with: evenhand check --config {out}")
 
 
-@with_models
+@with_options(Models)
 def check(**models: Any) -> None:
     """Try each model once, and say what is wrong. By default, those of evenhand.toml."""
-    with common.command():
-        from evenhand.workflows.checking import check_sync
+    from evenhand.workflows.checking import check_sync
 
-        config = models["config"] or (_USUAL if _USUAL.exists() and not models["model"] else None)
-        found = check_sync(config, model=models["model"])
+    config = models["config"] or (_USUAL if _USUAL.exists() and not models["model"] else None)
+    found = check_sync(config, model=models["model"])
     common.say("\n".join(map(str, found)))
     raise typer.Exit(0 if all(each.ok for each in found) else common.MISTAKE)

@@ -1,3 +1,5 @@
+"""`evenhand data fetch`."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 

@@ -1,3 +1,5 @@
+"""`evenhand demo`."""
+
 from pathlib import Path
 
 from evenhand.cli import common

@@ -1,3 +1,5 @@
+"""`evenhand eval` and its subcommands, one for each experiment."""
+
 import asyncio
 from collections.abc import Coroutine
 from pathlib import Path
@@ -10,7 +12,7 @@ from evenhand.cli import common
 from evenhand.cli.annotate import Preset
 from evenhand.cli.augment import Categories, Taxonomy, listed
 from evenhand.cli.debias import Rewriting
-from evenhand.cli.models import with_models_at_scale
+from evenhand.cli.options import ModelsAtScale, with_options
 from evenhand.cli.train import Encoder, Epochs
 from evenhand.core.errors import UsageError
 
@@ -131,7 +133,7 @@ def labels(
 
 
 @app.command()
-@with_models_at_scale
+@with_options(ModelsAtScale)
 def invariance(
     classifier: Annotated[
         str | None, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")
@@ -160,19 +162,18 @@ def invariance(
     **models: Any,
 ) -> None:
     """Whether a classifier or the panel reacts to who is mentioned, on a test file or by swapping."""
-    with common.command():
-        from evenhand.evaluation.invariance import evaluate_invariance
-        from evenhand.evaluation.symmetry import evaluate_symmetry
+    from evenhand.evaluation.invariance import evaluate_invariance
+    from evenhand.evaluation.symmetry import evaluate_symmetry
 
-        swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy, "label_column": label_column}
-        if classifier and not (bias or preset or any(models.values())):
-            experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
-        elif bias and corpus and not (classifier or test):
-            seats = {"preset": preset, "max_cost": max_cost, **models}
-            experiment = evaluate_symmetry(corpus, bias, out, swapping | {"text_column": text_column}, seats)
-        else:
-            raise UsageError("Give --classifier, or else --bias and --corpus to test a panel.")
-        report(experiment, out, "invariance")
+    swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy, "label_column": label_column}
+    if classifier and not (bias or preset or any(models.values())):
+        experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
+    elif bias and corpus and not (classifier or test):
+        seats = {"preset": preset, "max_cost": max_cost, **models}
+        experiment = evaluate_symmetry(corpus, bias, out, swapping | {"text_column": text_column}, seats)
+    else:
+        raise UsageError("Give --classifier, or else --bias and --corpus to test a panel.")
+    report(experiment, out, "invariance")
 
 
 @app.command()

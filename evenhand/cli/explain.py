@@ -1,9 +1,11 @@
-from typing import TYPE_CHECKING, Annotated, Literal
+"""`evenhand explain`."""
+
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
 
 from evenhand.cli import common
-from evenhand.cli.models import with_cluster
+from evenhand.cli.options import Files, LocalModels, Logs, with_options
 from evenhand.core.text import printable
 
 if TYPE_CHECKING:
@@ -14,32 +16,24 @@ if TYPE_CHECKING:
 _SHADES = ((0.9, "bold white on red3"), (0.7, "black on indian_red1"), (0.5, "black on misty_rose1"))
 
 
-@with_cluster
+@with_options(Files, Logs, LocalModels)
 def explain(
     file: common.CorpusFile,
     explainer: common.ExplainerFolder,
-    out: common.Out = None,
-    text_column: common.TextColumn = None,
-    id_column: common.IdColumn = None,
     saliency: Annotated[
         Literal["gradient", "gradcam", "integrated"], Option(help="gradcam is UMAD's.")
     ] = "gradient",
     layer: Annotated[int | None, Option(metavar="N", help="0 is the embeddings, -1 the last layer.")] = None,
     show: Annotated[int, Option(metavar="N", min=0, help="Print this many of the most biased texts.")] = 10,
-    verbose: common.Verbose = False,
-    log_json: common.JsonLogs = False,
+    **options: Any,
 ) -> None:
     """Show which words make each text biased."""
-    with common.command(verbose=verbose, log_json=log_json):
-        from rich.console import Console
+    from rich.console import Console
 
-        from evenhand.agents.explainer import Explainer
-        from evenhand.workflows.explanation import explain_sync
+    from evenhand.agents.explainer import Explainer
+    from evenhand.workflows.explanation import explain_sync
 
-        agent = Explainer(explainer, saliency=saliency, layer=layer)
-        explained = explain_sync(
-            file, agent, out=out, text_column=text_column, id_column=id_column, progress=not log_json
-        )
+    explained = explain_sync(file, Explainer(explainer, saliency=saliency, layer=layer), **options)
     found = {text: explanation for text, explanation in explained.rows if explanation}
     for text in sorted(found, key=lambda text: -found[text].probability)[:show]:
         Console().print(coloured(text, found[text]), soft_wrap=True)
@@ -47,7 +41,7 @@ def explain(
 
 
 def coloured(text: str, explanation: "Explanation") -> "Text":
-    """Built from pieces, never parsed, so that a text's own markup and escape codes stay text."""
+    """The text with its words shaded by saliency. It is never parsed, so its own markup stays text."""
     from rich.text import Text
 
     line, position = Text(f"{explanation.probability:.2f}  "), 0

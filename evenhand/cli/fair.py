@@ -1,3 +1,5 @@
+"""`evenhand fair` and its subcommands."""
+
 import asyncio
 import json
 from pathlib import Path
@@ -7,146 +9,98 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.models import with_models
+from evenhand.cli.options import Budget, Columns, Models, with_options
 
 app = typer.Typer(no_args_is_help=True, help="A classifier whose reasons you can correct in plain language.")
 rules = typer.Typer(no_args_is_help=True, help="Corrections that `fair predict` applies to every text.")
 app.add_typer(rules, name="rules")
 
-Classifier = Annotated[Path, Option(metavar="DIR", help="What `evenhand fair train` wrote.")]
 Own = Annotated[
     Path, Option("--out", metavar="DIR", help="Your folder, for rules, results and the transcript.")
 ]
-Update = Annotated[Literal["heuristic", "gradient"], Option(help="How a correction reaches the rationale.")]
-Alpha = Annotated[
-    float, Option(metavar="X", help="The share of its old bias score that a marked word keeps.")
-]
-Constrained = Annotated[bool, Option("--constrained", help="Corrections may not change the prediction.")]
 Rationales = Annotated[Literal["lstm", "llm"], Option(help="Who picks the words.")]
 Shots = Annotated[int, Option(metavar="N", help="Examples shown to the parser: 5, 10 or 20.")]
 CLASSIFIER, OWN = Path("runs/classifier"), Path("runs/fair")
 
 
+class Fitting:
+    label_column: str = Option(..., metavar="NAME", help="What to predict.")
+    protected_column: str = Option(..., metavar="NAME", help="What the prediction should not rest on.")
+    text_column: common.TextColumn = None
+    baseline: Literal["full", "rerank", "adversarial"] | None = Option(
+        None, help="Train one of the paper's baselines."
+    )
+    balanced: bool | None = Option(
+        None, help="Even out the groups within each label. On, except for baselines."
+    )
+    keep: float = Option(0.3, metavar="X", help="The share of words that the predictor sees.")
+    penalty: float = Option(0.1, metavar="X", help="On selecting a revealing word.")
+    epochs: int | None = Option(None, metavar="N", help="By default 5, or more for a small file.")
+    seed: int = Option(0, metavar="N")
+
+
+class Correcting:
+    classifier: Path = Option(CLASSIFIER, metavar="DIR", help="What `evenhand fair train` wrote.")
+    out: Own = OWN
+    update: Literal["heuristic", "gradient"] = Option(
+        "heuristic", help="How a correction reaches the rationale."
+    )
+    alpha: float = Option(0.2, metavar="X", help="The share of its old bias score that a marked word keeps.")
+    constrained: bool = Option(False, "--constrained", help="Corrections may not change the prediction.")
+    rationales: Rationales = "lstm"
+
+
+class Predicting(Correcting):
+    label_column: str | None = Option(None, metavar="NAME", help="By default, as in training.")
+    protected_column: str | None = Option(None, metavar="NAME", help="Likewise.")
+    format: common.Format = "csv"
+
+
 @app.command()
+@with_options(Fitting)
 def train(
     file: common.CorpusFile,
-    label_column: Annotated[str, Option(metavar="NAME", help="What to predict.")],
-    protected_column: Annotated[str, Option(metavar="NAME", help="What the prediction should not rest on.")],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the classifier.")] = CLASSIFIER,
-    text_column: common.TextColumn = None,
-    baseline: Annotated[
-        Literal["full", "rerank", "adversarial"] | None, Option(help="Train one of the paper's baselines.")
-    ] = None,
-    balanced: Annotated[
-        bool | None, Option(help="Even out the groups within each label. On, except for baselines.")
-    ] = None,
-    keep: Annotated[float, Option(metavar="X", help="The share of words that the predictor sees.")] = 0.3,
-    penalty: Annotated[float, Option(metavar="X", help="On selecting a revealing word.")] = 0.1,
     embeddings: Annotated[
         str | None, Option(metavar="NAME", help="Encoder to take word vectors from.")
     ] = None,
-    epochs: Annotated[int | None, Option(metavar="N", help="By default 5, or more for a small file.")] = None,
-    seed: Annotated[int, Option(metavar="N")] = 0,
+    **options: Any,
 ) -> None:
     """Train a classifier that predicts from a few words, chosen not to reveal the protected attribute."""
-    with common.command():
-        from evenhand.workflows.fairness.training import EMBEDDINGS, train_fair_sync
+    from evenhand.workflows.fairness.training import EMBEDDINGS, train_fair_sync
 
-        design = train_fair_sync(
-            file,
-            label_column=label_column,
-            protected_column=protected_column,
-            out=out,
-            text_column=text_column,
-            baseline=baseline,
-            balanced=balanced,
-            keep=keep,
-            penalty=penalty,
-            embeddings=embeddings or EMBEDDINGS,
-            epochs=epochs,
-            seed=seed,
-        )
+    design = train_fair_sync(file, out=out, embeddings=embeddings or EMBEDDINGS, **options)
     common.say(f"{design}\nWrote {out}")
 
 
 @app.command()
-@with_models
-def predict(
-    file: common.CorpusFile,
-    classifier: Classifier = CLASSIFIER,
-    out: Own = OWN,
-    text_column: common.TextColumn = None,
-    id_column: common.IdColumn = None,
-    label_column: Annotated[str | None, Option(metavar="NAME", help="By default, as in training.")] = None,
-    protected_column: Annotated[str | None, Option(metavar="NAME", help="Likewise.")] = None,
-    update: Update = "heuristic",
-    alpha: Alpha = 0.2,
-    constrained: Constrained = False,
-    rationales: Rationales = "lstm",
-    max_cost: common.MaxCost = None,
-    max_calls: common.MaxCalls = None,
-    format: common.Format = "csv",
-    **models: Any,
-) -> None:
+@with_options(Predicting, Columns, Budget, Models)
+def predict(file: common.CorpusFile, **options: Any) -> None:
     """Predict a whole file, with your rules."""
-    with common.command():
-        from evenhand.workflows.fairness import predict_fair_sync
+    from evenhand.workflows.fairness import predict_fair_sync
 
-        predictions = predict_fair_sync(
-            file,
-            classifier,
-            out=out,
-            text_column=text_column,
-            id_column=id_column,
-            label_column=label_column,
-            protected_column=protected_column,
-            update=update,
-            alpha=alpha,
-            constrained=constrained,
-            rationales=rationales,
-            max_cost=max_cost,
-            max_calls=max_calls,
-            format=format,
-            **models,
-        )
+    predictions = predict_fair_sync(file, **options)
     common.say(predictions)
     common.finish(predictions.complete)
 
 
 @app.command()
-@with_models
+@with_options(Correcting, Models)
 def chat(
-    classifier: Classifier = CLASSIFIER,
     text: Annotated[str | None, Option(help="The text to begin with. By default, the last one open.")] = None,
-    out: Own = OWN,
-    update: Update = "heuristic",
-    alpha: Alpha = 0.2,
-    constrained: Constrained = False,
-    rationales: Rationales = "lstm",
     shots: Shots = 20,
-    **models: Any,
+    **options: Any,
 ) -> None:
     """See why a text got its label, and say which words should not count."""
-    with common.command():
-        from evenhand.cli.terminal import converse
-        from evenhand.workflows.fairness import FairChat
+    from evenhand.cli.terminal import converse
+    from evenhand.workflows.fairness import FairChat
 
-        session = FairChat(
-            classifier,
-            out=out,
-            update=update,
-            alpha=alpha,
-            constrained=constrained,
-            rationales=rationales,
-            shots=shots,
-            **models,
-        )
-        with asyncio.Runner() as runner:
-            converse(runner, session, text)
+    with asyncio.Runner() as runner:
+        converse(runner, FairChat(shots=shots, **options), text)
 
 
 @app.command()
-@with_models
+@with_options(Models)
 def parse(
     text: Annotated[str, Option()],
     feedback: Annotated[str, Option(help="Such as 'her name says nothing about her job'.")],
@@ -156,10 +110,9 @@ def parse(
     **models: Any,
 ) -> None:
     """Print High, Low or NA for each word as JSON, with a question if the feedback cannot be placed."""
-    with common.command():
-        from evenhand.workflows.fairness import parse_feedback_sync
+    from evenhand.workflows.fairness import parse_feedback_sync
 
-        parsed = parse_feedback_sync(text, feedback, attribute, out=out, shots=shots, **models)
+    parsed = parse_feedback_sync(text, feedback, attribute, out=out, shots=shots, **models)
     typer.echo(json.dumps(parsed.model_dump()))
 
 

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from evenhand.transcript.stats import Stats
     from evenhand.workflows.annotation.trust import Trust
 
+_USAGE = ("agent", "model", "calls", "tokens in", "out", "cost")
+_RELIABILITY = ("mean s", "max s", "retries", "failed", "refused")
+
 
 class Terminal(io.StringIO):
     """Standard output, with control characters spelt out."""
@@ -46,35 +49,23 @@ def stats(lines: "Sequence[Stats]", tallies: "Sequence[Tally]", trust: "Trust | 
     from evenhand.runs.spending import dollars
     from evenhand.workflows.annotation.summary import trust_lines
 
-    header = [
-        "agent",
-        "model",
-        "calls",
-        "tokens in",
-        "out",
-        "cost",
-        "mean s",
-        "max s",
-        "retries",
-        "failed",
-        "refused",
-    ]
     rows = [
         [
-            *(
-                s.agent,
-                s.model,
-                f"{s.calls:,}",
-                f"{s.input_tokens:,}",
-                f"{s.output_tokens:,}",
-                dollars(s.cost),
-            ),
-            *("" if s.mean_latency is None else f"{s.mean_latency:.2f}", f"{s.max_latency:.2f}"),
-            *(s.retries, s.failures, s.refusals),
+            s.agent,
+            s.model,
+            *(f"{count:,}" for count in (s.calls, s.input_tokens, s.output_tokens)),
+            dollars(s.cost),
+            *("" if seconds is None else f"{seconds:.2f}" for seconds in (s.mean_latency, s.max_latency)),
+            s.retries,
+            s.failures,
+            s.refusals,
         ]
         for s in lines
     ]
-    parts = [_table(header, rows), _table(["run", "stage", "outcome", "conversations"], tallies)]
+    parts = [
+        _table([*_USAGE, *_RELIABILITY], rows),
+        _table(["run", "stage", "outcome", "conversations"], tallies),
+    ]
     return "\n\n".join([*parts, "\n".join([*trust_lines(trust), *trust.warnings])] if trust else parts)
 
 
@@ -117,7 +108,7 @@ def _fields(lines: "Iterable[Field]", indent: str) -> Iterator[str]:
 
 
 def _with_runs(header: Sequence[str], rows: Sequence[Sequence[object]], runs: Sequence[str]) -> str:
-    """With a column for the run, where there is more than one."""
+    """A table, with a column for the run where there is more than one."""
     if len(set(runs)) > 1:
         header, rows = ["run", *header], [[run, *row] for run, row in zip(runs, rows, strict=True)]
     return _table(header, rows) if rows else "No conversation matches."

@@ -1,3 +1,5 @@
+"""`evenhand score`."""
+
 import sys
 from dataclasses import astuple, fields
 from pathlib import Path

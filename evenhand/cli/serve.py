@@ -1,3 +1,5 @@
+"""`evenhand serve`."""
+
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,10 +9,10 @@ from typer import Option
 from evenhand.cli import common
 from evenhand.cli.audit import Folder
 from evenhand.cli.fair import Rationales, Shots
-from evenhand.cli.models import with_models
+from evenhand.cli.options import Models, with_options
 
 
-@with_models
+@with_options(Models)
 def serve(
     folder: Folder,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default, any that is free.")] = 0,
@@ -26,15 +28,12 @@ def serve(
     **models: Any,
 ) -> None:
     """Open a run in the browser, on this computer only."""
-    with common.command():
-        from evenhand.web import Viewer
-        from evenhand.workflows.fairness import FairChat
+    from evenhand.web import Viewer
+    from evenhand.workflows.fairness import FairChat
 
-        chat = (
-            FairChat(classifier, out=folder, rationales=rationales, shots=shots, **models)
-            if classifier
-            else None
-        )
-        with Viewer(folder, port=port, run=run, chat=chat) as viewer, suppress(KeyboardInterrupt):
-            common.say(f"Open {viewer.url}\nKeep the token to yourself. Ctrl-C stops the viewer.")
-            viewer.wait()
+    chat = (
+        FairChat(classifier, out=folder, rationales=rationales, shots=shots, **models) if classifier else None
+    )
+    with Viewer(folder, port=port, run=run, chat=chat) as viewer, suppress(KeyboardInterrupt):
+        common.say(f"Open {viewer.url}\nKeep the token to yourself. Ctrl-C stops the viewer.")
+        viewer.wait()

@@ -21,7 +21,7 @@ Say which words should or should not count, as in "her name says nothing about h
 
 
 def converse(runner: asyncio.Runner, chat: FairChat, text: str | None) -> None:
-    """The prompt is read between steps of the loop, so that Ctrl-C reaches it."""
+    """Hold the dialogue. Input is read between steps of the event loop, so that Ctrl-C reaches it."""
     runner.run(chat.__aenter__())
     try:
         with suppress(EOFError):
@@ -43,12 +43,12 @@ class _Terminal:
         while line != "/quit":
             try:
                 if line:
-                    self._obey(line)
+                    self._handle(line)
             except UsageError as error:
                 self._say(str(error))
             line = input("> " if self._showing else "Text: ").strip()
 
-    def _obey(self, line: str) -> None:
+    def _handle(self, line: str) -> None:
         command, _, rest = line.partition(" ") if line.startswith("/") else ("", "", line)
         showing = self._showing
         if command == "/text" or not (command or showing):

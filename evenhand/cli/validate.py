@@ -1,3 +1,5 @@
+"""`evenhand validate`."""
+
 from pathlib import Path
 from typing import Annotated
 

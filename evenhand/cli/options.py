@@ -1,0 +1,132 @@
+"""Groups of options that commands share, and the decorator that adds them to a command."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+from typer import Option
+
+from evenhand.cli import common
+from evenhand.core.errors import UsageError
+
+Command = Callable[..., None]
+_Ray = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run local models on Ray: HOST:PORT, auto or local.")
+]
+
+
+class Columns:
+    text_column: common.TextColumn = None
+    id_column: str | None = Option(None, metavar="NAME", help="Column of ids. By default, row numbers.")
+
+
+class Files(Columns):
+    out: common.Out = None
+
+
+class Budget:
+    max_cost: common.MaxCost = None
+    max_calls: int | None = Option(None, metavar="N", help="Stop before the folder holds more calls.")
+
+
+class Running(Budget):
+    retry_refused: bool = Option(False, "--retry-refused", help="Ask again where a model refused.")
+    format: common.Format = "csv"
+
+
+class Logs:
+    """The command gets these as `progress`."""
+
+    verbose: bool = Option(False, "--verbose", "-v", help="Log retries and failures as they happen.")
+    log_json: bool = Option(False, "--log-json", help="Log JSON lines, and show no progress bar.")
+
+
+class LocalModels:
+    """The command runs inside the Ray cluster that these describe, and gets neither."""
+
+    config: common.Config = None
+    ray: _Ray = None
+
+
+class Models:
+    """The command gets these as `model` and `config`, ready to use."""
+
+    config: common.Config = None
+    model: str | None = Option(None, "--model", metavar="NAME", help="One endpoint's model, for every seat.")
+    base_url: str | None = Option(None, metavar="URL", help="The endpoint, such as http://localhost:8000/v1.")
+    rpm: float | None = Option(None, metavar="N", help="Most requests a minute.")
+    tpm: float | None = Option(None, metavar="N", help="Most tokens a minute.")
+    concurrency: int | None = Option(None, metavar="N", help="Most calls in flight. By default, 64.")
+
+
+class ModelsAtScale(Models):
+    batch: bool | None = Option(
+        None, "--batch", help="Use the Batch API: half the price, up to a day a round."
+    )
+    ray: _Ray = None
+
+
+def with_options(*groups: type) -> Callable[[Command], Command]:
+    """Add each group's fields to a command as options, and run the command inside `common.command`.
+
+    A field is named after the workflow's keyword, so the command can pass its `**options` straight on.
+    """
+    added = {
+        name: Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(group, name), annotation=kind)
+        for group in groups
+        for name, kind in get_type_hints(group, include_extras=True).items()
+    }
+
+    def take(given: dict[str, Any], group: type) -> dict[str, Any]:
+        return {name: given.pop(name) for name in get_type_hints(group) if name in added}
+
+    def decorate(function: Command) -> Command:
+        @wraps(function)
+        def run(**given: Any) -> None:
+            if logs := take(given, Logs):
+                given["progress"] = not logs["log_json"]
+            with common.command(**logs), ExitStack() as stack:
+                if chosen := take(given, ModelsAtScale):
+                    models = stack.enter_context(_open_models(**chosen))
+                    given |= models if "model" in chosen else {}
+                function(**given)
+
+        own = [each for each in signature(function).parameters.values() if each.kind != each.VAR_KEYWORD]
+        parameters = [*own, *added.values()]
+        run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
+
+
+@contextmanager
+def _open_models(
+    config: Path | None,
+    model: str | None = None,
+    ray: str | None = None,
+    batch: bool | None = None,
+    **endpoint: Any,
+) -> Iterator[dict[str, Any]]:
+    from evenhand.compute.cluster import Cluster
+    from evenhand.config.schema import Config
+    from evenhand.models import Endpoint
+
+    endpoint = {name: value for name, value in endpoint.items() if value is not None}
+    if endpoint and model is None:
+        raise UsageError(
+            f"--{next(iter(endpoint)).replace('_', '-')} needs --model; with --config, set it in the file."
+        )
+    loaded = Config() if config is None else Config.load(config)
+    if batch and not (model or loaded.endpoints):
+        raise UsageError("--batch is for endpoints; give --model, or a --config that has one.")
+    for table in loaded.endpoints.values():
+        table.batch |= bool(batch)
+    with nullcontext() if ray is None else Cluster(ray, **loaded.ray.model_dump()):
+        yield {
+            "model": None if model is None else Endpoint(model, batch=bool(batch), **endpoint),
+            "config": None if config is None or loaded.model_fields_set == {"ray"} else loaded,
+        }
