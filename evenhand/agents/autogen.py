@@ -1,4 +1,4 @@
-"""Seats an AutoGen agent in our protocols."""
+"""The adapter that lets an AutoGen agent take a role in our protocols."""
 
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from typing import Any
@@ -8,17 +8,17 @@ from autogen_core import CancellationToken, FunctionCall, models
 from autogen_core.tools import Tool, ToolSchema
 from pydantic import BaseModel
 
-from evenhand.agents.base import Agent
+from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.llm import LLMAgent
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context, ReplyT, RequestT, Responder
-from evenhand.core.errors import UsageError
+from evenhand.core.errors import Refusal, UsageError
 from evenhand.core.models import Model
 
 Factory = Callable[[models.ChatCompletionClient], TaskRunner]
 
 
-class AutoGenAgent(Agent[RequestT, ReplyT]):
+class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
     """An AutoGen agent that plays one of our roles.
 
     `role` gives the name, model, prompt, reply type and check. `factory` builds the AutoGen agent, afresh for
@@ -33,36 +33,51 @@ class AutoGenAgent(Agent[RequestT, ReplyT]):
         self._factory = factory
 
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
-        guest = self._factory(_Client(context, self.model, self.role.sampling))
-        return await self.role.respond(request, _Detour(guest, context))
+        client = _Client(context, self.model, self.role.sampling)
+        return await self.role.respond(request, _AutoGenContext(self._factory(client), client, context))
+
+    def __capabilities__(self) -> Capabilities:
+        return Capabilities(chat_role=self.role)
 
 
-class _Detour:
-    """A context in which the role's calls go to the AutoGen agent, as tasks."""
+class _AutoGenContext:
+    """A context that sends the role's calls to the AutoGen agent, as tasks."""
 
-    def __init__(self, guest: TaskRunner, context: Context) -> None:
-        self._guest = guest
+    def __init__(self, runner: TaskRunner, client: "_Client", context: Context) -> None:
+        self._runner = runner
+        self._client = client
         self._context = context
-        self._told = 0
+        self._turns_sent = 0
 
     async def call(self, model: Model, call: Call) -> Reply:
-        news = [turn["content"] for turn in call.messages[self._told :] if turn["role"] != "assistant"]
-        self._told = len(call.messages)
-        result = await self._guest.run(task="\n\n".join(news))
-        return Reply(result.messages[-1].to_text(), model.name)
+        new = [turn["content"] for turn in call.messages[self._turns_sent :] if turn["role"] != "assistant"]
+        self._turns_sent = len(call.messages)
+        self._client.task, self._client.is_refusal = "\n\n".join(new), call.is_refusal
+        try:
+            text = (await self._runner.run(task=self._client.task)).messages[-1].to_text()
+        except RuntimeError as error:  # A team wraps its members' errors.
+            if self._client.refusal:
+                raise self._client.refusal from error
+            raise
+        if call.is_refusal and call.is_refusal(text):
+            raise Refusal(text)
+        return Reply(text, model.name)
 
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         return await self._context.ask(agent, request)
 
 
 class _Client(models.ChatCompletionClient):
-    """AutoGen's view of one of our models, for the length of one request."""
+    """An AutoGen model client that calls one of our models. It serves one request."""
 
     def __init__(self, context: Context, model: Model, sampling: Mapping[str, Any]) -> None:
         self._context = context
         self._model = model
         self._sampling = sampling
         self._used = models.RequestUsage(0, 0)
+        self.task = ""
+        self.is_refusal: Callable[[str], bool] | None = None
+        self.refusal: Refusal | None = None
 
     async def create(
         self,
@@ -81,8 +96,14 @@ class _Client(models.ChatCompletionClient):
             json_output.model_json_schema() if isinstance(json_output, type) else None,
             {**self._sampling, **forced, **extra_create_args},
             [{"type": "function", "function": t.schema if isinstance(t, Tool) else t} for t in offered],
+            # Only a reply to the task can refuse it: a team's critic may well say "I cannot accept this".
+            is_refusal=self.is_refusal if messages and messages[-1].content == self.task else None,
         )
-        reply = await self._context.call(self._model, call)
+        try:
+            reply = await self._context.call(self._model, call)
+        except Refusal as refusal:
+            self.refusal = refusal
+            raise
         self._used.prompt_tokens += reply.usage.input
         self._used.completion_tokens += reply.usage.output
         wanted = [FunctionCall(id=tool["id"], **tool["function"]) for tool in reply.tool_calls]

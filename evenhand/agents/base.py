@@ -1,16 +1,25 @@
-"""The base of every role."""
+"""The base class of every agent."""
 
-import inspect
 from abc import abstractmethod
 from functools import cached_property
-from pathlib import PurePath
-from typing import Any, Generic, Self, TypeVar, get_args, get_origin
+from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args, get_origin
 
+from evenhand.agents.identity import SCALAR, STORED_NAMES, digest_data, fingerprint_of
 from evenhand.agents.teams import TeamMember
 from evenhand.core.context import Context, ReplyT, RequestT
-from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.messages import Message
+
+
+class Capabilities(NamedTuple):
+    """What an agent can do besides responding. Get them with `capabilities(agent)`."""
+
+    reader: "Agent[Any, Any] | None" = None
+    """The agent that scores each text alone, if this one votes from its scores."""
+    chat_role: Any = None
+    """The `LLMAgent` whose model, prompt and sampling it answers with, or None."""
+    only_shared_calls: bool = False
+    """Its reply follows from shared calls alone, so it need not be recorded as a message."""
 
 
 class Agent(TeamMember, Generic[RequestT, ReplyT]):
@@ -24,9 +33,13 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
     shareable: bool = False
     """The reply depends on the request alone, so that every conversation may share it."""
     _settings: list[tuple[Any, Any]]
+    __data: str
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, stored_as: str | None = None, **options: Any) -> None:
+        """`stored_as` is for built-in roles: their name in the transcript, whatever the class is called."""
         super().__init_subclass__(**options)
+        if stored_as:
+            STORED_NAMES[cls] = stored_as
         for base in cls.__dict__.get("__orig_bases__", ()):
             origin = get_origin(base)
             if isinstance(origin, type) and issubclass(origin, Agent):
@@ -38,7 +51,9 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         agent = super().__new__(cls)
         given = [*enumerate(arguments), *sorted(options.items())]
-        agent._settings = [pair for pair in given if isinstance(pair[1], str | int | float | PurePath | None)]
+        agent._settings = [pair for pair in given if isinstance(pair[1], SCALAR)]
+        # A built-in role's data is in its calls, or else it extends its fingerprint itself.
+        agent.__data = "" if cls in STORED_NAMES else digest_data(given)
         return agent
 
     def __init__(self, name: str) -> None:
@@ -58,13 +73,18 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
 
     @cached_property
     def fingerprint(self) -> str:
-        """For an agent that calls no model, recorded replies are reused for as long as this stays the same.
+        """A digest of what shapes the replies. If it changes, an agent that calls no model is asked afresh.
 
-        It follows the source of `respond`, and the strings, numbers and paths that the agent was made with.
-        Override it if anything else shapes the reply.
+        It follows the class's name, the source of `respond`, and the plain data that the agent was made with:
+        strings, numbers, paths, collections, messages and dataclasses. Override it if anything else matters.
         """
-        try:
-            source = inspect.getsource(type(self).respond)
-        except OSError:  # Typed in at a prompt.
-            source = ""
-        return digest(type(self).__qualname__, source, encode(self._settings))
+        return fingerprint_of(type(self), self._settings, self.__data)
+
+    def __capabilities__(self) -> Capabilities:
+        # Not plain attributes, since a user's subclass may have its own `reader` or `chat_role`.
+        return Capabilities()
+
+
+def capabilities(agent: Agent[Any, Any]) -> Capabilities:
+    """What an agent can do. One that only follows the `Responder` protocol can do none of it."""
+    return agent.__capabilities__() if hasattr(agent, "__capabilities__") else Capabilities()

@@ -20,7 +20,7 @@ class Prediction(Message):
         return max(self.probabilities, key=self.probabilities.__getitem__)
 
 
-class Classifier(Agent[Text, Prediction]):
+class Classifier(Agent[Text, Prediction], stored_as="Classifier"):
     """Gives each label's probability."""
 
     shareable = True

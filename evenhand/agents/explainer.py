@@ -20,7 +20,7 @@ AnyExplainer = Agent[Text, Explanation] | str | os.PathLike[str]
 """An agent, or the folder of a trained one."""
 
 
-class Explainer(Agent[Text, Explanation]):
+class Explainer(Agent[Text, Explanation], stored_as="Explainer"):
     """Gives the probability that a text is biased, and each word's saliency.
 
     Args:

@@ -1,6 +1,7 @@
 """The built-in kinds of bias, in the words that prompts use for them."""
 
 from evenhand.core.errors import UsageError
+from evenhand.core.versions import versioned
 
 KINDS = {
     "political": "political bias: loaded, one-sided or opinionated wording, whichever side it favours",
@@ -17,5 +18,5 @@ def read_kind(typed: str) -> str:
 
 
 def describe(bias: str) -> str:
-    """A built-in kind spelt out. Anything else is a description in the user's words already."""
-    return KINDS.get(bias, bias)
+    """The description of a built-in kind. Any other is the user's own description, and stays as it is."""
+    return versioned("bias descriptions", "kinds", KINDS).get(bias, bias)

@@ -1,25 +1,38 @@
-"""An agent that is a prompt, a reply schema and a check."""
+"""The base class of agents whose replies a chat model writes."""
 
 import json
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
 
-from evenhand.agents.base import Agent
+from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.parsing import Complaint, parse_reply
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
+from evenhand.core.versions import all_in_use, versioned
 
 _CREDENTIAL = re.compile(r"api.?key|authorization|secret|password|headers", re.IGNORECASE)
 
 
-class LLMAgent(Agent[RequestT, ReplyT]):
+@dataclass(frozen=True)
+class _Versioned:
+    """A built-in role's class attribute, whose value depends on the folder's version of that role."""
+
+    role: str
+    name: str
+    latest: Any
+
+    def __get__(self, agent: object, owner: type) -> Any:
+        return versioned(self.role, self.name, self.latest)
+
+
+class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
     """An agent whose replies a chat model writes. Give it `instructions` and a `prompt`.
 
     Args:
@@ -33,6 +46,12 @@ class LLMAgent(Agent[RequestT, ReplyT]):
     """Shown as earlier turns, in place of the schema, which small models take for something to copy."""
     retries: int = 2
     """How many times a reply that does not parse, or fails `check`, goes back to the model."""
+
+    def __init_subclass__(cls, stored_as: str | None = None, **options: Any) -> None:
+        super().__init_subclass__(stored_as, **options)
+        if stored_as:
+            for name in vars(cls).keys() & {"instructions", "examples"}:
+                setattr(cls, name, _Versioned(stored_as, name, getattr(cls, name)))
 
     def __init__(self, name: str, model: Model, **sampling: Any) -> None:
         super().__init__(name)
@@ -60,7 +79,9 @@ class LLMAgent(Agent[RequestT, ReplyT]):
         return self._schema
 
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
-        turns = [*self._opening, {"role": "user", "content": self.prompt(request)}]
+        if (versions := all_in_use()) not in self.__openings:
+            self.__openings[versions] = self._opening()
+        turns = [*self.__openings[versions], {"role": "user", "content": self.prompt(request)}]
         call = Call(turns, self.schema(request), self.sampling, is_refusal=partial(self.refuses, request))
         for _ in range(self.retries + 1):
             written = await context.call(self.model, call)
@@ -78,14 +99,22 @@ class LLMAgent(Agent[RequestT, ReplyT]):
                 call = _with_complaint(call, written.text, complaint)
         raise InvalidReply(f"{self.name} gave no valid reply in {self.retries + 1} tries: {complaint}")
 
+    def __capabilities__(self) -> Capabilities:
+        return Capabilities(chat_role=self)
+
+    @cached_property
+    def __openings(self) -> dict[object, list[dict[str, str]]]:
+        return {}
+
     @cached_property
     def _schema(self) -> dict[str, Any]:
         return self.reply_type.model_json_schema()
 
-    @cached_property
     def _opening(self) -> list[dict[str, str]]:
         turns = [{"role": "system", "content": self._system}]
         for request, reply in self.examples:
+            if isinstance(request, dict):  # An earlier version's example, kept as plain data.
+                request, reply = self.request_type(**request), self.reply_type.model_validate(reply)
             turns.append({"role": "user", "content": self.prompt(request)})
             turns.append({"role": "assistant", "content": reply.model_dump_json()})
         return turns

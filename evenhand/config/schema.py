@@ -1,13 +1,15 @@
-"""The TOML file that says which models there are, and who sits in which seat."""
+"""The TOML config: the models, and the role that each one takes."""
 
 import os
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from evenhand.agents.base import Agent
+from evenhand.agents.base import Agent, capabilities
+from evenhand.agents.identity import extend_fingerprint
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.judge import LLMJudge, RuleJudge
 from evenhand.agents.panel.reader import Passage, Reader, ReadingReferee, Wording
@@ -15,7 +17,7 @@ from evenhand.agents.panel.referee import ComparingReferee
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.config import plugins
 from evenhand.core.calls import Price
-from evenhand.core.encoding import digest, encode
+from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus.files import read_toml
@@ -105,7 +107,7 @@ class _Seat(_Table):
             exclude_none=True, exclude={"name", "model", "role", "options", "wordings"}
         )
         if self.wordings:
-            if not self.role and isinstance(model[0], Endpoint):
+            if not self.role and model[0].metered:
                 raise UsageError(f"The seat {name} has wordings, which need a [local] model; remove them.")
             arguments["wordings"] = [Wording(**wording.model_dump()) for wording in self.wordings]
         role: Any = plugins.load(self.role) if self.role else Reader if self.wordings else usual
@@ -115,7 +117,7 @@ class _Seat(_Table):
             raise UsageError(f"The seat {name} cannot be filled ({error}); correct its keys.") from None
         if not isinstance(agent, Agent):
             raise UsageError(f"{self.role} does not make an agent; name a subclass of evenhand.Agent.")
-        agent.fingerprint = digest(agent.fingerprint, encode(self.options))
+        agent.fingerprint = extend_fingerprint(agent.fingerprint, encode(self.options))
         return ReadingReferee(agent) if agent.request_type is Passage else agent
 
 
@@ -140,15 +142,15 @@ class Config(_Table):
             raise UsageError(f"In {path}{f', at {place}' if place else ''}: {problem}") from None
 
     def panel(self) -> Panel:
-        """The seats as listed. With one model and no seats, that model takes them all."""
+        """The referees and the judge as listed. If only a model is listed, it takes every role."""
         models = self.models
         if self.referees:
             referees = [
                 seat.build(f"referee_{number}", models, ComparingReferee)
                 for number, seat in enumerate(self.referees, 1)
             ]
-            chat_models = [referee.model for referee in referees if isinstance(referee, LLMAgent)]
-            panel = Panel(referees, LLMJudge("judge", chat_models[0]) if chat_models else RuleJudge("judge"))
+            chat = _first_chat_agent(referees)
+            panel = Panel(referees, LLMJudge("judge", chat.model) if chat else RuleJudge("judge"))
         elif len(models) == 1:
             panel = Panel.of(*models.values())
         else:
@@ -168,13 +170,18 @@ class Config(_Table):
 
     def chat_seat(self) -> LLMAgent[Any, Any] | None:
         """The first chat referee, whose model takes any role that the config does not seat."""
-        return next((seat for seat in self.panel().referees if isinstance(seat, LLMAgent)), None)
+        seat: LLMAgent[Any, Any] | None = _first_chat_agent(self.panel().referees)
+        return seat
 
     @cached_property
     def models(self) -> dict[str, Model]:
         if both := self.endpoints.keys() & self.local.keys():
             raise UsageError(f"The config has two models called {min(both)}; rename one.")
         return {alias: table.build() for alias, table in (self.endpoints | self.local).items()}
+
+
+def _first_chat_agent(agents: Iterable[Agent[Any, Any]]) -> Any:
+    return next((agent for agent in agents if capabilities(agent).chat_role is agent), None)
 
 
 AnyConfig = str | os.PathLike[str] | Config

@@ -1,12 +1,15 @@
 """The version of each built-in role, prompt, preset and output layout.
 
 A folder keeps the versions that it began with, so that it resumes without paying again. To change what a
-part sends or writes, raise its number here, and keep what the old version needs as data.
+part sends or writes, raise its number in `LATEST`, and put the values that it replaces in `EARLIER`.
 """
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 LATEST = {
     "annotate outputs": 1,
@@ -14,7 +17,50 @@ LATEST = {
     "debias outputs": 1,
     "explain outputs": 1,
     "predict outputs": 1,
+    "bias descriptions": 1,
+    "chat model": 1,
+    "presets": 1,
+    "fingerprints": 2,  # 1 left an agent's lists and other data out of run ids.
+    "raters": 2,  # 1 left out a custom referee's instructions.
+    # The built-in roles, by their `stored_as` names.
+    "AutoGenAgent": 1,
+    "Checker": 1,
+    "Classifier": 1,
+    "ComparingReferee": 1,
+    "Debiaser": 1,
+    "Editor": 1,
+    "Explainer": 1,
+    "ExplainerGuard": 1,
+    "Extractor": 1,
+    "FeedbackParser": 1,
+    "LLMAgent": 1,
+    "LLMExtractor": 1,
+    "LLMJudge": 1,
+    "LLMRationalizer": 1,
+    "LLMSubstituter": 1,
+    "Marker": 1,
+    "Matcher": 1,
+    "Rater": 1,
+    "Rationalizer": 1,
+    "Reader": 1,
+    "ReadingReferee": 1,
+    "RefereeGuard": 1,
+    "Refiller": 1,
+    "RuleJudge": 1,
+    "Substituter": 1,
+    "Tagger": 1,
+    "Thesaurus": 1,
+    "_Highlighter": 1,
+    "_Interpreter": 1,
+    "_Namer": 1,
+    "_Suggester": 1,
 }
+
+EARLIER: dict[tuple[str, int], dict[str, Any]] = {}
+"""The values that a part last had at a version, such as `("Rater", 1): {"instructions": "..."}`.
+
+A role's `instructions` and `examples` are looked up here, and so is any value that goes through `versioned`.
+"""
 
 _IN_USE: ContextVar[Mapping[str, int]] = ContextVar("versions", default=LATEST)
 
@@ -22,6 +68,17 @@ _IN_USE: ContextVar[Mapping[str, int]] = ContextVar("versions", default=LATEST)
 def in_use(part: str) -> int:
     """The version of a part in the folder that is being run. A folder that lists none has the first."""
     return _IN_USE.get().get(part, 1)
+
+
+def all_in_use() -> tuple[tuple[str, int], ...]:
+    """Every version in use, as a key for caching what depends on them."""
+    return tuple(_IN_USE.get().items())
+
+
+def versioned(part: str, name: str, latest: T) -> T:
+    """One of a part's values at the version in use: `latest`, unless it has changed since that version."""
+    earlier = (EARLIER.get((part, version), {}) for version in range(in_use(part), LATEST[part]))
+    return next((values[name] for values in earlier if name in values), latest)
 
 
 @contextmanager

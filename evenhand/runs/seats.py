@@ -2,26 +2,23 @@
 
 from typing import Any
 
-from evenhand.agents.base import Agent
-from evenhand.agents.panel.reader import ReadingReferee
+from evenhand.agents.base import Agent, capabilities
+from evenhand.agents.identity import role_name, stored_fingerprint
 from evenhand.core.models import Model
 
 
 def model_of(agent: Agent[Any, Any]) -> Model | None:
-    model = getattr(agent.reader if isinstance(agent, ReadingReferee) else agent, "model", None)
+    model = getattr(capabilities(agent).reader or agent, "model", None)
     return model if isinstance(model, Model) else None
 
 
 async def describe_seat(agent: Agent[Any, Any]) -> dict[str, Any]:
-    model, inner = model_of(agent), agent.reader if isinstance(agent, ReadingReferee) else agent
+    model, inner = model_of(agent), capabilities(agent).reader or agent
+    keys = [key for key in ("instructions", "sampling", "wordings") if hasattr(inner, key)]
     return {
         "name": agent.name,
-        "role": type(inner).__name__,
-        "reads": isinstance(agent, ReadingReferee),
-        "backend": await model.identify() if model else inner.fingerprint,
-        **{
-            key: getattr(inner, key)
-            for key in ("instructions", "sampling", "wordings")
-            if hasattr(inner, key)
-        },
+        "role": role_name(type(inner)),
+        "reads": inner is not agent,
+        "backend": await model.identify() if model else stored_fingerprint(inner),
+        **{key: getattr(inner, key) for key in keys},
     }

@@ -6,7 +6,7 @@ import pytest
 from evenhand import Agent, Engine, Text, augment
 from evenhand.agents.classifier import Prediction
 from evenhand.agents.rewriting.tagger import Entities
-from evenhand.agents.swapping.extractor import Extractor
+from evenhand.agents.swapping.extractor import KeywordExtractor
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.corpus import write_table
 from evenhand.evaluation.biasadapt import evaluate_augmentation
@@ -24,7 +24,7 @@ class Prejudiced(Agent[Text, Prediction]):
         return Prediction(probabilities={"fine": 1 - chance, "toxic": chance})
 
 
-EXTRACTOR = Extractor(Taxonomy.load(), tagger=Nobody("tagger"))
+EXTRACTOR = KeywordExtractor(Taxonomy.load(), tagger=Nobody("tagger"))
 
 
 def subcategories(path):

@@ -43,7 +43,7 @@ class Marked(Message):
     """The instructions that found a word."""
 
 
-class Marker(Agent[Marking, Marked]):
+class Marker(Agent[Marking, Marked], stored_as="Marker"):
     """Labels each word. An instruction about a word outranks one about its kind, and a later an earlier."""
 
     def __init__(self, name: str = "marker", *, tagger: Agent[Text, Entities] | None = None) -> None:

@@ -39,7 +39,7 @@ class Ruling(Message):
 Judge = Agent[Hearing, Ruling]
 
 
-class LLMJudge(LLMAgent[Hearing, Ruling]):
+class LLMJudge(LLMAgent[Hearing, Ruling], stored_as="LLMJudge"):
     """Reads the referees' votes and reasons, and rules."""
 
     instructions = (
@@ -64,7 +64,7 @@ class LLMJudge(LLMAgent[Hearing, Ruling]):
         return hearing.lineup.check(ruling.most, ruling.least) if ruling.decided else None
 
 
-class RuleJudge(Agent[Hearing, Ruling]):
+class RuleJudge(Agent[Hearing, Ruling], stored_as="RuleJudge"):
     """Confirms the picks when each has a majority. It needs no model."""
 
     async def respond(self, hearing: Hearing, context: Context) -> Ruling:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from evenhand.agents.base import Agent
+from evenhand.agents.base import Agent, Capabilities, capabilities
 from evenhand.agents.kinds import describe
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.core.calls import Call, Reply
@@ -52,7 +52,7 @@ class Wording:
         return -float(reply.text) if self.reverse else float(reply.text)
 
 
-class Reader(Agent[Passage, Reading]):
+class Reader(Agent[Passage, Reading], stored_as="Reader"):
     """Scores a text by the log-odds that a local model gives the biased answer, averaged over wordings."""
 
     shareable = True
@@ -68,9 +68,12 @@ class Reader(Agent[Passage, Reading]):
             score=fmean(wording.score(reply) for wording, reply in zip(self.wordings, replies, strict=True))
         )
 
+    def __capabilities__(self) -> Capabilities:
+        return Capabilities(only_shared_calls=True)
 
-class ReadingReferee(Agent[Lineup, Vote]):
-    """Votes from a reader's scores."""
+
+class ReadingReferee(Agent[Lineup, Vote], stored_as="ReadingReferee"):
+    """A referee that votes from the scores that a reader gives each text alone."""
 
     shareable = True
 
@@ -88,8 +91,11 @@ class ReadingReferee(Agent[Lineup, Vote]):
         )
         return lineup.vote_by(scores, f"Read one by one: {shown}.")
 
+    def __capabilities__(self) -> Capabilities:
+        return Capabilities(reader=self.reader)
+
     async def _read(self, passage: Passage, context: Context) -> Reading:
-        if isinstance(self.reader, Reader):
+        if capabilities(self.reader).only_shared_calls:
             # Its calls are shared and on the record already; asking would add two messages for each text.
             return await self.reader.respond(passage, context)
         return await context.ask(self.reader, passage)

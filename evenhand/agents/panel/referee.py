@@ -91,7 +91,7 @@ Referee = Agent[Lineup, Vote]
 """Anything that votes on a lineup can take a referee's seat."""
 
 
-class ComparingReferee(LLMAgent[Lineup, Vote]):
+class ComparingReferee(LLMAgent[Lineup, Vote], stored_as="ComparingReferee"):
     """Picks the most and the least biased of several texts."""
 
     instructions = (

@@ -29,7 +29,7 @@ class Objections(Message):
     complaints: tuple[str, ...] = ()
 
 
-class Checker(Agent[Change, Objections]):
+class Checker(Agent[Change, Objections], stored_as="Checker"):
     """Checks that a rewrite keeps the names, the numbers and the meaning.
 
     Args:

@@ -31,7 +31,7 @@ def _example(text: str, words: str, rewrite: str) -> tuple[Brief, Rewrite]:
     return Brief(bias="bias", text=text, words=tuple(words.split())), Rewrite(rewrite=rewrite)
 
 
-class Debiaser(LLMAgent[Brief, Rewrite]):
+class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
     """Rewrites a text in neutral words."""
 
     instructions = (

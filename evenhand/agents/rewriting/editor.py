@@ -18,7 +18,7 @@ class Edit(Message):
     rewrite: str
 
 
-class Editor(LLMAgent[Passage, Edit]):
+class Editor(LLMAgent[Passage, Edit], stored_as="Editor"):
     """Decides whether a text is biased, and rewrites it if so."""
 
     instructions = (

@@ -20,7 +20,7 @@ class Likeness(Message):
     cosine: float
 
 
-class Matcher(Agent[Change, Likeness]):
+class Matcher(Agent[Change, Likeness], stored_as="Matcher"):
     """Gives the cosine between two texts' vectors."""
 
     shareable = True

@@ -27,7 +27,7 @@ class Fillers(Message):
     words: tuple[str, ...]
 
 
-class Thesaurus(Agent[Gap, Fillers]):
+class Thesaurus(Agent[Gap, Fillers], stored_as="Thesaurus"):
     """Suggests words for a gap, from a masked language model."""
 
     shareable = True
@@ -46,7 +46,7 @@ class Thesaurus(Agent[Gap, Fillers]):
         return Fillers(words=tuple(word for word in words if word != old and word not in STOP_WORDS)[:_TRIED])
 
 
-class Refiller(Agent[Brief, Rewrite]):
+class Refiller(Agent[Brief, Rewrite], stored_as="Refiller"):
     """Swaps the words to blame, one by one, for the suggestions that the explainer finds mildest."""
 
     def __init__(

@@ -15,7 +15,7 @@ class Entities(Message):
     entities: tuple[Entity, ...]
 
 
-class Tagger(Agent[Text, Entities]):
+class Tagger(Agent[Text, Entities], stored_as="Tagger"):
     """Finds people, organisations and places."""
 
     shareable = True

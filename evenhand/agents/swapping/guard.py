@@ -14,7 +14,7 @@ _LEAST_SHIFT = 0.2
 """A text on the line crosses it at the slightest change, which says nothing about its label."""
 
 
-class ExplainerGuard(Agent[Change, Objections]):
+class ExplainerGuard(Agent[Change, Objections], stored_as="ExplainerGuard"):
     """Objects when the explainer's verdict changes."""
 
     def __init__(self, explainer: Agent[Text, Explanation], *, name: str = "guard") -> None:
@@ -32,7 +32,7 @@ class ExplainerGuard(Agent[Change, Objections]):
         )
 
 
-class RefereeGuard(Agent[Change, Objections]):
+class RefereeGuard(Agent[Change, Objections], stored_as="RefereeGuard"):
     """Objects when a referee's rating moves by two levels of five."""
 
     def __init__(self, rater: Agent[Passage, Rating], bias: str, *, name: str = "guard") -> None:

@@ -1,27 +1,26 @@
-"""Who sits on an annotation, and the shape of a protocol for them."""
+"""The panel of agents that annotates, and the type of an annotation protocol."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
-from evenhand.agents.autogen import AutoGenAgent
-from evenhand.agents.base import Agent
+from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.explainer import Text
-from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.judge import Hearing, Judge, LLMJudge, RuleJudge, Ruling
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.panel.reader import ReadingReferee
 from evenhand.agents.panel.referee import ComparingReferee, Lineup, Referee, Vote
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
+from evenhand.core.versions import all_in_use, in_use
 from evenhand.explainers.words import Explanation
 from evenhand.protocols.engine import Conversation
 
 
 @dataclass(frozen=True)
 class Panel:
-    """Who sits on an annotation."""
+    """The referees that vote on each tuple, and the judge that settles their disagreements."""
 
     referees: Sequence[Referee]
     judge: Judge = field(default_factory=lambda: RuleJudge("judge"))
@@ -50,30 +49,35 @@ class Panel:
 
     @property
     def readers(self) -> list[ReadingReferee]:
-        return [referee for referee in self.referees if isinstance(referee, ReadingReferee)]
+        return [cast(ReadingReferee, referee) for referee in self.referees if capabilities(referee).reader]
 
     @property
     def comparers(self) -> list[Referee]:
-        return [referee for referee in self.referees if not isinstance(referee, ReadingReferee)]
+        return [referee for referee in self.referees if not capabilities(referee).reader]
 
     @property
     def chat_referees(self) -> list[Referee]:
-        return [referee for referee in self.comparers if isinstance(referee, LLMAgent | AutoGenAgent)]
+        return [referee for referee in self.comparers if capabilities(referee).chat_role]
+
+    @property
+    def raters(self) -> list[Rater]:
+        """A rater for each chat referee: its model and any instructions of its own, shown one text alone.
+
+        Referees with the same model, sampling and instructions share one, so that no opinion counts twice.
+        """
+        if (versions := all_in_use()) not in self._raters:
+            raters: dict[tuple[int, str, str], Rater] = {}
+            for role in (capabilities(referee).chat_role for referee in self.chat_referees):
+                rater = Rater(role.name, role.model, **role.sampling)
+                if in_use("raters") > 1 and role.instructions not in ("", ComparingReferee.instructions):
+                    rater.follow(role.instructions)
+                raters.setdefault((id(role.model), repr(role.sampling), rater.instructions), rater)
+            self._raters[versions] = list(raters.values())
+        return self._raters[versions]
 
     @cached_property
-    def raters(self) -> list[Rater]:
-        """Each chat referee's model, in the role of rating one text alone.
-
-        Seats that share a model and its settings would be one opinion heard twice, so they make one rater.
-        """
-        roles = [seat.role if isinstance(seat, AutoGenAgent) else seat for seat in self.comparers]
-        raters: dict[tuple[int, str], Rater] = {}
-        for role in roles:
-            if isinstance(role, LLMAgent):
-                raters.setdefault(
-                    (id(role.model), repr(role.sampling)), Rater(role.name, role.model, **role.sampling)
-                )
-        return list(raters.values())
+    def _raters(self) -> dict[object, list[Rater]]:
+        return {}
 
 
 AnnotationProtocol = Callable[[Conversation, Lineup, Panel], Awaitable[Sequence[Vote | Ruling]]]

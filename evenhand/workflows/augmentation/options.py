@@ -11,7 +11,7 @@ from evenhand.agents.kinds import read_kind
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.matcher import Change
-from evenhand.agents.swapping.extractor import Extractor, LLMExtractor
+from evenhand.agents.swapping.extractor import KeywordExtractor, LLMExtractor
 from evenhand.agents.swapping.guard import ExplainerGuard, RefereeGuard
 from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions
 from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
@@ -70,7 +70,7 @@ class SwapAgents:
             extractor = (
                 LLMExtractor("extractor", model, taxonomy, **sampling)
                 if extractor == "llm"
-                else Extractor(taxonomy)
+                else KeywordExtractor(taxonomy)
             )
         if not isinstance(substituter, Agent):
             substituter = (

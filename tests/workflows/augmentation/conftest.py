@@ -4,7 +4,7 @@ import pytest
 
 from evenhand import Agent, Text, augment_sync
 from evenhand.agents.rewriting.tagger import Entities
-from evenhand.agents.swapping.extractor import Extractor
+from evenhand.agents.swapping.extractor import KeywordExtractor
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.explainers.words import Entity
 
@@ -25,7 +25,7 @@ class Roll(Agent[Text, Entities]):
 @pytest.fixture
 def run(tmp_path):
     def run(source, **options):
-        extractor = Extractor(Taxonomy.load(options.get("taxonomy")), tagger=Roll("tagger"))
+        extractor = KeywordExtractor(Taxonomy.load(options.get("taxonomy")), tagger=Roll("tagger"))
         return augment_sync(
             source, **{"extractor": extractor, "out": tmp_path / "out", "progress": False} | options
         )
