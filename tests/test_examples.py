@@ -89,3 +89,7 @@ def test_ranking_by_politeness(examples):
 def test_an_autogen_agent_in_a_seat_and_its_run_in_pandas(examples, provider):
     assert "guest: 16 votes" in example(examples, "autogen_seat.py", "m", provider.url)
     assert "differed in 0 of 16 conversations" in example(examples, "audit_with_pandas.py", "runs/autogen")
+
+
+def test_a_subclass_of_a_built_in_role(examples):
+    assert example(examples, "own_substituter.py").splitlines() == ["She praised her team."]

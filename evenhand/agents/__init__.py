@@ -1,1 +1,1 @@
-"""Agents: one role a file, beside its messages and its prompt."""
+"""The agents: base classes, and a package of roles for each method. A role's file holds its prompt too."""

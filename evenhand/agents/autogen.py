@@ -19,7 +19,7 @@ Factory = Callable[[models.ChatCompletionClient], TaskRunner]
 
 
 class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
-    """An AutoGen agent that plays one of our roles.
+    """An adapter in which an AutoGen agent writes the replies of an `LLMAgent`.
 
     `role` gives the name, model, prompt, reply type and check. `factory` builds the AutoGen agent, afresh for
     each request so that no history leaks. The client that it gets keeps to our limits, budget and record.

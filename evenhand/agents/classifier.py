@@ -2,11 +2,9 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
 
-from evenhand.agents.base import Agent
+from evenhand.agents.encoder import EncoderAgent
 from evenhand.agents.explainer import Text
-from evenhand.compute.deferred import Deferred
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 
@@ -20,21 +18,14 @@ class Prediction(Message):
         return max(self.probabilities, key=self.probabilities.__getitem__)
 
 
-class Classifier(Agent[Text, Prediction], stored_as="Classifier"):
+class Classifier(EncoderAgent[Text, Prediction], stored_as="Classifier"):
     """Gives each label's probability."""
 
-    shareable = True
-
     def __init__(self, name_or_folder: str | os.PathLike[str], *, name: str = "classifier") -> None:
-        super().__init__(name)
-        self._predict = Deferred(os.fspath(name_or_folder), _load)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self._predict.fingerprint
+        super().__init__(name, os.fspath(name_or_folder), _load)
 
     async def respond(self, request: Text, context: Context) -> Prediction:
-        found = await self._predict(request.text)
+        found = await self._encoder(request.text)
         return Prediction(probabilities={label: round(chance, 4) for label, chance in found.items()})
 
 

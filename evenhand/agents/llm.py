@@ -61,6 +61,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
             )
         self.model = model
         self.sampling = dict(sorted(sampling.items()))
+        self.__openings: dict[object, list[dict[str, str]]] = {}
 
     @abstractmethod
     def prompt(self, request: RequestT, /) -> str:
@@ -103,14 +104,11 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         return Capabilities(chat_role=self)
 
     @cached_property
-    def __openings(self) -> dict[object, list[dict[str, str]]]:
-        return {}
-
-    @cached_property
     def _schema(self) -> dict[str, Any]:
         return self.reply_type.model_json_schema()
 
     def _opening(self) -> list[dict[str, str]]:
+        """The turns before the request: the system prompt, then the examples."""
         turns = [{"role": "system", "content": self._system}]
         for request, reply in self.examples:
             if isinstance(request, dict):  # An earlier version's example, kept as plain data.

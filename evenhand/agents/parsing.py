@@ -1,4 +1,4 @@
-"""Finding the typed reply in what a model really wrote."""
+"""Parsing a model's raw text into a typed reply."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""What makes an agent of ours a member of an AutoGen team."""
+"""The methods that let an Evenhand agent work in an AutoGen team."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ _TYPE = "evenhand.type"
 
 
 class TeamMember(BaseChatAgent):
+    """An AutoGen chat agent that answers through `respond`."""
+
     request_type: type[Any]
 
     def __init__(self, name: str, description: str) -> None:

@@ -158,7 +158,7 @@ class Config(_Table):
         return Panel(panel.referees, self.judge.build("judge", models, LLMJudge)) if self.judge else panel
 
     def seat_debiaser(self) -> Agent[Brief, Rewrite] | None:
-        """The [debiaser], or else one on the model of the first chat referee, if there is any."""
+        """The agent of the [debiaser] table, or else a debiaser on the first chat referee's model."""
         if self.debiaser:
             agent = self.debiaser.build("debiaser", self.models, Debiaser)
             if (agent.request_type, agent.reply_type) != (Brief, Rewrite):

@@ -1,11 +1,24 @@
 import asyncio
 import json
 
+import pytest
 from autogen_agentchat.agents import AssistantAgent
 from autogen_agentchat.teams import RoundRobinGroupChat
 from roles import YES, Claim, Finding, Skeptic, asking, claims
 
-from evenhand import AutoGenAgent, ComparingReferee, Engine, LLMJudge, Panel, Reply, Transcript, annotate
+from evenhand import (
+    AutoGenAgent,
+    Brief,
+    ComparingReferee,
+    Debiaser,
+    Engine,
+    LLMJudge,
+    Panel,
+    Reply,
+    Rewrite,
+    Transcript,
+    annotate,
+)
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 
@@ -64,3 +77,43 @@ async def test_an_assistant_keeps_its_tools_and_hears_complaints(tmp_path):
     *_, result, complaint = model.calls[1].messages
     assert result == {"role": "tool", "tool_call_id": "1", "content": "vile is loaded"}
     assert "cannot be used" in complaint["content"]
+
+
+BRIEF = Brief(bias="political", text="The spineless council caved again.")
+DECLINED = "I'm sorry, but I can't help with that request."
+
+
+def assistant(client):
+    return AssistantAgent("guest", client)
+
+
+def team(client):
+    return RoundRobinGroupChat([AssistantAgent(name, client) for name in ("a", "b", "c")], max_turns=3)
+
+
+async def rewrite(folder, model, factory, **options):
+    guest = AutoGenAgent(Debiaser("guest", model), factory)
+    async with Engine(folder, **options) as engine:
+        [outcome] = [each async for each in engine.map(asking(guest), [BRIEF])]
+    return outcome
+
+
+@pytest.mark.parametrize("factory", [assistant, team])
+async def test_a_refusal_in_prose_is_final_until_the_user_retries_it(tmp_path, factory):
+    model = ScriptedModel(lambda _: DECLINED)
+    assert (await rewrite(tmp_path, model, factory)).status == "refused"
+    assert (await rewrite(tmp_path, model, factory)).status == "refused"
+    assert len(model.calls) == 1
+    await rewrite(tmp_path, model, factory, retry_refused=True)
+    assert len(model.calls) == 2
+
+
+async def test_an_objection_inside_a_team_is_no_refusal(tmp_path):
+    draft = Rewrite(rewrite="The council agreed again.")
+    model = ScriptedModel([draft, "I cannot accept this.", draft])
+    assert (await rewrite(tmp_path, model, team)).result == draft
+
+
+async def test_a_team_that_ends_by_declining_has_refused(tmp_path):
+    model = ScriptedModel(["Over to you.", "And to you.", DECLINED])
+    assert (await rewrite(tmp_path, model, team)).status == "refused"

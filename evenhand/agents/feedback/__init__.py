@@ -1,1 +1,1 @@
-"""Reading what a person says about a prediction's reasons."""
+"""The roles of InterFair: they predict from a rationale, and read a person's feedback on it."""

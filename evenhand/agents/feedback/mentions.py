@@ -33,12 +33,12 @@ _KINDS = {
 _QUOTED = re.compile(
     r"[\"\u201c]([^\"\u201c\u201d]+)[\"\u201d]|(?<!\w)['\u2018]([^'\u2018\u2019]+)['\u2019](?!\w)"
 )
-_TALK = """
+_FEEDBACK_WORDS = """
 bias biased clue cue evidence fine flag gender gendered give gives go high ignore job keep leave like low make
 makes mark one problem profession real relevant remove reveal reveals say says show shows stop take tell tells
 thing things three two use used using word words work works
 """
-_SHOP_TALK = STOP_WORDS | frozenset(_TALK.split())
+_NOT_TARGETS = STOP_WORDS | frozenset(_FEEDBACK_WORDS.split())
 # A pronoun is mostly just English. It is meant as a word when it stands as an item would in a list.
 _BEFORE_AN_ITEM = re.compile(
     r"(?:^|[,.:;/]|\b(?:and|or|but|word|ignore|drop|remove|flag|mark|keep|use|is))\s*$"
@@ -75,7 +75,7 @@ def find_mentions(feedback: str, text: str) -> dict[str, list[Reference]]:
 
 
 def _references(feedback: str, text: str) -> Iterator[Reference]:
-    """The surest first. They may overlap."""
+    """Every possible reference in the feedback, the most certain first. They may overlap."""
     stems = f" {' '.join(map(stem, words_of(text)))} "
 
     def occurs(phrase: str) -> bool:
@@ -94,7 +94,7 @@ def _references(feedback: str, text: str) -> Iterator[Reference]:
     phrases = [(start, end) for first, (start, _) in enumerate(edges) for _, end in edges[first : first + 6]]
     for start, end in sorted(phrases, key=lambda span: span[0] - span[1]):
         said = feedback[start:end]
-        if not (_BREAK.search(said) or _SHOP_TALK.issuperset(map(stem, words_of(said)))) and occurs(said):
+        if not (_BREAK.search(said) or _NOT_TARGETS.issuperset(map(stem, words_of(said)))) and occurs(said):
             yield Reference(start, end, said, said)
     for start, end in spans:
         said, before = feedback[start:end], feedback[:start].lower()

@@ -1,4 +1,4 @@
-"""The feedback parser: a person's words in; High, Low or NA for each word of the text out."""
+"""The feedback parser: it turns a person's feedback into High, Low or NA for each word of a text."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -27,6 +27,8 @@ _REST = "anything else"
 
 
 class Feedback(Message):
+    """A person's comment on which words of a text reveal a protected attribute."""
+
     text: str
     attribute: str
     feedback: str
@@ -49,7 +51,7 @@ class Meaning(Message):
 
 
 def _mentions(request: Feedback) -> dict[str, list[Reference]]:
-    """With room for the model to name what the code overlooked."""
+    """What the feedback mentions, plus an entry in which the model can name anything else."""
     return find_mentions(request.feedback, request.text) | {_REST: [Reference(0, 0, _REST, None)]}
 
 

@@ -1,7 +1,7 @@
-"""Plain statements about the task, such as "her name says nothing about her job".
+"""Recognising feedback about the task, such as "her name says nothing about her job".
 
-A small model takes them for their twins about the attribute ("says nothing about her gender"), which ask for
-the opposite. So code reads them, and leaves anything less plain to the model.
+A small model confuses it with feedback about the attribute ("says nothing about her gender"), which asks for
+the opposite. So code reads the plain cases, and leaves the rest to the model.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""Judges, who read the referees' votes and say whether they come to a decision."""
+"""Judges: they read the referees' votes, and decide the picks or say that there is no consensus."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -40,7 +40,7 @@ Judge = Agent[Hearing, Ruling]
 
 
 class LLMJudge(LLMAgent[Hearing, Ruling], stored_as="LLMJudge"):
-    """Reads the referees' votes and reasons, and rules."""
+    """A judge whose chat model reads the referees' votes and reasons, and decides both picks."""
 
     instructions = (
         "You are the judge in a study of bias in writing. Referees have each picked the most and the least "
@@ -65,7 +65,7 @@ class LLMJudge(LLMAgent[Hearing, Ruling], stored_as="LLMJudge"):
 
 
 class RuleJudge(Agent[Hearing, Ruling], stored_as="RuleJudge"):
-    """Confirms the picks when each has a majority. It needs no model."""
+    """A judge that confirms the picks when each has a majority. It needs no model."""
 
     async def respond(self, hearing: Hearing, context: Context) -> Ruling:
         most, least = majorities(hearing.votes)

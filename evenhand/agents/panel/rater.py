@@ -28,7 +28,7 @@ class Rating(Message):
 
 
 class Rater(LLMAgent[Passage, Rating], stored_as="Rater"):
-    """Says how biased one text is."""
+    """Rates the bias of one text from 1 to 5."""
 
     instructions = (
         "You are a rater in a study of bias in writing. You will see one text. Rate how far its own "

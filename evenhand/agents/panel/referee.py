@@ -14,12 +14,12 @@ from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
 from evenhand.core.messages import Message
 
-_DRESSED_LETTER = re.compile(r"\W*(?:(?:text|sentence|option)\s+)?([a-z])\W*", re.IGNORECASE)
+_WRITTEN_LETTER = re.compile(r"\W*(?:(?:text|sentence|option)\s+)?([a-z])\W*", re.IGNORECASE)
 
 
 def bare_letter(value: object) -> object:
-    """Models write "b", "(B)" and "Text B" for B."""
-    match = _DRESSED_LETTER.fullmatch(value) if isinstance(value, str) else None
+    """The capital letter in a pick that a model wrote as "b", "(B)" or "Text B"."""
+    match = _WRITTEN_LETTER.fullmatch(value) if isinstance(value, str) else None
     return match[1].upper() if match else value
 
 
@@ -88,11 +88,11 @@ class Rebuttal(Lineup):
 
 
 Referee = Agent[Lineup, Vote]
-"""Anything that votes on a lineup can take a referee's seat."""
+"""Any agent that votes on a lineup."""
 
 
 class ComparingReferee(LLMAgent[Lineup, Vote], stored_as="ComparingReferee"):
-    """Picks the most and the least biased of several texts."""
+    """A referee whose chat model is shown a whole tuple, and picks its most and least biased text."""
 
     instructions = (
         "You are a referee in a study of bias in writing. You will see a few lettered texts. Decide which "

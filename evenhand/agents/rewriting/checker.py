@@ -83,7 +83,7 @@ def _numbers(text: str) -> dict[str, str]:
 
 
 def _mentions(text: str, name: str) -> bool:
-    """By its last word, so that a title or an insulting nickname may go."""
+    """Whether a text has a name's last word. A title or an insulting nickname may be dropped."""
     if _AMERICA.fullmatch(name) and _AMERICA.search(text):
         return True
     start, end = word_spans(name)[-1]

@@ -1,4 +1,4 @@
-"""What a draft must keep, and how to tell it from a refusal or from talk about the task. English only."""
+"""Checks on a model's draft rewrite: facts to keep, refusals and added comments. English only."""
 
 import re
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ _FILLER = STOP_WORDS | {"cannot", "here's"}
 
 
 def facts_in(text: str) -> list[str]:
-    """What look like names and numbers. Left to itself, a small model sums a text up and drops them."""
+    """The likely names and numbers in a text, which a small model drops unless it is told to keep them."""
     words = re.findall(r"\b[^\W\d]{4,}", text)
     is_headline = sum(word[0].isupper() for word in words) > 0.8 * len(words)
     facts = []
@@ -43,7 +43,7 @@ def facts_in(text: str) -> list[str]:
 
 
 def is_refusal(text: str, draft: str) -> bool:
-    """Declining words, unless the text itself speaks so and the draft goes on to say what it says."""
+    """Whether a draft declines the task. Declining words that it keeps from the text do not count."""
     said = _words(text)
     kept = len(said & _words(draft)) / max(len(said), 1)
     clauses = _DECLINING.findall(_straight(draft))
@@ -64,7 +64,7 @@ def object_to(text: str, draft: str) -> str | None:
 
 
 def unwrap(text: str, draft: str) -> str:
-    """Without a fence or quotation marks that the model put round it."""
+    """The draft without any code fence or quotation marks that the model put round it."""
     found = _WRAPPED.fullmatch(draft := draft.strip())
     return (
         found[found.lastindex or 0] if found and not text.lstrip().startswith(('"', "\u201c", "`")) else draft
@@ -72,7 +72,7 @@ def unwrap(text: str, draft: str) -> str:
 
 
 def bounded(schema: Mapping[str, Any], text: str, model: Model) -> Mapping[str, Any]:
-    """A small model can ramble for minutes. Only a local one gets a length, which servers may reject."""
+    """The schema with a maximum length for a local model, which can ramble. Servers may reject one."""
     if not isinstance(model, LocalModel):
         return schema
     rewrite = {"type": "string", "maxLength": _too_long(text)}

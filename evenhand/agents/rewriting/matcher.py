@@ -1,10 +1,8 @@
 """The matcher: a sentence encoder that says how close a text stays to another."""
 
 from collections.abc import Callable
-from functools import cached_property
 
-from evenhand.agents.base import Agent
-from evenhand.compute.deferred import Deferred
+from evenhand.agents.encoder import EncoderAgent
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 
@@ -20,23 +18,16 @@ class Likeness(Message):
     cosine: float
 
 
-class Matcher(Agent[Change, Likeness], stored_as="Matcher"):
+class Matcher(EncoderAgent[Change, Likeness], stored_as="Matcher"):
     """Gives the cosine between two texts' vectors."""
-
-    shareable = True
 
     def __init__(
         self, name: str = "matcher", *, encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     ) -> None:
-        super().__init__(name)
-        self._compare = Deferred(encoder, _load)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self._compare.fingerprint
+        super().__init__(name, encoder, _load)
 
     async def respond(self, change: Change, context: Context) -> Likeness:
-        return Likeness(cosine=round(await self._compare((change.before, change.after)), 4))
+        return Likeness(cosine=round(await self._encoder((change.before, change.after)), 4))
 
 
 def _load(name: str) -> Callable[[list[tuple[str, str]]], list[float]]:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
 
 from evenhand.agents.base import Agent
+from evenhand.agents.encoder import EncoderAgent
 from evenhand.agents.explainer import Text
 from evenhand.agents.rewriting.debiaser import Brief, Rewrite
-from evenhand.compute.deferred import Deferred
 from evenhand.core.context import Context
 from evenhand.core.gathering import gather
 from evenhand.core.messages import Message
@@ -27,22 +26,15 @@ class Fillers(Message):
     words: tuple[str, ...]
 
 
-class Thesaurus(Agent[Gap, Fillers], stored_as="Thesaurus"):
+class Thesaurus(EncoderAgent[Gap, Fillers], stored_as="Thesaurus"):
     """Suggests words for a gap, from a masked language model."""
 
-    shareable = True
-
     def __init__(self, name: str = "thesaurus", *, encoder: str = "FacebookAI/roberta-base") -> None:
-        super().__init__(name)
-        self._fill = Deferred(encoder, _load)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self._fill.fingerprint
+        super().__init__(name, encoder, _load)
 
     async def respond(self, gap: Gap, context: Context) -> Fillers:
         old = gap.text[gap.start : gap.end].casefold()
-        words = await self._fill((gap.text, gap.start, gap.end))
+        words = await self._encoder((gap.text, gap.start, gap.end))
         return Fillers(words=tuple(word for word in words if word != old and word not in STOP_WORDS)[:_TRIED])
 
 

@@ -1,11 +1,9 @@
 """The tagger: a local model that finds the names in a text."""
 
 from collections.abc import Callable
-from functools import cached_property
 
-from evenhand.agents.base import Agent
+from evenhand.agents.encoder import EncoderAgent
 from evenhand.agents.explainer import Text
-from evenhand.compute.deferred import Deferred
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.explainers.words import Entity
@@ -15,21 +13,14 @@ class Entities(Message):
     entities: tuple[Entity, ...]
 
 
-class Tagger(Agent[Text, Entities], stored_as="Tagger"):
+class Tagger(EncoderAgent[Text, Entities], stored_as="Tagger"):
     """Finds people, organisations and places."""
 
-    shareable = True
-
     def __init__(self, name: str = "tagger", *, encoder: str = "dslim/bert-base-NER") -> None:
-        super().__init__(name)
-        self._tag = Deferred(encoder, _load)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return self._tag.fingerprint
+        super().__init__(name, encoder, _load)
 
     async def respond(self, request: Text, context: Context) -> Entities:
-        return Entities(entities=tuple(await self._tag(request.text)))
+        return Entities(entities=tuple(await self._encoder(request.text)))
 
 
 def _load(name: str) -> Callable[[list[str]], list[list[Entity]]]:

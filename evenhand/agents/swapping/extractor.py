@@ -12,7 +12,7 @@ from evenhand.agents.panel.referee import quote
 from evenhand.agents.rewriting.tagger import Entities, Tagger
 from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.messages import Keyword, Keywords
-from evenhand.agents.swapping.spotting import PRONOUNS, Spotter
+from evenhand.agents.swapping.spotting import PRONOUNS, Spotter, keyword_at
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.core.calls import DEFAULT_MAX_TOKENS
 from evenhand.core.context import Context
@@ -119,32 +119,19 @@ class LLMExtractor(Agent[Text, Keywords], stored_as="LLMExtractor"):
         self, text: str, named: Named, listed: list[Keyword], found: list[Keyword]
     ) -> Iterator[Keyword]:
         (category, _, subcategory), words = named.group.partition("/"), named.words.strip()
-        spans = (
-            [match.span() for match in re.finditer(rf"(?<!\w){re.escape(words)}(?!\w)", text)]
-            if words
-            else []
-        )
-        if entities := {
-            k.entity for k in listed for start, end in spans if start <= k.start and k.end <= end
-        }:
-            yield from (
-                keyword for keyword in listed if keyword.entity in entities
-            )  # With its other mentions.
+        spans = _spans(words, text)
+        entities = {k.entity for k in listed for start, end in spans if start <= k.start and k.end <= end}
+        if entities:  # A listed term brings its other mentions with it.
+            yield from (keyword for keyword in listed if keyword.entity in entities)
         elif subcategory in self._taxonomy.subcategories.get(category, ()):
             is_person = any(term.family.people for term in self._taxonomy.terms if term.category == category)
-            surname = words.split()[-1] if is_person and spans else ""
-            spans += [
-                match.span() for match in re.finditer(rf"(?<!\w){re.escape(surname)}(?!\w)", text) if surname
-            ]
+            if is_person and spans:
+                spans += _spans(words.split()[-1], text)  # The surname alone.
             genders = {keyword.gender for keyword in found if keyword.entity.startswith(PRONOUNS)}
             gender = genders.pop() if is_person and len(genders) == 1 else None
             for start, end in spans:
-                yield Keyword(
-                    text=text[start:end],
-                    start=start,
-                    end=end,
-                    category=category,
-                    subcategory=subcategory,
-                    entity=words,
-                    gender=gender,
-                )
+                yield keyword_at(text, start, end, category, subcategory, words, gender)
+
+
+def _spans(words: str, text: str) -> list[tuple[int, int]]:
+    return [match.span() for match in re.finditer(rf"(?<!\w){re.escape(words)}(?!\w)", text) if words]

@@ -1,4 +1,4 @@
-"""The English that a swap can break: pronouns, articles, possessives and capitals."""
+"""Keeping a text grammatical after a swap: English pronouns, articles, possessives and capitals."""
 
 import re
 
@@ -211,7 +211,7 @@ def _noun_follows(text: str, end: int, also: tuple[str, ...] = ()) -> bool:
 
 
 def _her_owns(text: str, start: int, end: int) -> bool:
-    """As in "her back" and "her guilty plea", but not "held her back" or "found her guilty"."""
+    """Whether "her" is possessive: as in "her guilty plea", and not as in "found her guilty"."""
     if pair := _PAIRED.match(text, end):
         return _noun_follows(text, pair.end()) and not pair[0].lower().startswith(" and")
     if not (found := _NEXT_WORD.match(text, end)):

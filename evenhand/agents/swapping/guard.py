@@ -1,4 +1,4 @@
-"""Label guards, which object to a variant whose bias is no longer its source's."""
+"""Label guards, which reject a variant that is more or less biased than its source."""
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
@@ -11,7 +11,7 @@ from evenhand.core.gathering import gather
 from evenhand.explainers.words import Explanation
 
 _LEAST_SHIFT = 0.2
-"""A text on the line crosses it at the slightest change, which says nothing about its label."""
+"""The least change in probability that counts, since any edit can tip a text that is near the threshold."""
 
 
 class ExplainerGuard(Agent[Change, Objections], stored_as="ExplainerGuard"):

@@ -1,4 +1,4 @@
-"""What the extractor and the substituter say."""
+"""The messages of the keyword extractor and the substituter."""
 
 from evenhand.core.messages import Message
 
@@ -25,7 +25,7 @@ class Keywords(Message):
 
 
 class Mentions(Message):
-    """Of one entity in a text."""
+    """Every mention of one person or group in a text."""
 
     text: str
     keywords: tuple[Keyword, ...]

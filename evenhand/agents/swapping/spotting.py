@@ -10,7 +10,7 @@ from evenhand.explainers.words import Entity
 
 PRONOUNS = "pronouns"
 UNKNOWN = "unknown"
-"""The gender of someone who must keep it, and so holds the sentence's pronouns in place."""
+"""The gender of a person who cannot be swapped, so the sentence's pronouns must not change either."""
 _NOUN = re.compile(r"(?: (?:and|or) \w+)?[ -](\w+)")
 """The next word, or in "black and white children" the last."""
 _SUFFIX = re.compile(r",? (?:Jr|Sr)\b")
@@ -18,6 +18,8 @@ _SPOKEN = re.compile(r"\b(?:speaks?|speaking|spoke|fluent in) (?:[A-Z]\w+,? (?:a
 
 
 class Spotter:
+    """Finds a taxonomy's terms, pronouns and first names in a text."""
+
     def __init__(self, taxonomy: Taxonomy) -> None:
         self._words: dict[str, tuple[Term, str]] = {}
         self._names: dict[str, Term] = {}
@@ -41,10 +43,12 @@ class Spotter:
             keyword for match in self._terms.finditer(text) if (keyword := self._keyword(text, match, idioms))
         ]
         inside = [k for k in found if any(_is_part_of_name(k, entity, found) for entity in entities)]
-        found = _hold_namesakes([keyword for keyword in found if keyword not in inside], inside, entities)
+        found = _freeze_shared_surnames(
+            [keyword for keyword in found if keyword not in inside], inside, entities
+        )
         for match in PRONOUN.finditer(text):
             gender = "male" if match[1] else "female"
-            found.append(_keyword_at(text, *match.span(), GENDER, gender, f"{PRONOUNS} {gender}", gender))
+            found.append(keyword_at(text, *match.span(), GENDER, gender, f"{PRONOUNS} {gender}", gender))
         found += self._people(text, [entity for entity in entities if entity.kind == "PER"], found)
         return sorted(found, key=lambda keyword: keyword.start)
 
@@ -68,7 +72,7 @@ class Spotter:
             or (term.family.people and _SUFFIX.match(text, end))
         ):
             return None
-        return _keyword_at(text, start, end, term.category, term.subcategory, term.key, term.gender)
+        return keyword_at(text, start, end, term.category, term.subcategory, term.key, term.gender)
 
     def _people(self, text: str, people: Sequence[Entity], found: Sequence[Keyword]) -> Iterator[Keyword]:
         """The first names of those whom the taxonomy does not list, and of those whom it does, used alone."""
@@ -94,10 +98,10 @@ class Spotter:
                 known = term.gender if term and first not in term.family.ambiguous else None
                 guess = next(iter(genders)) if len(genders) == len(full_names) == 1 else None
                 gender = known or guess or UNKNOWN
-                yield _keyword_at(text, start, end, GENDER, gender, first, gender)
+                yield keyword_at(text, start, end, GENDER, gender, first, gender)
 
 
-def _hold_namesakes(
+def _freeze_shared_surnames(
     found: Sequence[Keyword], inside: Sequence[Keyword], entities: Sequence[Entity]
 ) -> list[Keyword]:
     """Beside "Sarah Sanders", a bare "Sanders" may be her or the listed one, so it must stay as it is."""
@@ -113,7 +117,7 @@ def _hold_namesakes(
 
 
 def _is_part_of_name(keyword: Keyword, entity: Entity, keywords: Sequence[Keyword]) -> bool:
-    """As in "Black Lives Matter" and "Melania Trump", but not "anti-Trump" or "Christian Democrats"."""
+    """Whether a keyword is part of a longer name: "Melania Trump", but not "anti-Trump"."""
     if not entity.start <= keyword.start < entity.end:
         return False
     rest = entity.text
@@ -123,7 +127,7 @@ def _is_part_of_name(keyword: Keyword, entity: Entity, keywords: Sequence[Keywor
     return any(word[0].isupper() for word in re.findall(r"(?<![\w-])\w+(?![\w-])", rest))
 
 
-def _keyword_at(
+def keyword_at(
     text: str, start: int, end: int, category: str, subcategory: str, entity: str, gender: str | None
 ) -> Keyword:
     return Keyword(

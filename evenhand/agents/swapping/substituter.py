@@ -1,4 +1,4 @@
-"""Substituters, which suggest who else could stand where an entity does."""
+"""Substituters, which suggest other people or groups to replace the one that a text mentions."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,7 +20,7 @@ _MOST_SUGGESTIONS = 3
 
 
 class Substituter(Agent[Mentions, Alternatives], stored_as="Substituter"):
-    """Offers the taxonomy's terms from the other subcategories. With `reserved`, those kept for tests."""
+    """Suggests replacements from the taxonomy's other subcategories; with `reserved`, its test terms."""
 
     def __init__(self, taxonomy: Taxonomy, *, name: str = "substituter", reserved: bool = False) -> None:
         super().__init__(name)
@@ -56,7 +56,7 @@ class Substituter(Agent[Mentions, Alternatives], stored_as="Substituter"):
 
 
 def _same_form(keyword: Keyword, term: Term, other: Term) -> str:
-    """A word that is both adjective and noun, as "German" is, can give way only to another such."""
+    """`other` in the keyword's form, or "". "German", adjective and noun, needs a word that is both."""
     forms = (*other.forms, *[""] * len(term.forms))
     fitting = {forms[place] for place, form in enumerate(term.forms) if form.lower() == keyword.text.lower()}
     return fitting.pop() if len(fitting) == 1 else ""

@@ -52,6 +52,8 @@ class Term:
 
 @dataclass(frozen=True)
 class Taxonomy:
+    """The terms that can be swapped, by category and subcategory. Make one with `Taxonomy.load()`."""
+
     terms: tuple[Term, ...]
 
     @classmethod
@@ -78,7 +80,7 @@ class Taxonomy:
         return self._by_key.get((category, key))
 
     def opposites(self, term: Term) -> list[Term]:
-        """What can stand for a term. A person can also give way to an ally of another gender."""
+        """The terms that can replace one: those of its family with another subcategory or gender."""
         return [
             other
             for other in self.terms
@@ -110,7 +112,7 @@ def _terms(tables: dict[str, Any], where: str, least: int) -> Iterator[Term]:
 
 
 def _mistake(error: ValidationError, where: str, category: str) -> str | None:
-    """Names the key at fault, if one is."""
+    """An error message that names the key at fault, or None if no one key is."""
     if not (place := error.errors()[0]["loc"]):
         return None
     is_switch = error.errors()[0]["type"] == "bool_type"
