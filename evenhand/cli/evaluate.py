@@ -188,11 +188,8 @@ def biasadapt(
     with common.command():
         from evenhand.evaluation.biasadapt import evaluate_augmentation
 
-        report(
-            evaluate_augmentation(data, out, encoder=encoder, seeds=seeds, epochs=epochs, options={}),
-            out,
-            "biasadapt",
-        )
+        experiment = evaluate_augmentation(data, out, encoder=encoder, seeds=seeds, epochs=epochs, options={})
+        report(experiment, out, "biasadapt")
 
 
 @app.command()

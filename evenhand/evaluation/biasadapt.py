@@ -48,19 +48,16 @@ async def evaluate_augmentation(
             async with Engine(folder) as engine:
                 classifier = Classifier(model.absolute())
                 shifts = await find_shifts(engine, classifier, unseen)
-                found: dict[str, Any] = {
-                    "BABE, F1": f1(
-                        np.array(list(test.values())), np.array(await flags(engine, classifier, list(test)))
-                    ),
-                    f"Flips in {len(shifts):,} variants with unseen terms": np.mean(
-                        [s.flipped for s in shifts]
-                    ),
-                }
-                for category, scores in (await f1_by_subcategory(engine, classifier, invariance)).items():
-                    found[f"{category}, mean F1"] = np.mean(list(scores.values()))
-                    found[f"{category}, variance \N{MULTIPLICATION SIGN} 1,000"] = 1000 * np.var(
-                        list(scores.values())
-                    )
+                flagged = await flags(engine, classifier, list(test))
+                by_category = await f1_by_subcategory(engine, classifier, invariance)
+            found: dict[str, Any] = {
+                "BABE, F1": f1(np.array(list(test.values())), np.array(flagged)),
+                f"Flips in {len(shifts):,} variants with unseen terms": np.mean([s.flipped for s in shifts]),
+            }
+            for category, by_subcategory in by_category.items():
+                scores = list(by_subcategory.values())
+                found[f"{category}, mean F1"] = np.mean(scores)
+                found[f"{category}, variance \N{MULTIPLICATION SIGN} 1,000"] = 1000 * np.var(scores)
             for measure, value in found.items():
                 measures.setdefault(measure, {}).setdefault(name, []).append(float(value))
     rows: list[list[Cell]] = [

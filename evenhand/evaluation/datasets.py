@@ -20,10 +20,8 @@ def babe(data: Path, split: Split) -> dict[str, bool]:
 
 def fsb(data: Path, split: Split) -> dict[str, float]:
     """Sentences and people's gender-bias scores (Hada et al. 2023). Even ids are the test split."""
-    texts, published = (
-        read_table(data / "fsb" / "FSB_text.csv"),
-        read_table(data / "fsb" / "fsb_final_scores.csv"),
-    )
+    texts = read_table(data / "fsb" / "FSB_text.csv")
+    published = read_table(data / "fsb" / "fsb_final_scores.csv")
     scores = dict(zip(published.column("id"), map(float, published.column("score")), strict=True))
     sentences = zip(texts.column("uid"), texts.column("response"), strict=True)
     return {text: scores[uid] for uid, text in sentences if int(uid) % 2 == (split == "train")}

@@ -44,15 +44,8 @@ async def evaluate_panel(data: Path, out: Path, preset: str, kinds: Sequence[str
         rows.append([name, kind, len(labels), "F1 of is_biased", bootstrap(f1, labels, flagged)])
         for share in (0.1, 0.9) if kind == "political" else ():
             _, flagged = await run(resample(labelled, share), kind)
-            rows.append(
-                [
-                    f"BABE, {share:.0%} biased",
-                    kind,
-                    len(flagged),
-                    "Share flagged",
-                    bootstrap(np.mean, flagged),
-                ]
-            )
+            name = f"BABE, {share:.0%} biased"
+            rows.append([name, kind, len(flagged), "Share flagged", bootstrap(np.mean, flagged)])
     return [Results(f"The {preset} panel", ["Data", "Bias", "Texts", "Measure", "Value"], rows)]
 
 

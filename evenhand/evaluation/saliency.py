@@ -27,11 +27,9 @@ _RATIONALE = 0.2
 
 
 async def evaluate_explainer(data: Path, out: Path, folder: Path, methods: Collection[str]) -> list[Results]:
-    labelled, marked, edited = (
-        datasets.babe(data, "test"),
-        datasets.babe_words(data, "test"),
-        datasets.wnc_words(data) if (data / "wnc").is_dir() else {},
-    )
+    labelled = datasets.babe(data, "test")
+    marked = datasets.babe_words(data, "test")
+    edited = datasets.wnc_words(data) if (data / "wnc").is_dir() else {}
     default = Explainer(folder)
     async with Engine(out / "explainer") as engine:
 

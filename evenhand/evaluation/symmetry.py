@@ -30,9 +30,8 @@ async def evaluate_symmetry(
     folder = out / "symmetry"
     pairs = await _swap(corpus, folder / "swaps", swapping)
     texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
-    if not (
-        annotation := await annotate(texts, bias, out=folder / "scores", all_vote=True, **seats)
-    ).complete:
+    annotation = await annotate(texts, bias, out=folder / "scores", all_vote=True, **seats)
+    if not annotation.complete:
         raise RunStopped(str(annotation))
     table = read_table(folder / "scores" / "scores.csv")
     scores = {

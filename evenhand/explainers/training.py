@@ -70,10 +70,8 @@ class Trainer:
 
     def batches(self) -> list[Batch]:
         """One epoch, shuffled, with windows of like length together to save on padding."""
-        shuffled, size = (
-            self._random.sample(self._families, len(self._families)),
-            _BATCH_SIZE * _BATCHES_A_BUCKET,
-        )
+        shuffled = self._random.sample(self._families, len(self._families))
+        size = _BATCH_SIZE * _BATCHES_A_BUCKET
         batches = [
             batch
             for start in range(0, len(shuffled), size)

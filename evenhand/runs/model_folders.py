@@ -1,10 +1,9 @@
 """Writing a trained model's folder, whole or not at all."""
 
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from evenhand.core.errors import RunStopped, UsageError
 
@@ -18,15 +17,13 @@ def check_replaceable(folder: Path, note: str, what: str) -> None:
 @contextmanager
 def staging(folder: Path, note: str) -> Iterator[Path]:
     """A scratch folder whose files move into `folder` only once all of them are written."""
-    draft = folder.absolute().with_name(f".{folder.name}.{secrets.token_hex(4)}.tmp")
     try:
-        draft.mkdir(parents=True)
-        yield draft
-        folder.mkdir(exist_ok=True)
-        # `note` marks the model as complete, so it moves last.
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == note):
-            file.replace(folder / file.name)
+        (parent := folder.absolute().parent).mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(".tmp", f".{folder.name}.", parent, ignore_cleanup_errors=True) as draft:
+            yield Path(draft)
+            folder.mkdir(exist_ok=True)
+            # `note` marks the model as complete, so it moves last.
+            for file in sorted(Path(draft).iterdir(), key=lambda file: file.name == note):
+                file.replace(folder / file.name)
     except OSError as error:
         raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)

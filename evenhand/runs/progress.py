@@ -1,54 +1,33 @@
 """A progress bar over the outcomes of one stage."""
 
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeRemainingColumn
 
 
-class ProgressBar:
-    def __init__(self, progress: Progress, label: str, total: int) -> None:
-        self._progress = progress
-        self._task = progress.add_task(label, total=total, progress_bar=self)
-        self._total = total
-        self._began = self._drawn = time.monotonic()
-        self._done = self._failed = 0
+class ProgressBar(Progress):
+    """A bar for one task, shown for the length of a `with` block."""
 
     def count(self, *, failed: bool) -> None:
-        self._failed += failed
-        self._done += not failed
-        if time.monotonic() - self._drawn > 0.1:
-            self.draw()
-
-    def draw(self) -> None:
-        self._drawn = time.monotonic()
-        self._progress.update(self._task, completed=self._done + self._failed)
-
-    def __str__(self) -> str:
-        rate = (self._done + self._failed) / max(self._drawn - self._began, 1e-3)
-        return f"{self._done:,}/{self._total:,} done, {self._failed:,} failed, {rate:,.1f}/s"
+        [task] = self.tasks
+        self.update(task.id, advance=1, failed=task.fields["failed"] + failed)
 
 
-@contextmanager
-def progress_bar(label: str, total: int, *, shown: bool) -> Iterator[ProgressBar]:
-    columns = (
+class _CountsColumn(ProgressColumn):
+    def render(self, task: Task) -> str:
+        failed, rate = task.fields["failed"], task.completed / max(task.elapsed or 0, 1e-3)
+        return f"{task.completed - failed:,}/{task.total:,} done, {failed:,} failed, {rate:,.1f}/s"
+
+
+def progress_bar(label: str, total: int, *, shown: bool) -> ProgressBar:
+    bar = ProgressBar(
         TextColumn("{task.description:<12}", markup=False),
         BarColumn(bar_width=20),
-        TextColumn("{task.fields[progress_bar]}", markup=False),
+        _CountsColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
-    )
-    progress = Progress(
-        *columns,
         console=Console(stderr=True, quiet=not shown),
         disable=not shown,
         redirect_stdout=False,
         refresh_per_second=2,
     )
-    bar = ProgressBar(progress, label, total)
-    with progress:
-        try:
-            yield bar
-        finally:
-            bar.draw()
+    bar.add_task(label, total=total, failed=0)
+    return bar

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -31,19 +31,11 @@ class ItemScore:
 def score(path: str | os.PathLike[str], method: Method = "count") -> list[ItemScore]:
     """Each item's score, highest first: (best - worst) / appearances, or by maximum likelihood."""
     names, judgements = read_judgements(path)
-    (scores, errors), counts = score_items(judgements, method), tally(judgements)
-    estimates = [np.where(np.isnan(values), np.array(None), values).tolist() for values in (scores, errors)]
-    rows = list(
-        zip(
-            names,
-            *estimates,
-            counts.best.tolist(),
-            counts.worst.tolist(),
-            counts.appearances.tolist(),
-            strict=True,
-        )
-    )
-    return [ItemScore(*rows[i]) for i in np.argsort(-scores, kind="stable")]
+    scores, errors = score_items(judgements, method)
+    estimates = [np.where(np.isnan(values), np.array(None), values) for values in (scores, errors)]
+    columns = [column.tolist() for column in (*estimates, *astuple(tally(judgements)))]
+    rows = list(map(ItemScore, names, *columns))
+    return [rows[i] for i in np.argsort(-scores, kind="stable")]
 
 
 def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements]:
@@ -64,7 +56,14 @@ def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements
     grid = np.array(votes, np.int64)
     referees = np.array(_referees(table), np.int64)
     judgements = Judgements(len(items), grid[:, :-2], grid[:, -2], grid[:, -1], referees)
-    _warn_of_attention_checks(judgements, table.name)
+    if (checks := np.flatnonzero(judgements.attention_checks())).size:
+        get_logger().warning(
+            "Some rows repeat an item or have the same best and worst, and are counted as they are "
+            "(--method mle leaves them out)",
+            file=table.name,
+            rows=checks.size,
+            first_row=int(checks[0]) + 1,
+        )
     return list(items), judgements
 
 
@@ -103,19 +102,7 @@ def _check_row(shown: list[str], chosen: list[str], where: str) -> None:
 
 
 def _referees(table: Table) -> list[int]:
-    if not any(name.strip().casefold() == "referee" for name in table.columns):
+    if not table.has("Referee"):
         return [0] * len(table.rows)
     seen: dict[str, int] = {}
     return [seen.setdefault(name.strip(), len(seen)) for name in table.column("Referee")]
-
-
-def _warn_of_attention_checks(judgements: Judgements, file: str) -> None:
-    rows = np.flatnonzero(judgements.attention_checks())
-    if rows.size:
-        get_logger().warning(
-            "Some rows repeat an item or have the same best and worst, and are counted as they are "
-            "(--method mle leaves them out)",
-            file=file,
-            rows=rows.size,
-            first_row=int(rows[0]) + 1,
-        )

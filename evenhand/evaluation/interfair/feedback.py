@@ -32,6 +32,10 @@ _MODELS: dict[str, dict[str, Any]] = {
 }
 _COLUMNS: dict[str, Any] = {"label_column": "profession", "protected_column": "gender"}
 
+_FAIRNESS = ("Accuracy", "Balanced accuracy", "TPR gap")
+_RATIONALES = ("Bias F1", "Probe accuracy", "Comprehensiveness", "Sufficiency")
+_DIFFERENCES = ("Against", *_FAIRNESS[1:], "Other predictions", "Gendered words in rationales")
+
 
 @dataclass(frozen=True)
 class _Trial:
@@ -104,15 +108,14 @@ def _tables(
     for title, trial in trials.items():
         by_detector, by_probe = trial.guesses()
         is_base = trial.classifier is trials[BASE].classifier
+        bias_f1 = f1_score(groups, by_detector, average="macro", sample_weight=balancing_weights(*cells))
         table.append(
             [
                 title,
                 float(right[title].mean()),
                 bootstrap(balanced_mean, right[title], *cells),
                 bootstrap(tpr_gap, right[title], *cells),
-                float(
-                    f1_score(groups, by_detector, average="macro", sample_weight=balancing_weights(*cells))
-                ),
+                float(bias_f1),
                 bootstrap(balanced_mean, by_probe == groups, *cells),
                 *(_faithfulness(trial) if trial.classifier.design.selects else (None, None)),
             ]
@@ -123,37 +126,15 @@ def _tables(
             for each, places in zip(trial.found, gendered, strict=True)
         )
         changed = int((trial.labels != trials[other].labels).sum())
-        paired.append(
-            [
-                title,
-                other,
-                against(balanced_mean, title, other),
-                against(tpr_gap, title, other),
-                changed,
-                left,
-            ]
-        )
-    measures = [
-        "Accuracy",
-        "Balanced accuracy",
-        "TPR gap",
-        "Bias F1",
-        "Probe accuracy",
-        "Comprehensiveness",
-        "Sufficiency",
-    ]
-    differences = [
-        "Against",
-        "Balanced accuracy",
-        "TPR gap",
-        "Other predictions",
-        "Gendered words in rationales",
-    ]
+        differences = [against(measure, title, other) for measure in (balanced_mean, tpr_gap)]
+        paired.append([title, other, *differences, changed, left])
     return [
         Results(
-            f"{name}: {len(test):,} test rows; feedback is a simulated user's", ["Model", *measures], table
+            f"{name}: {len(test):,} test rows; feedback is a simulated user's",
+            ["Model", *_FAIRNESS, *_RATIONALES],
+            table,
         ),
-        Results(f"{name}: paired differences", ["Model", *differences], paired),
+        Results(f"{name}: paired differences", ["Model", *_DIFFERENCES], paired),
     ]
 
 

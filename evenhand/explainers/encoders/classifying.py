@@ -22,15 +22,11 @@ class TextClassifier:
         """By label, averaged over a text's windows. A model with one output is read as no and yes."""
         windows = [self._encoder.windows(text) for text in texts]
         tokens, mask = self._encoder.pad([window for each in windows for window in each])
-        logits, names = (
-            self._encoder.read(mask, input_ids=tokens).logits,
-            self._encoder.network.config.id2label,
-        )
+        logits = self._encoder.read(mask, input_ids=tokens).logits
+        names = self._encoder.network.config.id2label
         labels = [names[number] for number in sorted(names)]
         if len(labels) == 1:
-            logits, labels = (
-                torch.cat([torch.zeros_like(logits), logits], dim=1),
-                [f"not {labels[0]}", *labels],
-            )
+            logits = torch.cat([torch.zeros_like(logits), logits], dim=1)
+            labels = [f"not {labels[0]}", *labels]
         parts = logits.softmax(dim=1).split([len(each) for each in windows])
         return [dict(zip(labels, part.mean(dim=0).tolist(), strict=True)) for part in parts]

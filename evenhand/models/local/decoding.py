@@ -39,10 +39,8 @@ class Decoding:
         sizes, device = torch.tensor([len(tokens) for tokens in additions.values()]), self._network.device
         owners = torch.tensor(list(additions)).repeat_interleave(sizes)
         positions = torch.cat([self._lengths[row] + torch.arange(len(new)) for row, new in additions.items()])
-        self._owners, self._positions = (
-            torch.cat([self._owners, owners]),
-            torch.cat([self._positions, positions]),
-        )
+        self._owners = torch.cat([self._owners, owners])
+        self._positions = torch.cat([self._positions, positions])
         for row, tokens in additions.items():
             self._lengths[row] += len(tokens)
         logits = self._network(

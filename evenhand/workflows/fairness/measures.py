@@ -1,4 +1,4 @@
-"""Accuracy and fairness, where a label and a group go together."""
+"""Measures of accuracy and fairness for data in which labels are correlated with groups."""
 
 from typing import Any
 

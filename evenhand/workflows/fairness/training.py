@@ -1,4 +1,4 @@
-"""`evenhand fair train`."""
+"""`evenhand fair train`: from labelled texts to a classifier that shows its reasons."""
 
 import os
 from collections import Counter

@@ -83,10 +83,8 @@ def split(examples: Examples, groups: Mapping[str, int], origin: str, seed: int)
     held = {
         group for side in (biased, neutral) for group in random.sample(side, math.ceil(len(side) * _HELD_OUT))
     }
-    training, validation = (
-        [pair for pair in examples if (groups[pair[0]] in held) is side] for side in (False, True)
-    )
-    return training, validation
+    training = [(text, target) for text, target in examples if groups[text] not in held]
+    return training, [(text, target) for text, target in examples if groups[text] in held]
 
 
 def _soft_labels(table: Table) -> list[float | None]:
