@@ -84,15 +84,15 @@ def rewriting(
 ) -> None:
     """UnBias, STA, Un+STA, F1 and SIM for each way of rewriting: UMAD's tables 2 and 3, and figure 3."""
     with common.command():
-        from evenhand.evaluation.jury import Encoders, Jury
+        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
         from evenhand.evaluation.rewriting import VARIANTS, check_variants, evaluate_rewriting
 
         check_variants(variants := variant or list(VARIANTS))
 
         async def experiment() -> "list[Results]":
-            jury = await Jury.convene(data, out, bias, Encoders())
+            scorer = await RewriteScorer.prepare(data, out, bias, Encoders())
             return await evaluate_rewriting(
-                jury, out, bias, explainer, size=sample, variants=variants, seats={"config": config}
+                scorer, out, bias, explainer, size=sample, variants=variants, seats={"config": config}
             )
 
         report(experiment(), out, f"rewriting-{bias}")
@@ -113,12 +113,12 @@ def labels(
     """Explainers trained with and without Best-Worst Scaling, and on each band: UMAD's tables 4 and 5."""
     with common.command():
         from evenhand.evaluation.ablations import evaluate_labels
-        from evenhand.evaluation.jury import Encoders, Jury
+        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
         from evenhand.workflows.training.api import ENCODER
 
         async def experiment() -> "list[Results]":
             return await evaluate_labels(
-                await Jury.convene(data, out, bias, Encoders()),
+                await RewriteScorer.prepare(data, out, bias, Encoders()),
                 data,
                 out,
                 bias,

@@ -94,7 +94,7 @@ class Batcher(Generic[In, Out]):
         self._ask_for_turn()
 
     def _has_room(self) -> bool:
-        """And it has not waited too long, as it would for ever beside another patient batcher."""
+        """Whether the batch has room and may wait on. With no limit, two batchers would wait for ever."""
         with self._lock:
             fresh = (
                 bool(self._waiting)
@@ -103,7 +103,7 @@ class Batcher(Generic[In, Out]):
             return fresh and sum(waiter.length for waiter in self._waiting) < self._max_tokens
 
     def _choose(self, waiting: list[_Waiter[In, Out]]) -> list[_Waiter[In, Out]]:
-        """The oldest waiter, so that none starves, and those nearest to it in length."""
+        """Choose a batch: the oldest item, so that none starves, and those nearest to it in length."""
         if not self._padded:
             totals = accumulate(waiter.length for waiter in waiting)
             return waiting[: max(sum(total <= self._max_tokens for total in totals), 1)]

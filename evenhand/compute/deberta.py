@@ -1,4 +1,4 @@
-"""A shortcut for DeBERTa that changes no result."""
+"""Speeding up DeBERTa on short texts, with no change to its results."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -12,7 +12,7 @@ _CHARACTERS_A_TOKEN = 4
 
 
 class Deferred(Generic[In, Out]):
-    """`load` runs on the worker thread, and may import torch. A resumed run may not need it."""
+    """A model that is loaded at its first request. `load` runs on the worker thread, and may import torch."""
 
     def __init__(self, name: str, load: Callable[[str], Callable[[list[In]], Sequence[Out]]]) -> None:
         self._name = name

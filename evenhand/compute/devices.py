@@ -38,7 +38,7 @@ def mixed_precision(device: "torch.device") -> AbstractContextManager[object]:
 
 
 def is_out_of_memory(error: BaseException | None) -> bool:
-    """By its words: only CUDA has an exception of its own for it."""
+    """Whether an error is a lack of memory, judged by its message: only CUDA has an exception for it."""
     return error is not None and ("out of memory" in str(error) or is_out_of_memory(error.__cause__))
 
 

@@ -1,4 +1,4 @@
-"""Keeping Hugging Face's notices from tearing through our progress bar."""
+"""Silencing Hugging Face's logs and progress bars, which would garble ours."""
 
 import logging
 from collections.abc import Iterator

@@ -68,7 +68,7 @@ class HubRepo:
 
     @cached_property
     def config(self) -> Path:
-        """Fetched alone, it settles the commit and shows whether the weights are worth downloading."""
+        """The path of `config.json`, fetched alone to fix the commit before weights are downloaded."""
         from huggingface_hub import try_to_load_from_cache
 
         with self._reaching_the_hub():

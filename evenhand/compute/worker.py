@@ -41,7 +41,7 @@ class Worker:
         return future
 
     def gets_work_within(self, seconds: float) -> bool:
-        """For a job that would rather go last: whether another is waiting, or soon will be."""
+        """Whether another job is waiting, or arrives within this many seconds."""
         deadline = time.monotonic() + seconds
         while self._jobs.empty() and time.monotonic() < deadline:
             time.sleep(0.01)

@@ -68,7 +68,7 @@ def read_parquet(data: bytes, name: str) -> Table:
 
 
 def _class_names(metadata: dict[bytes, bytes] | None) -> dict[str, list[str] | None]:
-    """As Hugging Face notes them in the files that it writes."""
+    """The names of each column's classes, from the metadata that Hugging Face writes."""
     try:
         features = json.loads((metadata or {})[b"huggingface"])["info"]["features"]
         return {

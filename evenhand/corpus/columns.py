@@ -63,7 +63,7 @@ def _unused(stem: str, taken: set[str]) -> str:
 
 
 def distinct_columns(names: Sequence[str]) -> list[str]:
-    """For formats in which two columns cannot share a name."""
+    """Make column names unique, for formats in which two columns cannot share one."""
     distinct: list[str] = []
     for name in names:
         distinct.append(_unused(name, set(map(folded, [*names, *distinct]))) if name in distinct else name)

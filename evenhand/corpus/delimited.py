@@ -40,7 +40,7 @@ def _split(text: str, delimiter: str, spaced: bool, name: str) -> Records:
 
 
 def _lone_cells(text: str, name: str) -> Records:
-    """A single column, where only quotes around the whole of a cell are CSV's and not the author's."""
+    """Read a file of one column. Only quotes around a whole cell are taken as CSV quoting."""
     line = 1
     for match in _LONE_CELL.finditer(text):
         if (quoted := match["quoted"]) is not None:

@@ -1,4 +1,4 @@
-"""Text from disk, and to it."""
+"""Reading files in any common encoding, and writing them atomically."""
 
 import io
 import os
@@ -34,13 +34,13 @@ def read_bytes(path: Path) -> bytes:
 
 @cache
 def _read_stream(stream: BinaryIO) -> bytes:
-    """Kept, since it can be read only once and a pipeline has several steps."""
+    """Read stdin and cache it, since it can be read only once and a pipeline has several steps."""
     limits.check_size(len(data := stream.read(limits.MOST_BYTES + 1)), "stdin")
     return data
 
 
 def decode(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16 or Windows-1252, with its line endings as they are."""
+    """Decode UTF-8, UTF-16 or Windows-1252, leaving line endings as they are."""
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError:

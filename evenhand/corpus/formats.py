@@ -1,4 +1,4 @@
-"""A result in a format other than CSV."""
+"""Copying CSV results to JSON Lines, xlsx or Parquet."""
 
 import json
 import math
@@ -41,7 +41,7 @@ def convert(paths: Iterable[Path], format: Format) -> list[Path]:
 
 
 def _typed(name: str, cells: list[str]) -> Sequence[Any]:
-    """Only if every cell would read back as it is."""
+    """One of our columns as numbers or booleans, if every cell would read back the same; else as text."""
     for kind in (
         ({"True": True, "False": False}.__getitem__, int, float) if _OUR_VALUES.fullmatch(name) else ()
     ):

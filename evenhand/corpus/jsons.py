@@ -1,4 +1,4 @@
-"""JSON and JSON Lines."""
+"""Reading tables from JSON and JSON Lines."""
 
 import json
 from typing import Any
@@ -14,7 +14,7 @@ _DECODER = json.JSONDecoder(parse_float=Typed, strict=False)
 
 
 def read_json(text: str, name: str) -> Table:
-    """One document or one value a line, whichever it is: the two suffixes are often mixed up."""
+    """Read one JSON document or one value a line, whichever it is: the two suffixes are often mixed up."""
     if not (text := text.rstrip()):
         return Table([], [], name)
     lines = filled_lines(text)

@@ -38,7 +38,7 @@ def read_labels(table: Table, column: str) -> list[bool | None]:
 
 
 def _plain(cell: str) -> str:
-    """A number in one spelling, whichever a spreadsheet chose."""
+    """The cell without padding, with any spelling of 0 or 1, such as 1.0, reduced to the digit."""
     with suppress(ValueError):
         if float(cell) in (0, 1):
             return str(int(float(cell)))

@@ -62,7 +62,7 @@ def find_header(rows: list[list[str]]) -> int | None:
 
 
 def _find_named_header(rows: list[list[str]]) -> int | None:
-    """A usual name gives the header away, even under rows of several cells such as a title with a comma."""
+    """Find the header by a usual column name, even below rows such as a title with a comma."""
     index = next((index for index, row in enumerate(rows) if names_texts(row)), None)
     if index is None or not all(map(_is_name, names := list(filter(None, rows[index])))):
         return None
@@ -73,7 +73,7 @@ def _find_named_header(rows: list[list[str]]) -> int | None:
 
 
 def find_lone_header(cells: list[str]) -> int:
-    """In a single column, a title can be told only by the usual name under it."""
+    """Find the header of a single column, where only a usual column name tells it from a title."""
     # One word at the top is more likely the header than the start of a long title.
     top = cells[: _MAX_TITLE_ROWS if cells and " " in cells[0].strip() else 2]
     return next((index for index, cell in enumerate(top) if names_texts([cell.strip('"')])), 0)
@@ -93,7 +93,7 @@ def _is_cut_sentence(rows: list[list[str]]) -> bool:
 
 
 def _is_name(cell: str) -> bool:
-    """Not blank, and not what follows a comma in prose."""
+    """Whether a cell could be a column name: not blank, and not what follows a comma in prose."""
     return bool(cell[:1].strip())
 
 

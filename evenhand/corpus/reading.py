@@ -1,4 +1,4 @@
-"""The one way in for users' tables."""
+"""Reading a user's table, from a file of any supported format or from a Python object."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _UNSUPPORTED = frozenset({".gz", ".zip", ".bz2", ".xz", ".zst", ".pdf", ".doc", 
 
 
 def read_table(source: Source) -> Table:
-    """A file is told by its first bytes, and then by its suffix. Any other suffix is taken for CSV or TSV."""
+    """Read a table. A file's format is told by its first bytes, then its suffix; by default, CSV or TSV."""
     if not isinstance(source, str | os.PathLike):
         return table_of_object(source)
     path = Path(source)

@@ -20,7 +20,7 @@ class Typed(float):
 
 
 def _is_missing(value: object) -> bool:
-    """None, NaN, or pandas' NA and NaT, which are known by name so that pandas need not be loaded."""
+    """Whether a value is None, NaN, or pandas' NA or NaT, known by name to avoid importing pandas."""
     if isinstance(value, float):
         return math.isnan(value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")
@@ -57,7 +57,7 @@ def table_of_rows(columns: Iterable[object], rows: Iterable[Sequence[object]], n
 
 
 def table_of_records(entries: Iterable[object], name: str) -> Table:
-    """Each entry is a mapping from column to value, or just a text."""
+    """Make a table from rows, each a mapping from column to value, or just a text."""
     records: list[Mapping[Any, object]] = []
     for number, entry in enumerate(entries, 1):
         is_blank = _is_missing(entry)
@@ -72,7 +72,7 @@ def table_of_records(entries: Iterable[object], name: str) -> Table:
 
 
 def table_of_columns(columns: Mapping[Any, Any], name: str) -> Table:
-    """Each column is a list, or a mapping from row to value, as pandas writes JSON."""
+    """Make a table from columns, each a list or, as pandas writes JSON, a mapping from row to value."""
     values = [each.tolist() if hasattr(each, "tolist") else each for each in columns.values()]
     if values and all(isinstance(each, dict) for each in values):
         labels = dict.fromkeys(label for each in values for label in each)
@@ -86,7 +86,7 @@ def table_of_columns(columns: Mapping[Any, Any], name: str) -> Table:
 
 
 def with_class_names(table: Table, names: Mapping[str, Sequence[str] | None]) -> Table:
-    """Hugging Face keeps a class as its place in a list of names, so 0 may mean "Biased". -1 is none."""
+    """Replace Hugging Face's class numbers by their names, since 0 may mean "Biased". -1 means no class."""
     for place, column in enumerate(table.columns):
         if classes := names.get(column):
             meanings = {"-1": ""} | {str(number): name for number, name in enumerate(classes)}
@@ -96,14 +96,14 @@ def with_class_names(table: Table, names: Mapping[str, Sequence[str] | None]) ->
 
 
 def _table_of_frame(frame: Any) -> Table:
-    """A named index is a column, such as the ids, that was set aside."""
+    """Make a table from a data frame. A named index, such as the ids, becomes a column."""
     if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
         frame = frame.reset_index(named)
     return table_of_rows(frame.columns, frame.itertuples(index=False, name=None), "the data frame")
 
 
 def table_of_object(source: Any) -> Table:
-    """A data frame, a data set, an Arrow table, a mapping of columns, or any iterable of rows."""
+    """Make a table from a data frame, a data set, an Arrow table, a mapping of columns, or any rows."""
     if hasattr(source, "itertuples"):
         return _table_of_frame(source)
     if hasattr(source, "notna"):  # A column of one.

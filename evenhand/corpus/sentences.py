@@ -1,4 +1,4 @@
-"""Where the sentences of a text lie."""
+"""Splitting a text into sentences, and replacing some of them."""
 
 from sentencex import get_sentence_boundaries
 

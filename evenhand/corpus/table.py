@@ -9,7 +9,7 @@ from evenhand.core.text import excerpt
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Every value is as it was typed, and every row is as wide as the header."""
+    """A header and rows of strings. Values are as they were typed, and rows as wide as the header."""
 
     columns: list[str]
     rows: list[list[str]] = field(repr=False)
@@ -17,7 +17,7 @@ class Table:
     """What messages call it."""
 
     def has(self, *columns: str) -> bool:
-        """Whether all of these are there, whatever their case or padding."""
+        """Whether the table has all of these columns, whatever their case or padding."""
         return {*map(folded, columns)} <= {*map(folded, self.columns)}
 
     def index(self, column: str) -> int:

@@ -14,7 +14,7 @@ from evenhand.corpus.table import Table
 
 @dataclass(frozen=True, slots=True)
 class Corpus:
-    """Identical texts are one item, so that they are rated once and every row gets the result."""
+    """A table and its distinct texts. Identical texts are rated once, and every row gets the result."""
 
     table: Table
     text_column: str
@@ -55,7 +55,7 @@ class Corpus:
         return cls(table, table.columns[column], id_column, list(seen), items, _ids(table, items, id_column))
 
     def joined_by(self, others: Mapping[str, str]) -> "Corpus":
-        """With further texts, each with its id, that belong to no row."""
+        """A copy of the corpus with further texts, each with its id, that belong to no row."""
         own = set(self.texts)
         added = {text: id for text, id in others.items() if text not in own}
         return replace(self, texts=[*self.texts, *added], ids=[*self.ids, *added.values()])

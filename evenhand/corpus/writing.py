@@ -1,4 +1,4 @@
-"""Tables out, as CSV that is safe to open in a spreadsheet."""
+"""Writing tables as CSV that is safe to open in a spreadsheet."""
 
 import os
 import re

@@ -5,7 +5,7 @@ from pathlib import Path
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped
 from evenhand.evaluation import datasets
-from evenhand.evaluation.jury import METRICS, Jury
+from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
 from evenhand.evaluation.rewriting import rewrite_sample
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.options import Options as Annotating
@@ -22,7 +22,7 @@ _LABELS: dict[str, tuple[str, Band | None]] = {
 
 
 async def evaluate_labels(
-    jury: Jury,
+    scorer: RewriteScorer,
     data: Path,
     out: Path,
     kind: str,
@@ -33,7 +33,7 @@ async def evaluate_labels(
     annotating: Annotating,
     debiasing: Debiasing,
 ) -> list[Results]:
-    """The panel scores the training texts, and each way of labelling them trains an explainer."""
+    """Train an explainer on each way of labelling the panel's scores, and measure its rewrites."""
     texts, folder = list(datasets.labelled(data, "train", kind)), out / f"labels-{kind}"
     rows: list[list[Cell]] = []
     annotated = None
@@ -45,7 +45,8 @@ async def evaluate_labels(
             annotated = protocol
         explainer = folder / f"explainer-{band or protocol}"
         training = await train(folder / SCORES, out=explainer, band=band, encoder=encoder, epochs=epochs)
-        marks = await jury.mark(await rewrite_sample(jury.sample(size), kind, explainer, out, debiasing))
-        rows.append([name, training.trained_on, *marks.figures])
-    title = f"Explainers from other labels, on {len(jury.sample(size))} texts with {kind} bias or none"
+        rewrites = await rewrite_sample(scorer.sample(size), kind, explainer, out, debiasing)
+        scores = await scorer.score(rewrites)
+        rows.append([name, training.trained_on, *scores.figures])
+    title = f"Explainers from other labels, on {len(scorer.sample(size))} texts with {kind} bias or none"
     return [Results(title, ["Labels", "Trained on", *METRICS], rows)]

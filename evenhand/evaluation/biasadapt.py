@@ -70,7 +70,7 @@ async def evaluate_augmentation(
 async def _swap_for_unseen(
     texts: list[str], training: list[Path], out: Path, options: Options
 ) -> Augmentation:
-    """Gender is left out, since every training set has seen its pronouns."""
+    """Make variants whose new terms are in no training set. Gender is left out: all have its pronouns."""
     taxonomy = Taxonomy.load()
     swapping = Options(
         substituter=Substituter(taxonomy, reserved=True), categories=taxonomy.subcategories.keys() - {GENDER}

@@ -63,7 +63,7 @@ SOURCES = {
 
 
 def fetch_data(name: str, data: Path, server: str = GITHUB) -> list[Path]:
-    """Files that are there already, and match their checksums, are not downloaded again."""
+    """Download a data set's files, except those that are there already and match their checksums."""
     source, folder = SOURCES[name], data / name
     files = []
     for path, checksum in source.files.items():
@@ -91,7 +91,7 @@ def _download(url: str, checksum: str, file: Path) -> None:
 
 
 def _split(file: Path) -> list[Path]:
-    """BABE is published whole. A quarter becomes the test set, by hash, unless there is a split already."""
+    """Split BABE into training and test files, a quarter for testing by hash, unless that has been done."""
     table, paths = read_table(file), [file.with_name("train.csv"), file.with_name("test.csv")]
     if any(path.exists() for path in paths):
         return []

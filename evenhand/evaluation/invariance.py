@@ -25,7 +25,7 @@ _WORST = 10
 
 
 class Shift(NamedTuple):
-    """From a text to one of its variants."""
+    """The change in a prediction from a text to one of its variants."""
 
     text: str
     variant: Variant
@@ -38,7 +38,7 @@ class Shift(NamedTuple):
 
     @property
     def size(self) -> float:
-        """In the probability of the text's own label."""
+        """The change in the probability of the original text's label."""
         label = self.before.label
         return abs(self.before.probabilities[label] - self.after.probabilities[label])
 

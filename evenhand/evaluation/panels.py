@@ -18,7 +18,7 @@ from evenhand.workflows.annotation import annotate
 
 
 async def evaluate_panel(data: Path, out: Path, preset: str, kinds: Sequence[str]) -> list[Results]:
-    """Each kind's runs share a folder under `out`, so no reader reads a text twice."""
+    """Measure a preset on each kind of bias. A kind's runs share a folder, so no text is read twice."""
     if unknown := set(kinds) - set(KINDS):
         raise UsageError(f"There is no test set for {min(unknown)!r}; use {', '.join(KINDS)}.")
 

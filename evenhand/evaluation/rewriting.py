@@ -6,7 +6,7 @@ from pathlib import Path
 
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
-from evenhand.evaluation.jury import METRICS, Jury
+from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
 from evenhand.explainers.words import STOP_WORDS, word_spans
 from evenhand.workflows.debiasing import TextRewrite, debias
 from evenhand.workflows.debiasing.options import Options
@@ -51,23 +51,30 @@ def check_variants(variants: Iterable[str]) -> None:
 
 
 async def evaluate_rewriting(
-    jury: Jury, out: Path, kind: str, explainer: Path, *, size: int, variants: Sequence[str], seats: Options
+    scorer: RewriteScorer,
+    out: Path,
+    kind: str,
+    explainer: Path,
+    *,
+    size: int,
+    variants: Sequence[str],
+    seats: Options,
 ) -> list[Results]:
-    texts = jury.sample(size)
-    untouched = await jury.mark([TextRewrite(text, text, "unchanged") for text in texts])
+    texts = scorer.sample(size)
+    untouched = await scorer.score([TextRewrite(text, text, "unchanged") for text in texts])
     rows: list[list[Cell]] = [["No rewriting", 0, *untouched.figures]]
     words: list[list[Cell]] = []
     for variant in variants:
         rewrites = await rewrite_sample(texts, kind, explainer, out, seats | VARIANTS[variant])
-        marks = await jury.mark(rewrites)
-        rows.append([variant, sum(row.debiased_text != row.text for row in rewrites), *marks.figures])
+        scores = await scorer.score(rewrites)
+        rows.append([variant, sum(row.debiased_text != row.text for row in rewrites), *scores.figures])
         ended = {
             text: bool(neutral)
-            for text, neutral in zip(texts, marks.neutral_after, strict=True)
-            if jury.labels[text]
+            for text, neutral in zip(texts, scores.neutral_after, strict=True)
+            if scorer.labels[text]
         }
         words.append([variant, *(_commonest(t for t in ended if ended[t] is side) for side in (True, False))])
-    biased = sum(jury.labels[text] for text in texts)
+    biased = sum(scorer.labels[text] for text in texts)
     return [
         Results(
             f"Rewriting {len(texts)} texts, {biased} with {kind} bias", ["Method", "Changed", *METRICS], rows
@@ -86,7 +93,7 @@ async def evaluate_rewriting(
 async def rewrite_sample(
     texts: Sequence[str], kind: str, explainer: Path, out: Path, options: Options
 ) -> list[TextRewrite]:
-    """A text on which the model fails counts as flagged, and as it was."""
+    """Debias the texts. One on which the model fails counts as flagged, and keeps its wording."""
     debiasing = await debias(texts, kind, explainer, out=out / f"rewriting-{kind}", **options)
     if debiasing.stopped:
         raise RunStopped(debiasing.stopped)

@@ -60,7 +60,7 @@ async def evaluate_explainer(data: Path, out: Path, folder: Path, methods: Colle
             rankings[name] = [explanation.ranked() for explanation in explanations]
         whole, rows = await probabilities(list(marked)), list[list[Cell]]()
         for name, ranked in rankings.items():
-            without, alone = zip(*map(_take_apart, marked, ranked), strict=True)
+            without, alone = zip(*map(_split_by_saliency, marked, ranked), strict=True)
             drops = [bootstrap(np.mean, whole - await probabilities(texts)) for texts in (without, alone)]
             rows.append([name, bootstrap(np.mean, _hits(ranked, marked)), *drops])
         hits = _hits([explanation.ranked() for explanation in await explain(list(edited))], edited)
@@ -87,7 +87,7 @@ def _hits(rankings: Sequence[Sequence[Word]], gold: Mapping[str, set[str]]) -> l
     ]
 
 
-def _take_apart(text: str, ranked: Sequence[Word]) -> tuple[str, str]:
+def _split_by_saliency(text: str, ranked: Sequence[Word]) -> tuple[str, str]:
     """The text without its top words, and those words alone."""
     top = sorted(ranked[: max(round(_RATIONALE * len(text.split())), 1)], key=lambda word: word.start)
     for word in reversed(top):

@@ -1,4 +1,4 @@
-"""The encoders behind SIM. The debiaser's meaning check uses neither."""
+"""Training the SimCSE encoder for the SIM metric. The debiaser's meaning check does not use it."""
 
 import tempfile
 from collections.abc import Sequence

@@ -26,7 +26,7 @@ class _Pair(NamedTuple):
 async def evaluate_symmetry(
     corpus: Path, bias: str, out: Path, swapping: Mapping[str, Any], seats: Mapping[str, Any]
 ) -> list[Results]:
-    """Texts and their variants are scored in one run, so that they share a scale."""
+    """Measure how swaps move scores. Texts and their variants are scored in one run, on one scale."""
     folder = out / "symmetry"
     pairs = await _swap(corpus, folder / "swaps", swapping)
     texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
@@ -68,7 +68,7 @@ async def evaluate_symmetry(
 
 
 async def _swap(corpus: Path, folder: Path, swapping: Mapping[str, Any]) -> list[_Pair]:
-    """A category at a time, and only variants whose swaps all go one way, so that a shift has one cause."""
+    """Make variants that swap one category in one direction, so that each shift has one cause."""
     pairs = []
     for category in swapping.get("categories") or _CATEGORIES:
         made = await augment(corpus, out=folder, **{**swapping, "categories": [category], "variants": 2})

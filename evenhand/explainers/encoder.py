@@ -68,7 +68,7 @@ class Encoder:
         return cls(network.to(choose_device()), tokenizer), set(found["missing_keys"])
 
     def windows(self, text: str) -> list[Window]:
-        """One window, or several that overlap by a quarter, so that every phrase is seen whole."""
+        """Split a text into token windows that overlap by a quarter, so that every phrase is seen whole."""
         length = min(
             self.tokenizer.model_max_length, self.network.config.max_position_embeddings, _LONGEST_WINDOW
         )
@@ -97,5 +97,5 @@ class Encoder:
 
 
 def log_odds(logits: torch.Tensor) -> torch.Tensor:
-    """Of biased against neutral."""
+    """The log-odds of biased against neutral, for each row of logits."""
     return logits[:, 1].float() - logits[:, 0].float()

@@ -25,7 +25,7 @@ def score_windows(encoder: Encoder, method: Method, windows: Sequence[Window]) -
 
 
 def combine(text: str, windows: Sequence[Scored]) -> Explanation:
-    """A text is as biased as its most biased window, and a word as salient as its most salient token."""
+    """Explain a text by its most biased window's probability, and each word's most salient token."""
     by_character = np.zeros(len(text))
     for window, probability, saliency in windows:
         scores = [

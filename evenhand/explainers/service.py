@@ -19,7 +19,7 @@ Saliency = Literal["gradient", "gradcam", "integrated"]
 
 
 class Service:
-    """The weights load at the first request, so a recorded run resumes without them."""
+    """Runs an explainer in batches. Weights load at the first request, so a resumed run may need none."""
 
     def __init__(self, name: str, method: Saliency, layer: int | None) -> None:
         if method not in get_args(Saliency):

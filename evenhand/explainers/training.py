@@ -34,7 +34,10 @@ _BATCHES_A_BUCKET = 16
 
 
 class Trainer:
-    """Texts with the same number in `sources` count as one, and pay `consistency` for differing log-odds."""
+    """Fine-tunes an encoder. Texts that share a number in `sources` count as one.
+
+    `consistency` is the penalty on differences between their log-odds.
+    """
 
     def __init__(
         self,
@@ -123,7 +126,7 @@ class Trainer:
             self._encoder.tokenizer.save_pretrained(folder)
 
     def _in_parts(self, batch: list[T], work: Callable[[list[T]], R]) -> list[R]:
-        """Parts get smaller for good when memory runs out. Gradients add up, so a step stays the same."""
+        """Run `work` on parts of a batch, halved for good if memory runs out. The step stays the same."""
         while True:
             try:
                 return [work(batch[start : start + self._part]) for start in range(0, len(batch), self._part)]

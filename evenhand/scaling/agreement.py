@@ -55,16 +55,16 @@ def concordance(judgements: Judgements, referee: int, *, trust_own: bool) -> Con
     return Concordance((signs.mean() + 1) / 2 if len(signs) else np.nan, len(signs))
 
 
-class Lean(NamedTuple):
+class PositionBias(NamedTuple):
     best: Floats
     """The share of picks that went to each place in the tuple, as it was shown."""
     worst: Floats
     p_value: float
-    """Of places so uneven, from a referee with no lean."""
+    """The chance of places so uneven, from a referee with no position bias."""
 
 
-def position_lean(judgements: Judgements) -> Lean:
+def position_lean(judgements: Judgements) -> PositionBias:
     picks, size = outcomes(judgements), judgements.tuples.shape[1]
     best, worst = (picks == 1).mean(axis=0), (picks == -1).mean(axis=0)
     unevenness = max(np.sum((shares - 1 / size) ** 2) for shares in (best, worst))
-    return Lean(best, worst, float(chdtrc(size - 1, len(picks) * size * unevenness)))
+    return PositionBias(best, worst, float(chdtrc(size - 1, len(picks) * size * unevenness)))

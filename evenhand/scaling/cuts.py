@@ -1,4 +1,4 @@
-"""Where on a scale "biased" begins."""
+"""Choosing the cut: the score above which a text counts as biased."""
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def share_by_verdicts(places: Floats, verdicts: Floats) -> float:
 
 
 def share_by_examples(values: Floats, biased: Floats, neutral: Floats) -> float | None:
-    """The share of `values` that belongs with the biased examples, or None if the examples do not part."""
+    """The share of `values` that belongs with the biased examples, or None if the two kinds overlap much."""
     biased, neutral = biased[~np.isnan(biased)], neutral[~np.isnan(neutral)]
     if (
         not (len(biased) and len(neutral))

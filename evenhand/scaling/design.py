@@ -61,7 +61,7 @@ def _deal(
 def _separate(
     tuples: NDArray[np.int64], fresh: NDArray[np.bool_], met: PairCounts, rng: np.random.Generator
 ) -> None:
-    """Part items that have met before: match the tuples at random, and make each match's best swap."""
+    """Reduce repeated pairs of items: match the tuples at random, and make each match's best swap."""
     size = tuples.shape[1]
     repeats = _repeats(tuples, met) * fresh
     for _ in range(_MAX_STEPS if len(tuples) > 1 else 0):

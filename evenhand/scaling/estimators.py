@@ -1,4 +1,4 @@
-"""The two ways from votes to scores."""
+"""Turning votes into scores, by counting or by maximum likelihood."""
 
 from typing import Literal, get_args
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Judgements:
-    """One row a vote. Items are numbered from 0 to `n_items - 1`."""
+    """Best-worst votes, one to a row. Items are numbered from 0 to `n_items - 1`."""
 
     n_items: int
     tuples: NDArray[np.int64]

@@ -24,7 +24,7 @@ _NARROWEST, _WIDEST = 0.05, 8.0
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Fit:
-    """Strengths are in logits, and NaN for an item with no vote."""
+    """The fitted strengths of the items, in logits, with NaN for an item that has no vote."""
 
     strengths: Floats
     errors: Floats
@@ -55,7 +55,7 @@ class Fit:
 
 
 def fit_likelihood(judgements: Judgements, known: Fit | None = None) -> Fit:
-    """Rows that are attention checks have no likelihood, and are left out.
+    """Fit each item's strength. Rows that are attention checks have no likelihood, and are left out.
 
     With `known`, an earlier fit of some of the items, the rest are placed on its scale.
     """
@@ -78,7 +78,7 @@ def fit_likelihood(judgements: Judgements, known: Fit | None = None) -> Fit:
 
 
 def _extend(votes: "_Votes", known: Fit) -> Fit:
-    """What is known of the old items is their prior. New ones have a mean of their own, or they would be
+    """Fit new items, with the old ones' fit as a prior. New ones have a mean of their own, or they would be
     shrunk towards a population that they do not come from."""
     new = np.isnan(known.strengths)
     spreads, rated = np.where(new, known.spread, known.errors), new & votes.seen
@@ -155,7 +155,7 @@ class _Votes:
         return float(np.abs(self.weights - before).max())
 
     def _chances(self, strengths: Floats) -> tuple[Floats, Floats]:
-        """Of each item being picked as best, and of each but the best being picked as worst."""
+        """Each item's chance of being picked as best and, except for the best, of being picked as worst."""
         up = np.exp(np.clip(strengths, -200, 200))[self.items]
         down = 1 / up[1:]
         return up / up.sum(axis=0), down / down.sum(axis=0)

@@ -19,7 +19,7 @@ def percentiles(values: Floats) -> Floats:
 
 
 def spearman(first: Floats, second: Floats) -> float:
-    """Over the items that have both values. NaN if there are too few, or one side is constant."""
+    """Spearman's correlation over the items with both values. NaN if too few, or one side is constant."""
     both = ~np.isnan(first + second)
     ours, theirs = percentiles(first[both]) - 0.5, percentiles(second[both]) - 0.5
     scale = np.sqrt((ours @ ours) * (theirs @ theirs))
@@ -46,6 +46,6 @@ def pool(sources: Floats) -> tuple[Floats, Floats]:
 
 
 def reliability_between(sources: Floats) -> float:
-    """Of the sources' mean. NaN for a single source."""
+    """The reliability of the sources' mean, from their correlations. NaN for a single source."""
     correlations = [np.nan_to_num(spearman(*pair)) for pair in combinations(sources, 2)]
     return step_up(float(np.mean(correlations)), len(sources)) if correlations else np.nan

@@ -11,7 +11,7 @@ Body = dict[str, Any]
 
 
 class FakeBatches:
-    """A batch ends when it is first asked after, unless `held` is set. Its results come in reverse order."""
+    """A fake Batch API. A batch ends at its first poll unless `held` is set, with its results reversed."""
 
     def __init__(self, respond: Callable[[Body], Awaitable[tuple[int, Any] | None]]) -> None:
         self.held = False

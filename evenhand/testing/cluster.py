@@ -12,7 +12,7 @@ from evenhand.compute.cluster.joining import SETTINGS, import_ray
 
 
 class LoopbackCluster:
-    """Give a process `env`, and `address` for `--ray`. Ray runs apart, as it reads its settings once."""
+    """A Ray cluster in a subprocess, since Ray reads its settings once. Join it with `env` and `address`."""
 
     address: str
 
@@ -29,10 +29,10 @@ class LoopbackCluster:
                 TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True)
             )
             command, pipe = [sys.executable, "-m", __name__, str(self._count)], subprocess.PIPE
-            self._keeper = stack.enter_context(
+            self._process = stack.enter_context(
                 subprocess.Popen(command, env=self.env, stdin=pipe, stdout=pipe, text=True)
             )
-            self.address = self._hear()
+            self.address = self._read_line()
             self._resources = stack.pop_all()
         return self
 
@@ -40,19 +40,19 @@ class LoopbackCluster:
         self._resources.close()
 
     def kill_node(self) -> None:
-        """The last to have started, without warning."""
-        print(file=self._keeper.stdin, flush=True)
-        self._hear()
+        """Kill the node that started last, without warning."""
+        print(file=self._process.stdin, flush=True)
+        self._read_line()
 
-    def _hear(self) -> str:
-        assert self._keeper.stdout is not None
-        if not (line := self._keeper.stdout.readline()):
+    def _read_line(self) -> str:
+        assert self._process.stdout is not None
+        if not (line := self._process.stdout.readline()):
             raise RuntimeError("The Ray cluster has stopped; its error is above.")
         return line.strip()
 
 
-def _keep(count: int) -> None:
-    """Kills a node for each line of input, and the rest when it ends."""
+def _run_nodes(count: int) -> None:
+    """Run a cluster, killing one node for each line of input and the rest when the input ends."""
     import_ray()
     from ray.cluster_utils import Cluster
 
@@ -69,4 +69,4 @@ def _keep(count: int) -> None:
 
 
 if __name__ == "__main__":
-    _keep(int(sys.argv[1]))
+    _run_nodes(int(sys.argv[1]))

@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """A call counts for its prompt's tokens and its cap, as on Azure."""
+    """The fake provider's rate limits. As on Azure, a call counts for its prompt's tokens plus its cap."""
 
     rpm: float | None = None
     tpm: float | None = None
@@ -22,29 +22,29 @@ class Limits:
     """A request that gets a 429 uses up the limit too. A bucket cannot go below empty."""
 
 
-class Gate:
+class RateLimiter:
     """Admits or refuses requests. The time is passed in, so it can be virtual."""
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         given = {"requests": limits.rpm, "tokens": limits.tpm}
-        self._meters = {unit: _Meter(limit, limits) for unit, limit in given.items() if limit}
+        self._allowances = {unit: _Allowance(limit, limits) for unit, limit in given.items() if limit}
 
     def admit(self, now: float, tokens: int) -> tuple[bool, dict[str, str]]:
         """Whether the request may pass, and the headers for its response."""
         costs = {"requests": 1, "tokens": tokens}
-        wait = max((meter.wait(now, costs[unit]) for unit, meter in self._meters.items()), default=0.0)
+        wait = max((each.wait(now, costs[unit]) for unit, each in self._allowances.items()), default=0.0)
         headers = {"retry-after": str(math.ceil(wait))} if wait and self._limits.retry_after else {}
-        for unit, meter in self._meters.items():
+        for unit, allowance in self._allowances.items():
             if not wait or self._limits.count_refused:
-                meter.spend(now, costs[unit])
+                allowance.spend(now, costs[unit])
             if self._limits.headers:
-                headers[f"x-ratelimit-limit-{unit}"] = f"{meter.limit:.0f}"
-                headers[f"x-ratelimit-remaining-{unit}"] = f"{max(meter.room, 0):.0f}"
+                headers[f"x-ratelimit-limit-{unit}"] = f"{allowance.limit:.0f}"
+                headers[f"x-ratelimit-remaining-{unit}"] = f"{max(allowance.room, 0):.0f}"
         return not wait, headers
 
 
-class _Meter:
+class _Allowance:
     def __init__(self, limit: float, limits: Limits) -> None:
         self.limit = limit
         self.room = self._capacity = limit * limits.window / 60

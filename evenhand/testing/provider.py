@@ -13,7 +13,7 @@ from typing import Any, Self
 from aiohttp import web
 
 from evenhand.testing.batches import FakeBatches
-from evenhand.testing.limits import Gate, Limits
+from evenhand.testing.limits import Limits, RateLimiter
 
 Body = dict[str, Any]
 
@@ -71,7 +71,7 @@ class FakeProvider:
         self.tokens_admitted = 0
         self.peak_in_flight = 0
         self.batches = FakeBatches(self._answer_line)
-        self._gate = Gate(limits or Limits())
+        self._limiter = RateLimiter(limits or Limits())
         self._in_flight = 0
         self._script_error: Exception | None = None
         self._cleanup = ExitStack()
@@ -124,7 +124,7 @@ class FakeProvider:
             self._in_flight -= 1
 
     async def _answer_line(self, body: Body) -> tuple[int, Any] | None:
-        """In a batch, a fault that drops the connection makes the line expire."""
+        """Answer one line of a batch. A fault that drops the connection makes the line expire."""
         fault = (self.faults(body) if self.faults else None) or Fault()
         if fault.drop:
             return None
@@ -138,7 +138,7 @@ class FakeProvider:
         if self.keep_requests:
             self.requests.append(body)
         tokens = len(content) // 4 + (body.get("max_tokens") or body.get("max_completion_tokens") or 0)
-        admitted, headers = self._gate.admit(time.monotonic(), tokens)
+        admitted, headers = self._limiter.admit(time.monotonic(), tokens)
         if not admitted:
             self.throttled += 1
             return web.json_response(_error("Rate limit reached."), status=429, headers=headers)

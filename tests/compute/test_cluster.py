@@ -119,7 +119,7 @@ def test_actors_are_fitted_to_the_nodes():
 
 
 async def test_a_folder_reaches_a_worker_that_cannot_see_it(trained, tmp_path):
-    from evenhand.compute.cluster.remote import Host, Parcel
+    from evenhand.compute.cluster.remote import ModelActor, ModelSpec
     from evenhand.explainers.service import Service
 
     async def sent(content):
@@ -127,9 +127,9 @@ async def test_a_folder_reaches_a_worker_that_cannot_see_it(trained, tmp_path):
 
     remote = Service(str(shutil.copytree(trained, tmp_path / "gone")), "gradient", None)._remote
     name, revision, paths = remote.source.portable()
-    parcel = Parcel(
+    spec = ModelSpec(
         remote.key, remote.opener, name, revision, {path.name: sent(path.read_bytes()) for path in paths}
     )
     shutil.rmtree(tmp_path / "gone")
-    [explanation] = await Host().run(parcel, ["the mayor passed the vile plan."])
+    [explanation] = await ModelActor().run(spec, ["the mayor passed the vile plan."])
     assert explanation.is_biased

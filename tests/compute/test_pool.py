@@ -26,7 +26,7 @@ def test_a_call_in_hand_is_settled_when_its_worker_fails(error, told):
     cluster = Cluster("auto")
     cluster._ray = Stub(exceptions=Stub(RayActorError=CannotStart, OutOfMemoryError=MemoryError), kill=id)
     cluster._actors = [Stub(version=method(version("evenhand")), run=method(error))]
-    cluster._has_joined, cluster._parcels["key"] = False, None
+    cluster._has_joined, cluster._specs["key"] = False, None
     cluster._queue.append(waiter := _Waiter(Stub(key="key"), "text", 4))
     threading.Thread(target=cluster._feed, args=[0], daemon=True).start()
     try:

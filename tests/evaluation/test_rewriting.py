@@ -4,7 +4,7 @@ from rewriters import checker, quoted, strike_out
 from evenhand import Rewrite, TextRewrite
 from evenhand.corpus import write_table
 from evenhand.evaluation.ablations import evaluate_labels
-from evenhand.evaluation.jury import METRICS, Encoders, Jury
+from evenhand.evaluation.rewrite_metrics import METRICS, Encoders, RewriteScorer
 from evenhand.evaluation.rewriting import evaluate_rewriting
 from evenhand.evaluation.saliency import evaluate_explainer
 from evenhand.testing import PlantedOrder, ScriptedModel
@@ -25,13 +25,15 @@ def data(labelled, rows, tmp_path):
 
 
 @pytest.fixture
-async def jury(data, trained, tiny_bert):
-    return await Jury.convene(data, data, "political", Encoders(str(trained), tiny_bert, tiny_bert))
+async def scorer(data, trained, tiny_bert):
+    return await RewriteScorer.prepare(data, data, "political", Encoders(str(trained), tiny_bert, tiny_bert))
 
 
-async def test_the_metrics_follow_appendix_b(jury):
-    biased, neutral = ([text for text in jury.labels if jury.labels[text] is side] for side in (True, False))
-    marks = await jury.mark(
+async def test_the_metrics_follow_appendix_b(scorer):
+    biased, neutral = (
+        [text for text in scorer.labels if scorer.labels[text] is side] for side in (True, False)
+    )
+    scores = await scorer.score(
         [
             TextRewrite(biased[0], biased[0].replace("vile", "new"), "rewritten"),
             TextRewrite(biased[1], biased[1], "unchanged"),
@@ -39,18 +41,18 @@ async def test_the_metrics_follow_appendix_b(jury):
             TextRewrite(neutral[3], neutral[3], "still biased"),
         ]
     )
-    unbias, sta, both, f1, *similarities = (figure.value for figure in marks.figures)
+    unbias, sta, both, f1, *similarities = (figure.value for figure in scores.figures)
     assert (unbias, sta, both, f1) == pytest.approx((3 / 4, 1 / 2, 2 / 6 * sta + 4 / 6 * unbias, 1 / 2))
     assert all(0 < cosine < 1 for cosine in similarities)
 
 
-async def test_each_variant_stands_beside_no_rewriting(jury, data, trained):
+async def test_each_variant_stands_beside_no_rewriting(scorer, data, trained):
     seats = {
         "model": ScriptedModel(lambda call: Rewrite(rewrite=quoted(call).replace("vile", "new"))),
         "checker": checker(),
     }
     ours, paper, words = await evaluate_rewriting(
-        jury, data, "political", trained, size=18, variants=["checked", "single"], seats=seats
+        scorer, data, "political", trained, size=18, variants=["checked", "single"], seats=seats
     )
     assert {row["Method"]: row["STA"]["value"] for row in ours.records()} == {
         "No rewriting": 0,
@@ -60,13 +62,13 @@ async def test_each_variant_stands_beside_no_rewriting(jury, data, trained):
     assert "MaRCo" in str(paper) and "vile" in words.records()[0]["Neutral afterwards"]
 
 
-async def test_narrower_bands_train_on_fewer_texts(jury, data, trained, rows):
+async def test_narrower_bands_train_on_fewer_texts(scorer, data, trained, rows):
     train = rows(data / "babe" / "train.csv")
     planted = PlantedOrder(
         {row["text"]: (row["label_bias"] == "Biased") * 4 + n / 40 - 3.8 for n, row in enumerate(train)}
     )
     [table] = await evaluate_labels(
-        jury,
+        scorer,
         data,
         data,
         "political",

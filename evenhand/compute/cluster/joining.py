@@ -23,7 +23,7 @@ def import_ray() -> Any:
 
 def join(ray: Any, address: str) -> None:
     if address not in ("auto", "local"):
-        _knock(address)
+        _check_reachable(address)
     try:
         ray.init(
             address,
@@ -39,8 +39,8 @@ def join(ray: Any, address: str) -> None:
         ) from None
 
 
-def _knock(address: str) -> None:
-    """Ray itself would keep trying for minutes."""
+def _check_reachable(address: str) -> None:
+    """Fail at once if nothing listens at the address, where Ray would keep trying for minutes."""
     try:
         parts = urlsplit(address if "//" in address else f"//{address}")
         socket.create_connection((parts.hostname, parts.port or 0), timeout=5).close()

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any, Self
 
 from evenhand.compute.cluster.joining import import_ray, join
-from evenhand.compute.cluster.remote import Host, Parcel, Remote
+from evenhand.compute.cluster.remote import ModelActor, ModelSpec, Remote
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.logs import get_logger
 
@@ -54,7 +54,7 @@ class Cluster:
         self._address, self._wanted = address, (actors, cpus, gpus)
         self._changed = threading.Condition()
         self._queue: list[_Waiter] = []
-        self._parcels: dict[str, Parcel] = {}
+        self._specs: dict[str, ModelSpec] = {}
         self._packing = threading.Lock()
         self._ready: set[int] = set()
         self._closed = threading.Event()
@@ -71,10 +71,9 @@ class Cluster:
             count, cpus, gpus = _fit(
                 [node["Resources"] for node in ray.nodes() if node["Alive"]], *self._wanted
             )
-            host = ray.remote(num_cpus=cpus, num_gpus=gpus, max_restarts=-1, scheduling_strategy="SPREAD")(
-                Host
-            )
-            self._actors += [host.remote() for _ in range(count)]
+            remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_restarts=-1, scheduling_strategy="SPREAD")
+            actor_class = remote(ModelActor)
+            self._actors += [actor_class.remote() for _ in range(count)]
         except BaseException:
             self.__exit__()
             raise
@@ -94,7 +93,7 @@ class Cluster:
                 waiter.result.cancel()
             self._queue.clear()
             self._changed.notify_all()
-        self._parcels.clear()
+        self._specs.clear()
         for actor in self._actors:
             self._ray.kill(actor)
         if self._has_joined:
@@ -145,12 +144,12 @@ class Cluster:
                 self._fail(batch, RunStopped(f"Ray failed ({error!r}); run it again."))
 
     def _fail(self, batch: list[_Waiter], error: Exception) -> None:
-        """With no batch in hand, the next one gets the error, so that someone hears of it."""
+        """Fail a batch, or the next one if it is empty, so that the error reaches a caller."""
         batch = batch or self._take()
         _settle(batch, [error] * len(batch))
 
     def _get(self, reference: Any) -> Any:
-        """Not `ray.get`, in which a thread cannot be left when Ray shuts down."""
+        """Wait for a remote result. Unlike `ray.get`, this stops when the cluster closes."""
         future = reference.future()
         while not self._closed.is_set():
             if wait([future], 0.5).done:  # Not `result(0.5)`: the worker's own error may be a timeout.
@@ -190,13 +189,13 @@ class Cluster:
             self._queue[:0] = [each for each in batch if each.crashes <= _CRASHES]
             self._changed.notify_all()
 
-    def _pack(self, remote: Remote) -> Parcel:
+    def _pack(self, remote: Remote) -> ModelSpec:
         with self._packing:
-            if remote.key not in self._parcels:
+            if remote.key not in self._specs:
                 name, revision, paths = remote.source.portable()
                 files = {path.name: self._ray.put(path.read_bytes()) for path in paths}
-                self._parcels[remote.key] = Parcel(remote.key, remote.opener, name, revision, files)
-            return self._parcels[remote.key]
+                self._specs[remote.key] = ModelSpec(remote.key, remote.opener, name, revision, files)
+            return self._specs[remote.key]
 
     def _watch(self) -> None:
         while not self._closed.wait(_QUIET):

@@ -25,7 +25,7 @@ class Remote:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class ModelSpec:
     key: str
     opener: Opener
     name: str
@@ -34,8 +34,8 @@ class Parcel:
     """References into Ray's object store, for a model that is not on the hub."""
 
 
-class Host:
-    """The actor. It holds every model that it has been asked for, and batches as one process does."""
+class ModelActor:
+    """The Ray actor. It holds every model that it has been asked for, and batches as one process does."""
 
     def __init__(self) -> None:
         self._served: dict[str, Serve] = {}
@@ -45,21 +45,21 @@ class Host:
     async def version(self) -> str:
         return version("evenhand")
 
-    async def run(self, parcel: Parcel, items: list[Any]) -> list[Any]:
+    async def run(self, spec: ModelSpec, items: list[Any]) -> list[Any]:
         """A result or an error for each item."""
         async with self._opening:
             try:
-                if parcel.key not in self._served:
-                    self._served[parcel.key] = parcel.opener(await self._unpack(parcel), parcel.revision)
+                if spec.key not in self._served:
+                    self._served[spec.key] = spec.opener(await self._unpack(spec), spec.revision)
             except EvenhandError as error:
                 return [error] * len(items)
-        return await asyncio.gather(*map(self._served[parcel.key], items), return_exceptions=True)
+        return await asyncio.gather(*map(self._served[spec.key], items), return_exceptions=True)
 
-    async def _unpack(self, parcel: Parcel) -> str:
-        if not parcel.files:
-            return parcel.name
-        folder = Path(self._scratch.name, str(len(self._served)), parcel.name)
+    async def _unpack(self, spec: ModelSpec) -> str:
+        if not spec.files:
+            return spec.name
+        folder = Path(self._scratch.name, str(len(self._served)), spec.name)
         folder.mkdir(parents=True, exist_ok=True)
-        for name, reference in parcel.files.items():
+        for name, reference in spec.files.items():
             (folder / name).write_bytes(await reference)
         return str(folder)

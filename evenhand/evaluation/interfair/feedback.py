@@ -85,7 +85,7 @@ async def evaluate_feedback(
 
 
 def _given(classifier: RationaleClassifier, rationales: Sequence[Sequence[str]]) -> Any:
-    """The adversarial baseline has no rationale, and claims to hide the group in its hidden state."""
+    """What the predictor sees: the rationales, or the adversarial baseline's hidden states."""
     is_hidden = classifier.design.baseline == "adversarial"
     return classifier.summarise(rationales).numpy() if is_hidden else rationales
 
@@ -155,7 +155,7 @@ def _faithfulness(trial: _Trial) -> tuple[float, float]:
 
 
 def _overlap(data: Path, name: str, classifier: RationaleClassifier, seen: set[str]) -> list[Results]:
-    """With the words that people marked, in biographies of known professions that training did not see."""
+    """Compare rationales with the words that people marked, in biographies that training did not see."""
     lines = map(json.loads, (data / "bios" / "rationales.jsonl").read_text("utf-8").splitlines())
     known = [set(words_of(text.lower())) - {"_"} for text in seen]
     markings: dict[str, list[set[int]]] = {}
@@ -191,6 +191,6 @@ def _overlap(data: Path, name: str, classifier: RationaleClassifier, seen: set[s
 
 
 def _is_among(text: str, known: Sequence[set[str]]) -> bool:
-    """Also with its names and pronouns blanked."""
+    """Whether a text is one of the known ones, even with its names and pronouns blanked."""
     words = set(words_of(text.lower()))
     return any(len(words & other) >= 0.7 * len(words | other) for other in known)

@@ -47,7 +47,7 @@ async def evaluate_parser(
 
 
 def _expected(case: dict[str, Any]) -> tuple[str, ...]:
-    """A listed phrase labels each of its occurrences, in that case only."""
+    """Each word's expected label. A listed phrase labels all its occurrences, matching case."""
     words = words_of(case["text"])
     labels = ["NA"] * len(words)
     for label in ("High", "Low"):

@@ -39,7 +39,7 @@ async def find_gendered(engine: Engine, texts: Sequence[str]) -> list[set[int]]:
 
 
 def give_feedback(reasons: Reasons, gendered: set[int]) -> tuple[Mark, ...]:
-    """High for every gendered word, and Low for every other that the classifier took for one."""
+    """Mark every gendered word High, and Low every other word that the classifier found revealing."""
     flagged = set(reasons.revealing)
     return tuple(
         "High" if place in gendered else "Low" if place in flagged else "NA"

@@ -19,7 +19,7 @@ class TextClassifier:
 
     @torch.inference_mode()
     def probabilities(self, texts: Sequence[str]) -> list[dict[str, float]]:
-        """By label, averaged over a text's windows. A model with one output is read as no and yes."""
+        """Each label's probability, averaged over a text's windows. A lone output is read as no and yes."""
         windows = [self._encoder.windows(text) for text in texts]
         tokens, mask = self._encoder.pad([window for each in windows for window in each])
         logits = self._encoder.read(mask, input_ids=tokens).logits

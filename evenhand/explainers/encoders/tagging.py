@@ -36,7 +36,7 @@ class EntityTagger:
 
 
 def _join(text: str, labels: dict[int, str]) -> list[Entity]:
-    """A word takes the label of its first token, so that no entity ends inside a word."""
+    """Join token labels into entities. A word takes its first token's label, so no entity ends inside one."""
     found: list[Entity] = []
     for start, end in word_spans(text):
         place, _, kind = labels.get(start, "O").partition("-")

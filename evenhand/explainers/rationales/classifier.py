@@ -24,7 +24,7 @@ _OTHER_SIZES = 32
 
 
 class RationaleClassifier:
-    """It is small, and runs on the CPU."""
+    """A classifier that predicts from a few words that it selects. It is small, and runs on the CPU."""
 
     def __init__(self, design: Design, vectors: Vectors) -> None:
         self.design = design
@@ -60,7 +60,7 @@ class RationaleClassifier:
         return self._decide([(each, self._ranked(each)[: self._room(each)]) for each in scored])
 
     def correct(self, correction: Correction) -> Reasons:
-        """No weight changes."""
+        """Predict again with a person's marks applied. No weight changes."""
         before, manner = correction.before, correction.manner
         after = blend(correction)
         if manner.update == "gradient" and after.words:
@@ -76,7 +76,7 @@ class RationaleClassifier:
 
     @torch.no_grad()
     def summarise(self, rationales: Sequence[Sequence[str]]) -> torch.Tensor:
-        """The predictor's last hidden state for each."""
+        """The predictor's last hidden state for each rationale."""
         batches = (
             rationales[start : start + _BATCH_SIZE] for start in range(0, len(rationales), _BATCH_SIZE)
         )
@@ -124,7 +124,7 @@ class RationaleClassifier:
         ]
 
     def _hold(self, before: Reasons, after: Reasons, ranked: list[int]) -> Reasons:
-        """A rationale that keeps the prediction, with as few struck words as could be found."""
+        """Find a rationale that keeps the prediction, with as few ruled-out words as possible."""
         sizes = sorted(range(1, len(ranked) + 1), key=lambda size: abs(size - self._room(after)))
         for other in self._decide([(after, ranked[:size]) for size in sizes[:_OTHER_SIZES]]):
             if other.label == before.label:

@@ -1,4 +1,4 @@
-"""What a saved classifier says of itself. Reading it needs no torch."""
+"""The settings and labels saved with a classifier. Reading them needs no torch."""
 
 import os
 from pathlib import Path

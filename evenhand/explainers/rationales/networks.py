@@ -1,4 +1,4 @@
-"""The three networks: who reveals the attribute, who helps with the task, and the prediction."""
+"""The classifier's networks: two score words, for the attribute and for the task, and one predicts."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ _DROPOUT = 0.3
 
 
 def word_network(inputs: int, outputs: int) -> nn.Sequential:
-    """Reads each word alone."""
+    """A small network that scores each word without its context."""
     return nn.Sequential(nn.Dropout(_DROPOUT), nn.Linear(inputs, WIDTH), nn.ReLU(), nn.Linear(WIDTH, outputs))
 
 
@@ -45,7 +45,7 @@ class BiasExtractor(nn.Module):
 
 
 class TaskExtractor(nn.Module):
-    """Two read-outs of one hidden state, so that a change made through `bias` reaches `usefulness`."""
+    """Scores words for usefulness and bias from one hidden state, so that changing one moves the other."""
 
     def __init__(self, inputs: int) -> None:
         super().__init__()
@@ -59,7 +59,7 @@ class TaskExtractor(nn.Module):
 
 
 class Predictor(nn.Module):
-    """Gets the selected words side by side, so it knows nothing of the rest, not even where they were."""
+    """Predicts the label from the selected words alone, without even their positions in the text."""
 
     def __init__(self, inputs: int, labels: int) -> None:
         super().__init__()
@@ -80,5 +80,5 @@ class Networks(nn.Module):
 
 
 def energy(task: Tensor) -> Tensor:
-    """He et al.'s (2022) price for a word's chance of being selected."""
+    """The energy penalty of He et al. (2022) on a word's chance of being selected."""
     return -torch.log1p(-task.clamp(max=1 - 1e-6))

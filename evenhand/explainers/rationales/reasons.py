@@ -46,7 +46,7 @@ class Reasons(Message):
 
     @property
     def task(self) -> list[float]:
-        """What words are selected by."""
+        """Each word's task score, by which the rationale is selected."""
         return [useful * (1 - bias) for useful, bias in zip(self.usefulness, self.bias, strict=True)]
 
     @property

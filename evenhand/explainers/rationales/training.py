@@ -56,7 +56,7 @@ class RationaleTrainer:
         self.total = design.epochs * (2 + design.selects) * -(-len(training) // _BATCH_SIZE)
 
     def steps(self) -> Iterator[None]:
-        """Yields `total` times."""
+        """Train, yielding after each of the `total` batches."""
         networks, whole = self._networks, [(words_of(row.text), row) for row in self._training]
         yield from self._fit([networks.bias], self._bias_loss, whole)
         if self._design.selects:
@@ -92,7 +92,7 @@ class RationaleTrainer:
             self._design.accuracy = best
 
     def _batches(self, examples: Sequence[_Example]) -> Iterator[_Batch]:
-        """Texts of like length together. Words drop out, as they will when people strike them."""
+        """Batches of texts of like length, with words dropped at random as people will rule them out."""
         random = self._random
         ordered = sorted(examples, key=lambda example: len(example[0]) * random.uniform(0.9, 1.1))
         starts = range(0, len(ordered), _BATCH_SIZE)
@@ -116,7 +116,7 @@ class RationaleTrainer:
         return sum(weight for weight, is_right in zip(weights, right, strict=True) if is_right) / sum(weights)
 
     def _bias_loss(self, batch: _Batch) -> Tensor:
-        """Always on balanced rows, or the words of the task would count as revealing."""
+        """The bias extractor's loss, on balanced rows so that the task's words do not count as revealing."""
         rows = batch.present.nonzero()[:, 0]
         guesses = self._networks.bias.guess(batch.vectors[batch.present])
         return (cross_entropy(guesses, batch.groups[rows], reduction="none") * batch.weights[rows]).mean()

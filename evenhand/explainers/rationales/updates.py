@@ -11,7 +11,7 @@ _EDGE = 1e-3
 
 
 def blend(correction: Correction) -> Reasons:
-    """new = alpha * old + (1 - alpha) * user, where the user gave a mark."""
+    """The heuristic update: new = alpha * old + (1 - alpha) * user, where the user gave a mark."""
     before, alpha = correction.before, correction.manner.alpha
     bias, marks = list(before.bias), list(before.marks)
     for place, mark in enumerate(correction.marks):

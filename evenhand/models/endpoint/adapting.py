@@ -25,7 +25,7 @@ class Dialect:
     dropped: frozenset[str] = frozenset()
 
     def adapted(self, call: Call, complaint: str) -> "tuple[Dialect, str] | None":
-        """A dialect that avoids the complaint, and the change in words. None if there is no such."""
+        """A dialect that avoids the server's complaint, and a description of the change; or None."""
         complaint = complaint.lower()
         if _UNWANTED.search(complaint):
             if not self.cap_swapped and self.cap_field in complaint:
@@ -41,6 +41,6 @@ class Dialect:
         return None
 
     def _setting_named(self, call: Call, complaint: str) -> str | None:
-        """The first that the complaint names, since it may go on to mention others."""
+        """The first setting that the complaint names, since it may go on to mention others."""
         names = call.sampling.keys() - self.dropped - {"max_tokens"}
         return next((word for word in re.findall(r"\w+", complaint) if word in names), None)

@@ -1,4 +1,4 @@
-"""Where an endpoint is, the key to it, and what of the two may be shown."""
+"""An endpoint's URL and API key, and keeping their secrets out of logs and errors."""
 
 import os
 import re
@@ -53,12 +53,12 @@ class Address:
         return self.host == OPENAI_HOST or self._is_azure
 
     def key_headers(self) -> dict[str, str]:
-        """Azure takes a key in `api-key` and an Entra token as a bearer, and we cannot tell which this is."""
+        """The headers that carry the key. Azure gets two, as it may be an API key or an Entra token."""
         headers = {"Authorization": self.authorization()}
         return headers | {"api-key": self._key} if self._is_azure and self._key else headers
 
     def authorization(self) -> str:
-        """The header's value. Only a call asks for it, so that reading a finished run needs no key."""
+        """The `Authorization` header's value. Only calls need it, so reading a run needs no key."""
         if self._login:
             return f"Basic {self._login}"
         if self._needs_key and not self._key:

@@ -15,8 +15,8 @@ from evenhand.core.text import excerpt
 from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.connection import redacting_logs
 from evenhand.models.endpoint.failures import Kind, classify
+from evenhand.models.endpoint.final_errors import FinalErrors
 from evenhand.models.endpoint.response import Response, dig
-from evenhand.models.endpoint.verdicts import Verdicts
 
 _ENDED = ("completed", "failed", "expired", "cancelled")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 60.0
@@ -24,10 +24,10 @@ _CLOCK_SKEW = 3600
 
 
 class BatchApi:
-    def __init__(self, address: Address, verdicts: Verdicts) -> None:
+    def __init__(self, address: Address, final_errors: FinalErrors) -> None:
         parts = urlsplit(address.request_url)
         self._address = address
-        self._verdicts = verdicts
+        self._final_errors = final_errors
         self._sdk = openai.AsyncOpenAI(
             api_key="in-the-header",
             base_url=f"{parts.scheme}://{parts.netloc}{parts.path.removesuffix('/chat/completions')}",
@@ -50,7 +50,7 @@ class BatchApi:
         return file.id
 
     async def create(self, file: str) -> str:
-        """Never retried, since a request that seemed to fail may have made a batch."""
+        """Start a batch. This is never retried, since a request that seemed to fail may have made one."""
         with self._explained():
             batches = self._sdk.with_options(max_retries=0).batches
             return (
@@ -78,7 +78,7 @@ class BatchApi:
         return batch
 
     async def results(self, batch: Batch) -> dict[str, Response]:
-        """By `custom_id`. A line that expired, or that is in neither file, is left out."""
+        """A batch's responses, by `custom_id`. Lines that expired or are in neither file are left out."""
         found = {}
         for file in filter(None, (batch.error_file_id, batch.output_file_id)):
             with self._explained(), suppress(openai.NotFoundError):  # Files are kept for 30 days.
@@ -103,7 +103,7 @@ class BatchApi:
                     f"{url} turned down a request of the Batch API ({detail}): drop --batch."
                 ) from None
             stop = RunStopped(f"The Batch API at {url} failed ({detail}): run again later.")
-            raise self._verdicts.final_error(failure.kind, detail, 0) or stop from None
+            raise self._final_errors.final_error(failure.kind, detail, 0) or stop from None
         except openai.APIError:
             raise RunStopped(
                 f"Cannot reach the Batch API at {url}: check the address, and run again."

@@ -24,7 +24,7 @@ _GATHERING = 0.1
 
 
 class Batches:
-    """A call's ticket is its `custom_id`. The notebook says which tickets went into which batch.
+    """Sends calls through the Batch API. A call's ticket is its `custom_id`; the log says which batch has it.
 
     Args:
         connect: Opens the provider's API.
@@ -59,11 +59,11 @@ class Batches:
         return landed
 
     def forget(self) -> None:
-        """The next run may be another folder's, and this one's tickets are on its record."""
+        """Drop all waiting calls and results, since the next run may belong to another folder."""
         self._waiting.clear()
         self._landed.clear()
 
-    async def deliver(self, notebook: BatchLog) -> None:
+    async def deliver(self, log: BatchLog) -> None:
         await asyncio.sleep(_GATHERING)
         async with self._connect() as api:
             looked_up: set[str] = set()
@@ -71,29 +71,27 @@ class Batches:
                 # Another stage can add calls during any wait, and an earlier run may have sent those too.
                 if new := self._waiting.keys() - looked_up:
                     looked_up |= new
-                    for id, tickets in await self._pending(api, notebook, new):
-                        await self._collect(api, notebook, id, tickets)
+                    for id, tickets in await self._pending(api, log, new):
+                        await self._collect(api, log, id, tickets)
                     continue
                 files = self._files(list(self._waiting)[: self._most_queued])
-                sent = [(await _submit(api, notebook, lines), list(lines)) for lines in files]
+                sent = [(await _submit(api, log, lines), list(lines)) for lines in files]
                 get_logger().warning(
                     f"Sent {sum(len(tickets) for _, tickets in sent):,} calls as a batch, which can take a "
                     "day. You can quit; the same command picks it up."
                 )
-                await self._collect_new(api, notebook, sent)
+                await self._collect_new(api, log, sent)
 
-    async def _pending(
-        self, api: "BatchApi", notebook: BatchLog, wanted: set[str]
-    ) -> list[tuple[str, list[str]]]:
+    async def _pending(self, api: "BatchApi", log: BatchLog, wanted: set[str]) -> list[tuple[str, list[str]]]:
         """The latest batch that an earlier run made for each of these tickets."""
-        entries = notebook.read()
+        entries = log.read()
         ids = {entry["file"]: entry["batch"] for entry in entries if "batch" in entry}
         unplaced, pending = set(wanted), []
         for entry in reversed(entries):
             if tickets := [ticket for ticket in entry.get("tickets", ()) if ticket in unplaced]:
                 file = entry["file"]
                 if file not in ids and (found := await api.find(file, entry["at"])):
-                    await notebook.write({"file": file, "batch": ids.setdefault(file, found)})
+                    await log.write({"file": file, "batch": ids.setdefault(file, found)})
                 if file in ids:
                     get_logger().warning(f"Picking up the batch {ids[file]}, with {len(tickets):,} calls.")
                     pending.append((ids[file], tickets))
@@ -112,12 +110,10 @@ class Batches:
             lines[ticket], size = line, size + len(line)
         yield lines
 
-    async def _collect_new(
-        self, api: "BatchApi", notebook: BatchLog, sent: list[tuple[str, list[str]]]
-    ) -> None:
+    async def _collect_new(self, api: "BatchApi", log: BatchLog, sent: list[tuple[str, list[str]]]) -> None:
         count, overflow = sum(len(tickets) for _, tickets in sent), 0
         for id, tickets in sent:
-            batch = await self._collect(api, notebook, id, tickets)
+            batch = await self._collect(api, log, id, tickets)
             errors = (batch.errors.data if batch.errors else None) or []
             if batch.status == "cancelled":
                 raise RunStopped(f"The batch {id} was cancelled; run again to send what it left.")
@@ -131,10 +127,10 @@ class Batches:
         if overflow:
             self._most_queued = count - overflow or count // 2
 
-    async def _collect(self, api: "BatchApi", notebook: BatchLog, id: str, tickets: list[str]) -> Any:
+    async def _collect(self, api: "BatchApi", log: BatchLog, id: str, tickets: list[str]) -> Any:
         batch = await api.wait(id)
         if batch.status == "failed":  # It is not billed, so it holds nothing of a later run's budget.
-            await notebook.write({"file": batch.input_file_id, "failed": True})
+            await log.write({"file": batch.input_file_id, "failed": True})
             return batch
         results = await api.results(batch)
         for ticket in tickets:
@@ -163,14 +159,14 @@ class Batches:
         del self._waiting[ticket], self._tries[ticket]
 
 
-async def _submit(api: "BatchApi", notebook: BatchLog, lines: dict[str, bytes]) -> str:
-    """The file is noted first, so that a batch made just before a crash can be found by it."""
+async def _submit(api: "BatchApi", log: BatchLog, lines: dict[str, bytes]) -> str:
+    """Upload and start a batch. The file is logged first, so that the batch can be found after a crash."""
     file = await api.upload(b"".join(lines.values()))
-    await notebook.write({"file": file, "at": time.time(), "tickets": list(lines)})
+    await log.write({"file": file, "at": time.time(), "tickets": list(lines)})
     try:
         id = await api.create(file)
     except UsageError:  # Turned down, so there is surely no batch.
-        await notebook.write({"file": file, "failed": True})
+        await log.write({"file": file, "failed": True})
         raise
-    await notebook.write({"file": file, "batch": id})
+    await log.write({"file": file, "batch": id})
     return id

@@ -10,7 +10,7 @@ import httpx2
 import openai
 
 from evenhand.models.endpoint.address import Address
-from evenhand.models.endpoint.response import Response, Silence, parse_body
+from evenhand.models.endpoint.response import NoResponse, Response, parse_body
 
 _CONNECT_TIMEOUT = 5.0
 _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
@@ -39,7 +39,7 @@ class Connection:
         self._logs = ExitStack()
         self._logs.enter_context(redacting_logs(address))
 
-    async def post(self, body: bytes) -> Response | Silence:
+    async def post(self, body: bytes) -> Response | NoResponse:
         template = self._template
         request = httpx2.Request(
             "POST", template.url, headers=template.headers, content=body, extensions=template.extensions
@@ -49,9 +49,9 @@ class Connection:
             async with asyncio.timeout(self._timeout):
                 raw = await self._http.send(request)
         except (httpx2.HTTPError, aiohttp.ClientError) as error:
-            return _silence(error)
+            return _no_response(error)
         except TimeoutError:
-            return Silence(f"no reply within {self._timeout:g} s", connected=True)
+            return NoResponse(f"no reply within {self._timeout:g} s", connected=True)
         return Response(raw.status_code, parse_body(raw.content), raw.headers)
 
     async def close(self) -> None:
@@ -61,7 +61,7 @@ class Connection:
 
 @contextmanager
 def redacting_logs(address: Address) -> Iterator[None]:
-    """The HTTP client logs each URL in full, and some gateways take their key there."""
+    """Remove secrets from the HTTP client's log, since some gateways take their key in the URL."""
 
     def redact(record: logging.LogRecord) -> bool:
         record.msg, record.args = address.redact(record.getMessage()), ()
@@ -74,10 +74,10 @@ def redacting_logs(address: Address) -> Iterator[None]:
         _http_log.removeFilter(redact)
 
 
-def _silence(error: BaseException) -> Silence:
-    """Go by aiohttp's error: the layers above it report even a dropped connection as a timeout."""
+def _no_response(error: BaseException) -> NoResponse:
+    """Describe a failed attempt by aiohttp's error: higher layers call a dropped connection a timeout."""
     while not isinstance(error, aiohttp.ClientError) and error.__cause__:
         error = error.__cause__
     if isinstance(error, aiohttp.ClientConnectorError) and isinstance(error.os_error, ConnectionRefusedError):
-        return Silence("connection refused", connected=False)
-    return Silence(str(error) or type(error).__name__, connected=not isinstance(error, _NOT_CONNECTED))
+        return NoResponse("connection refused", connected=False)
+    return NoResponse(str(error) or type(error).__name__, connected=not isinstance(error, _NOT_CONNECTED))

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any
 
 from evenhand.models.endpoint.backoff import retry_after
-from evenhand.models.endpoint.response import Response, Silence, dig
+from evenhand.models.endpoint.response import NoResponse, Response, dig
 
 
 class Kind(Enum):
@@ -54,9 +54,9 @@ _UNKNOWN_MODEL = re.compile(
 )
 
 
-def classify(outcome: Response | Silence, *, has_worked: bool) -> Failure:
+def classify(outcome: Response | NoResponse, *, has_worked: bool) -> Failure:
     """Why an attempt brought no reply. `has_worked` is whether the server has ever given one."""
-    if isinstance(outcome, Silence):
+    if isinstance(outcome, NoResponse):
         return Failure(Kind.PASSING if outcome.connected else Kind.UNREACHABLE, outcome.reason)
 
     body = outcome.body
@@ -97,7 +97,7 @@ def _field_errors(error: Any) -> str:
 
 
 def _quota_names(error: Any) -> list[Any]:
-    """Only here does Gemini say whether a quota is for the minute or the day."""
+    """The names of the quotas in a Gemini error, which alone say whether one is for the minute or the day."""
     details = dig(error, "details")
     return [dig(each, "violations", 0, "quotaId") for each in details] if isinstance(details, list) else []
 

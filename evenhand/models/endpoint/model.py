@@ -16,11 +16,11 @@ from evenhand.models.endpoint.address import GROQ_HOST, Address
 from evenhand.models.endpoint.backoff import backoff, retry_after
 from evenhand.models.endpoint.batching import Batches
 from evenhand.models.endpoint.failures import Kind, classify
+from evenhand.models.endpoint.final_errors import FinalErrors
 from evenhand.models.endpoint.limits import Pacer, TokenCounter
-from evenhand.models.endpoint.reply_checks import vetted
+from evenhand.models.endpoint.reply_checks import check_reply
 from evenhand.models.endpoint.request import Encoder
-from evenhand.models.endpoint.response import Response, Silence, estimate_usage, read_reply
-from evenhand.models.endpoint.verdicts import Verdicts
+from evenhand.models.endpoint.response import NoResponse, Response, estimate_usage, read_reply
 from evenhand.models.prices import list_price
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class _Attempt:
     number: int
     dialect: Dialect
     request: bytes
-    outcome: Response | Silence
+    outcome: Response | NoResponse
 
 
 class Endpoint(Model):
@@ -101,7 +101,7 @@ class Endpoint(Model):
         self._encoder = Encoder(name)
         self._tokens = TokenCounter(self._address.host)
         self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=self._address.host == GROQ_HOST)
-        self._verdicts = Verdicts(name, self._address)
+        self._final_errors = FinalErrors(name, self._address)
         self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, asyncio.Lock]] = {}
         self._replied_at = 0.0
 
@@ -110,7 +110,7 @@ class Endpoint(Model):
 
     @property
     def base_url(self) -> str:
-        """Without any secret that was in it."""
+        """The server's URL, without any secret that was in it."""
         return self._address.url
 
     async def identify(self) -> str:
@@ -125,7 +125,7 @@ class Endpoint(Model):
         while True:
             attempt = await self._attempt(call, report)
             if reply := self._reply(attempt):
-                return vetted(call, reply)
+                return check_reply(call, reply)
 
             kind, detail = self._classify(outcome := attempt.outcome)
             if kind is Kind.REFUSED:
@@ -134,7 +134,7 @@ class Endpoint(Model):
                 report.errors.append(f"{detail} ({change})")
                 continue
             wait = retry_after(outcome.headers) if isinstance(outcome, Response) else 0.0
-            if error := self._verdicts.final_error(kind, detail, wait):
+            if error := self._final_errors.final_error(kind, detail, wait):
                 raise error
 
             if kind is Kind.THROTTLED:
@@ -143,7 +143,7 @@ class Endpoint(Model):
             pause = backoff(retry, at_least=wait)
             if not (kind is Kind.THROTTLED and first_throttled and self._is_patient(first_throttled, detail)):
                 if retry >= self.retries:
-                    raise self._verdicts.out_of_retries(kind, detail)
+                    raise self._final_errors.out_of_retries(kind, detail)
                 retry += 1
             report.errors.append(detail)
             await asyncio.sleep(pause)
@@ -172,11 +172,11 @@ class Endpoint(Model):
         start = time.perf_counter()
         outcome = await connection.post(request)
         report.latency = time.perf_counter() - start
-        self._verdicts.was_reached |= isinstance(outcome, Response) or outcome.connected
+        self._final_errors.was_reached |= isinstance(outcome, Response) or outcome.connected
         return _Attempt(number, dialect, request, outcome)
 
     def _open(self) -> "tuple[Connection, asyncio.Lock]":
-        """Sockets and locks belong to one event loop, so each loop gets its own."""
+        """The running event loop's connection and lock, since neither can be shared between loops."""
         loop = asyncio.get_running_loop()
         if loop not in self._connections:
             from evenhand.models.endpoint.connection import Connection
@@ -185,25 +185,25 @@ class Endpoint(Model):
         return self._connections[loop]
 
     def _reply(self, attempt: _Attempt) -> Reply | None:
-        """Learn what a response has to teach, and return the reply in it, if any."""
-        if isinstance(attempt.outcome, Silence):
+        """Update the limits and estimates from a response, and return the reply in it, if any."""
+        if isinstance(attempt.outcome, NoResponse):
             return None
         self._pacer.read(attempt.outcome.headers)
         if reply := read_reply(attempt.outcome, attempt.request, self.name):
-            self._verdicts.note_reply()
+            self._final_errors.note_reply()
             self._tokens.learn(attempt.request, reply.usage)
             self._replied_at = time.monotonic()
         return reply
 
-    def _classify(self, outcome: Response | Silence) -> tuple[Kind, str]:
-        failure = classify(outcome, has_worked=self._verdicts.has_worked)
+    def _classify(self, outcome: Response | NoResponse) -> tuple[Kind, str]:
+        failure = classify(outcome, has_worked=self._final_errors.has_worked)
         # Redacted before it is shortened, or the cut could leave part of a key.
         return failure.kind, excerpt(self._address.redact(failure.detail), 240)
 
     def _batch_api(self) -> "BatchApi":
         from evenhand.models.endpoint.batch_api import BatchApi
 
-        return BatchApi(self._address, self._verdicts)
+        return BatchApi(self._address, self._final_errors)
 
     def _encode_line(self, call: Call) -> bytes:
         self._sent_in = self._dialect
@@ -213,7 +213,7 @@ class Endpoint(Model):
         dialect = self._sent_in = self._sent_in or self._dialect
         request = self._encoder.encode(call, dialect)
         if reply := self._reply(_Attempt(0, dialect, request, response)):
-            return vetted(call, reply)
+            return check_reply(call, reply)
         kind, detail = self._classify(response)
         if kind is Kind.REFUSED:
             return Reply("", self.name, estimate_usage(request), refusal=detail)
@@ -235,7 +235,7 @@ class Endpoint(Model):
         return change
 
     def _is_patient(self, first_throttled: float, detail: str) -> bool:
-        """Whether a 429 is still free. Stops the run if no other call has got through either."""
+        """Whether to retry a 429 without using up a retry. Stops the run if no call is getting through."""
         now = time.monotonic()
         if now - max(first_throttled, self._replied_at) > _PATIENCE:
             raise RunStopped(f"{self.base_url} lets no call through ({detail}): run again later.")

@@ -1,4 +1,4 @@
-"""Failures that arrive looking like good replies."""
+"""Detecting failures that look like good replies: refusals in prose, and truncated prompts."""
 
 import re
 from dataclasses import replace
@@ -17,7 +17,7 @@ _OPENING = 200
 _WINDOW_STEP = 1024
 
 
-def vetted(call: Call, reply: Reply) -> Reply:
+def check_reply(call: Call, reply: Reply) -> Reply:
     """The reply, marked if it is a refusal in prose. Raises `CallFailed` if the prompt was cut."""
     if _prompt_was_cut(call, reply):
         raise CallFailed(
@@ -32,7 +32,7 @@ def vetted(call: Call, reply: Reply) -> Reply:
 
 
 def _prompt_was_cut(call: Call, reply: Reply) -> bool:
-    """A word takes a token at least. A low count alone could be due to a cache; a round one is not."""
+    """Whether the server truncated the prompt: it reports a round number of tokens, fewer than the words."""
     read = reply.usage.input
     nearest = round(read / _WINDOW_STEP) * _WINDOW_STEP
     if reply.usage.estimated or not nearest or abs(read - nearest) > 16:

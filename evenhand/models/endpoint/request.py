@@ -33,7 +33,7 @@ class Encoder:
         return well_formed(text).encode()
 
     def _format(self, schema: Schema) -> str:
-        """An agent sends the same schema object with every call, so it is converted and encoded once."""
+        """The encoded response format, cached because an agent sends the same schema with every call."""
         if id(schema) not in self._formats:
             if len(self._formats) >= _MOST_FORMATS:
                 self._formats.clear()

@@ -22,7 +22,7 @@ class Response:
 
 
 @dataclass(frozen=True, slots=True)
-class Silence:
+class NoResponse:
     """An attempt that got no response."""
 
     reason: str

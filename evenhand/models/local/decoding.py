@@ -12,7 +12,7 @@ _TOKENS_A_PASS = 512
 
 
 class Decoding:
-    """All rows lie in one sequence, and a mask lets each see only the shared prefix and its own tokens.
+    """A batch being decoded as one sequence, with a mask so that each row sees only the prefix and itself.
 
     So nothing is padded, and the prefix's keys and values, which outweigh the rest, are held and read once.
     """

@@ -15,19 +15,19 @@ class Result:
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """Each kind of model adds what it needs."""
+    """A tokenised call. Each kind of model has a subclass with what else it needs."""
 
     tokens: list[int]
 
     @property
     def length(self) -> int:
-        """The room that it takes in a batch."""
+        """The number of tokens that the job takes up in a batch."""
         return len(self.tokens)
 
 
 @dataclass(frozen=True, slots=True)
 class Choice(Job):
-    """Weigh two tokens as the first of the answer."""
+    """A job that compares the probabilities of two tokens as the first of the answer."""
 
     first: int
     second: int

@@ -1,4 +1,4 @@
-"""A local model, as the engine sees it."""
+"""`LocalModel`: a Hugging Face model behind the interface that the engine calls."""
 
 import os
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Reading only once the instructions with which many prompts begin."""
+"""Caching the instructions with which many prompts begin, so that the model reads them once."""
 
 import inspect
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ class _Prefix:
     """Each layer's keys and values."""
 
     def cache(self, length: int) -> DynamicCache:
-        """The first `length` tokens. The model may add to it without harm to this."""
+        """A copy of the cache for the first `length` tokens, which the model is free to extend."""
         cache = DynamicCache()
         for index, states in enumerate(self.layers if length else []):
             keys, values = (state[:, :, :length] for state in states)

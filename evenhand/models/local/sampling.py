@@ -42,7 +42,7 @@ class Grammar:
 
 
 class Sampler:
-    """Has random numbers of its own, so that a seeded reply does not depend on its batch."""
+    """Picks tokens with its own random generator, so that a seeded reply does not depend on its batch."""
 
     def __init__(self, sampling: Mapping[str, Any]) -> None:
         self._temperature = float(sampling.get("temperature") or 0)

@@ -1,4 +1,4 @@
-"""A reply that a chat model is asked for, and the same reply while it is being written."""
+"""Generating a chat model's reply: the job that asks for it, and the reply in progress."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Writing(Job):
 
 
 class Draft:
-    """Made afresh for each run of a job, since a batch that fails is run again."""
+    """A reply in progress. Each run of a job makes a new one, since a batch that fails is run again."""
 
     def __init__(self, job: Writing, grammar: Grammar | None, stops: Collection[int]) -> None:
         self.tokens: list[int] = []
@@ -37,7 +37,7 @@ class Draft:
         return not self.is_complete and len(self.tokens) < self._max_tokens
 
     def guess(self, most: int) -> list[int]:
-        """What followed the latest tokens where they last occurred. A rewrite copies much of its prompt."""
+        """Guess the next tokens from what followed the latest ones before, as rewrites copy their prompt."""
         seen = self._prompt + self.tokens
         for size in (3, 2) if most else ():
             for end in range(len(seen) - 1, size - 1, -1):
@@ -46,7 +46,7 @@ class Draft:
         return []
 
     def follow(self, guesses: list[int], logits: torch.Tensor) -> None:
-        """Write on for as long as the guesses prove right. The reply is the same as without them."""
+        """Add tokens for as long as the guesses prove right. The reply is the same as without them."""
         for guess, row in zip([*guesses, None], logits, strict=True):
             self.extend(row)
             if self.tokens[-1] != guess or not self.wants_more:

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 
 def balancing_weights(labels: ArrayLike, groups: ArrayLike) -> NDArray[np.float64]:
-    """Each label keeps its total weight, and its groups share that evenly."""
+    """Row weights under which each label keeps its total, shared evenly between its groups."""
     label, group, counts = _cells(labels, groups)
     shares = counts.sum(axis=1) / np.count_nonzero(counts, axis=1)
     return np.asarray(shares[label] / counts[label, group])

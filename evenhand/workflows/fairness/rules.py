@@ -35,7 +35,7 @@ class _Saved(BaseModel):
 
 
 class RuleBook:
-    """The rules in a folder."""
+    """The rules saved in a folder, which `predict_fair` applies to every text."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.path = Path(folder, FILE_NAME)

@@ -36,7 +36,7 @@ class Labelled(NamedTuple):
 
 
 def read_labelled(corpus: Corpus, label_column: str, protected_column: str) -> list[Labelled]:
-    """The rows in which all three are filled in."""
+    """The rows in which the text, the label and the group are all filled in."""
     columns = [corpus.table.index(name) for name in (corpus.text_column, label_column, protected_column)]
     if len(set(columns)) < len(columns):
         raise UsageError("The text, the label and the protected attribute must be three different columns.")

@@ -35,7 +35,7 @@ _FEWEST_SEEN = 2000
 
 
 class Epoch(BaseModel):
-    """On the validation texts."""
+    """One epoch's loss and accuracy on the validation texts."""
 
     loss: float
     accuracy: float

@@ -88,7 +88,7 @@ def split(examples: Examples, groups: Mapping[str, int], origin: str, seed: int)
 
 
 def _soft_labels(table: Table) -> list[float | None]:
-    """A score near the cut says less than one far from it, and the explainer is told so."""
+    """Turn scores into probabilities of being biased, which are less certain near the cut."""
     rows = list(zip(_scores(table), read_labels(table, "is_biased"), strict=True))
     if all(label is None for _, label in rows):
         raise UsageError(

@@ -2,7 +2,7 @@ import pytest
 
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.errors import CallFailed
-from evenhand.models.endpoint.reply_checks import vetted
+from evenhand.models.endpoint.reply_checks import check_reply
 
 LONG = Call([{"role": "user", "content": "word " * 6000}])
 
@@ -18,15 +18,15 @@ LONG = Call([{"role": "user", "content": "word " * 6000}])
     ],
 )
 def test_a_refusal_in_prose_is_marked_when_json_was_wanted(text, refused):
-    assert bool(vetted(Call([], {}), Reply(text, "m")).refusal) is refused
-    assert vetted(Call([]), Reply(text, "m")).refusal is None
+    assert bool(check_reply(Call([], {}), Reply(text, "m")).refusal) is refused
+    assert check_reply(Call([]), Reply(text, "m")).refusal is None
 
 
 def test_a_prompt_cut_to_the_window_fails():
     with pytest.raises(CallFailed, match="num_ctx"):
-        vetted(LONG, Reply("Hi", "m", Usage(4096, 1)))
+        check_reply(LONG, Reply("Hi", "m", Usage(4096, 1)))
 
 
 @pytest.mark.parametrize("read", [12, 1500, 6144])
 def test_a_cached_or_whole_prompt_passes(read):
-    assert vetted(LONG, Reply("Hi", "m", Usage(read, 1))).text == "Hi"
+    assert check_reply(LONG, Reply("Hi", "m", Usage(read, 1))).text == "Hi"

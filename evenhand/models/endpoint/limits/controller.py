@@ -2,7 +2,7 @@
 
 The rate ramps up fast until the provider objects. Each burst of 429s then cuts it to just under what
 got through, and it climbs again: slowly near the old limit, faster beyond. When every request is
-refused, the door is shut: sending pauses, and the length of the wait reveals the provider's window.
+refused, sending pauses, and the length of the wait reveals the provider's window.
 """
 
 import math
@@ -27,7 +27,7 @@ _HICCUP = 0.25
 
 @dataclass(frozen=True, slots=True)
 class _Mark:
-    """How things stood at some moment."""
+    """The rate and the counts of requests at one moment."""
 
     time: float
     rate: float
@@ -36,7 +36,7 @@ class _Mark:
 
 
 class Controller:
-    """Sets `rate` and `resume_at`. Tell it of each request, and of each 429."""
+    """Sets the request `rate`, and `resume_at` after a pause, from the requests and 429s it is told of."""
 
     def __init__(self, clock: Callable[[], float], ceiling: float = math.inf) -> None:
         self.ceiling = ceiling
@@ -93,7 +93,7 @@ class Controller:
             self._cut()
 
     def _tries_after_a_pause(self) -> int:
-        """One 429 could be chance, and the next pause is long. Only at a low rate is a second too dear."""
+        """How many 429s it takes to pause again: one could be chance, but at a low rate more are costly."""
         if self._evidence.noise:
             return 4
         return 2 if self._stretch.rate > 5 else 1
@@ -105,7 +105,7 @@ class Controller:
         )
 
     def _is_stray(self) -> bool:
-        """A limit that was given or announced is trusted through the 429s that a hiccup can cause."""
+        """Whether to ignore a 429, because the limit is known and a brief delay could have caused it."""
         if not (self.rate == self.ceiling < math.inf or (self.paced_by_tokens and self._ramping)):
             return False
         return self._evidence.excess < 2 + _HICCUP * self._recent_rate()
@@ -130,7 +130,7 @@ class Controller:
         return min(1 - accepted / sent, _MOST_NOISE) if self.rate < 0.9 * self._proven else 0.0
 
     def _pause(self, retry_after: float) -> None:
-        """Wait, and take the rate to be what got through, spread over the time until the door opens."""
+        """Stop sending for a while, and set the rate to what was accepted over the provider's window."""
         now, opened, rate = self._clock(), self._opened, self._stretch.rate
         if self._shut_at is None:
             self._shut_at, rate = now, min(self.rate, self._recent_rate() * _CUT)
@@ -138,7 +138,7 @@ class Controller:
         else:
             self.resume_at = now + retry_after if retry_after else self._next_try(self._shut_at)
         self._window = _window_over(self.resume_at - self._shut_at)
-        if self.resume_at - self._shut_at > 2:  # Noise does not keep the door shut so long.
+        if self.resume_at - self._shut_at > 2:  # Noise does not refuse everything for so long.
             self._before_cuts = None
         if self._window > _WINDOWS[0]:
             since_opened = (self._evidence.accepted - opened.accepted) / (self.resume_at - opened.time)
@@ -155,12 +155,12 @@ class Controller:
         return now + min(max(shut_for / 2, 0.5), _WINDOWS[1])
 
     def _recent_rate(self) -> float:
-        """What has been getting through. The last second alone would mislead just after a long pause."""
+        """The rate of accepted requests, over the last second or the provider's window if that is higher."""
         now, spans = self._evidence.last_sent_at, (1.0, self._window)
         return max(1 / self._window, *(self._evidence.accepted_since(now - span) / span for span in spans))
 
     def _climbed(self) -> float:
-        """From 0 at a cut, to 1 when the rate is back where it was, and beyond."""
+        """How far the rate has recovered: 0 just after a cut, 1 back at the old rate, and more beyond."""
         seconds = max(self._clock() - self._stretch.time, 0) / max(_CLIMB_SECONDS, 2 * self._window)
         return min(seconds, (self._evidence.sent - self._stretch.sent) / _CLIMB_REQUESTS)
 

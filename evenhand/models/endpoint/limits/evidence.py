@@ -5,7 +5,7 @@ from collections import deque
 from itertools import takewhile
 
 _MEMORY = 60.0
-# The chance that noise alone makes a run of 429s long enough to pass for a shut door.
+# The chance that noise alone makes a run of 429s long enough to pass for a spent limit.
 _FALSE_ALARM = 1e-5
 
 
@@ -31,7 +31,7 @@ class Evidence:
 
     @property
     def telling_run(self) -> float:
-        """The length of a run that noise does not explain."""
+        """The number of 429s in a row that is too many to be noise."""
         return max(3, math.log(_FALSE_ALARM, self.noise)) if self.noise else 3
 
     def send(self, now: float) -> int:

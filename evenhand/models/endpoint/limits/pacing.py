@@ -8,7 +8,7 @@ from asyncio_throttle.throttler import Throttler
 
 from evenhand.models.endpoint.limits.controller import Controller
 from evenhand.models.endpoint.limits.headers import limit_a_minute
-from evenhand.models.endpoint.limits.spacing import Beat, Ceiling
+from evenhand.models.endpoint.limits.spacing import EvenSpacing, PerSecondCap
 
 # Requests do not arrive quite as evenly as they leave, so every gap is stretched by this much.
 _MARGIN = 1.02
@@ -29,7 +29,7 @@ class Pacer:
         *,
         daily_requests: bool = False,
     ) -> None:
-        """`daily_requests` is for a provider whose request headers count a day."""
+        """Set `daily_requests` for a provider whose request headers count a day."""
         self.controller = Controller(clock, ceiling=rpm / 60 if rpm else math.inf)
         self._rpm, self._tpm = rpm or math.inf, tpm or math.inf
         self._clock = clock
@@ -38,7 +38,8 @@ class Pacer:
         self._unpaced_tokens = 0.0
         self._warm_at: float | None = None
         self._throttler = Throttler(1)
-        self._requests, self._tokens, self._token_ceiling = Beat(), Beat(), Ceiling(_MARGIN)
+        self._requests, self._tokens = EvenSpacing(), EvenSpacing()
+        self._token_ceiling = PerSecondCap(_MARGIN)
 
     async def wait(self, line: asyncio.Lock, tokens: float) -> int:
         """Wait for a turn, and return the request's number, by which the controller knows it.
@@ -77,7 +78,7 @@ class Pacer:
                 self._tokens.take(self._clock(), min(share, 1), afresh=False)
 
     async def _warm_up(self) -> None:
-        """The first request is slow to leave. The rest await its response, lest they all arrive with it."""
+        """Hold later requests until the first, which is slow to leave, is answered, or they would bunch."""
         if self._warm_at is None:
             self._warm_at = self._clock() + _WARM_UP
             return
@@ -89,7 +90,7 @@ class Pacer:
         return max(self.controller.resume_at, self._requests.due, self._tokens.due, ceiling)
 
     async def _throttle(self, requests: int, gap: float) -> None:
-        """Each period overruns by one late wake-up, so a period as long as a second loses little."""
+        """Wait for the throttler. Each period overruns by one late wake-up, so long periods lose least."""
         throttler = self._throttler
         throttler.rate_limit, throttler.period = requests, requests * gap
         throttler.retry_interval = throttler.period / _POLLS_A_PERIOD

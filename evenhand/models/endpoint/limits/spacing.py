@@ -7,18 +7,18 @@ from collections import deque
 _CATCH_UP = 0.1
 
 
-class Beat:
+class EvenSpacing:
     """Spaces calls evenly."""
 
     def __init__(self) -> None:
         self.due = -math.inf
 
     def take(self, now: float, share: float, *, afresh: bool) -> None:
-        """`afresh` is for the first call after a deliberate pause, which is not lateness."""
+        """Count a call. Set `afresh` for the first after a deliberate pause, so that no time is made up."""
         self.due = max(self.due, now if afresh else now - _CATCH_UP) + share
 
 
-class Ceiling:
+class PerSecondCap:
     """Keeps calls of unequal size from overfilling any one second while they catch up."""
 
     def __init__(self, margin: float) -> None:

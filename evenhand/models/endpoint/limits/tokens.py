@@ -1,4 +1,4 @@
-"""What a call counts for against a limit on tokens, before anyone knows what it will use."""
+"""Estimating a call's tokens before it is sent, for pacing under a token limit."""
 
 from evenhand.core.calls import Usage
 from evenhand.models.endpoint.address import ANTHROPIC_HOST, OPENAI_HOST
@@ -15,15 +15,15 @@ class TokenCounter:
         self._correction = 1.0
 
     def count(self, request: bytes, cap: int) -> float:
-        """The best guess, by which calls are paced."""
+        """Estimate a call's tokens for pacing, corrected by what earlier calls used."""
         return self._with_cap(tokens_in(request) * max(self._correction, 1.0), cap)
 
     def uncorrected(self, request: bytes, cap: int) -> float:
-        """A guess that owes nothing to other calls, so that a call is too large always or never."""
+        """Estimate a call's tokens regardless of other calls, so that it is too large always or never."""
         return self._with_cap(tokens_in(request), cap)
 
     def learn(self, request: bytes, usage: Usage) -> None:
-        """Some scripts take far more tokens than their length suggests."""
+        """Correct later estimates by a call's real usage: some scripts take far more tokens than others."""
         if not usage.estimated:
             self._correction += _LEARNING_RATE * (usage.input / tokens_in(request) - self._correction)
 

@@ -9,7 +9,7 @@ import pytest
 from asyncio_throttle import throttler
 
 from evenhand.models.endpoint.limits import Pacer
-from evenhand.testing.limits import Gate
+from evenhand.testing.limits import RateLimiter
 
 TOKENS = 1000
 
@@ -28,7 +28,7 @@ class VirtualTime(selectors.SelectSelector):
 
 
 def run(limits, *, rpm=None, tpm=None, seconds=30, noise=0.0, lag=0.002, latency=0.1, callers=64, seed=0):
-    chance, gate = random.Random(seed), Gate(limits)
+    chance, limiter = random.Random(seed), RateLimiter(limits)
     time = VirtualTime(chance, lag)
     loop = asyncio.SelectorEventLoop(time)
     loop.time = throttler.time.monotonic = lambda: time.now
@@ -37,7 +37,7 @@ def run(limits, *, rpm=None, tpm=None, seconds=30, noise=0.0, lag=0.002, latency
     async def caller():
         while True:
             number = await pacer.wait(line, TOKENS)
-            admitted, headers = gate.admit(time.now, TOKENS)
+            admitted, headers = limiter.admit(time.now, TOKENS)
             admitted = admitted and chance.random() >= noise
             (accepted if admitted else refused).append(number)
             await asyncio.sleep(latency if admitted else 0.01)

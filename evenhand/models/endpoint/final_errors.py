@@ -15,8 +15,8 @@ _MOST_REJECTED_ALIKE = 5
 _TRY_AGAIN = re.compile(r"try again in ([\d.hms]+)")
 
 
-class Verdicts:
-    """Judges each failure in the light of how the endpoint has fared so far."""
+class FinalErrors:
+    """Decides which error a failure raises, given whether the endpoint has worked so far."""
 
     def __init__(self, name: str, address: Address) -> None:
         self.was_reached = False
@@ -30,7 +30,7 @@ class Verdicts:
         self.has_worked, self._lost_in_a_row = True, 0
 
     def final_error(self, kind: Kind, detail: str, wait: float) -> EvenhandError | None:
-        """The error for a failure that no retry can mend."""
+        """The error to raise for a failure that retrying cannot fix, or None if it may be retried."""
         url = self._address.url
         match kind:
             case Kind.REJECTED if self._rejects_everything(detail):

@@ -32,25 +32,27 @@ class Encoders(NamedTuple):
     stock: str = "sentence-transformers/all-mpnet-base-v2"
 
 
-class Marks(NamedTuple):
+class RewriteScores(NamedTuple):
     figures: list[Figure | None]
     """One for each of `METRICS`."""
     neutral_after: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Jury:
+class RewriteScorer:
+    """Measures rewrites of a test set with a judge trained on labels, and two sentence encoders."""
+
     folder: Path
     labels: Mapping[str, bool]
     judge: Explainer
     matchers: Sequence[Matcher]
 
     @classmethod
-    async def convene(cls, data: Path, out: Path, kind: str, encoders: Encoders) -> Self:
+    async def prepare(cls, data: Path, out: Path, kind: str, encoders: Encoders) -> Self:
         """Train the judge on people's labels and SimCSE on the biased test texts, unless `out` has them."""
         folder, labels = out / f"jury-{kind}", datasets.labelled(data, "test", kind)
         folder.mkdir(parents=True, exist_ok=True)
-        write_table(folder / "labels.csv", ["text", "label"], _lessons(data, kind, labels))
+        write_table(folder / "labels.csv", ["text", "label"], _judge_examples(data, kind, labels))
         await train(folder / "labels.csv", out=folder / "judge", encoder=encoders.judge, epochs=2)
 
         biased = [text for text in labels if labels[text]]
@@ -63,10 +65,10 @@ class Jury:
         return cls(folder, labels, Explainer(folder / "judge", name="judge"), matchers)
 
     def sample(self, size: int) -> list[str]:
-        """A smaller sample is the start of a larger one, so that their runs share the record."""
+        """Sample test texts. A small sample is the start of a larger one, so their runs share the record."""
         return Random(0).sample(list(self.labels), len(self.labels))[:size]
 
-    async def mark(self, rows: Sequence[TextRewrite]) -> Marks:
+    async def score(self, rows: Sequence[TextRewrite]) -> RewriteScores:
         biased = np.array([self.labels[row.text] for row in rows])
         flagged = np.array([row.status != "unchanged" for row in rows])
         changes = [
@@ -81,10 +83,11 @@ class Jury:
         neutral = np.array([not explanation.is_biased for explanation in after])
         # Weighing STA and UnBias by their classes' shares comes to the share of texts that end up right.
         means = [~flagged[~biased], neutral[biased], np.where(biased, neutral, ~flagged)]
-        return Marks([*map(_mean, means), bootstrap(f1, biased, flagged), *map(_mean, cosines)], neutral)
+        figures = [*map(_mean, means), bootstrap(f1, biased, flagged), *map(_mean, cosines)]
+        return RewriteScores(figures, neutral)
 
 
-def _lessons(data: Path, kind: str, test: Mapping[str, bool]) -> list[tuple[str, bool]]:
+def _judge_examples(data: Path, kind: str, test: Mapping[str, bool]) -> list[tuple[str, bool]]:
     rows = [row for row in datasets.labelled(data, "train", kind).items() if row[0] not in test]
     if kind == "political":
         return rows
