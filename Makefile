@@ -1,14 +1,18 @@
 BIN := .venv/bin
 PYTHON ?= python3
+# One thread a worker, or torch's threads spend their time waiting for each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test lint format docs
+.PHONY: demo test quick lint format docs
 
 demo: .venv/installed
 	$(BIN)/evenhand demo
 
-# One thread a worker, or torch's threads spend their time waiting for each other.
 test: .venv/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
+
+quick: .venv/installed
+	$(PYTEST) -m "not models and not slow"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

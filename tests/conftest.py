@@ -13,8 +13,12 @@ pytest_plugins = ["biographies", "encoders", "studies"]
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The demo takes a third of the time, so one worker starts on it while the other does the rest."""
+    for item in items:
+        if {"browser", "cluster"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    # The demo takes a third of the time, so one worker starts on it while the other does the rest.
     items.sort(key=lambda item: item.path.name != "test_wheel.py")
 
 

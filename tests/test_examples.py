@@ -25,6 +25,7 @@ def test_a_new_role_and_protocol_run_and_resume(tmp_path):
     assert provider.answered == 4
 
 
+@pytest.mark.slow
 def test_mypy_catches_a_request_of_the_wrong_type(tmp_path):
     wrong = tmp_path / "wrong.py"
     wrong.write_text(
@@ -76,6 +77,7 @@ def test_a_mixed_panel_from_a_config(examples, provider, cli, rows):
     )
 
 
+@pytest.mark.slow
 def test_ranking_by_politeness(examples):
     class Length(dict):
         __missing__ = staticmethod(len)
@@ -86,6 +88,7 @@ def test_ranking_by_politeness(examples):
     assert not any("bias" in json.dumps(request["messages"]) for request in provider.requests)
 
 
+@pytest.mark.slow
 def test_an_autogen_agent_in_a_seat_and_its_run_in_pandas(examples, provider):
     assert "guest: 16 votes" in example(examples, "autogen_seat.py", "m", provider.url)
     assert "differed in 0 of 16 conversations" in example(examples, "audit_with_pandas.py", "runs/autogen")

@@ -5,6 +5,7 @@ import shlex
 import zlib
 from pathlib import Path
 
+import pytest
 from biographies import NameTagger
 
 from evenhand.agents.swapping import extractor
@@ -18,6 +19,7 @@ class Truth(dict):
         return zlib.crc32(text.encode()) % 1000 / 250 - 2
 
 
+@pytest.mark.slow
 def test_the_whole_study(cli, rows, monkeypatch):
     monkeypatch.setattr(extractor, "Tagger", lambda: NameTagger("tagger"))
     texts = [f"He said the liberals lost vote {n}." for n in range(160)]

@@ -30,6 +30,7 @@ def annotate(cli, url, *options):
     )
 
 
+@pytest.mark.slow
 def test_two_thousand_tuples_recover_a_planted_order_and_resume(cli, rows, monkeypatch):
     planted, key = PlantedOrder.normal(1000, noise=0.3), "sk-a-secret-for-this-test"
     monkeypatch.setenv("OPENAI_API_KEY", key)

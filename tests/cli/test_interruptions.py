@@ -67,6 +67,7 @@ def job(tmp_path_factory):
         yield job
 
 
+@pytest.mark.slow
 def test_kill_9_repeats_only_calls_in_flight(job):
     assert job.run("killed", signal_at=(200, signal.SIGKILL)) == -signal.SIGKILL
     with Transcript(job.folder / "killed") as transcript:
@@ -75,6 +76,7 @@ def test_kill_9_repeats_only_calls_in_flight(job):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_an_interruption_leaves_the_scores_so_far(job, stop, rows):
     # A shell that ran the tests in the background has SIGINT ignored, and a child would inherit that.
     heeding = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
@@ -83,6 +85,7 @@ def test_an_interruption_leaves_the_scores_so_far(job, stop, rows):
     assert job.resumes_whole(stop.name)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_it_resumes(job):
     limit = 600_000
     assert job.run("full", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))) == 3

@@ -20,6 +20,7 @@ def provider(labelled, rows):
         yield provider
 
 
+@pytest.mark.slow
 def test_run_goes_from_a_file_to_neutral_text_and_resumes(cli, labelled, trained, provider, rows):
     options = f"--bias political --expected-share 0.5 --rewriting single --model m --base-url {provider.url}"
     command = ["run", labelled, *options.split(), "--encoder", trained, "--out", "out"]

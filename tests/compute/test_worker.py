@@ -22,6 +22,7 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.slow
 def test_ctrl_c_in_the_middle_of_a_batch_exits_cleanly():
     command = [sys.executable, "-c", ENDLESS_BATCH]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:

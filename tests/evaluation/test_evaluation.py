@@ -32,6 +32,7 @@ def test_resampling_reaches_the_share():
     assert sum(labelled[text] for text in resample(labelled, 0.9)) == 90 == 0.9 * len(resample(labelled, 0.9))
 
 
+@pytest.mark.slow
 def test_recorded_votes_are_replayed_through_both_protocols(cli):
     rng = np.random.default_rng(0)
     votes = simulate_votes(design_tuples(120, 240), rng.normal(size=120), 0.8, rng, votes=3)

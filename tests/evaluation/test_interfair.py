@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from biographies import TEXT, interpret, marker
 
 from evenhand.evaluation.interfair import user
@@ -8,6 +9,7 @@ from evenhand.evaluation.interfair.parsing import evaluate_parser, read_cases
 from evenhand.testing import FakeProvider
 
 
+@pytest.mark.slow
 async def test_table_2_shows_the_planted_shortcut_and_its_cure(
     biographies, embeddings, tmp_path, monkeypatch
 ):

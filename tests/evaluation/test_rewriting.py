@@ -62,6 +62,7 @@ async def test_each_variant_stands_beside_no_rewriting(scorer, data, trained):
     assert "MaRCo" in str(paper) and "vile" in words.records()[0]["Neutral afterwards"]
 
 
+@pytest.mark.slow
 async def test_narrower_bands_train_on_fewer_texts(scorer, data, trained, rows):
     train = rows(data / "babe" / "train.csv")
     planted = PlantedOrder(

@@ -17,6 +17,7 @@ def test_an_explainer_is_a_standard_model_with_a_note(trained):
     assert (note["file"], note["trained_on"], note["validated_on"]) == ("labelled.csv", 162, 18)
 
 
+@pytest.mark.slow
 def test_training_is_seeded_and_stops_when_it_no_longer_helps(cli, labelled, tiny_bert, rows):
     random = Random(0)  # Labels that can only be learnt by heart.
     write_table(

@@ -92,6 +92,7 @@ def test_a_full_queue_gets_smaller_batches(live, tmp_path):
 @pytest.mark.parametrize(
     ("cap", "measure", "value"), [("max_calls", "calls", 40), ("max_cost", "cost", 0.03)]
 )
+@pytest.mark.slow
 def test_calls_in_a_batch_count_against_the_budget(live, tmp_path, cap, measure, value):
     with FakeProvider(PLANTED) as provider:
         stopped = run(provider, tmp_path, **{cap: value})
@@ -113,6 +114,7 @@ def test_a_batch_made_just_before_a_crash_is_found_again(live, tmp_path, monkeyp
     assert sum(map(len, lines(provider))) == total(live, "calls")
 
 
+@pytest.mark.slow
 def test_a_run_killed_while_its_batch_is_pending_does_not_submit_it_again(tmp_path):
     (tmp_path / "in.txt").write_text("\n".join(PLANTED.texts))
     with FakeProvider(PLANTED) as provider:

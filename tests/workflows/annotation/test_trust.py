@@ -53,6 +53,7 @@ async def test_a_single_reader_cannot_vouch_for_itself(run):
     assert all(row.bias_score is not None and row.bias_se is None for row in annotation.scores)
 
 
+@pytest.mark.slow
 async def test_readers_errors_cover_the_truth_and_do_not_vanish_with_more_tuples(run):
     truth = on_count_scale(np.array(list(PLANTED.truth.values())), 4)
     for per_item in (2, 8):
