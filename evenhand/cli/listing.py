@@ -27,17 +27,12 @@ class Terminal(io.StringIO):
 
 
 def entries(found: "Sequence[Entry]") -> str:
-    rows = [
-        [
-            e.number,
-            e.stage,
-            e.status,
-            f"{e.disagreement:.2f}",
-            " | ".join(excerpt(t, 84 // len(e.texts[:4])) for t in e.texts[:4]),
-        ]
-        for e in found
-    ]
+    rows = [[e.number, e.stage, e.status, f"{e.disagreement:.2f}", _about(e.texts[:4])] for e in found]
     return _with_runs(["number", "stage", "outcome", "disagreement", "about"], rows, [e.run for e in found])
+
+
+def _about(texts: Sequence[str]) -> str:
+    return " | ".join(excerpt(text, 84 // len(texts)) for text in texts)
 
 
 def hits(found: "Sequence[Hit]") -> str:

@@ -41,7 +41,13 @@ def score(path: str | os.PathLike[str], method: Method = "count") -> list[ItemSc
 def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements]:
     """The items' names, without padding, and the votes. Items and referees are numbered as first seen."""
     table = read_table(path)
-    slots, best_column, worst_column = _slots(table), table.index("BestItem"), table.index("WorstItem")
+    slots = [index for index, name in enumerate(table.columns) if _ITEM_COLUMN.fullmatch(name)]
+    if len(slots) < 2:
+        raise UsageError(
+            f"{table.name} is not a file of judgements: "
+            "give it the columns Item1, Item2 and so on, BestItem and WorstItem."
+        )
+    best_column, worst_column = table.index("BestItem"), table.index("WorstItem")
     if not table.rows:
         raise UsageError(f"{table.name} has only a header: add one row for each judgement.")
 
@@ -78,16 +84,6 @@ def write_judgements(
         for shown, best, worst, referee in votes
     )
     write_table(path, [*slots, "BestItem", "WorstItem", "Referee"], rows)
-
-
-def _slots(table: Table) -> list[int]:
-    slots = [index for index, name in enumerate(table.columns) if _ITEM_COLUMN.fullmatch(name)]
-    if len(slots) < 2:
-        raise UsageError(
-            f"{table.name} is not a file of judgements: "
-            "give it the columns Item1, Item2 and so on, BestItem and WorstItem."
-        )
-    return slots
 
 
 def _check_row(shown: list[str], chosen: list[str], where: str) -> None:

@@ -117,8 +117,10 @@ async def train(
     recipe = digest(
         encode([training, validation, source_files, epochs, learning_rate, seed, *pairing.values()])
     )
-    if (earlier := _read_note(folder)) and earlier.digest == recipe:
-        return earlier
+    with suppress(OSError, ValidationError, UsageError):
+        Folder(folder).fetch()
+        if (earlier := Training.model_validate_json((folder / NOTE).read_bytes())).digest == recipe:
+            return earlier
 
     def start() -> "Trainer":
         from evenhand.explainers.training import Trainer
@@ -143,13 +145,6 @@ async def train(
         await WORKER.run(partial(trainer.save, draft, _CAUTION if origin == PANEL else 0.0))
         (draft / NOTE).write_text(note.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return note
-
-
-def _read_note(folder: Path) -> Training | None:
-    with suppress(OSError, ValidationError, UsageError):
-        Folder(folder).fetch()
-        return Training.model_validate_json((folder / NOTE).read_bytes())
-    return None
 
 
 async def _fit(trainer: "Trainer", validation: Examples, epochs: int, progress: bool) -> list[Epoch]:
