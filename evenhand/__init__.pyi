@@ -68,6 +68,7 @@ from .explainers.words import Word as Word
 from .models import Endpoint as Endpoint
 from .models import LocalModel as LocalModel
 from .protocols.annotation.debate import debate as debate
+from .protocols.annotation.defaults import ProtocolDefaults as ProtocolDefaults
 from .protocols.annotation.panel import Panel as Panel
 from .protocols.annotation.quorum import quorum as quorum
 from .protocols.annotation.umad import umad as umad
@@ -76,11 +77,17 @@ from .protocols.engine import Conversation as Conversation
 from .protocols.engine import Engine as Engine
 from .protocols.engine import Outcome as Outcome
 from .protocols.engine import Question as Question
+from .runs.estimate import Estimate as Estimate
+from .runs.layouts import Layout as Layout
+from .runs.options import RunOptions as RunOptions
+from .runs.recorded import RunRecord as RunRecord
+from .runs.run import Run as Run
+from .runs.run import RunResult as RunResult
+from .runs.workflow import Workflow as Workflow
 from .transcript import Transcript as Transcript
 from .web import Viewer as Viewer
 from .web import write_report as write_report
 from .workflows.annotation import Annotation as Annotation
-from .workflows.annotation import Estimate as Estimate
 from .workflows.annotation import TextScore as TextScore
 from .workflows.annotation import annotate as annotate
 from .workflows.annotation import annotate_sync as annotate_sync

@@ -96,3 +96,15 @@ def test_an_autogen_agent_in_a_seat_and_its_run_in_pandas(examples, provider):
 
 def test_a_subclass_of_a_built_in_role(examples):
     assert example(examples, "own_substituter.py").splitlines() == ["She praised her team."]
+
+
+def test_a_workflow_of_ones_own_resumes_and_replays_without_its_code(examples, cli, rows):
+    def answer(body):
+        return json.dumps({"reason": "", "loaded": len(body["messages"][-1]["content"]) % 2 == 0})
+
+    with FakeProvider(answer) as provider:
+        printed = [example(examples, "own_workflow.py", "m", provider.url) for _ in range(2)]
+    assert "Calls   about 16" in printed[0]
+    assert provider.answered == 16
+    assert list(rows("runs/screen/screen.csv")[0]) == ["text", "status", "reason", "loaded"]
+    assert "screen.csv matches." in cli("audit", "replay", "runs/screen").stdout

@@ -1,4 +1,4 @@
-"""A run's folder, opened for questions."""
+"""The `Audit` class, which lists, searches, checks and exports the conversations in a run's folder."""
 
 import os
 import re
@@ -17,12 +17,12 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt, well_formed
 from evenhand.runs.options import check_keywords
-from evenhand.runs.recorded import choose_run, read_runs
 from evenhand.transcript import Transcript
 from evenhand.transcript.catalog import FILE_NAME, STATUSES, Catalog, Entry, Filters, said_in, search_terms
-from evenhand.transcript.dialogue import Dialogue, read_dialogue
+from evenhand.transcript.dialogue import Dialogue, find_dialogue, read_dialogue
 from evenhand.transcript.integrity import Verification, verify
 from evenhand.transcript.reader import damaged
+from evenhand.transcript.records import RecordedRun
 from evenhand.transcript.stats import Stats
 
 if TYPE_CHECKING:
@@ -76,19 +76,11 @@ class Audit:
         return [Hit(entry, _snippet(self.read(entry), query)) for entry in entries]
 
     def show(self, conversation: int | str) -> Dialogue:
-        """By its number, that of any event in it, its id, or the start of its id."""
-        wanted, select = (
-            well_formed(str(conversation)),
-            "SELECT run, stage, conversation FROM events WHERE conversation != ''",
-        )
+        """One conversation, by its number, that of any event in it, its id, or the start of its id."""
         with self.reading():
-            found = self.transcript.query(f"{select} AND seq = ?", wanted) if wanted.isdigit() else []
-            if not found and len(wanted) >= 6:
-                between = "conversation BETWEEN ?1 AND ?1 || iif(instr(?1, '-'), '', '~')"
-                found = self.transcript.query(f"{select} AND {between} ORDER BY seq DESC LIMIT 1", wanted)
-            if not found:
-                raise UsageError(f"There is no conversation {excerpt(wanted)!r}; see `evenhand audit list`.")
-            return read_dialogue(self.transcript, *found[0])
+            if found := find_dialogue(self.transcript, wanted := well_formed(str(conversation))):
+                return found
+        raise UsageError(f"There is no conversation {excerpt(wanted)!r}; see `evenhand audit list`.")
 
     def read(self, entry: Entry) -> Dialogue:
         with self.reading():
@@ -103,7 +95,7 @@ class Audit:
         from evenhand.workflows.annotation.study import Study
 
         with self.reading():
-            study = Study.so_far(self.transcript, choose_run(read_runs(self.transcript), run))
+            study = Study.so_far(self.transcript, choose_run(self.transcript.runs(), run))
             return study.trust if study else None
 
     def export(self, stream: TextIO, format: ExportFormat = "jsonl", **filters: Unpack[Filters]) -> None:
@@ -142,7 +134,7 @@ class Audit:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Puts in one sentence whatever an event that is not as we wrote it may raise.
+        """Turn the errors that a damaged event can raise into one message.
 
         :meta private:
         """
@@ -164,7 +156,7 @@ class Audit:
         return self._resources.enter_context(closing(catalog))
 
     def _checked(self, filters: Filters) -> Catalog:
-        """A misspelt filter would look like a clean record."""
+        """The catalog, once the filters are checked: a misspelt one would look like a clean record."""
         check_keywords(filters, Filters)
         catalog = self.catalog
         for name, known in (
@@ -178,6 +170,14 @@ class Audit:
                     f"There is no {name} {value!r}; use {', '.join(dict.fromkeys(known())) or 'none'}."
                 )
         return catalog
+
+
+def choose_run(runs: Sequence[RecordedRun], wanted: str | None) -> RecordedRun | None:
+    """The run to show texts from: the one wanted, the latest annotation, or the latest with a corpus."""
+    if wanted is not None and wanted not in (ids := [run.id for run in runs]):
+        raise UsageError(f"There is no run {wanted!r}; use {', '.join(ids)}.")
+    candidates = [run for run in reversed(runs) if run.workflow and wanted in (None, run.id)]
+    return max(candidates, key=lambda run: run.workflow == "annotate", default=None)
 
 
 @cache

@@ -3,24 +3,18 @@
 import json
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 from evenhand.agents.kinds import describe
 from evenhand.core.markdown import block, inline, table
-from evenhand.runs.spending import dollars
+from evenhand.protocols.annotation.registry import recorded_defaults
+from evenhand.runs.spending import dollars, total_cost
 from evenhand.transcript import Transcript
-from evenhand.transcript.reader import CALLS_OF_A_RUN
+from evenhand.transcript.records import ModelUse
 from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.summary import Summary
 from evenhand.workflows.annotation.trust import Trust
 
-_PROTOCOLS = {
-    "quorum": "Each tuple went to one chat referee (more if reliability was low, and a judge in a deadlock).",
-    "plenary": "Every referee voted on every tuple, without seeing the others' votes.",
-    "umad": "Referees and a judge followed Gu et al. (2025), and tuples without consensus were discarded.",
-    "debate": "Referees who disagreed could revise their votes after reading each other's reasons, "
-    "and a judge ruled where they still differed.",
-}
 _ESTIMATORS = {
     "count": "the share of votes in which it was picked as most biased, less the share as least (Orme, 2009)",
     "mle": "estimated under a sequential best-worst logit model (Marley and Louviere, 2005) with a "
@@ -40,38 +34,18 @@ _REFERENCES = {
 }
 
 
-class _Use(NamedTuple):
-    """The calls of one agent to one version of a model."""
-
-    agent: str
-    model: str
-    version: str | None
-    calls: int
-    first: float
-    last: float
-    tokens: int
-    cost: float | None
-
-
 def write_methods(transcript: Transcript) -> str:
     study, _ = Study.published(transcript)
     summary, run = study.summary, study.run
     assert summary is not None
-    sql = f"""
-        SELECT agent, model, model_version, count(*), min(at), max(at), sum(input_tokens + output_tokens),
-            iif(count(cost) = count(*), sum(cost), NULL)
-        FROM ({CALLS_OF_A_RUN}) WHERE model_version IS NOT NULL GROUP BY 1, 2, 3
-    """
-    uses, (events, digest) = list(map(_Use._make, transcript.query(sql, run.id))), transcript.last()
-    paragraph = " ".join(
-        [
-            *_design(study, summary, uses),
-            *_findings(study, summary, uses),
-            f"The transcript has the digest `{digest}`.",
-        ]
+    uses, (events, digest) = (
+        [use for use in transcript.usage(run.id) if use.version is not None],
+        transcript.last(),
     )
+    sentences = [*_design(study, summary, uses, transcript), *_findings(study, summary, uses)]
+    paragraph = " ".join([*sentences, f"The transcript has the digest `{digest}`."])
     models = [
-        (*use[:3], f"{use.calls:,}", _dates([use]), f"{use.tokens or 0:,}", dollars(use.cost)) for use in uses
+        (*use[:3], f"{use.calls:,}", _dates([use]), f"{use.tokens:,}", dollars(use.cost)) for use in uses
     ]
     settings = {"version": run.version, "run": run.id, "seed": run.seed, "events": events, **run.settings}
     return "\n\n".join(
@@ -94,7 +68,7 @@ def write_methods(transcript: Transcript) -> str:
     )
 
 
-def _design(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]:
+def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Transcript) -> Iterator[str]:
     run, settings = study.run, study.run.settings
     unit = "sentences" if study.scorer.is_split else "texts"
     models = ", ".join(dict.fromkeys(inline(use.version or use.model) for use in uses)) or "no model"
@@ -121,7 +95,7 @@ def _design(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]:
             f"picked the most and the least biased text in {count:,} tuples "
             f"of {settings['tuple_size']}, {'which we chose' if settings['design'] else drawn}."
         )
-        yield from _voting(study)
+        yield from _voting(study, transcript)
         yield f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']]}."
     if earlier := settings.get("extends"):
         yield (
@@ -133,14 +107,19 @@ def _design(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]:
     yield "A score measures how biased the wording is, not in which direction."
 
 
-def _voting(study: Study) -> Iterator[str]:
-    protocol, readers = study.run.settings["protocol"], study.scorer.readers
+def _voting(study: Study, transcript: Transcript) -> Iterator[str]:
+    name, readers = study.run.settings["protocol"], study.scorer.readers
+    usual = recorded_defaults(name)  # Release 0.1 did not record the sentences.
+    *_, (sentence, for_readers) = (
+        (usual.methods, usual.methods_for_readers),
+        *transcript.notes(study.run.id, "methods"),
+    )
     if readers:
         yield f"Readers ({inline(', '.join(readers))}) scored each text alone, and voted by those scores."
-    if protocol == "quorum" and readers:
-        yield "Every reader voted on every tuple."
-    if protocol != "quorum" or readers != study.scorer.referees:
-        yield _PROTOCOLS.get(protocol, f"Votes followed our own protocol, {inline(protocol)}.")
+    if readers and for_readers:
+        yield inline(for_readers)
+    if not for_readers or readers != study.scorer.referees:
+        yield inline(sentence or f"Votes followed our own protocol, {name}.")
 
 
 def _reliability(study: Study, trust: Trust) -> str:
@@ -156,20 +135,18 @@ def _reliability(study: Study, trust: Trust) -> str:
     )
 
 
-def _findings(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]:
+def _findings(study: Study, summary: Summary, uses: list[ModelUse]) -> Iterator[str]:
     cut, trust, ended = summary.cut, summary.trust, summary.conversations
     if cut.score is not None:
         basis = inline(cut.explanation.replace("your", "our").replace("the paper's", "Gu et al.'s"))
         yield f"The {summary.rows_biased:,} rows above {cut.score:+.2f} count as biased ({basis})."
     lost = ", ".join(f"{count:,} {ending}" for ending, count in ended.items() if ending != "scored")
     unscored, blank = summary.rows - summary.rows_scored, summary.rows_without_text
+    rows = f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score"
     yield (
-        (f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score")
-        + (
-            f"; conversations that gave no vote: {lost}."
-            if lost
-            else ", and every conversation gave a result."
-        )
+        f"{rows}; conversations that gave no vote: {lost}."
+        if lost
+        else f"{rows}, and every conversation gave a result."
     )
     if trust and trust.reliability is not None:
         yield _reliability(study, trust)
@@ -180,22 +157,14 @@ def _findings(study: Study, summary: Summary, uses: list[_Use]) -> Iterator[str]
     yield from (f"Warning: {inline(warning)}" for warning in (trust.warnings if trust else ()))
     if not summary.complete:
         yield "**The run is not complete.**"
-    costs = [use.cost for use in uses]
-    total = dollars(None if None in costs else sum(filter(None, costs)))
+    total = dollars(total_cost(use.cost for use in uses))
     yield f"It took {sum(use.calls for use in uses):,} calls (cost: {total})."
 
 
 def _prompts(transcript: Transcript, run: str) -> Iterator[str]:
     """The first request of each kind. A debate's later rounds differ only in that they quote votes."""
-    sql = f"""
-        SELECT agent, instr(request, '<votes>') > 0, request, min(seq) FROM ({CALLS_OF_A_RUN})
-        GROUP BY agent, 2, request ->> '$.answers',
-            iif(request ->> '$.messages[0].role' = 'system', request ->> '$.messages[0].content', '')
-        ORDER BY 4
-    """
     kinds: dict[str, tuple[list[str], dict[str, Any]]] = {}
-    for agent, quotes_votes, encoded, _ in sorted(transcript.query(sql, run)):
-        request = json.loads(encoded)
+    for agent, quotes_votes, request in transcript.first_requests(run, "<votes>"):
         shape = json.dumps(
             [request["messages"][:-1] or agent, request.get("answers"), request.get("sampling"), quotes_votes]
         )
@@ -217,7 +186,7 @@ def _exclusions(summary: Summary) -> Iterator[str]:
         yield table(["Id", "Cause"], [(lost.id, lost.cause) for lost in summary.lost_texts])
 
 
-def _dates(uses: list[_Use]) -> str:
+def _dates(uses: list[ModelUse]) -> str:
     first, last = (
         f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"
         for at in (min(use.first for use in uses), max(use.last for use in uses))

@@ -12,15 +12,13 @@ import numpy as np
 
 from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
-from evenhand.runs.folders import OUTPUTS
+from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Judgements
-from evenhand.workflows.annotation.conclusion import score_rows
-from evenhand.workflows.annotation.outputs import write_scores
+from evenhand.workflows.annotation.outputs import REVIEWED_SCORES, score_rows, write_scores
 from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.trust import measure
 
 FILE_NAME = "reviews.sqlite"
-[REVIEWED_SCORES] = OUTPUTS["review"]
 
 _FORMAT = 1
 _LONGEST_NAME = 80
@@ -56,17 +54,9 @@ def add_review(folder: Path, study: Study, review: Review) -> None:
         raise UsageError("Pick one text as the most biased, and another as the least.")
     with _open(folder) as db:
         db.executescript(_SCHEMA)
-        row = (
-            time.time(),
-            name,
-            study.run.id,
-            study.run.settings["bias"],
-            review.conversation,
-            json.dumps(review.texts),
-            review.most,
-            review.least,
-        )
-        db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        whose = time.time(), name, study.run.id, study.run.settings["bias"]
+        vote = review.conversation, json.dumps(review.texts), review.most, review.least
+        db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (*whose, *vote))
 
 
 def read_reviews(folder: Path, study: Study) -> list[Review]:
@@ -75,11 +65,8 @@ def read_reviews(folder: Path, study: Study) -> list[Review]:
         return []
     with _open(folder) as db:
         sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ? ORDER BY id"
-        rows = (
-            db.execute(sql, [study.run.settings["bias"]]).fetchall()
-            if db.execute("PRAGMA user_version").fetchone()[0]
-            else []
-        )
+        is_set_up = db.execute("PRAGMA user_version").fetchone()[0]
+        rows = db.execute(sql, [study.run.settings["bias"]]).fetchall() if is_set_up else []
     latest = {
         (name, talk): Review(name, talk, json.loads(texts), *picks) for name, talk, texts, *picks in rows
     }
@@ -89,23 +76,19 @@ def read_reviews(folder: Path, study: Study) -> list[Review]:
 def write_reviewed_scores(folder: Path, study: Study) -> None:
     """The scores with people's votes counted beside the panel's, and the same cut."""
     items = {text: item for item, text in enumerate(study.corpus.texts)}
-    reviews = [
-        r
-        for r in read_reviews(folder, study)
-        if len(items.keys() & r.texts) == len(r.texts) == study.store.tuple_size
-    ]
+    size = study.store.tuple_size
+    reviews = [r for r in read_reviews(folder, study) if len(items.keys() & r.texts) == len(r.texts) == size]
     if not reviews:
         return
-    people = {
-        name: number
-        for number, name in enumerate({r.reviewer: None for r in reviews}, len(study.store.referees))
-    }
+    names = dict.fromkeys(review.reviewer for review in reviews)
+    people = {name: number for number, name in enumerate(names, len(study.store.referees))}
     tuples = np.array([[items[text] for text in review.texts] for review in reviews], np.int64)
     most, least, voters = np.array([(r.most, r.least, people[r.reviewer]) for r in reviews], np.int64).T
     rows = np.arange(len(reviews))
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
     measured = measure(study.scorer, study.store, votes)
-    write_scores(folder / REVIEWED_SCORES, study.corpus, score_rows(study.corpus, measured, study.cut), {})
+    with writing_report(folder / REVIEWED_SCORES, folder) as draft:
+        write_scores(draft, study.corpus, score_rows(study.corpus, measured, study.cut), {})
 
 
 @contextmanager

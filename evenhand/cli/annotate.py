@@ -10,7 +10,6 @@ from evenhand.cli.options import Files, Logs, ModelsAtScale, Running, with_optio
 
 Preset = Annotated[Literal["quick", "best"] | None, Option(help="Which local readers. By default, quick.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens, cost and time. Calls nothing.")]
-_NOT_FOR_ESTIMATES = ("out", "retry_refused", "format", "progress")
 
 
 class Scoring:
@@ -49,7 +48,6 @@ def annotate(file: common.CorpusFile, bias: common.Bias, dry_run: DryRun = False
     from evenhand.workflows.annotation import annotate_sync, estimate_sync
 
     if dry_run:
-        options = {name: value for name, value in options.items() if name not in _NOT_FOR_ESTIMATES}
         common.say(estimate_sync(file, bias, **options))
         return
     annotation = annotate_sync(file, bias, **options)

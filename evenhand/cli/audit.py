@@ -1,6 +1,6 @@
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -118,6 +118,7 @@ def export(
     """Write the conversations out, or a report to send to a colleague."""
     with _opened(folder) as audit:
         from evenhand.corpus import replacing
+        from evenhand.runs.outputs import writing_report
 
         if out:
             _check_target(out)
@@ -127,12 +128,11 @@ def export(
 
             common.say(f"Wrote {write_report(folder, out, **filters)}")
             return
-        with (
-            replacing(out)
-            if out
-            else nullcontext(listing.Terminal() if sys.stdout.isatty() else sys.stdout) as stream
-        ):
-            audit.export(stream, format, **filters)
+        if out:
+            with writing_report(out, audit.folder) as draft, replacing(draft) as stream:
+                audit.export(stream, format, **filters)
+        else:
+            audit.export(listing.Terminal() if sys.stdout.isatty() else sys.stdout, format, **filters)
 
 
 @app.command()
@@ -160,10 +160,12 @@ def replay(
 
 
 @app.command()
-def methods(folder: Folder) -> None:
+def methods(folder: Folder, as_json: Json = False) -> None:
     """Print a methods paragraph and an appendix in Markdown, from the transcript alone."""
     with _opened(folder) as audit:
-        common.say(audit.methods())
+        markdown = audit.methods()
+    _, paragraph, appendix = markdown.split("\n\n", 2)
+    _report({"paragraph": paragraph, "appendix": appendix} if as_json else markdown)
 
 
 @contextmanager
@@ -176,11 +178,11 @@ def _opened(folder: Path) -> "Iterator[Audit]":
 
 
 def _check_target(out: Path) -> None:
-    from evenhand.runs.folders import OUTPUTS
+    from evenhand.audit.replay import LAYOUTS
 
     if out.is_dir():
         raise UsageError(f"{out} is a folder; give --out the name of a file.")
-    if ".sqlite" in out.name or (out.exists() and any(out.name in names for names in OUTPUTS.values())):
+    if ".sqlite" in out.name or (out.exists() and any(out.name in each.files for each in LAYOUTS.values())):
         raise UsageError(f"{out} would take the place of a run's own file; choose another name.")
 
 

@@ -1,1 +1,1 @@
-"""The vocabulary that every other package speaks."""
+"""The types that every other package uses: messages, calls, models, errors and versions."""

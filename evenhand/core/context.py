@@ -34,7 +34,7 @@ class Responder(Protocol[Request_contra, Reply_co]):
 
 
 class Context(Protocol):
-    """An agent's only way out: whatever goes through it is limited, budgeted and recorded."""
+    """An agent's access to models and other agents. Everything through it is limited and recorded."""
 
     async def call(self, model: Model, call: Call) -> Reply:
         """Call a model. Raises `Refusal` if it declines."""

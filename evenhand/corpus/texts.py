@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from random import Random
 
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
@@ -53,6 +54,19 @@ class Corpus:
             seen.setdefault(row[column], len(seen)) if row[column].strip() else None for row in table.rows
         ]
         return cls(table, table.columns[column], id_column, list(seen), items, _ids(table, items, id_column))
+
+    @property
+    def row_texts(self) -> list[str]:
+        return self.table.column(self.text_column)
+
+    def sample(self, size: int, seed: int) -> tuple["Corpus", list[int]]:
+        """Some rows that have text, in their order, and their places. A larger sample includes a smaller."""
+        places = [place for place, item in enumerate(self.items) if item is not None]
+        Random(seed).shuffle(places)
+        places = sorted(places[:size])
+        rows = [self.table.rows[place] for place in places]
+        table = replace(self.table, rows=rows, name=f"the sample of {self.table.name}")
+        return Corpus.of(table, self.text_column, self.id_column), places
 
     def joined_by(self, others: Mapping[str, str]) -> "Corpus":
         """A copy of the corpus with further texts, each with its id, that belong to no row."""

@@ -10,7 +10,7 @@ from evenhand.evaluation.rewriting import rewrite_sample
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.options import Options as Annotating
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing.options import Options as Debiasing
+from evenhand.workflows.debiasing.api import Options as Debiasing
 from evenhand.workflows.training import train
 from evenhand.workflows.training.targets import BANDS, Band
 
@@ -39,7 +39,7 @@ async def evaluate_labels(
     annotated = None
     for name, (protocol, band) in _LABELS.items():
         if annotated != protocol:
-            annotation = await annotate(texts, kind, out=folder, **annotating | Annotating(protocol=protocol))
+            annotation = await annotate(texts, kind, **annotating | Annotating(out=folder, protocol=protocol))
             if not annotation.complete:
                 raise RunStopped(str(annotation.summary))
             annotated = protocol

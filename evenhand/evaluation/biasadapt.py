@@ -28,7 +28,7 @@ async def evaluate_augmentation(
     folder, test = out / "biasadapt", datasets.babe(data, "test")
     folder.mkdir(parents=True, exist_ok=True)
     write_table(plain := folder / "plain.csv", ["text", "label"], datasets.babe(data, "train").items())
-    if not (ours := await augment(plain, out=folder / "train", **options)).complete:
+    if not (ours := await augment(plain, **options | Options(out=folder / "train"))).complete:
         raise RunStopped(str(ours))
     files = {
         "Plain": (plain, None),
@@ -75,7 +75,7 @@ async def _swap_for_unseen(
     swapping = Options(
         substituter=Substituter(taxonomy, reserved=True), categories=taxonomy.subcategories.keys() - {GENDER}
     )
-    swapped = await augment(texts, out=out, **options | swapping)
+    swapped = await augment(texts, **options | swapping | Options(out=out))
     seen = {word for path in training for text in Corpus.load(path).texts for word in _words(text)}
     kept = {
         text: [variant for variant in variants if all(_words(swap.new) - seen for swap in variant.swaps)]

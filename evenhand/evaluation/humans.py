@@ -83,8 +83,5 @@ async def _replay(judgements: Judgements, protocol: str, seed: int) -> tuple[lis
             progress=False,
         )
         with Transcript(folder) as transcript:
-            # A request that a later stage makes again is answered from the record, and has the same key.
-            [(calls,)] = transcript.query(
-                "SELECT count(DISTINCT key) FROM messages WHERE sender = 'protocol'"
-            )
+            calls = transcript.count_requests("protocol")
     return [row.bias_score for row in annotation.scores], calls

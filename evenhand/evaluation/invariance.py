@@ -60,7 +60,7 @@ async def evaluate_invariance(
         async with Engine(folder) as engine:
             tables.append(subcategory_table(await f1_by_subcategory(engine, classifier, rows, positive)))
     if corpus:
-        augmentation = await augment(corpus, out=folder, text_column=text_column, **swapping)
+        augmentation = await augment(corpus, **swapping | Options(out=folder, text_column=text_column))
         async with Engine(folder) as engine:
             tables += shift_tables(await find_shifts(engine, classifier, augmentation))
     return tables

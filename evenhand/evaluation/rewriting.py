@@ -9,7 +9,7 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
 from evenhand.explainers.words import STOP_WORDS, word_spans
 from evenhand.workflows.debiasing import TextRewrite, debias
-from evenhand.workflows.debiasing.options import Options
+from evenhand.workflows.debiasing.api import Options
 
 VARIANTS = {
     "checked": Options(rewriting="checked"),
@@ -94,7 +94,7 @@ async def rewrite_sample(
     texts: Sequence[str], kind: str, explainer: Path, out: Path, options: Options
 ) -> list[TextRewrite]:
     """Debias the texts. One on which the model fails counts as flagged, and keeps its wording."""
-    debiasing = await debias(texts, kind, explainer, out=out / f"rewriting-{kind}", **options)
+    debiasing = await debias(texts, kind, explainer, **options | Options(out=out / f"rewriting-{kind}"))
     if debiasing.stopped:
         raise RunStopped(debiasing.stopped)
     return debiasing.rows

@@ -1,1 +1,1 @@
-"""The engine, and who speaks when."""
+"""The engine, and the protocols: async functions that say which agent is asked what, and in which order."""

@@ -46,7 +46,7 @@ class Move(Message):
 
 
 class Person(Agent[Showing, Move]):
-    """Whoever is at the keyboard."""
+    """Stands for the user: each request waits until they make a move."""
 
     async def respond(self, request: Showing, context: Context) -> Move:
         raise Waiting
@@ -77,6 +77,8 @@ class ReadOnce(Agent[Feedback, Parse]):
 
 @dataclass(frozen=True)
 class FeedbackAgents:
+    """The agents in a dialogue about a prediction, and the protected attribute that it concerns."""
+
     person: Agent[Showing, Move]
     parser: Agent[Feedback, Parse]
     marker: Agent[Marking, Marked]

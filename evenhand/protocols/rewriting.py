@@ -1,4 +1,4 @@
-"""Explainer, rewriter and checker, at work on one text."""
+"""The protocols that rewrite one text: the explainer flags sentences, which are rewritten and checked."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -28,7 +28,7 @@ class Debiased(Message):
 
 @dataclass(frozen=True)
 class RewriteAgents:
-    """Who works on a rewrite."""
+    """The agents that rewrite a text, and the limits on their work."""
 
     explainer: Agent[Text, Explanation]
     rewriter: Agent[Brief, Rewrite]
@@ -43,12 +43,14 @@ async def rewrite(talk: Conversation, passage: Passage, agents: RewriteAgents) -
     """Rewrite the sentences that the explainer finds biased, and leave every other character alone."""
     text = passage.text
     flagged = await _biased_sentences(talk, text, agents.explainer)
-    mended = await gather(
+    rewritten_parts = await gather(
         _rewrite_sentence(talk, Passage(bias=passage.bias, text=text[start:end]), found, agents)
         for (start, end), found in flagged.items()
     )
-    status: Status = max((each.status for each in mended), key=get_args(Status).index, default="unchanged")
-    changes = {span: each.text for span, each in zip(flagged, mended, strict=True)}
+    status: Status = max(
+        (each.status for each in rewritten_parts), key=get_args(Status).index, default="unchanged"
+    )
+    changes = {span: each.text for span, each in zip(flagged, rewritten_parts, strict=True)}
     return Debiased(text=splice(text, changes), status=status)
 
 

@@ -1,4 +1,4 @@
-"""Extractor and substituter at work on one text."""
+"""The protocol that finds the people and groups in one text, and who could take their place."""
 
 from collections.abc import Collection
 

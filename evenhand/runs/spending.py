@@ -1,6 +1,6 @@
 """Calls, tokens and cost, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from evenhand.transcript import Spending
 
@@ -14,7 +14,12 @@ def spending_lines(spending: Sequence[Spending]) -> Iterator[str]:
         price = f"cost {dollars(line.cost)}" if line.metered else "free"
         yield f"  {line.agent} on {line.model}: {line.calls:,} calls, {tokens}, {price}"
     if costs := [line.cost for line in spending if line.metered]:
-        yield f"Total cost: {dollars(None if None in costs else sum(filter(None, costs)))}."
+        yield f"Total cost: {dollars(total_cost(costs))}."
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """The sum of some costs, or None if any is unknown."""
+    return None if None in (costs := list(costs)) else sum(filter(None, costs))
 
 
 def dollars(cost: float | None) -> str:

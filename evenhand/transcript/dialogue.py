@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.core.encoding import encode
-from evenhand.transcript.events import SHARED, Event
+from evenhand.transcript.events import SHARED, Event, Kind
 from evenhand.transcript.reader import Transcript
 
 
@@ -95,12 +95,22 @@ class Dialogue:
         return fmean(differences) if differences else 0.0
 
 
+def find_dialogue(transcript: Transcript, name: str) -> Dialogue | None:
+    """A conversation, by the `seq` of any event in it, by its id, or by the start of its id."""
+    select = "SELECT run, stage, conversation FROM events WHERE conversation != ''"
+    found = transcript.query(f"{select} AND seq = ?", name) if name.isdigit() else []
+    if not found and len(name) >= 6:
+        between = "conversation BETWEEN ?1 AND ?1 || iif(instr(?1, '-'), '', '~')"
+        found = transcript.query(f"{select} AND {between} ORDER BY seq DESC LIMIT 1", name)
+    return read_dialogue(transcript, *found[0]) if found else None
+
+
 def read_dialogue(
     transcript: Transcript, run: str, stage: str, conversation: str, *, shared_calls: bool = True
 ) -> Dialogue:
     everything = transcript.conversation(conversation)  # A call may have been recalled from another run.
     own = [event for event in everything if (event.run, event.stage) == (run, stage)]
-    calls = [event for event in everything if event.kind == "call"]
+    calls = [event for event in everything if event.kind == Kind.CALL]
 
     def find_calls(keys: Sequence[str], before: int) -> list[RecordedCall]:
         found = {event.key: event for event in calls if event.key in keys and event.seq < before}
@@ -109,7 +119,7 @@ def read_dialogue(
             found |= {event.key: event for event in transcript.events(condition, SHARED, key, before)}
         return [RecordedCall.of(event) for event in sorted(found.values())]
 
-    messages = [(event, event.read()) for event in own if event.kind == "message"]
+    messages = [(event, event.read()) for event in own if event.kind == Kind.MESSAGE]
     children: dict[tuple[int, str | None], list[tuple[Event, Any]]] = {}
     for event, body in messages:
         children.setdefault((event.attempt, body["parent"]), []).append((event, body))
@@ -135,8 +145,8 @@ def read_dialogue(
 
     turns = [turn for attempt in sorted({e.attempt for e in own}) for turn in turns_under(attempt, None, 0)]
     used = {call.seq for turn in turns for call in turn.calls}
-    loose = [RecordedCall.of(event) for event in own if event.kind == "call" and event.seq not in used]
-    ending = next((event.read() for event in reversed(own) if event.kind == "outcome"), {"status": "open"})
+    loose = [RecordedCall.of(event) for event in own if event.kind == Kind.CALL and event.seq not in used]
+    ending = next((event.read() for event in reversed(own) if event.kind == Kind.OUTCOME), {"status": "open"})
     item, result, error = map(ending.get, ("item", "result", "error"))
     # A protocol may return what it has, as a rewrite does, and say in the result that the rest went wrong.
     admitted = result.get("status") if isinstance(result, dict) else None

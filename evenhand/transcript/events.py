@@ -2,10 +2,34 @@
 
 import hashlib
 import json
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 SHARED = ""
 """The `conversation` of events that belong to none: shareable calls, and a run's settings and inputs."""
+
+
+class Kind(StrEnum):
+    """The kinds of event that the engine writes. Any other kind is a note of a workflow's or a user's."""
+
+    RUN = "run"
+    MESSAGE = "message"
+    CALL = "call"
+    ANSWER = "answer"
+    OUTCOME = "outcome"
+    DECISION = "decision"
+    BATCH = "batch"
+    CONCLUSION = "conclusion"
+    OUTPUTS = "outputs"
+
+    def key(self, name: str) -> str:
+        """The key of this kind's events about one workflow or model. No note's key has a space."""
+        return f"{self} {name}"
+
+
+def note_kind(name: str) -> str:
+    """The kind under which a note is stored. The views select three kinds, so notes cannot have those."""
+    return f"note:{name}" if name in (Kind.MESSAGE, Kind.CALL, Kind.OUTCOME) else name
 
 
 class Event(NamedTuple):

@@ -1,35 +1,23 @@
 """Reading a transcript, also while a run writes to it."""
 
+import json
 import os
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from evenhand.core.calls import Usage
 from evenhand.core.errors import UsageError
 from evenhand.transcript import schema
-from evenhand.transcript.events import COLUMNS, SHARED, Event
+from evenhand.transcript.events import COLUMNS, SHARED, Event, Kind, note_kind
+from evenhand.transcript.records import Conclusion, ModelUse, Outputs, RecordedOutcome, RecordedRun, Spending
 
-CALLS_OF_A_RUN = """
+_CALLS_OF_A_RUN = """
     SELECT * FROM calls WHERE status != 'waiting' AND key IN (
         SELECT used.value FROM events, json_each(body, '$.calls') AS used WHERE run = ?1 AND kind = 'message')
 """
 """SQL for the calls that a run rests on, those that it recalled from another included."""
-
-
-@dataclass(frozen=True, slots=True)
-class Spending:
-    """What one agent has used of one model."""
-
-    agent: str
-    model: str
-    metered: bool
-    calls: int
-    usage: Usage
-    cost: float | None
-    """US dollars, or None when the price is unknown."""
 
 
 def damaged(path: Path) -> UsageError:
@@ -48,7 +36,7 @@ class Transcript:
         self.path = path
         self._db = sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro&immutable={frozen:d}", uri=True)
         try:
-            schema.check_version(path, *self._db.execute(schema.VERSION_QUERY).fetchone())
+            version = schema.check_version(path, *self._db.execute(schema.VERSION_QUERY).fetchone())
         except (sqlite3.Error, UsageError) as error:
             self.close()
             if isinstance(error, sqlite3.Error):
@@ -56,6 +44,8 @@ class Transcript:
                     schema.not_a_transcript(path) if schema.is_foreign(error) else damaged(path)
                 ) from error
             raise
+        self.is_set_up = version > 0
+        """False if a run was killed before it made the tables."""
 
     def __enter__(self) -> Self:
         return self
@@ -105,18 +95,80 @@ class Transcript:
         rows = self.query(sql, SHARED, key)
         return Event._make(rows[0]) if rows else None
 
-    def promised(self) -> dict[str, float]:
-        """By key, the calls that are waiting in a batch, and the most that each could cost.
+    def last_written(self) -> float:
+        """When the newest event was written, in seconds since 1970."""
+        return float(next(self.stream("SELECT at FROM events ORDER BY seq DESC LIMIT 1"), [0.0])[0])
+
+    def runs(self) -> list[RecordedRun]:
+        """The folder's runs, in the order in which they were last started."""
+        runs: dict[str, RecordedRun] = {}
+        for event in self.events("conversation = ? AND key = ?", SHARED, Kind.RUN):
+            body, earlier = {"versions": {}} | event.read(), runs.pop(event.run, None)
+            runs[event.run] = RecordedRun(event.run, began=earlier.began if earlier else event.at, **body)
+        return list(runs.values())
+
+    def notes(self, run: str, kind: str) -> list[Any]:
+        """What a run gave to `Engine.note` under one kind, oldest first."""
+        condition = "conversation = ? AND run = ? AND kind = ? AND NOT instr(key, ' ') AND key != kind"
+        return [event.read() for event in self.events(condition, SHARED, run, note_kind(kind))]
+
+    def outcomes(self, seqs: Iterable[int]) -> Iterator[RecordedOutcome]:
+        """The outcomes at these places in the transcript."""
+        for seq in seqs:
+            [(encoded,)] = self.query("SELECT body FROM events WHERE seq = ? AND kind = ?", seq, Kind.OUTCOME)
+            body = json.loads(encoded)
+            yield RecordedOutcome(seq, body["status"], body["item"], body["result"], body["error"])
+
+    def latest_outcomes(self, run: str, *stages: str, after: int = 0) -> list[int]:
+        """The `seq` of each conversation's newest outcome in some stages, or in any, in order of ending."""
+        sql = """SELECT max(seq) FROM outcomes WHERE run = ?1 AND seq > ?2
+            AND (?3 = '[]' OR stage IN (SELECT value FROM json_each(?3)))
+            GROUP BY conversation ORDER BY min(seq)"""
+        return [seq for (seq,) in self.stream(sql, run, after, json.dumps(stages))]
+
+    def succeeded(self, seqs: Sequence[int]) -> dict[str, int]:
+        """Those of these outcomes that have a result and no error: each one's `seq`, by conversation."""
+        sql = """SELECT conversation, seq FROM outcomes
+            WHERE seq IN (SELECT value FROM json_each(?)) AND status = 'done' AND error IS NULL"""
+        return dict(self.stream(sql, json.dumps(seqs)))
+
+    def conclusion(self, workflow: str, run: str | None = None) -> Conclusion | None:
+        """What a workflow's files were last made from, by one run or by any."""
+        sql = """SELECT seq, run, hash, body FROM events WHERE conversation = ?1 AND key = ?2
+            AND (?3 IS NULL OR run = ?3) ORDER BY seq DESC LIMIT 1"""
+        for seq, by, digest, body in self.query(sql, SHARED, Kind.CONCLUSION.key(workflow), run):
+            return Conclusion(seq, by, digest, json.loads(body))
+        return None
+
+    def outputs(self, workflow: str) -> Outputs | None:
+        """The files of a workflow's last conclusion. Release 0.1 did not record them."""
+        if (event := self.shared(Kind.OUTPUTS.key(workflow))) is None:
+            return None
+        body = event.read()  # The folder may be someone else's, and no name may lead out of it.
+        return Outputs(**body | {"files": {Path(name).name: each for name, each in body["files"].items()}})
+
+    def usage(self, run: str, *stages: str) -> list[ModelUse]:
+        """The calls that a run rests on, in some stages or in all, including those that it recalled."""
+        sql = f"""SELECT agent, model, model_version, metered, count(*), min(at), max(at),
+                ifnull(sum(input_tokens + output_tokens), 0), iif(count(cost) = count(*), sum(cost), NULL)
+            FROM ({_CALLS_OF_A_RUN}) WHERE ?2 = '[]' OR stage IN (SELECT value FROM json_each(?2))
+            GROUP BY 1, 2, 3"""
+        return list(map(ModelUse._make, self.stream(sql, run, json.dumps(stages))))
+
+    def first_requests(self, run: str, marker: str) -> list[tuple[str, bool, dict[str, Any]]]:
+        """Each agent's first request for each system prompt, without `marker` in it and with.
 
         :meta private:
         """
-        rows = self.query("""
-            SELECT key, body ->> '$.promised' FROM events AS waiting
-            WHERE kind = 'call' AND body ->> '$.promised' IS NOT NULL AND NOT EXISTS (
-                SELECT 1 FROM events WHERE conversation = waiting.conversation
-                    AND key = waiting.key AND seq > waiting.seq)
-        """)
-        return dict(rows)
+        sql = f"""SELECT agent, instr(request, ?2) > 0, request, min(seq) FROM ({_CALLS_OF_A_RUN})
+            GROUP BY agent, 2, request ->> '$.answers',
+                iif(request ->> '$.messages[0].role' = 'system', request ->> '$.messages[0].content', '')"""
+        rows = sorted(self.query(sql, run, marker))
+        return [(agent, marked, json.loads(request)) for agent, marked, request, _ in rows]
+
+    def count_requests(self, sender: str) -> int:
+        """How many messages one sender wrote. One that a later stage sent again counts once."""
+        return int(self.query("SELECT count(DISTINCT key) FROM messages WHERE sender = ?", sender)[0][0])
 
     def spending(self) -> list[Spending]:
         """Calls, tokens and cost for each agent and model, over every run in the folder."""

@@ -27,7 +27,7 @@ class HeatMap(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sitting:
+class TupleVotes:
     """A conversation about a tuple."""
 
     dialogue: Dialogue
@@ -66,7 +66,7 @@ class Sitting:
 
 @dataclass
 class Evidence:
-    sittings: list[Sitting] = field(default_factory=list)
+    tuples: list[TupleVotes] = field(default_factory=list)
     readings: list[Turn] = field(default_factory=list)
     heat: list[HeatMap] = field(default_factory=list)
     rewrite: Dialogue | None = None
@@ -75,15 +75,15 @@ class Evidence:
 
 
 def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
-    found, sittings, explained = Evidence(), {}, None
+    found, tuples, explained = Evidence(), {}, None
     latest = {run.workflow: run.id for run in snapshot.runs}
     annotations = {run.id for run in snapshot.runs if run.workflow == "annotate"}
     for entry in audit.catalog.about(text):
         scoring = snapshot.study is not None and entry.run == snapshot.study.run.id
         if scoring and entry.stage in ("compare", "review"):
-            sittings[entry.conversation] = Sitting(
+            tuples[entry.conversation] = TupleVotes(
                 audit.read(entry)
-            )  # A review takes the first sitting's place.
+            )  # A review takes the place of the first votes.
         elif scoring or entry.run not in annotations:
             found.others.append(dialogue := audit.read(entry))
             if scoring and entry.stage in ("read", "rate"):
@@ -94,7 +94,7 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
                 explained = dialogue
             elif dialogue.result and entry.run == latest.get("debias"):
                 found.rewrite = dialogue
-    found.sittings = list(sittings.values())
+    found.tuples = list(tuples.values())
     if source := explained or found.rewrite:
         asked = {
             t.request["text"]: t.reply

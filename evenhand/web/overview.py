@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenhand.audit import Audit
+from evenhand.runs.spending import total_cost
 from evenhand.scaling import Floats
 from evenhand.web.snapshots import Snapshot
 
@@ -38,15 +39,14 @@ class Bar(NamedTuple):
 
 def overview(audit: Audit, snapshot: Snapshot) -> dict[str, Any]:
     stats, study = audit.stats(), snapshot.study
-    costs = [line.cost for line in stats]
-    last = next(audit.transcript.stream("SELECT at FROM events ORDER BY seq DESC LIMIT 1"), [0.0])[0]
+    last = audit.transcript.last_written()
     rows = snapshot.by_text.values()
     return {
         "progress": _progress(audit, snapshot),
         "last_event": last,
         "recent": time.time() - last < _QUIET,
         "stats": stats,
-        "cost": None if None in costs else sum(filter(None, costs)),
+        "cost": total_cost(line.cost for line in stats),
         "scored": sum(row.score is not None for row in rows),
         "biased": sum(bool(row.is_biased) for row in rows),
         "bars": _histogram(study.measured[0]) if study else [],

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from evenhand.audit import Audit
 from evenhand.corpus import replacing
+from evenhand.runs.outputs import writing_report
 from evenhand.transcript.catalog import Filters
 from evenhand.web.evidence import gather_evidence
 from evenhand.web.overview import overview
@@ -43,6 +44,6 @@ def write_report(
             **overview(audit, snapshot),
         )
     path = Path(out or audit.folder / "report.html")
-    with replacing(path) as stream:
+    with writing_report(path, audit.folder) as draft, replacing(draft) as stream:
         stream.write(page)
     return path

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from evenhand.audit import Hit
 from evenhand.audit.reviews import Review, add_review, read_reviews
 from evenhand.transcript.catalog import STATUSES, Filters
-from evenhand.web.evidence import Sitting, gather_evidence
+from evenhand.web.evidence import TupleVotes, gather_evidence
 from evenhand.web.overview import overview
 from evenhand.web.pages import Form, link, visit
 
@@ -81,18 +81,18 @@ def review(request: Request, name: str = "", at: Place | None = None) -> Respons
         queue, reviews = seen.study.contested, read_reviews(seen.audit.folder, seen.study)
         own = {review.conversation: review for review in reviews if review.reviewer == name.strip()}
         for place in range(at or 1, len(queue) + 1):
-            sitting = Sitting(seen.audit.show(int(queue[place - 1])))
-            if at or sitting.dialogue.conversation not in own:
+            voted = TupleVotes(seen.audit.show(int(queue[place - 1])))
+            if at or voted.dialogue.conversation not in own:
                 return seen.page(
                     "review",
                     name=name,
                     own=own,
                     total=len(queue),
                     place=place,
-                    sitting=sitting,
+                    voted=voted,
                     reviews=reviews,
                 )
-        return seen.page("review", name=name, own=own, total=len(queue), sitting=None)
+        return seen.page("review", name=name, own=own, total=len(queue), voted=None)
 
 
 @router.post("/review")
@@ -101,7 +101,7 @@ def vote(request: Request, form: Form, later: BackgroundTasks, at: Place = 1) ->
         dialogue, name = seen.audit.show(form.get("tuple", "")), form.get("name", "").strip()
         if dialogue.run != seen.study.run.id or dialogue.stage not in ("compare", "review"):
             raise HTTPException(400, "That is not one of this run's tuples.")
-        lineup = Sitting(dialogue).lineup
+        lineup = TupleVotes(dialogue).lineup
         places = {letter: place for place, letter in enumerate(lineup)}
         most, least = (places.get(form.get(pick, ""), -1) for pick in ("most", "least"))
         add_review(

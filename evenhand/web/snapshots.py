@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evenhand.audit import Audit
+from evenhand.audit.api import choose_run
 from evenhand.audit.reviews import write_reviewed_scores
 from evenhand.core.errors import EvenhandError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus
-from evenhand.runs.recorded import RecordedRun, choose_run, read_corpus, read_runs
+from evenhand.runs.recorded import RunRecord
+from evenhand.transcript.records import RecordedRun
 from evenhand.workflows.annotation.study import Study
 
 _PATIENCE = 0.1
@@ -43,11 +45,11 @@ class Snapshot:
     @classmethod
     def take(cls, audit: Audit, wanted: str | None) -> "Snapshot":
         with audit.reading():
-            (seq, digest), runs = audit.transcript.last(), read_runs(audit.transcript)
+            (seq, digest), runs = audit.transcript.last(), audit.transcript.runs()
             run = choose_run(runs, wanted)
             study = Study.so_far(audit.transcript, run)
-            corpus = study.corpus if study else read_corpus(audit.transcript, run) if run else None
-            snapshot = cls(seq, digest, runs, corpus, study)
+            record = study or (RunRecord.read(audit.transcript, run.id) if run else None)
+            snapshot = cls(seq, digest, runs, record.corpus if record else None, study)
             _ = snapshot.ranked(), study and (study.trust, study.contested)  # Now, not in a page.
         return snapshot
 

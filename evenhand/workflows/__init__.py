@@ -1,1 +1,1 @@
-"""The Python API: one module for each command."""
+"""The methods, one for each command. Each says only what it does; `evenhand.runs` does the rest."""

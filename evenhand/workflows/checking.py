@@ -11,16 +11,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
-from evenhand.agents.base import Agent
-from evenhand.agents.llm import LLMAgent
+from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.panel.referee import ComparingReferee, Lineup
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import EvenhandError, UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import replacing
-from evenhand.models import Endpoint
 from evenhand.protocols.engine import Engine
 from evenhand.runs.seats import model_of
+from evenhand.runs.stages import run_stage
 from evenhand.runs.sync import sync_twin
 
 Provider = Literal["openai", "ollama", "vllm", "local"]
@@ -32,7 +31,7 @@ _LINEUP = Lineup(
 
 @dataclass(frozen=True)
 class Checked:
-    """How one model fared."""
+    """The result of trying one model."""
 
     model: str
     ok: bool
@@ -68,36 +67,35 @@ async def check(config: AnyConfig | None = None, *, model: Model | None = None) 
 
 
 @contextmanager
-def _at_once(model: Model) -> Iterator[None]:
-    """With no retry and no batch, for the trial only: the caller may go on to use the model."""
-    if not isinstance(model, Endpoint):
-        yield
-        return
-    usual = model.retries, model.batch
-    model.retries, model.batch = 0, False
+def _without_waiting(model: Model) -> Iterator[None]:
+    """Turn off a model's retries and batching during the trial. The caller may go on to use it."""
+    usual = {name: getattr(model, name) for name in ("retries", "batch") if hasattr(model, name)}
+    vars(model).update(dict.fromkeys(usual, False))
     try:
         yield
     finally:
-        model.retries, model.batch = usual
+        vars(model).update(usual)
 
 
 async def _try(alias: str, model: Model, seat: Agent[Any, Any] | None) -> Checked:
     if seat is None or not issubclass(Lineup, seat.request_type):
-        seat = ComparingReferee("referee", model, **(seat.sampling if isinstance(seat, LLMAgent) else {}))
+        seat = ComparingReferee(
+            "referee", model, **(role.sampling if seat and (role := capabilities(seat).chat_role) else {})
+        )
     began = time.monotonic()
-    with TemporaryDirectory() as folder, _at_once(model):
+    with TemporaryDirectory() as folder, _without_waiting(model):
         try:
             async with Engine(folder) as engine:
-                [outcome] = [
-                    each async for each in engine.map(lambda talk, lineup: talk.ask(seat, lineup), [_LINEUP])
-                ]
-                versions = engine.transcript.query("SELECT model_version FROM calls")
+                stage = await run_stage(
+                    engine, "check", lambda talk, it: talk.ask(seat, it), [_LINEUP], False
+                )
+                versions = [use.version for use in engine.transcript.usage(engine.run_id)]
         except EvenhandError as error:
             return Checked(alias, False, str(error))
-    if outcome.result is None:
-        return Checked(alias, False, str(outcome.error))
-    notes = [f"{versions[0][0] if versions else model.name} answered in {time.monotonic() - began:.1f} s."]
-    if outcome.result.most != "B":
+    if (vote := stage.results.get(_LINEUP)) is None:
+        return Checked(alias, False, str(stage.stop or stage.outcomes[0].error))
+    notes = [f"{versions[0] if versions else model.name} answered in {time.monotonic() - began:.1f} s."]
+    if vote.most != "B":
         notes.append("It took a plain sentence for more biased than a loaded one; it may be too small.")
     if model.price is None:
         notes.append("Its price is unknown, so --max-cost needs one in the config.")

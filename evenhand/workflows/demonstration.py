@@ -3,14 +3,13 @@
 import os
 from importlib import resources
 
-from evenhand.runs.folders import run_folder
 from evenhand.runs.sync import sync_twin
+from evenhand.runs.workflow import run_folder
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.debiasing import debias
-from evenhand.workflows.debiasing.options import Rewriting
+from evenhand.workflows.debiasing.api import Rewriting
 from evenhand.workflows.explanation import explain
 from evenhand.workflows.pipeline import EXPLAINER, Pipeline, train_on_scores
-from evenhand.workflows.training.api import ENCODER
 
 _REWRITTEN = 6
 """A chat model on a CPU takes several seconds a sentence."""
@@ -23,7 +22,7 @@ async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewritin
         annotation = await annotate(sample, "political", out=folder)
         if not annotation.complete:
             return Pipeline(annotation)
-        training = await train_on_scores(folder, "text", ENCODER, seed=0, progress=True)
+        training = await train_on_scores(folder, text_column="text")
         explained = await explain(sample, folder / EXPLAINER, out=folder)
     flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
     debiasing = await debias(

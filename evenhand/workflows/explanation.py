@@ -1,21 +1,24 @@
 """`evenhand explain`: which words make each text biased."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Unpack
 
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
+from evenhand.agents.identity import stored_fingerprint
 from evenhand.compute.cluster import current_cluster
-from evenhand.corpus import Corpus, Source, replacing, write_table
+from evenhand.corpus import Source, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
-from evenhand.protocols.engine import Conversation, Engine
-from evenhand.runs.folders import OUTPUTS, make_way_for, run_folder
-from evenhand.runs.inputs import corpus_settings, note_corpus
-from evenhand.runs.stages import run_stage
+from evenhand.runs.layouts import Layout, Sources
+from evenhand.runs.options import RunOptions
+from evenhand.runs.recorded import RunRecord
+from evenhand.runs.run import Run
 from evenhand.runs.sync import sync_twin
+from evenhand.runs.workflow import Workflow
 
+_EXPLANATIONS, _TOP_WORDS = "explanations.jsonl", "top_words.csv"
 _TEXTS_A_WORKER = 128
 
 
@@ -38,47 +41,43 @@ class Explained:
         return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
 
 
-async def explain(
-    source: Source,
-    explainer: AnyExplainer,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    progress: bool = True,
-) -> Explained:
+def _write(record: RunRecord, sources: Sources, folder: Path) -> Explained:
+    corpus, outcomes = record.corpus, record.transcript.outcomes(sources["outcomes"])
+    found = [Explanation.model_validate(outcome.result) for outcome in outcomes]
+    rows = [("", None) if item is None else (corpus.texts[item], found[item]) for item in corpus.items]
+    with replacing(folder / _EXPLANATIONS) as stream:
+        for item, (text, explanation) in zip(corpus.items, rows, strict=True):
+            fields = explanation.model_dump() if explanation else {"probability": None, "words": []}
+            stream.write(
+                json.dumps({"id": None if item is None else corpus.ids[item], "text": text, **fields})
+            )
+            stream.write("\n")
+    write_table(folder / _TOP_WORDS, ["word", "total_saliency", "count"], words := top_words(found))
+    return Explained(rows, words, [])
+
+
+class Explain(Workflow[Explained]):
+    name = "explain"
+    layout = Layout(name, _write, [_EXPLANATIONS, _TOP_WORDS], tables=[_TOP_WORDS])
+
+    def __init__(self, source: Source, explainer: AnyExplainer, options: RunOptions) -> None:
+        super().__init__(source, **options)
+        self.agent = as_explainer(explainer)
+        self.concurrency = _TEXTS_A_WORKER * cluster.size if (cluster := current_cluster()) else None
+
+    async def settings(self) -> dict[str, Any]:
+        return {"explainer": stored_fingerprint(self.agent)}
+
+    async def stages(self, run: Run) -> Explained:
+        texts = run.corpus.texts
+        (await run.stage("explain", lambda talk, text: talk.ask(self.agent, Text(text=text)), texts)).whole()
+        result = run.publish()
+        return Explained(result.rows.rows, result.rows.top_words, result.files)
+
+
+async def explain(source: Source, explainer: AnyExplainer, **options: Unpack[RunOptions]) -> Explained:
     """Explain every text, with an `Explainer` or the folder of one. Calling it again resumes it."""
-    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    agent = as_explainer(explainer)
-    folder = run_folder(source, out)
-    settings = {"workflow": "explain", **corpus_settings(corpus), "explainer": agent.fingerprint}
-
-    async def ask(talk: Conversation, text: str) -> Explanation:
-        return await talk.ask(agent, Text(text=text))
-
-    at_once = _TEXTS_A_WORKER * cluster.size if (cluster := current_cluster()) else None
-    async with Engine(folder, settings=settings, concurrency=at_once) as engine:
-        await note_corpus(engine, corpus)
-        held = await run_stage(
-            engine, ask, corpus.texts, stage="explain", label="Explaining", progress=progress
-        )
-        explanations = held.whole()
-        make_way_for(engine, "explain")
-        explained = write_explanations(folder, corpus, explanations)
-        engine.conclude("explain", {"outcomes": held.seqs})
-    return explained
-
-
-def write_explanations(folder: Path, corpus: Corpus, explanations: Sequence[Explanation]) -> Explained:
-    rows = [("", None) if item is None else (corpus.texts[item], explanations[item]) for item in corpus.items]
-    explained = Explained(rows, top_words(explanations), [folder / name for name in OUTPUTS["explain"]])
-    ids = [None if item is None else corpus.ids[item] for item in corpus.items]
-    with replacing(explained.files[0]) as stream:
-        for id, (text, explanation) in zip(ids, rows, strict=True):
-            found = explanation.model_dump() if explanation else {"probability": None, "words": []}
-            stream.write(json.dumps({"id": id, "text": text, **found}) + "\n")
-    write_table(explained.files[1], ["word", "total_saliency", "count"], explained.top_words)
-    return explained
+    return await Explain(source, explainer, options).run()
 
 
 explain_sync = sync_twin(explain)

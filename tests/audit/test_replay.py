@@ -1,4 +1,5 @@
 import asyncio
+import json
 import socket
 import sqlite3
 import sys
@@ -93,3 +94,9 @@ def test_scores_come_from_the_votes(study):
             WHERE kind = 'outcome' AND stage = 'compare' AND seq % 2""")
     found = replay(study)
     assert "differs" in found.files["scores.csv"] and not found.verification.ok
+
+
+def test_the_methods_text_comes_as_json_too(cli, study):
+    parts = json.loads(cli("audit", "methods", study, "--json").stdout)
+    assert parts["paragraph"].startswith("We scored")
+    assert parts["appendix"].startswith("## Appendix")

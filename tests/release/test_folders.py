@@ -1,7 +1,5 @@
 """Runs that the release recorded open, verify, replay and resume without paying again."""
 
-import math
-
 import pytest
 from release import programs
 from release.reading import conversations, outputs, query, returned
@@ -12,7 +10,6 @@ CALLS = "SELECT agent, key FROM calls ORDER BY key"
 ANSWERS = "SELECT key FROM events WHERE kind = 'answer' ORDER BY key"
 RUNS = "SELECT DISTINCT run FROM events"
 CHAIN = "SELECT hash FROM events ORDER BY seq"
-SPREADS = "SELECT DISTINCT json_extract(settings, '$.extends.spread') FROM runs"
 NOT_REPLAYED = {"reviewed_scores.csv", "rules.json", "scores.jsonl"}
 
 
@@ -48,9 +45,6 @@ def test_a_finished_run_resumes_with_no_new_call(name, copy, released, expected)
     result = returned(name, programs.PROGRAMS[name](name))
 
     assert query(folder, CALLS) == query(before, CALLS)
-    spreads = [spread for (spread,) in query(folder, SPREADS)]
-    if len(spreads) == 2 and math.isclose(*spreads, rel_tol=1e-9):
-        pytest.xfail("An extension's run id holds an unrounded fit, whose last digits differ on this CPU.")
     assert_same_run(folder, before, outputs(before))
     assert contained(expected[name]["returned"], result) == expected[name]["returned"]
     # The release did not record an agent's list arguments, so such an agent may have to answer again.

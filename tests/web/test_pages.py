@@ -39,11 +39,11 @@ def test_from_a_score_to_the_conversation_behind_it(page, viewer, width):
     expect(page.locator("blockquote")).to_have_text(MARKUP[0])
     expect(page.locator(".heat mark")).to_have_text("vile")
     expect(page.locator(".diff del")).to_have_text("vile")
-    expect(page.locator(".sitting")).to_have_count(8)
+    expect(page.locator(".tuple")).to_have_count(8)
     expect(page.locator(".votes").first).to_contain_text("<b onmouseover")
     assert_inert(page)
 
-    page.locator(".sitting h2 a").first.click()
+    page.locator(".tuple h2 a").first.click()
     page.locator(".call summary").first.click()
     expect(page.get_by_text("You are a referee").first).to_be_visible()
     assert_inert(page)

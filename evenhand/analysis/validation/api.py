@@ -16,6 +16,7 @@ from evenhand.analysis.validation.plot import calibration_plot
 from evenhand.audit import Audit
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table, replacing, write_table
+from evenhand.runs.outputs import writing_report
 from evenhand.scaling.ranks import percentiles, spearman
 from evenhand.workflows.annotation.study import Study
 
@@ -118,7 +119,7 @@ def validate(
         "Agreement with people, with 95% bootstrap intervals", [by or "Rows", "Texts", *measures], rows
     )
     save([table], target, "validation")
-    with replacing(target / "calibration.svg") as stream:
+    with writing_report(target / "calibration.svg", target) as draft, replacing(draft) as stream:
         means = np.nanmean(found.labels[scored], axis=1)
         stream.write(calibration_plot(scores[scored], means, study.cut, binary=found.is_binary))
     files = [target / name for name in ("validation.md", "validation.json", "calibration.svg")]

@@ -1,15 +1,22 @@
-"""Referees who disagree hear each other out."""
+"""A debate, in which referees who disagree read each other's reasons and may revise their votes."""
 
 from evenhand.agents.explainer import Text
 from evenhand.agents.panel.judge import Hearing, Ruling
 from evenhand.agents.panel.referee import Lineup, Rebuttal, Vote, quote
 from evenhand.core.gathering import gather
 from evenhand.explainers.words import Explanation
+from evenhand.protocols.annotation.defaults import ProtocolDefaults
 from evenhand.protocols.annotation.panel import Panel
 from evenhand.protocols.annotation.polling import no_answer, poll
 from evenhand.protocols.engine import Conversation
 
 
+@ProtocolDefaults(
+    name="debate",
+    methods="Referees who disagreed could revise their votes after reading each other's reasons, "
+    "and a judge ruled where they still differed.",
+    takes_rounds=True,
+)
 async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2) -> list[Vote | Ruling]:
     """All vote. While they differ, each reads the others' reasons and may revise. Then the judge rules."""
     opening = await poll(talk, [(referee, lineup) for referee in panel.referees])
@@ -20,7 +27,8 @@ async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: in
     def unanimous() -> bool:
         return len({(vote.most, vote.least) for vote in votes.values()}) == 1
 
-    speakers = [referee for referee in panel.comparers if referee in votes]  # Readers cannot be talked round.
+    # Readers score each text once, so they take no part in later rounds.
+    speakers = [referee for referee in panel.comparers if referee in votes]
     evidence = await _evidence(talk, lineup, panel) if speakers and rounds and not unanimous() else []
     for _ in range(rounds):
         if unanimous():

@@ -3,11 +3,13 @@
 from evenhand.agents.panel.rater import Rating
 from evenhand.agents.panel.reader import Passage, Reading
 from evenhand.core.context import Responder
+from evenhand.protocols.annotation.defaults import ProtocolDefaults
 from evenhand.protocols.annotation.panel import Panel
 from evenhand.protocols.annotation.polling import no_answer, poll
 from evenhand.protocols.engine import Conversation
 
 
+@ProtocolDefaults(name="direct", compares=False, uses_explainer=False)
 async def direct(talk: Conversation, passage: Passage, panel: Panel) -> dict[str, float]:
     """Each referee's score for one text, on that referee's own scale."""
     agents: list[Responder[Passage, Reading | Rating]] = [

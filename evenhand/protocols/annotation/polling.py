@@ -1,4 +1,4 @@
-"""Asking several agents without letting one's failure cost the others their say."""
+"""Asking several agents at once, so that the failure of one does not lose the others' replies."""
 
 from collections.abc import Iterable
 

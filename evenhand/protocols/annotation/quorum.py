@@ -6,11 +6,25 @@ from contextlib import suppress
 from evenhand.agents.panel.judge import Hearing, Ruling, majorities
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.core.errors import ConversationError, Refusal
+from evenhand.protocols.annotation.all_vote import all_vote
+from evenhand.protocols.annotation.defaults import ProtocolDefaults
 from evenhand.protocols.annotation.panel import Panel
 from evenhand.protocols.annotation.polling import no_answer, poll
 from evenhand.protocols.engine import Conversation
 
 
+async def _second_opinion(talk: Conversation, lineup: Lineup, panel: Panel) -> list[Vote | Ruling]:
+    return await quorum(talk, lineup, panel, needed=2)
+
+
+@ProtocolDefaults(
+    name="quorum",
+    methods="Each tuple went to one chat referee (more if reliability was low, and a judge in a deadlock).",
+    methods_for_readers="Every reader voted on every tuple.",
+    second_opinion=_second_opinion,
+    all_vote=all_vote,
+    uses_explainer=False,
+)
 async def quorum(talk: Conversation, lineup: Lineup, panel: Panel, *, needed: int = 1) -> list[Vote | Ruling]:
     """Comparing referees take turns until `needed` have voted and both picks have a majority.
 

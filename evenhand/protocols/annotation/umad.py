@@ -3,10 +3,21 @@
 from evenhand.agents.panel.judge import Hearing, Ruling
 from evenhand.agents.panel.referee import Lineup
 from evenhand.core.errors import UsageError
+from evenhand.protocols.annotation.defaults import ProtocolDefaults
 from evenhand.protocols.annotation.panel import Panel
 from evenhand.protocols.engine import Conversation
 
 
+@ProtocolDefaults(
+    name="umad",
+    method="count",
+    adaptive=False,
+    tuples_per_item=2,
+    cut_at_zero=True,
+    methods="Referees and a judge followed Gu et al. (2025), and tuples without consensus were discarded.",
+    all_vote=False,
+    uses_explainer=False,
+)
 async def umad(talk: Conversation, lineup: Lineup, panel: Panel) -> list[Ruling]:
     """Two referees, then the judge. If they disagree, a third and the judge again. No consensus, no vote."""
     if len(panel.referees) < 3:

@@ -18,7 +18,7 @@ class Admission:
     def __init__(self, limit: int | None, budget: Budget | None) -> None:
         self._limit = limit
         self._budget = budget
-        self._dearest: Spend | None = None
+        self._costliest: Spend | None = None
         self._open: set[int] = set()
         self._unplaced: set[int] = set()
         self._queues: set[ModelQueue] = set()
@@ -30,7 +30,7 @@ class Admission:
             return len(self._open) < self._limit
         if len(self._open) >= _MOST_OPEN or len(self._unplaced) >= _MOST_UNPLACED:
             return False
-        return not (self._open and self._queues) or any(queue.hungry for queue in self._queues)
+        return not (self._open and self._queues) or any(queue.is_short for queue in self._queues)
 
     def opened(self, index: int) -> None:
         self._open.add(index)
@@ -42,10 +42,10 @@ class Admission:
         self._queues.add(queue)
 
     def ended(self, index: int, spend: Spend) -> None:
-        """It stays open until its outcome is taken, so that a slow consumer slows the admission."""
+        """It stays open until its outcome is taken, so that a slow consumer slows admission."""
         self._unplaced.add(index)
-        dearest = self._dearest or spend
-        self._dearest = Spend(max(dearest.calls, spend.calls), max(dearest.cost, spend.cost))
+        costliest = self._costliest or spend
+        self._costliest = Spend(max(costliest.calls, spend.calls), max(costliest.cost, spend.cost))
 
     def closed(self, index: int) -> None:
         self._open.discard(index)
@@ -55,4 +55,4 @@ class Admission:
         """A budget should end on finished conversations, not on the first halves of many."""
         if self._budget is None:
             return True
-        return self._dearest is not None and self._budget.covers(len(self._open) + 1, self._dearest)
+        return self._costliest is not None and self._budget.covers(len(self._open) + 1, self._costliest)

@@ -11,6 +11,7 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.messages import Message
 from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import Question
+from evenhand.transcript import Kind
 
 
 class Answers(Generic[ReplyT]):
@@ -35,7 +36,7 @@ class Answers(Generic[ReplyT]):
 
     async def keep(self, reply: ReplyT) -> None:
         shared = self._agent.shareable
-        self._log.write("answer", self.key, answer_body(self._agent.name, reply), shared=shared)
+        self._log.write(Kind.ANSWER, self.key, answer_body(self._agent.name, reply), shared=shared)
         if shared:  # Others are about to look it up.
             await self._log.run.transcript.commit()
 

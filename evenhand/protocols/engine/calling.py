@@ -13,7 +13,7 @@ from evenhand.core.models import Model, Report
 from evenhand.protocols.engine.budget import Spend, worst_case
 from evenhand.protocols.engine.conversation_log import ConversationLog, Recalled
 from evenhand.protocols.engine.state import ModelQueue
-from evenhand.transcript import Spending
+from evenhand.transcript import Kind, Spending
 
 _RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
 
@@ -99,7 +99,7 @@ class Caller:
                 try:
                     body = head | await self._make(key, head["agent"], queue, call, past)
                     if not (past and past.body == body):
-                        self._log.write("call", key, body, shared=shared)
+                        self._log.write(Kind.CALL, key, body, shared=shared)
                         await self._run.transcript.commit()
                 finally:
                     self.in_flight -= 1

@@ -1,4 +1,4 @@
-"""What a protocol talks through."""
+"""The object through which a protocol asks agents and calls models."""
 
 from collections.abc import Iterable
 from contextlib import nullcontext

@@ -7,7 +7,7 @@ from typing import Any
 
 from evenhand.core.encoding import digest, encode
 from evenhand.protocols.engine.state import RunState
-from evenhand.transcript import SHARED
+from evenhand.transcript import SHARED, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,17 +20,19 @@ class Recalled:
 
 
 class ConversationLog:
+    """Looks up and writes the events of one conversation in one stage."""
+
     def __init__(self, run: RunState, stage: str, conversation: str) -> None:
         self.run = run
         self.stage = stage
         self.conversation = conversation
         past = run.transcript.reader.conversation(conversation)
-        outcomes = [event for event in past if event.kind == "outcome" and event.stage == stage]
+        outcomes = [event for event in past if event.kind == Kind.OUTCOME and event.stage == stage]
         failures = [event for event in outcomes if event.read()["retry"]]
         self.attempt = len(failures) + 1
         self._attempt_began = failures[-1].seq if failures else 0
         # Calls are reused from any run in the folder. Messages are not, so that each run reads whole.
-        self._calls = {event.key: event for event in past if event.kind in ("call", "answer")}
+        self._calls = {event.key: event for event in past if event.kind in (Kind.CALL, Kind.ANSWER)}
         self._written = {
             event.key: event
             for event in past
@@ -57,7 +59,7 @@ class ConversationLog:
             return None
         return Recalled(body, stale)
 
-    def write(self, kind: str, key: str, body: dict[str, Any], *, shared: bool = False) -> None:
+    def write(self, kind: Kind, key: str, body: dict[str, Any], *, shared: bool = False) -> None:
         conversation = SHARED if shared else self.conversation
         self.run.transcript.append(
             self.run.id, self.stage, conversation, self.attempt, kind, key, encode(body)
@@ -76,16 +78,16 @@ class ConversationLog:
         message = {"parent": parent, "sender": sender, "recipient": recipient, "type": type}
         body = encode({**message, "payload": payload, "calls": calls})
         key = self.next_key(digest(body))
-        self._write_once("message", key, body)
+        self._write_once(Kind.MESSAGE, key, body)
         return key
 
     def write_outcome(
         self, status: str, item: object, result: object, error: str | None, *, retry: bool
     ) -> int:
         body = encode({"status": status, "item": item, "result": result, "error": error, "retry": retry})
-        return self._write_once("outcome", "outcome", body)
+        return self._write_once(Kind.OUTCOME, Kind.OUTCOME, body)
 
-    def _write_once(self, kind: str, key: str, body: str) -> int:
+    def _write_once(self, kind: Kind, key: str, body: str) -> int:
         if (past := self._written.get(key)) and past.body == body:
             return past.seq
         return self.run.transcript.append(

@@ -11,13 +11,17 @@ from typing import Any, Self
 
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.messages import Message
+from evenhand.core.versions import LATEST
 from evenhand.protocols.engine.answers import answer_body
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
 from evenhand.protocols.engine.stage import Stage
 from evenhand.protocols.engine.state import RunState
-from evenhand.transcript import SHARED, Spending, Transcript, TranscriptWriter
+from evenhand.transcript import SHARED, Kind, Spending, Transcript, TranscriptWriter
+from evenhand.transcript.events import note_kind
+from evenhand.transcript.records import Outputs
 
 
 class Engine:
@@ -68,9 +72,13 @@ class Engine:
             writer = await stack.enter_async_context(TranscriptWriter(self.folder))
             run = self._start_run(writer)
             stack.push_async_callback(run.close)
-            writer.append(
-                run.id, "", SHARED, 1, "run", "run", encode({"version": version("evenhand")} | self._settings)
-            )
+            body = {"version": version("evenhand"), **self._settings, "versions": run.versions}
+            writer.append(run.id, "", SHARED, 1, Kind.RUN, Kind.RUN, encode(body))
+            if older := [part for part, newest in LATEST.items() if run.versions.get(part, 1) < newest]:
+                get_logger().warning(
+                    f"{self.folder} keeps the versions that it began with. "
+                    f"A new folder gets newer ones of: {', '.join(older)}."
+                )
             await writer.commit()
             self._open_run, self._resources = run, stack.pop_all()
         return self
@@ -123,7 +131,9 @@ class Engine:
             raise UsageError(f"Answer {question.agent}'s question with a {question.reply_type.__name__}.")
         run, scope = self._run, SHARED if question.shared else question.conversation
         body = encode(answer_body(question.agent, reply))
-        run.transcript.append(run.id, question.stage, scope, question.attempt, "answer", question.key, body)
+        run.transcript.append(
+            run.id, question.stage, scope, question.attempt, Kind.ANSWER, question.key, body
+        )
         await run.transcript.commit()
         run.answered.append(question.key)
         for stage in self._stages:
@@ -134,26 +144,26 @@ class Engine:
         run, encoded = self._run, encode(body)
         key = digest(run.id, stage, kind, encoded)
         if self.transcript.shared(key) is None:
-            run.transcript.append(run.id, stage, SHARED, 1, kind, key, encoded)
+            run.transcript.append(run.id, stage, SHARED, 1, note_kind(kind), key, encoded)
             await run.transcript.commit()
 
-    def conclude(self, workflow: str, body: object) -> None:
-        """Record what a workflow's files were just made from. It does not wait, so it works during Ctrl-C.
+    def conclude(self, workflow: str, sources: object, outputs: Outputs) -> None:
+        """Record a workflow's files, and what they were made from. It does not wait, so it works on Ctrl-C.
 
         :meta private:
         """
-        run, key, encoded = self._run, f"conclusion {workflow}", encode(body)
-        last = self.transcript.shared(key)
-        if last is None or (last.run, last.body) != (run.id, encoded):
-            with suppress(RunStopped):  # The disk is full, and the caller has been told.
-                run.transcript.append(run.id, "", SHARED, 1, "conclusion", key, encoded)
+        for kind, body in ((Kind.CONCLUSION, encode(sources)), (Kind.OUTPUTS, encode(outputs._asdict()))):
+            last = self.transcript.shared(kind.key(workflow))
+            if last is None or (last.run, last.body) != (self.run_id, body):
+                with suppress(RunStopped):  # The disk is full, and the caller has been told.
+                    self._run.transcript.append(self.run_id, "", SHARED, 1, kind, kind.key(workflow), body)
 
     async def decide(self, name: str, choice: object) -> Any:
         """Record a choice and return it as JSON data. If the folder has one by this name, that one stands."""
         run, key = self._run, digest("decision", name)
         if recorded := self.transcript.shared(key):
             return recorded.read()
-        run.transcript.append(run.id, "", SHARED, 1, "decision", key, body := encode(choice))
+        run.transcript.append(run.id, "", SHARED, 1, Kind.DECISION, key, body := encode(choice))
         await run.transcript.commit()
         return json.loads(body)
 

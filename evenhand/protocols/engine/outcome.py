@@ -1,13 +1,13 @@
 """How a conversation ended."""
 
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Generic, TypeVar
 
 from evenhand.core.messages import Message
+from evenhand.transcript.records import Status as Status
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
-Status = Literal["done", "failed", "refused", "waiting"]
 
 
 @dataclass(frozen=True, slots=True)

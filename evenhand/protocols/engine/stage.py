@@ -10,6 +10,7 @@ from typing import Generic, NamedTuple
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import BudgetExceeded, ConversationError, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
+from evenhand.core.versions import using
 from evenhand.protocols.engine.admission import Admission
 from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.calling import Caller
@@ -169,7 +170,8 @@ class Stage(Generic[ItemT, ResultT]):
         async with run.lock(job.conversation):
             answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation)
             self._tasks[_this_task()] = caller = Caller(log, placed)
-            outcome = await self._hold(job, log, caller)
+            with using(run.versions):
+                outcome = await self._run_protocol(job, log, caller)
             await run.transcript.commit()
         if keys := {question.key for question in outcome.questions}:
             if keys.isdisjoint(run.answered[answered:]):
@@ -184,7 +186,9 @@ class Stage(Generic[ItemT, ResultT]):
         else:
             self._ended.append(outcome)
 
-    async def _hold(self, job: _Job[ItemT], log: ConversationLog, caller: Caller) -> Outcome[ItemT, ResultT]:
+    async def _run_protocol(
+        self, job: _Job[ItemT], log: ConversationLog, caller: Caller
+    ) -> Outcome[ItemT, ResultT]:
         talk = Conversation(log, caller)
 
         def end(

@@ -7,10 +7,12 @@ from weakref import WeakValueDictionary
 
 from evenhand.core.errors import EvenhandError
 from evenhand.core.models import Model
+from evenhand.core.versions import LATEST, in_use
 from evenhand.protocols.engine.accounts import Accounts
-from evenhand.protocols.engine.batch_log import RecordedBatchLog, owed
+from evenhand.protocols.engine.batch_log import RecordedBatchLog
 from evenhand.protocols.engine.budget import Budget
 from evenhand.transcript import TranscriptWriter
+from evenhand.transcript.batches import owed
 
 
 @dataclass(eq=False, slots=True)
@@ -26,11 +28,13 @@ class ModelQueue:
     delivering: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @property
-    def hungry(self) -> bool:
+    def is_short(self) -> bool:
         return self.load < 2 * self.model.concurrency
 
 
 class RunState:
+    """The transcript, the budget and the models' queues of an open engine."""
+
     def __init__(
         self,
         id: str,
@@ -45,6 +49,8 @@ class RunState:
         self.transcript = transcript
         self.seed = seed
         self.retry_refused = retry_refused
+        earlier = transcript.reader.runs()
+        self.versions = earlier[0].versions if earlier else {part: in_use(part) for part in LATEST}
         self.accounts = Accounts(transcript.reader.spending())
         capped = max_calls is not None or max_cost is not None
         self.budget = Budget(max_calls, max_cost, self.accounts, owed(transcript.reader)) if capped else None

@@ -1,41 +1,105 @@
-"""The annotation workflow, from end to end."""
+"""The annotation workflow: collect votes, set the cut, and publish the scores."""
 
 import asyncio
-import os
-from dataclasses import replace
-from typing import Unpack
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Unpack
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
-from evenhand.corpus import Format, Source, check_format, convert
-from evenhand.protocols.engine import Engine
-from evenhand.runs.folders import run_folder
-from evenhand.runs.inputs import note_corpus, note_rows
+from evenhand.core.versions import LATEST
+from evenhand.corpus import Corpus, Source
+from evenhand.runs.estimate import Estimate
+from evenhand.runs.options import check_keywords, read_corpus
+from evenhand.runs.recorded import folder_versions, note_rows, recorded_runs
+from evenhand.runs.run import Run
 from evenhand.runs.sync import sync_twin
+from evenhand.runs.workflow import Workflow
 from evenhand.workflows.annotation.collector import VoteCollector
-from evenhand.workflows.annotation.conclusion import conclude
 from evenhand.workflows.annotation.cut import cut_without_asking, find_cut
 from evenhand.workflows.annotation.drift import check_drift
-from evenhand.workflows.annotation.forecast import Estimate, estimate_plan
-from evenhand.workflows.annotation.options import Options, make_plan
-from evenhand.workflows.annotation.outputs import DOCUMENTS, SCORES, check_folder
+from evenhand.workflows.annotation.estimating import estimate_plan
+from evenhand.workflows.annotation.options import Options
+from evenhand.workflows.annotation.outputs import LAYOUT, REPORT
+from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.publishing import publish
 from evenhand.workflows.annotation.results import Annotation
 from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
-from evenhand.workflows.annotation.trust import Trust, assess, measure
+from evenhand.workflows.annotation.trust import assess, measure
 
 
-async def annotate(
-    source: Source,
-    bias: str,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    retry_refused: bool = False,
-    format: Format = "csv",
-    progress: bool = True,
-    **options: Unpack[Options],
-) -> Annotation:
+@dataclass
+class Annotate(Workflow[Annotation]):
+    name, layout = LAYOUT.name, LAYOUT
+    source: Source
+    bias: str
+    options: Options
+
+    def __post_init__(self) -> None:
+        check_keywords(self.options, Options)
+        self.seed = self.options.get("seed", 0)
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(read_corpus(self.source, self.options), self.bias, self.options)
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return self.plan.corpus
+
+    def versions(self) -> Mapping[str, int]:
+        earlier = self.options.get("extend")  # An extension must ask as the run that it extends did.
+        return folder_versions(self.folder, folder_versions(Path(earlier)) if earlier else LATEST)
+
+    async def settings(self) -> dict[str, Any]:
+        folder, extension = self.folder, self.plan.extension
+        if extension and folder.resolve() == extension.folder.resolve():
+            raise UsageError(f"The run in {folder} must stay as it is; give --out a new folder.")
+        if (found := [name for name in LAYOUT.files if (folder / name).exists()]) and REPORT not in found:
+            raise UsageError(
+                f"This run would replace {folder / found[0]}; move it away, or choose another folder."
+            )
+        settings = await self.plan.settings()
+        for run in recorded_runs(folder) if extension else ():
+            if run.settings.get("extends", {}).get("digest") == settings["extends"]["digest"]:
+                settings["extends"] = run.settings["extends"]  # Its spread's last digits vary with the CPU.
+        return settings
+
+    async def stages(self, run: Run) -> Annotation:
+        plan, collector = self.plan, VoteCollector(self.plan, run, run.corpus.texts)
+        store, cut, drift = collector.store, cut_without_asking(plan), None
+        try:
+            await run.engine.note("methods", [plan.defaults.methods, plan.defaults.methods_for_readers])
+            if plan.extension:
+                await note_rows(run.engine, "anchors", plan.extension.anchors)
+                drift = await check_drift(collector, plan.extension) if plan.new_texts else None
+            for warning in drift.warnings if drift else ():  # Now, while stopping would still save money.
+                get_logger().warning(warning)
+            planned = await collect_votes(collector)
+            cut = await find_cut(collector)  # Before second opinions, which may use up the budget.
+            await run.engine.note("cut", cut)
+            await take_second_opinions(collector, planned)
+            measured = await asyncio.to_thread(measure, plan.scorer, store)
+            trust = await asyncio.to_thread(assess, plan.scorer, store)
+        except RunStopped as stop:
+            return publish(
+                collector, measure(plan.scorer, store), cut, assess(plan.scorer, store), drift, str(stop)
+            )
+        except (UsageError, asyncio.CancelledError) as error:
+            if store.endings["scored"]:  # Reliability is left out, since someone is waiting at the keyboard.
+                publish(
+                    collector, measure(plan.scorer, store), cut, None, drift, str(error) or "Interrupted."
+                )
+            raise
+        return publish(collector, measured, cut, trust, drift, None)
+
+    async def simulate(self) -> Estimate:
+        return await estimate_plan(self.plan, self.options.get("max_calls"), self.options.get("max_cost"))
+
+
+async def annotate(source: Source, bias: str, **options: Unpack[Options]) -> Annotation:
     """Score each text for bias, from -1 (least) to 1 (most). Calling it again resumes it.
 
     A run that is stopped by its budget or its provider returns the scores so far: check `complete`.
@@ -43,77 +107,13 @@ async def annotate(
     Args:
         source: A file, a list of texts, a data frame or a data set.
         bias: "political", "gender", "race", "religion", or a description in your own words.
-        out: The folder for the results and the transcript. By default, `runs/` and the file's name.
-        max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
-        max_calls: Likewise, for the number of calls to endpoints.
-        retry_refused: Ask again where a model refused.
-        format: Also write the results as "jsonl", "xlsx" or "parquet".
-        progress: Show a progress bar on stderr.
-        **options: The columns, the panel, the protocol and the design; see `Options`.
     """
-    check_format(format)
-    plan = make_plan(source, bias, options)
-    folder = run_folder(source, out)
-    if plan.extension and folder.resolve() == plan.extension.folder.resolve():
-        raise UsageError(f"The run in {folder} must stay as it is; give --out a new folder.")
-    check_folder(folder, source)
-    settings = await plan.settings()
-    async with Engine(
-        folder,
-        seed=plan.seed,
-        settings=settings,
-        max_cost=max_cost,
-        max_calls=max_calls,
-        retry_refused=retry_refused,
-    ) as engine:
-        annotation = await _run_stages(VoteCollector(plan, engine, plan.corpus.texts, progress=progress))
-    copies = convert((path for path in annotation.files if path.name in (SCORES, DOCUMENTS)), format)
-    return replace(annotation, files=[*annotation.files, *copies])
+    return await Annotate(source, bias, options).run()
 
 
-async def _run_stages(collector: VoteCollector) -> Annotation:
-    plan, store = collector.plan, collector.store
-    cut, drift = cut_without_asking(plan), None
-
-    def cut_short(reason: str, trust: Trust | None) -> Annotation:
-        annotation = conclude(collector, measure(plan.scorer, store), cut, trust, drift, reason)
-        get_logger().warning(f"The run stopped early. The scores so far are in {collector.engine.folder}.")
-        return annotation
-
-    try:
-        if plan.extension:
-            await note_rows(collector.engine, "anchors", plan.extension.anchors)
-        await note_corpus(collector.engine, plan.corpus)
-        if plan.extension and plan.new_texts:
-            drift = await check_drift(collector, plan.extension)
-            for warning in drift.warnings:  # Now, while stopping would still save money.
-                get_logger().warning(warning)
-        planned = await collect_votes(collector)
-        cut = await find_cut(collector)  # Before second opinions, which may use up the budget.
-        await collector.engine.note("cut", cut)
-        if plan.takes_second_opinions:
-            await take_second_opinions(collector, planned)
-        measured = await asyncio.to_thread(measure, plan.scorer, store)
-        trust = await asyncio.to_thread(assess, plan.scorer, store)
-    except RunStopped as stop:
-        return cut_short(str(stop), assess(plan.scorer, store))
-    except (UsageError, asyncio.CancelledError) as error:
-        if store.endings["scored"]:
-            cut_short(str(error) or "Interrupted.", trust=None)  # Someone is waiting at the keyboard.
-        raise
-    return conclude(collector, measured, cut, trust, drift, None)
-
-
-async def estimate(
-    source: Source,
-    bias: str,
-    *,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    **options: Unpack[Options],
-) -> Estimate:
+async def estimate(source: Source, bias: str, **options: Unpack[Options]) -> Estimate:
     """The calls, tokens, cost and time that `annotate` would take. It calls no model and writes nothing."""
-    return await estimate_plan(make_plan(source, bias, options), max_calls, max_cost)
+    return await Annotate(source, bias, options).estimate()
 
 
 annotate_sync = sync_twin(annotate)

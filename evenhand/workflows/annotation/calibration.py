@@ -28,33 +28,33 @@ def references(bias: str) -> dict[str, bool]:
 async def ask_along_the_scale(collector: VoteCollector, scores: Floats) -> tuple[float | None, int]:
     """Verdicts at even steps over the whole scale, then as many again around the first answer."""
     plan, raters = collector.plan, collector.plan.panel.chat_referees
-    asking = VoteCollector(plan, collector.engine, collector.texts, progress=collector.progress)
+    rating = VoteCollector(plan, collector.run, collector.texts)
     ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
     low, high, share = 0.0, 1.0, None
-    with asking.progress_bar("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
+    with rating.progress_bar("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
         for _ in range(2 if len(ranked) else 0):
             steps = np.linspace(low, high, VERDICTS_A_STEP) * (len(ranked) - 1)
             chosen = ranked[np.unique(steps.round().astype(int))]
-            items = chosen[asking.store.answered[chosen] == 0].tolist()
+            items = chosen[rating.store.answered[chosen] == 0].tolist()
             await gather(
-                asking.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
+                rating.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
                 for turn, rater in enumerate(raters)
             )
-            if not asking.store.solo:
+            if not rating.store.solo:
                 break
-            verdicts = pool(np.array([row for _, row in sorted(asking.store.solo.items())]))[0]
+            verdicts = pool(np.array([row for _, row in sorted(rating.store.solo.items())]))[0]
             rated = ~np.isnan(verdicts)
             share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
             low, high = max(1 - share - _NEARBY, 0), min(1 - share + _NEARBY, 1)
-    collector.store.adopt_errors(asking.store)
-    return share, int(asking.store.answered.sum())
+    collector.store.adopt_errors(rating.store)
+    return share, int(rating.store.answered.sum())
 
 
 async def place_examples(collector: VoteCollector, examples: Mapping[str, bool]) -> float | None:
     """Put labelled texts on the corpus's scale. They have a store of their own, so they move no score."""
     plan, size = collector.plan, len(collector.texts)
     items = {text: item for item, text in enumerate(dict.fromkeys([*collector.texts, *examples]))}
-    placing = VoteCollector(plan, collector.engine, list(items), progress=collector.progress)
+    placing = VoteCollector(plan, collector.run, list(items))
     places, labels = np.array([items[text] for text in examples]), np.array(list(examples.values()))
     if plan.is_direct or not plan.panel.comparers:
         values = await _by_scores_alone(collector, placing, places)

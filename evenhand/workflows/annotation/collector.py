@@ -1,4 +1,4 @@
-"""Puts texts and tuples before the panel, by way of the engine."""
+"""Sending texts and tuples to the panel, and storing the votes that come back."""
 
 from collections.abc import AsyncGenerator, Iterable, Sequence
 from contextlib import AbstractContextManager, aclosing
@@ -11,9 +11,10 @@ from evenhand.agents.panel.reader import Passage
 from evenhand.protocols.annotation.direct import direct
 from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 from evenhand.protocols.annotation.tuples import Group, Verdict, run_tuple
-from evenhand.protocols.engine import Engine, Outcome
-from evenhand.runs.inputs import note_rows
+from evenhand.protocols.engine import Outcome
 from evenhand.runs.progress import ProgressBar, progress_bar
+from evenhand.runs.recorded import note_rows
+from evenhand.runs.run import Run
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.store import VoteStore
 
@@ -21,30 +22,30 @@ Tuples = NDArray[np.int64]
 
 
 class VoteCollector:
-    """Keeps a store for a list of texts. It holds whatever is in if the run is cut short."""
+    """Collects the panel's votes on a list of texts. If the run stops, its store has the votes so far."""
 
-    def __init__(self, plan: Plan, engine: Engine, texts: Sequence[str], *, progress: bool) -> None:
+    def __init__(self, plan: Plan, run: Run, texts: Sequence[str]) -> None:
         self.plan = plan
-        self.engine = engine
+        self.run = run
         self.texts = texts
-        self.progress = progress
         self.store = VoteStore(len(texts), plan.tuple_size)
-        self.dealt: list[Tuples] = []
+        self.rounds: list[Tuples] = []
 
     @property
     def count(self) -> int:
-        """How many tuples have been dealt."""
-        return sum(map(len, self.dealt))
+        """How many tuples have been sent."""
+        return sum(map(len, self.rounds))
 
     def progress_bar(self, label: str, total: int) -> AbstractContextManager[ProgressBar]:
-        return progress_bar(label, total, shown=self.progress)
+        return progress_bar(label, total, shown=self.run.progress)
 
     async def score_alone(
         self, items: Sequence[int], panel: Panel, bar: ProgressBar, stage: str, *, tally: bool = True
     ) -> None:
         """Have a panel score each of these texts by itself. `tally` counts how the conversations end."""
         passages = (Passage(bias=self.plan.bias, text=self.texts[item]) for item in items)
-        async with aclosing(self.engine.map(partial(direct, panel=panel), passages, stage=stage)) as outcomes:
+        protocol = partial(self.plan.protocol if self.plan.is_direct else direct, panel=panel)
+        async with aclosing(self.run.engine.map(protocol, passages, stage=stage)) as outcomes:
             async for outcome in outcomes:
                 self.store.enter_solo(items[outcome.index], outcome)
                 if tally:
@@ -52,18 +53,18 @@ class VoteCollector:
                 bar.count(failed=outcome.status != "done")
 
     async def compare(self, tuples: Tuples, bar: ProgressBar, stage: str = "compare") -> None:
-        """Deal new tuples."""
+        """Send new tuples to the panel."""
         first = self.count
-        self.dealt.append(tuples)
-        await note_rows(self.engine, "tuples", tuples, first=first, stage=stage)
-        async with self._run_tuples(self.plan.tuple_protocol, enumerate(tuples, first), stage) as outcomes:
+        self.rounds.append(tuples)
+        await note_rows(self.run.engine, "tuples", tuples, first=first, stage=stage)
+        async with self._run_tuples(self.plan.protocol, enumerate(tuples, first), stage) as outcomes:
             async for outcome in outcomes:
                 self.store.enter(first + outcome.index, tuples[outcome.index].tolist(), outcome)
                 bar.count(failed=outcome.status != "done")
 
     async def review(self, numbers: range, protocol: AnnotationProtocol, bar: ProgressBar) -> None:
         """Take earlier tuples through a longer protocol. The calls made so far are recalled."""
-        tuples = np.concatenate(self.dealt)[numbers]
+        tuples = np.concatenate(self.rounds)[numbers]
         async with self._run_tuples(protocol, zip(numbers, tuples, strict=True), "review") as outcomes:
             async for outcome in outcomes:
                 self.store.note_error(outcome)
@@ -82,5 +83,5 @@ class VoteCollector:
             for number, items in tuples
         )
         return aclosing(
-            self.engine.map(partial(run_tuple, protocol, plan.panel, plan.bias), groups, stage=stage)
+            self.run.engine.map(partial(run_tuple, protocol, plan.panel, plan.bias), groups, stage=stage)
         )

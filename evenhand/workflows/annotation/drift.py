@@ -1,46 +1,27 @@
-"""Have the referees changed since the run that this one extends? A few of its tuples are asked again."""
+"""A check that the referees have not changed since an earlier run: a few of its tuples are asked again."""
 
 from collections.abc import Iterator
-from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 
 from evenhand.agents.panel.referee import Lineup
 from evenhand.core.encoding import encode
 from evenhand.core.errors import InvalidReply
 from evenhand.core.messages import Message
+from evenhand.protocols.annotation.registry import recorded_defaults
 from evenhand.protocols.engine import Conversation
 from evenhand.scaling import Floats, Judgements, fit_likelihood
 from evenhand.workflows.annotation.collector import VoteCollector
-from evenhand.workflows.annotation.extension import Extension
+from evenhand.workflows.annotation.extension import Extension, model_versions
+from evenhand.workflows.annotation.summary import Drift
 
 _FALSE_ALARMS = 0.02
 """The share of unchanged panels that set off a warning."""
 _HELD_OUT, _MOST_HELD_OUT = 0.15, 2000
 """The earliest votes, which are on random tuples, show how a referee used to vote."""
-
-
-class Drift(BaseModel):
-    asked: int
-    same_picks: float | None
-    """How often a referee made both of its earlier picks again."""
-    warnings: list[str]
-
-    def __str__(self) -> str:
-        same = (
-            "" if self.same_picks is None else f" and made the same picks {self.same_picks:.0%} of the time"
-        )
-        warnings = [f"Warning: {warning}" for warning in self.warnings]
-        if not self.asked:
-            return "\n".join(
-                ["No earlier vote was cast again, so only seats and versions were compared.", *warnings]
-            )
-        verdict = warnings or ["There is no sign of drift."]
-        return "\n".join([f"Referees cast {self.asked:,} earlier votes again{same}.", *verdict])
 
 
 class Recheck(Message):
@@ -49,8 +30,6 @@ class Recheck(Message):
 
 
 async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
-    from evenhand.runs.recorded import read_versions
-
     plan, old = collector.plan, extension.study
     seats = {seat.name: seat for seat in plan.panel.comparers}
     first, names = old.store.first_votes(), old.store.referees
@@ -71,26 +50,22 @@ async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
             raise InvalidReply(f"{item.referee} cast an invalid vote: {complaint}")
         return [item.lineup.letters.index(pick) for pick in (vote.most, vote.least)]
 
+    stage = await collector.run.stage("drift", drift, items)
+    if stage.stop:
+        raise stage.stop
     now = np.full((len(items), 2), -1)
-    with collector.progress_bar("Rechecking", len(items)) as bar:
-        async with aclosing(collector.engine.map(drift, items)) as outcomes:
-            async for outcome in outcomes:
-                collector.store.note_error(outcome)
-                if outcome.result:
-                    now[outcome.index] = then.tuples[outcome.index, outcome.result]
-                bar.count(failed=not outcome.result)
+    for outcome in stage.outcomes:
+        collector.store.note_error(outcome)
+        if outcome.result:
+            now[outcome.index] = then.tuples[outcome.index, outcome.result]
     then, now = then.select(now[:, 0] >= 0), now[now[:, 0] >= 0]
-    versions = read_versions(collector.engine.transcript, collector.engine.run_id)
-    return Drift(
-        asked=len(then),
-        same_picks=round(float(np.mean((now[:, 0] == then.best) & (now[:, 1] == then.worst))), 4)
-        if len(then)
-        else None,
-        warnings=[
-            *_changed_votes(extension, then, now),
-            *_changed_panel(extension, await plan.settings(), versions),
-        ],
-    )
+    same = (now[:, 0] == then.best) & (now[:, 1] == then.worst)
+    versions = model_versions(collector.run.engine.transcript, collector.run.engine.run_id)
+    warnings = [
+        *_changed_votes(extension, then, now),
+        *_changed_panel(extension, await plan.settings(), versions),
+    ]
+    return Drift(asked=len(then), same_picks=round(same.mean(), 4) if len(then) else None, warnings=warnings)
 
 
 def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64]) -> Iterator[str]:
@@ -138,11 +113,10 @@ def _difference(new: Floats, old: Floats, axis: int) -> Floats:
 
 
 def _changed_panel(
-    extension: Extension, now: dict[str, Any], versions: dict[str, list[str]]
+    extension: Extension, now: dict[str, Any], versions: set[tuple[str, str]]
 ) -> Iterator[str]:
     then = extension.study.run.settings
-    # --all-vote only adds votes to quorum's.
-    old, new = ("quorum" if each["protocol"] == "plenary" else each["protocol"] for each in (then, now))
+    old, new = (recorded_defaults(each["protocol"]).counts_like or each["protocol"] for each in (then, now))
     if old != new:
         yield f"The earlier run's protocol was {old}; use the same, so that votes count alike."
     earlier, current = (
@@ -150,9 +124,10 @@ def _changed_panel(
         for settings in (then, now)
     )
     for name in sorted(earlier.keys() | current.keys()):
+        before, after = (
+            {version for agent, version in each if agent == name} for each in (extension.versions, versions)
+        )
         if earlier.get(name) != current.get(name):
             yield f"The seat {name} is not as it was in the earlier run; use the same config."
-        elif name in extension.versions and (
-            unseen := set(versions.get(name, ())) - set(extension.versions[name])
-        ):
-            yield f"{name} now answers as {min(unseen)}, and did as {extension.versions[name][0]}."
+        elif before and after - before:
+            yield f"{name} now answers as {min(after - before)}, and did as {min(before)}."

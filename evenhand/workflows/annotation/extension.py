@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.scaling import fit_likelihood
 from evenhand.transcript import Transcript
-from evenhand.workflows.annotation.scale import Anchor
-
-if TYPE_CHECKING:
-    from evenhand.workflows.annotation.study import Study
+from evenhand.workflows.annotation.scorer import Anchor
+from evenhand.workflows.annotation.study import Study
 
 _FEWEST_ANCHORS = 100
 _NEW_TEXTS_AN_ANCHOR = 4
@@ -22,25 +20,22 @@ _NEW_TEXTS_AN_ANCHOR = 4
 
 @dataclass(frozen=True, eq=False)
 class Extension:
+    """An earlier run, and the anchors that tie new texts to its scale."""
+
     folder: Path
-    study: "Study"
+    study: Study
     digest: str
     """Of the earlier transcript, up to its conclusion."""
-    versions: dict[str, list[str]]
-    """For each agent, the model versions that its provider reported."""
+    versions: set[tuple[str, str]]
     anchors: list[Anchor]
     """Texts at even steps along the earlier scale, and any of the earlier texts that the new corpus holds."""
     spread: float
 
     @classmethod
     def of(cls, folder: str | os.PathLike[str], corpus: Corpus) -> Self:
-        from evenhand.runs.recorded import read_versions
-        from evenhand.workflows.annotation.study import Study
-
         with Transcript(folder) as transcript:
             study, conclusion = Study.published(transcript)
-            [(digest,)] = transcript.query("SELECT hash FROM events WHERE seq = ?", conclusion.seq)
-            versions = read_versions(transcript, study.run.id)
+            versions = model_versions(transcript, study.run.id)
         if study.scorer.scale:
             raise UsageError(
                 f"{folder} is itself an extension; extend the first run, with all the new texts."
@@ -64,19 +59,21 @@ class Extension:
         anchors = [
             Anchor(old.texts[item], old.ids[item], *values[item].tolist()) for item in sorted(again | steps)
         ]
-        return cls(Path(folder), study, digest, versions, anchors, fit.spread)
+        return cls(Path(folder), study, conclusion.digest, versions, anchors, fit.spread)
 
     @property
     def settings(self) -> dict[str, Any]:
         return {"run": self.study.run.id, "digest": self.digest, "spread": self.spread}
 
     def check(self, bias: str, tuple_size: int) -> None:
-        earlier = self.study.run.settings
-        for flag, then, now in (
-            ("bias", earlier["bias"], bias),
-            ("tuple-size", earlier["tuple_size"], tuple_size),
-        ):
-            if then != now:
+        for name, now in (("bias", bias), ("tuple_size", tuple_size)):
+            if (then := self.study.run.settings[name]) != now:
+                flag = name.replace("_", "-")
                 raise UsageError(
                     f"The run in {self.folder} had --{flag} {then!r}; use the same to stay on its scale."
                 )
+
+
+def model_versions(transcript: Transcript, run: str) -> set[tuple[str, str]]:
+    """Each agent of a run, with each version that its provider named for its model."""
+    return {(use.agent, use.version) for use in transcript.usage(run) if use.version}

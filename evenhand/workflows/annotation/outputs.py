@@ -1,95 +1,74 @@
-"""The files that an annotation leaves in its folder."""
+"""The files that an annotation writes."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
-
-from evenhand.core.errors import UsageError
-from evenhand.corpus import Corpus, joined_columns, replacing, write_table
-from evenhand.runs import folders
+from evenhand.corpus import Corpus
+from evenhand.runs.layouts import Layout, Sources, write_beside_input
+from evenhand.runs.recorded import RunRecord
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.documents import write_documents
 from evenhand.workflows.annotation.results import TextScore
+from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.annotation.store import VoteStore
+from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.summary import Summary
+from evenhand.workflows.annotation.trust import measure_each
 from evenhand.workflows.scoring import write_judgements
 
-SCORES, JUDGEMENTS, REPORT, DOCUMENTS = OUTPUTS = folders.OUTPUTS["annotate"]
+SCORES, JUDGEMENTS, REPORT, DOCUMENTS = "scores.csv", "judgements.csv", "report.json", "documents.csv"
+REVIEWED_SCORES = "reviewed_scores.csv"
 
 
-class _Stamp(BaseModel):
-    """As much of an earlier `report.json` as is needed here, so that any release's will do."""
-
-    run: str = Field(pattern=r"^[0-9a-f]+$")
-    conversations: dict[str, int] = {}
-    stopped: str | None = None
-
-
-def check_folder(folder: Path, source: object) -> None:
-    """Refuse a folder in which the outputs would replace files that are not an earlier run's."""
-    ours = _last_stamp(folder) is not None
-    for path in (folder / name for name in OUTPUTS):
-        if path.exists() and (
-            not ours or (isinstance(source, str | os.PathLike) and path.resolve() == Path(source).resolve())
-        ):
-            raise UsageError(f"This run would replace {path}; move it away, or choose another folder.")
-
-
-def make_way(folder: Path, summary: Summary) -> bool:
-    """Set another run's outputs aside. False if this run was stopped before it caught up with its own."""
-    before = _last_stamp(folder)
-    if before and before.run != summary.run:
-        folders.set_aside(folder, before.run, OUTPUTS + folders.OUTPUTS["review"])
-        return True
-    return not (before and summary.stopped and _is_further_along(before, summary))
+def score_rows(corpus: Corpus, measured: tuple[Floats, Floats], cut: float | None) -> list[TextScore]:
+    """Each input row's score, from each text's score and error."""
+    by_item = [
+        TextScore(text, score, _known(error), None if cut is None else score > cut)
+        if not math.isnan(score)
+        else TextScore(text)
+        for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
+    ]
+    return [TextScore("") if item is None else by_item[item] for item in corpus.items]
 
 
 def write_outputs(
     folder: Path,
     corpus: Corpus,
-    scores: Sequence[TextScore],
-    by_referee: Mapping[str, Floats],
+    scorer: Scorer,
     store: VoteStore,
+    scores: Sequence[TextScore],
     summary: Summary,
-    *,
-    is_split: bool,
 ) -> None:
-    # The report goes first, since it tells the next run whose files these are.
-    with replacing(folder / REPORT) as stream:
-        stream.write(summary.model_dump_json(indent=2) + "\n")
-    write_scores(folder / SCORES, corpus, scores, by_referee)
-    if is_split:
-        write_documents(folder / DOCUMENTS, corpus, scores)
+    (folder / REPORT).write_text(summary.model_dump_json(indent=2) + "\n", "utf-8", newline="")
+    write_scores(folder / SCORES, corpus, scores, measure_each(scorer, store))
     write_judgements(folder / JUDGEMENTS, corpus.ids, store.counted(), store.referees)
+    if scorer.is_split:
+        write_documents(folder / DOCUMENTS, corpus, scores)
 
 
 def write_scores(
     path: Path, corpus: Corpus, scores: Sequence[TextScore], by_referee: Mapping[str, Floats]
 ) -> None:
-    def own(item: int | None) -> list[float | None]:
-        return [
-            None if item is None or math.isnan(each[item]) else float(each[item])
-            for each in by_referee.values()
-        ]
-
-    rows = (
-        [*row, *score[1:], *own(item)]
-        for row, score, item in zip(corpus.table.rows, scores, corpus.items, strict=True)
+    cells = (
+        [*score[1:], *(None if item is None else _known(own[item]) for own in by_referee.values())]
+        for score, item in zip(scores, corpus.items, strict=True)
     )
-    ours = [*TextScore._fields[1:], *(f"bias_score_{name}" for name in by_referee)]
-    write_table(path, joined_columns(corpus.table.columns, ours), rows)
+    columns = [*TextScore._fields[1:], *(f"bias_score_{name}" for name in by_referee)]
+    write_beside_input(path, corpus, columns, cells)
 
 
-def _is_further_along(before: _Stamp, now: Summary) -> bool:
-    scored, scored_now = before.conversations.get("scored", 0), now.conversations.get("scored", 0)
-    return scored > scored_now or (scored == scored_now and before.stopped is None)
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
 
 
-def _last_stamp(folder: Path) -> _Stamp | None:
-    with suppress(OSError, ValidationError):
-        return _Stamp.model_validate_json((folder / REPORT).read_bytes())
-    return None
+def _rebuild(record: RunRecord, sources: Sources, folder: Path) -> None:
+    study = Study.of(record, sources)
+    assert study.summary is not None
+    scores = score_rows(study.corpus, study.measured, study.cut)
+    write_outputs(folder, study.corpus, study.scorer, study.store, scores, study.summary)
+
+
+LAYOUT = Layout(
+    "annotate", _rebuild, [SCORES, JUDGEMENTS, REPORT, DOCUMENTS, REVIEWED_SCORES], [SCORES, DOCUMENTS]
+)

@@ -1,113 +1,113 @@
 """What an annotation will do, checked before any call is made."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property, partial
 from string import ascii_uppercase
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from evenhand.agents.kinds import KINDS
+from evenhand.agents.explainer import Explainer
+from evenhand.agents.identity import stored_fingerprint
+from evenhand.agents.kinds import KINDS, read_kind
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
-from evenhand.protocols.annotation.debate import debate
-from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
-from evenhand.protocols.annotation.quorum import quorum
-from evenhand.protocols.annotation.umad import umad
-from evenhand.runs.inputs import corpus_settings
+from evenhand.protocols.annotation.defaults import defaults_of, name_of
 from evenhand.runs.seats import describe_seat
-from evenhand.scaling import Method, check_method
+from evenhand.scaling import check_method
 from evenhand.workflows.annotation.extension import Extension
-from evenhand.workflows.annotation.scale import Scale
-from evenhand.workflows.annotation.scorer import Scorer
-
-CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
+from evenhand.workflows.annotation.options import (
+    Options,
+    choose_panel,
+    choose_rows,
+    find_protocol,
+    index_tuples,
+    labelled_examples,
+)
+from evenhand.workflows.annotation.scorer import Scale, Scorer, with_anchors
+from evenhand.workflows.annotation.summary import CutMethod
 
 _RECHECKS = 120
 _FOR_ANCHORS = 1.17
-"""Anchors take up seats, so an extension deals this many times the usual tuples."""
+"""Anchors take up places in tuples, so an extension has this many times the usual tuples."""
 
 
-@dataclass(frozen=True, eq=False)
 class Plan:
-    corpus: Corpus
-    bias: str
-    panel: Panel
-    protocol: AnnotationProtocol | None
-    """None for `direct`, which has no tuples."""
-    debate_rounds: int
-    method: Method
-    design: NDArray[np.int64] | None
-    """The user's own tuples."""
-    tuples_per_item: float
-    tuple_size: int
-    adaptive: bool
-    target_reliability: float | None
-    examples: Mapping[str, bool]
-    expected_share: float | None
-    seed: int
-    all_vote: bool = False
-    is_split: bool = False
-    pilot_for: int | None = None
-    """How many distinct texts the whole file has, if the corpus is a sample of it."""
-    extension: Extension | None = None
+    """The options of one annotation, with the protocol's defaults filled in."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, corpus: Corpus, bias: str, options: Options) -> None:
+        self.bias, self.seed = read_kind(bias), options.get("seed", 0)
+        self.corpus, self.pilot_for = choose_rows(corpus, options)
+        self.is_split, self.all_vote = bool(options.get("split")), options.get("all_vote", False)
+        self.extension = None if (old := options.get("extend")) is None else Extension.of(old, self.corpus)
+        if self.extension:
+            self.extension.check(self.bias, options.get("tuple_size", 4))
+            self.corpus = with_anchors(self.corpus, self.extension.anchors)
+
+        protocol = find_protocol(options.get("protocol", "quorum"))
+        if self.all_vote and callable(variant := defaults_of(protocol).all_vote):
+            protocol = variant
+        self.protocol_name, self.defaults = name_of(protocol), (defaults := defaults_of(protocol))
+        self.rounds = options.get("debate_rounds", 2)
+        self.protocol = partial(protocol, rounds=self.rounds) if defaults.takes_rounds else protocol
+        self.is_direct = not defaults.compares
+        self.panel = choose_panel(self.bias, options)
+        if (explainer := options.get("explainer")) is not None:
+            if not defaults.uses_explainer:
+                raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
+            self.panel = replace(self.panel, explainer=Explainer(explainer))
+        self.second_opinion = defaults.second_opinion if len(self.panel.comparers) > 1 else None
+
+        self.method = options.get("method") or ("mle" if self.extension else defaults.method)
+        self.design = index_tuples(self.corpus, options.get("tuples"))
+        self.tuple_size = options.get("tuple_size", 4) if self.design is None else self.design.shape[1]
+        # Counts take no account of which texts a text was compared with, so they need random tuples.
+        can_adapt = self.method == "mle" and defaults.adaptive and self.design is None
+        self.adaptive = can_adapt and options.get("adaptive", True)
+        self.target_reliability = options.get("target_reliability")
+        usual = defaults.tuples_per_item or (4 if options.get("preset") == "best" else 2)
+        usual = usual if self.target_reliability is None else 6
+        self.tuples_per_item = usual if (given := options.get("tuples_per_item")) is None else given
+        self.examples = labelled_examples(options, self.corpus.text_column)
+        self.expected_share = options.get("expected_share")
+        self._check()
+
+    def _check(self) -> None:
         check_method(self.method)
-        count, mute = len(self.corpus.texts), set(self.panel.comparers) - set(self.panel.chat_referees)
+        count, direct, labels = len(self.corpus.texts), self.is_direct, set(self.examples.values())
+        share, target = self.expected_share, self.target_reliability
+        has_own_scale = direct or labels or target or self.method != "mle" or share is not None
         for wrong, message in (
             (not 2 <= self.tuple_size <= len(ascii_uppercase), "Use a --tuple-size from 2 to 26."),
             (not 0 < self.tuples_per_item <= 1000, "Use a --tuples-per-item above 0 and up to 1,000."),
+            (direct and target, "--protocol direct has no rounds; drop --target-reliability."),
             (
-                self.is_direct and self.target_reliability,
-                "--protocol direct has no rounds; drop --target-reliability.",
-            ),
-            (
-                self.extension
-                and (
-                    self.is_direct
-                    or self.design is not None
-                    or self.examples
-                    or self.expected_share is not None
-                    or self.target_reliability
-                    or self.method != "mle"
-                ),
+                self.extension and (has_own_scale or self.design is not None),
                 "--extend keeps the earlier scale and cut; drop --examples, --expected-share, --method, "
                 "--target-reliability and --protocol direct.",
             ),
-            (self.all_vote and self.protocol is umad, "Under umad the third referee waits; drop --all-vote."),
+            (
+                self.all_vote and not self.defaults.all_vote,
+                f"Under {self.protocol_name} some referees wait their turn; drop --all-vote.",
+            ),
             (self.seed < 0, "Use a --seed of 0 or more."),
-            (self.debate_rounds < 0, "Use --debate-rounds of 0 or more."),
-            (not 0 <= (self.expected_share or 0) <= 1, "Use an --expected-share from 0 to 1, such as 0.2."),
-            (not 0 <= (self.target_reliability or 0) < 1, "Use a --target-reliability below 1, such as 0.9."),
+            (self.rounds < 0, "Use --debate-rounds of 0 or more."),
+            (not 0 <= (share or 0) <= 1, "Use an --expected-share from 0 to 1, such as 0.2."),
+            (not 0 <= (target or 0) < 1, "Use a --target-reliability below 1, such as 0.9."),
+            (labels and share is not None, "Give only one of --examples and --expected-share."),
+            (len(labels) == 1, "Give both biased and neutral examples."),
             (
-                self.examples and self.expected_share is not None,
-                "Give only one of --examples and --expected-share.",
-            ),
-            (
-                self.examples and len(set(self.examples.values())) < 2,
-                "Give both biased and neutral examples.",
-            ),
-            (
-                self.is_direct and mute,
+                direct and self.panel.comparers != self.panel.chat_referees,
                 "With --protocol direct, each referee must be a reader or have a chat model.",
             ),
             (
-                count < (1 if self.is_direct else self.tuple_size),
+                count < (1 if direct else self.tuple_size),
                 f"Scoring compares {self.tuple_size} distinct texts at a time, "
                 f"and {self.corpus.table.name} has {count}; add more.",
             ),
         ):
             if wrong:
                 raise UsageError(message)
-
-    @property
-    def is_direct(self) -> bool:
-        return self.protocol is None
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -128,20 +128,11 @@ class Plan:
         return _RECHECKS if self.extension and self.new_texts and self.panel.comparers else 0
 
     @property
-    def tuple_protocol(self) -> AnnotationProtocol:
-        assert self.protocol is not None
-        return partial(debate, rounds=self.debate_rounds) if self.protocol is debate else self.protocol
-
-    @property
     def tuple_count(self) -> int:
         if self.design is not None:
             return len(self.design)
         each = self.tuples_per_item * (_FOR_ANCHORS if self.extension else 1)
         return 0 if self.is_direct else math.ceil(round(each * self.new_texts, 6))
-
-    @property
-    def takes_second_opinions(self) -> bool:
-        return self.protocol is quorum and len(self.panel.comparers) > 1
 
     @property
     def cut_method(self) -> CutMethod:
@@ -152,7 +143,7 @@ class Plan:
             return "examples"
         if self.expected_share is not None:
             return "share"
-        if self.protocol is umad or (self.is_direct and not panel.readers):
+        if self.defaults.cut_at_zero or (self.is_direct and not panel.readers):
             return "zero"
         if panel.chat_referees:
             return "verdicts"
@@ -167,8 +158,6 @@ class Plan:
             "extends": self.extension and self.extension.settings,
         }
         return {
-            "workflow": "annotate",
-            **corpus_settings(self.corpus),
             **await self._voting(),
             "direct": self.is_direct,
             "tuples": self.tuple_count,
@@ -183,7 +172,7 @@ class Plan:
         }
 
     async def lineage(self) -> str:
-        """The same for any two runs whose rounds are the same for as long as both go on."""
+        """A digest that two runs share if their rounds of tuples are the same for as long as both go on."""
         earlier = [self.extension.digest] if self.extension else []
         return digest(self._texts_digest, encode(await self._voting()), self.seed, *earlier)
 
@@ -192,15 +181,12 @@ class Plan:
         return digest(encode(self.corpus.texts))
 
     async def _voting(self) -> dict[str, Any]:
-        name = (
-            "direct" if self.is_direct else getattr(self.protocol, "__name__", type(self.protocol).__name__)
-        )
         return {
             "bias": self.bias,
-            "protocol": name,
-            "debate_rounds": self.debate_rounds if self.protocol is debate else None,
+            "protocol": self.protocol_name,
+            "debate_rounds": self.rounds if self.defaults.takes_rounds else None,
             "tuple_size": self.tuple_size,
             "referees": [await describe_seat(referee) for referee in self.panel.referees],
             "judge": await describe_seat(self.panel.judge),
-            "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,
+            "explainer": stored_fingerprint(self.panel.explainer) if self.panel.explainer else None,
         }

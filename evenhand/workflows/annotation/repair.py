@@ -1,4 +1,4 @@
-"""Extra tuples for texts that lost theirs to a tuple-mate."""
+"""Extra tuples for texts whose own were refused or failed because of another text in them."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What an annotation gives back."""
+"""What an annotation returns."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -2,16 +2,14 @@
 
 import asyncio
 import math
-from functools import partial
 
 import numpy as np
 
 from evenhand.protocols.annotation.panel import Panel
-from evenhand.protocols.annotation.quorum import quorum
 from evenhand.scaling import Fit, adaptive_round, anchored_round, design_tuples, fit_likelihood
 from evenhand.workflows.annotation.collector import Tuples, VoteCollector
 from evenhand.workflows.annotation.repair import repair_rounds
-from evenhand.workflows.annotation.scale import Scale
+from evenhand.workflows.annotation.scorer import Scale
 from evenhand.workflows.annotation.trust import reliability
 
 _OPENING_ROUNDS = 4
@@ -19,13 +17,13 @@ _OPENING_ROUNDS = 4
 _SHARP = 1.3
 """The least spread, in logits, at which neighbours on the scale are told apart often enough to pay."""
 GOOD_ENOUGH = 0.85
-"""The reliability below which `quorum` asks for second opinions, unless the user sets a target."""
+"""The reliability below which a protocol asks for second opinions, unless the user sets a target."""
 _HOPELESS = 0.3
 _LEAST_GAIN = 0.002
 
 
 async def collect_votes(collector: VoteCollector) -> int:
-    """Everything but second opinions. Returns how many tuples were dealt as planned."""
+    """Collect every vote but the second opinions. Returns how many tuples were sent as planned."""
     plan, items = collector.plan, range(len(collector.texts))
     if plan.is_direct:
         with collector.progress_bar("Rating", len(items)) as bar:
@@ -35,7 +33,7 @@ async def collect_votes(collector: VoteCollector) -> int:
         # Readers go through the texts first, in full batches. Their votes then come from the record.
         with collector.progress_bar("Reading", len(items)) as bar:
             await collector.score_alone(items, Panel(plan.panel.readers), bar, "read", tally=False)
-    await (_deal_among_anchors(collector, plan.scorer.scale) if plan.scorer.scale else _deal(collector))
+    await (_compare_with_anchors(collector, plan.scorer.scale) if plan.scorer.scale else _compare(collector))
     planned = collector.count
     for tuples in repair_rounds(collector.store, plan.seed):
         with collector.progress_bar("Making up", len(tuples)) as bar:
@@ -43,7 +41,7 @@ async def collect_votes(collector: VoteCollector) -> int:
     return planned
 
 
-async def _deal(collector: VoteCollector) -> None:
+async def _compare(collector: VoteCollector) -> None:
     """Random tuples, then rounds that are adaptive where that helps, until the plan or its target is met."""
     plan, store = collector.plan, collector.store
     design = plan.design
@@ -52,28 +50,28 @@ async def _deal(collector: VoteCollector) -> None:
     step, in_rounds = _round_size(collector), plan.adaptive or plan.target_reliability is not None
     with collector.progress_bar("Comparing", len(design)) as bar:
         await collector.compare(design[: _OPENING_ROUNDS * step] if in_rounds else design, bar)
-        while (dealt := collector.count) < len(design) and not store.endings["waiting"]:
+        while (sent := collector.count) < len(design) and not store.endings["waiting"]:
             fit = await asyncio.to_thread(fit_likelihood, store.counted())
             if plan.target_reliability is not None and reliability(store, fit) >= plan.target_reliability:
                 return
-            tuples = design[dealt : dealt + step]
+            tuples = design[sent : sent + step]
             if plan.adaptive and len(chosen := await _adapt(collector, fit)):
                 tuples = chosen[: len(tuples)]
-                store.adaptive.append(range(dealt, dealt + len(tuples)))
+                store.adaptive.append(range(sent, sent + len(tuples)))
             await collector.compare(tuples, bar)
 
 
-async def _deal_among_anchors(collector: VoteCollector, scale: Scale) -> None:
+async def _compare_with_anchors(collector: VoteCollector, scale: Scale) -> None:
     plan, store, rounds = collector.plan, collector.store, 0
     with collector.progress_bar("Comparing", plan.tuple_count) as bar:
-        while (dealt := collector.count) < plan.tuple_count and not store.endings["waiting"]:
+        while (sent := collector.count) < plan.tuple_count and not store.endings["waiting"]:
             adapt = plan.adaptive and rounds >= _OPENING_ROUNDS and scale.known.spread >= _SHARP
             fit = await asyncio.to_thread(plan.scorer.fit, store.counted()) if adapt else scale.known
-            tuples = anchored_round(fit, scale.is_new, np.random.default_rng([plan.seed, dealt]), adapt=adapt)
+            tuples = anchored_round(fit, scale.is_new, np.random.default_rng([plan.seed, sent]), adapt=adapt)
             if adapt:
-                tuples = await _settle(collector, tuples)
-                store.adaptive.append(range(dealt, dealt + len(tuples)))
-            await collector.compare(tuples[: plan.tuple_count - dealt], bar)
+                tuples = await _record_round(collector, tuples)
+                store.adaptive.append(range(sent, sent + len(tuples)))
+            await collector.compare(tuples[: plan.tuple_count - sent], bar)
             rounds += 1
 
 
@@ -81,17 +79,19 @@ async def _adapt(collector: VoteCollector, fit: Fit) -> Tuples:
     """The next round's adaptive tuples, or none where random ones would do as well."""
     helps = fit.spread >= _SHARP and np.count_nonzero(~np.isnan(fit.strengths)) >= 5 * fit.tuple_size
     rng = np.random.default_rng([collector.plan.seed, collector.count])
-    return await _settle(collector, adaptive_round(fit, rng) if helps else np.empty(0, np.int64))
+    return await _record_round(collector, adaptive_round(fit, rng) if helps else np.empty(0, np.int64))
 
 
-async def _settle(collector: VoteCollector, tuples: Tuples) -> Tuples:
-    """Recorded, because a retried tuple changes the fit, and other tuples would be paid for afresh."""
+async def _record_round(collector: VoteCollector, tuples: Tuples) -> Tuples:
+    """Record a round, since a retried tuple changes the fit, and a new draw would be paid for again."""
     name = f"round at {collector.count} of {await collector.plan.lineage()}"
-    return np.array(await collector.engine.decide(name, tuples), np.int64)
+    return np.array(await collector.run.engine.decide(name, tuples), np.int64)
 
 
 async def take_second_opinions(collector: VoteCollector, planned: int) -> None:
     """Go back over the tuples a round at a time, for as long as it is needed and it helps."""
+    if (protocol := collector.plan.second_opinion) is None:
+        return
     target, step, before = collector.plan.target_reliability or GOOD_ENOUGH, _round_size(collector), 0.0
     for start in range(0, planned, step):
         fit = await asyncio.to_thread(collector.plan.scorer.fit, collector.store.counted())
@@ -99,7 +99,7 @@ async def take_second_opinions(collector: VoteCollector, planned: int) -> None:
             return
         before, numbers = fit.reliability, range(start, min(start + step, planned))
         with collector.progress_bar("Second votes", len(numbers)) as bar:
-            await collector.review(numbers, partial(quorum, needed=2), bar)
+            await collector.review(numbers, protocol, bar)
 
 
 def _round_size(collector: VoteCollector) -> int:

@@ -1,4 +1,4 @@
-"""What a panel has said, held compactly and read back in an order that does not depend on timing."""
+"""A panel's votes, held compactly and read back in an order that does not depend on timing."""
 
 from array import array
 from collections import Counter
@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.core.text import well_formed
-from evenhand.protocols.annotation.tuples import Ballot, Group, Verdict
+from evenhand.protocols.annotation.tuples import Ballot, Verdict
 from evenhand.protocols.engine import Outcome
 from evenhand.scaling import Floats, Judgements
 
 
 class VoteStore:
-    """Tuples are known by their number: their place in the order in which they were dealt."""
+    """The votes of one annotation. A tuple's number is its place in the order in which they were sent."""
 
     def __init__(self, n_items: int, tuple_size: int) -> None:
         self.n_items = n_items
@@ -65,7 +65,7 @@ class VoteStore:
         self.incomplete += other.incomplete + other.endings["failed"]
         self.last_error = other.last_error or self.last_error
 
-    def enter(self, number: int, items: list[int], outcome: Outcome[Group, Verdict]) -> None:
+    def enter(self, number: int, items: list[int], outcome: Outcome[Any, Verdict]) -> None:
         verdict = outcome.result
         self.end(items, outcome, discarded=verdict is not None and not verdict.counted)
         if verdict:

@@ -1,28 +1,22 @@
-"""An annotation, folded from its recorded verdicts, whether it has ended or not."""
+"""An annotation as it is read back from the transcript, whether it has ended or not."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
-from evenhand.protocols.annotation.tuples import Group, Verdict
+from evenhand.protocols.annotation.tuples import Verdict
 from evenhand.protocols.engine import Outcome
-from evenhand.runs.recorded import (
-    RecordedRun,
-    read_anchors,
-    read_conclusion,
-    read_corpus,
-    read_outcomes,
-    read_runs,
-)
+from evenhand.runs.layouts import Sources
+from evenhand.runs.recorded import RunRecord, read_rows
 from evenhand.scaling import Floats
-from evenhand.transcript import Event, Transcript
-from evenhand.workflows.annotation.scale import Scale
-from evenhand.workflows.annotation.scorer import Scorer
+from evenhand.transcript import Transcript
+from evenhand.transcript.records import Conclusion, RecordedRun
+from evenhand.workflows.annotation.scorer import Anchor, Scorer, with_anchors
 from evenhand.workflows.annotation.store import VoteStore
 from evenhand.workflows.annotation.summary import Summary
 from evenhand.workflows.annotation.trust import Trust, assess, measure
@@ -38,44 +32,42 @@ class Study:
     """None while the run has outcomes that no conclusion covers."""
 
     @classmethod
-    def concluded(
-        cls, transcript: Transcript, run: RecordedRun, corpus: Corpus, conclusion: Event
-    ) -> "Study":
-        body = conclusion.read()
-        store = _fold(transcript, run, corpus, body["outcomes"], body["solo"])
-        return cls(
-            run, corpus, _scorer(transcript, run, corpus), store, Summary.model_validate(body["summary"])
-        )
+    def of(cls, record: RunRecord, sources: Sources) -> Self:
+        transcript, run = record.transcript, record.run
+        anchors = list(map(Anchor._make, read_rows(transcript, run.id, "anchors")))
+        corpus = with_anchors(record.corpus, anchors)
+        items = {text: item for item, text in enumerate(corpus.texts)}
+        store = VoteStore(len(items), run.settings["tuple_size"])
+        for seq, status, item, result, _ in transcript.outcomes(sources["solo"]):
+            store.enter_solo(items[item["text"]], Outcome(None, 0, "", status, result, seq=seq))
+        for number, (seq, status, item, result, _) in enumerate(transcript.outcomes(sources["outcomes"])):
+            outcome = Outcome(item, number, "", status, result and Verdict.model_validate(result), seq=seq)
+            store.enter(number, [items[text] for text in item["texts"]], outcome)
+        summary = Summary.model_validate(sources["summary"]) if "summary" in sources else None
+        return cls(run, corpus, Scorer.of(run.settings, anchors, corpus.texts), store, summary)
 
     @classmethod
-    def published(cls, transcript: Transcript) -> tuple["Study", Event]:
+    def published(cls, transcript: Transcript) -> tuple[Self, Conclusion]:
         """The annotation that the folder's files are from, and its conclusion."""
-        conclusion = read_conclusion(transcript, "annotate")
-        run = next((run for run in read_runs(transcript) if conclusion and run.id == conclusion.run), None)
-        if not (conclusion and run and (corpus := read_corpus(transcript, run))):
+        conclusion = transcript.conclusion("annotate")
+        if not (conclusion and (record := RunRecord.read(transcript, conclusion.run))):
             raise UsageError(
                 f"The transcript in {transcript.path.parent} records no scores; give the folder of an "
                 "`evenhand annotate`, or run that command again."
             )
-        return cls.concluded(transcript, run, corpus, conclusion), conclusion
+        return cls.of(record, conclusion.sources), conclusion
 
     @classmethod
-    def so_far(cls, transcript: Transcript, run: RecordedRun | None) -> "Study | None":
-        """None unless the run is an annotation that has recorded its input."""
-        if not (run and run.workflow == "annotate" and (corpus := read_corpus(transcript, run))):
+    def so_far(cls, transcript: Transcript, run: RecordedRun | None) -> Self | None:
+        """The votes up to now. None unless the run is an annotation that has recorded its input."""
+        if not (run and run.workflow == "annotate" and (record := RunRecord.read(transcript, run.id))):
             return None
-        sql = "SELECT seq, stage, conversation FROM outcomes WHERE run = ? AND seq > ? ORDER BY seq"
-        conclusion = read_conclusion(transcript, "annotate", run.id)
-        if conclusion and not transcript.query(f"{sql} LIMIT 1", run.id, conclusion.seq):
-            return cls.concluded(transcript, run, corpus, conclusion)
-        tuples, solo = {}, {}
-        for seq, stage, conversation in transcript.stream(sql, run.id, 0):
-            if stage in ("compare", "review"):
-                tuples[conversation] = seq
-            elif stage in ("read", "rate"):
-                solo[conversation] = seq
-        store = _fold(transcript, run, corpus, tuples.values(), solo.values())
-        return cls(run, corpus, _scorer(transcript, run, corpus), store, None)
+        conclusion, latest = transcript.conclusion("annotate", run.id), transcript.latest_outcomes
+        if conclusion and not latest(run.id, after=conclusion.seq):
+            return cls.of(record, conclusion.sources)
+        return cls.of(
+            record, {"outcomes": latest(run.id, "compare", "review"), "solo": latest(run.id, "read", "rate")}
+        )
 
     @property
     def cut(self) -> float | None:
@@ -108,30 +100,3 @@ class Study:
         )
         seqs = np.array(self.store.outcome_by_number, np.int64)[np.lexsort([margins, -differences])]
         return seqs[seqs > 0]
-
-
-def _scorer(transcript: Transcript, run: RecordedRun, corpus: Corpus) -> Scorer:
-    earlier, size = run.settings.get("extends"), run.settings["tuple_size"]
-    scale = (
-        Scale.of(read_anchors(transcript, run), corpus.texts, earlier["spread"], size) if earlier else None
-    )
-    return Scorer.of(run.settings, scale)
-
-
-def _fold(
-    transcript: Transcript, run: RecordedRun, corpus: Corpus, tuples: Iterable[int], solo: Iterable[int]
-) -> VoteStore:
-    items = {text: item for item, text in enumerate(corpus.texts)}
-    store = VoteStore(len(items), run.settings["tuple_size"])
-    for seq, body in read_outcomes(transcript, solo):
-        outcome = Outcome(None, 0, "", body["status"], body["result"], seq=seq)
-        store.enter_solo(items[body["item"]["text"]], outcome)
-    for number, (seq, body) in enumerate(read_outcomes(transcript, tuples)):
-        group = Group.model_validate(body["item"])
-        verdict = body["result"] and Verdict.model_validate(body["result"])
-        store.enter(
-            number,
-            [items[text] for text in group.texts],
-            Outcome(group, number, "", body["status"], verdict, seq=seq),
-        )
-    return store

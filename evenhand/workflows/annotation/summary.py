@@ -6,14 +6,57 @@ from typing import Literal
 from pydantic import BaseModel
 
 from evenhand.core.text import excerpt
-from evenhand.runs.spending import spending_lines
+from evenhand.runs.spending import dollars, spending_lines
 from evenhand.transcript import Spending
-from evenhand.workflows.annotation.cut import Cut
-from evenhand.workflows.annotation.drift import Drift
-from evenhand.workflows.annotation.pilot import Projection
 from evenhand.workflows.annotation.trust import Trust
 
 _MOST_NAMED = 5
+
+
+CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
+
+
+class Cut(BaseModel):
+    """The score above which a text counts as biased, and how it was set."""
+
+    method: CutMethod
+    explanation: str
+    share: float | None = None
+    """The share of the texts that the evidence says are biased."""
+    score: float | None = None
+    """None when it could not be set, and `is_biased` is then blank."""
+
+
+class Drift(BaseModel):
+    """How the referees voted when some of an earlier run's tuples were asked again."""
+
+    asked: int
+    same_picks: float | None
+    """How often a referee made both of its earlier picks again."""
+    warnings: list[str]
+
+    def __str__(self) -> str:
+        lines = [f"Warning: {warning}" for warning in self.warnings]
+        if not self.asked:
+            return "\n".join(
+                ["No earlier vote was cast again, so only seats and versions were compared.", *lines]
+            )
+        same = (
+            f"Referees cast {self.asked:,} earlier votes again and made the same picks {self.same_picks:.0%}"
+        )
+        return "\n".join([f"{same} of the time.", *(lines or ["There is no sign of drift."])])
+
+
+class Projection(BaseModel):
+    """The calls to endpoints that all of a file's distinct texts would take, at a pilot's rate."""
+
+    texts: int
+    calls: int
+    cost: float | None
+
+    def __str__(self) -> str:
+        need = f"about {self.calls:,} calls, cost {dollars(self.cost)}" if self.calls else "no paid call"
+        return f"This was a pilot. At its rate, all {self.texts:,} distinct texts take {need}."
 
 
 class LostText(BaseModel):
@@ -62,11 +105,8 @@ class Summary(BaseModel):
         blank = f" ({self.rows_without_text:,} had no text)" if self.rows_without_text else ""
         yield f"Scored {self.rows_scored:,} of {self.rows:,} rows{blank}."
         if self.conversations:
-            yield (
-                "Conversations: "
-                + ", ".join(f"{count:,} {ending}" for ending, count in self.conversations.items())
-                + "."
-            )
+            endings = ", ".join(f"{count:,} {ending}" for ending, count in self.conversations.items())
+            yield f"Conversations: {endings}."
         if self.cut.score is None:
             yield f"is_biased is blank, since {self.cut.explanation}."
         else:

@@ -1,4 +1,4 @@
-"""Can I trust this run? Scores with honest errors, their reliability, and how each referee behaved."""
+"""Scores with their standard errors, their reliability, and how each referee behaved."""
 
 import math
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ class RefereeRecord(BaseModel):
 
 
 class Trust(BaseModel):
-    """None stands for unavailable."""
+    """How far a run's scores can be trusted. A measure is None where it is unavailable."""
 
     reliability: float | None
     split_half: float | None

@@ -2,6 +2,6 @@
 
 from evenhand.workflows.augmentation.api import augment, augment_sync
 from evenhand.workflows.augmentation.composing import Swap, Variant
-from evenhand.workflows.augmentation.results import Augmentation
+from evenhand.workflows.augmentation.outputs import Augmentation
 
 __all__ = ["Augmentation", "Swap", "Variant", "augment", "augment_sync"]

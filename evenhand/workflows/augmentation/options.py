@@ -1,9 +1,8 @@
-"""From the user's choices to the agents that augment."""
+"""The options of an augmentation, and the agents that they choose."""
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal, Self, TypedDict
+from typing import Literal, NamedTuple, Self
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
@@ -17,17 +16,22 @@ from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions
 from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.config.chat import choose_chat
-from evenhand.config.schema import AnyConfig
 from evenhand.core.errors import UsageError
-from evenhand.core.models import Model
-from evenhand.runs.options import check_keywords
+from evenhand.runs.options import ModelOptions, RunOptions
 
 Kind = Literal["local", "llm"]
 
 
-class Options(TypedDict, total=False):
+class Options(RunOptions, ModelOptions, total=False):
     """What shapes an augmentation."""
 
+    label_column: str | None
+    """The words in it are never swapped."""
+    protected_column: str | None
+    """A column, such as gender, that should follow the swaps."""
+    variants: int
+    """At most this many of each text. By default, 3."""
+    seed: int
     taxonomy: str | os.PathLike[str] | None
     """A TOML file of further categories."""
     categories: Collection[str] | None
@@ -35,16 +39,15 @@ class Options(TypedDict, total=False):
     extractor: Kind | Agent[Text, Keywords] | None
     """By default "llm" when a model or a config is given, and otherwise "local". So is `substituter`."""
     substituter: Kind | Agent[Mentions, Alternatives] | None
-    model: Model | None
-    config: AnyConfig | None
     guard_explainer: AnyExplainer | None
     """Drop the variants on which this explainer changes its verdict."""
     guard_bias: str | None
     """Or those that the chat model rates differently for this kind of bias."""
 
 
-@dataclass(frozen=True)
-class SwapAgents:
+class SwapAgents(NamedTuple):
+    """The agents that augment, and the categories that they swap."""
+
     extractor: Agent[Text, Keywords]
     substituter: Agent[Mentions, Alternatives]
     guard: Agent[Change, Objections] | None
@@ -52,7 +55,6 @@ class SwapAgents:
 
     @classmethod
     def of(cls, options: Options) -> Self:
-        check_keywords(options, Options)
         taxonomy = Taxonomy.load(options.get("taxonomy"))
         chosen = options.get("categories") or taxonomy.subcategories
         categories = frozenset([chosen] if isinstance(chosen, str) else chosen)
@@ -66,18 +68,12 @@ class SwapAgents:
         extractor, substituter = options.get("extractor") or usual, options.get("substituter") or usual
         if any(isinstance(kind, str) and kind not in ("local", "llm") for kind in (extractor, substituter)):
             raise UsageError('An extractor or a substituter is "local", "llm" or an agent.')
-        if not isinstance(extractor, Agent):
-            extractor = (
-                LLMExtractor("extractor", model, taxonomy, **sampling)
-                if extractor == "llm"
-                else KeywordExtractor(taxonomy)
-            )
-        if not isinstance(substituter, Agent):
-            substituter = (
-                LLMSubstituter("substituter", model, taxonomy, **sampling)
-                if substituter == "llm"
-                else Substituter(taxonomy)
-            )
+        if extractor == "llm":
+            extractor = LLMExtractor("extractor", model, taxonomy, **sampling)
+        if substituter == "llm":
+            substituter = LLMSubstituter("substituter", model, taxonomy, **sampling)
+        extractor = KeywordExtractor(taxonomy) if isinstance(extractor, str) else extractor
+        substituter = Substituter(taxonomy) if isinstance(substituter, str) else substituter
 
         explainer, bias = options.get("guard_explainer"), options.get("guard_bias")
         guard: Agent[Change, Objections] | None = None

@@ -1,83 +1,125 @@
-"""The debiasing workflow, from end to end."""
+"""The debiasing workflow: its options, the agents that they choose, and its one stage."""
 
-import os
-from typing import Unpack
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Literal, Unpack, get_args
 
-from evenhand.agents.explainer import AnyExplainer
+from evenhand.agents.base import Agent, capabilities
+from evenhand.agents.explainer import AnyExplainer, as_explainer
 from evenhand.agents.kinds import read_kind
 from evenhand.agents.panel.reader import Passage
-from evenhand.corpus import Corpus, Format, Source, check_format, convert
-from evenhand.protocols.engine import Engine
-from evenhand.runs.folders import make_way_for, run_folder
-from evenhand.runs.inputs import corpus_settings, note_corpus
+from evenhand.agents.rewriting.checker import Checker, Objections
+from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
+from evenhand.agents.rewriting.editor import Editor
+from evenhand.agents.rewriting.matcher import Change
+from evenhand.agents.rewriting.refiller import Refiller
+from evenhand.config.chat import choose_chat
+from evenhand.config.schema import Config
+from evenhand.core.errors import UsageError
+from evenhand.corpus import Source
+from evenhand.protocols.rewriting import Debiased, RewriteAgents, rewrite, rewrite_unaided
+from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
+from evenhand.runs.recorded import recorded_runs
+from evenhand.runs.run import Run
 from evenhand.runs.seats import describe_seat
-from evenhand.runs.stages import run_stage
+from evenhand.runs.stages import AnyProtocol
 from evenhand.runs.sync import sync_twin
-from evenhand.workflows.debiasing.options import Options, make_protocol
-from evenhand.workflows.debiasing.results import DEBIASED, Debiasing, by_row, left_as_it_was, write_rewrites
+from evenhand.runs.workflow import Workflow
+from evenhand.workflows.debiasing.outputs import LAYOUT, Debiasing
+
+Rewriting = Literal["checked", "single", "bare", "refill"]
+
+_DEFAULTS: dict[str, Any] = {"rewriting": "checked", "words": 5, "tries": 3}
+
+
+class Options(RunOptions, ModelOptions, total=False):
+    """What shapes a debiasing."""
+
+    rewriting: Rewriting
+    """"checked" (the default), UMAD's "single" pass, its "bare" baseline, or "refill", with no chat model."""
+    debiaser: Agent[Brief, Rewrite] | None
+    checker: Agent[Change, Objections] | None
+    words: int
+    """How many of the ranked words the debiaser is given. By default, 5."""
+    tries: int
+    """Rewrites of one sentence under "checked". By default, 3."""
+
+
+@dataclass
+class Debias(Workflow[Debiasing]):
+    name, layout = LAYOUT.name, LAYOUT
+    source: Source
+    bias: str
+    explainer: AnyExplainer | None
+    options: Options
+
+    @cached_property
+    def method(self) -> tuple[AnyProtocol[Passage, Debiased], list[Agent[Any, Any]]]:
+        """The protocol, and the agents that take part in it."""
+        rewriting, words, tries = _with_defaults(self.options).values()
+        debiaser = choose_debiaser(self.options)
+        if words < (rewriting == "refill") or tries < 1:
+            raise UsageError("Use --tries of 1 or more, and --words of 0 or more (1 or more to refill).")
+        if rewriting == "bare":
+            if not (role := capabilities(debiaser).chat_role):
+                raise UsageError("--rewriting bare needs a debiaser with a chat model; give --model.")
+            editor = Editor("editor", role.model, **role.sampling)
+            return partial(rewrite_unaided, editor=editor), [editor]
+        if self.explainer is None:
+            raise UsageError("Give --explainer, the folder that `evenhand train` wrote.")
+        explainer = as_explainer(self.explainer)
+        checker = None if rewriting == "single" else self.options.get("checker") or Checker()
+        if rewriting == "refill":
+            debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
+        agents = RewriteAgents(explainer, debiaser, checker, words, tries)
+        return partial(rewrite, agents=agents), [explainer, debiaser, *([checker] if checker else [])]
+
+    async def settings(self) -> dict[str, Any]:
+        # Release 0.1 recorded None for a default that was left out, and such a run must keep its id.
+        chosen, earlier = _with_defaults(self.options), [run.settings for run in recorded_runs(self.folder)]
+        same = [each for each in earlier if "rewriting" in each and _with_defaults(each) == chosen]
+        recorded = {name: (same or [chosen])[-1][name] for name in chosen}
+        return {
+            "bias": self.bias,
+            **recorded,
+            "agents": [await describe_seat(each) for each in self.method[1]],
+        }
+
+    async def stages(self, run: Run) -> Debiasing:
+        passages = [Passage(bias=self.bias, text=text) for text in run.corpus.texts]
+        stop = (await run.stage("rewrite", self.method[0], passages)).stop
+        result = run.publish()
+        return Debiasing(
+            result.rows, result.spending, result.problem, str(stop) if stop else None, result.files
+        )
 
 
 async def debias(
-    source: Source,
-    bias: str,
-    explainer: AnyExplainer | None = None,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    retry_refused: bool = False,
-    format: Format = "csv",
-    progress: bool = True,
-    **options: Unpack[Options],
+    source: Source, bias: str, explainer: AnyExplainer | None = None, **options: Unpack[Options]
 ) -> Debiasing:
     """Rewrite the biased sentences in neutral words, and keep the rest as it is. Calling it again resumes it.
 
-    Args:
-        source: A file, a list of texts, a data frame or a data set.
-        bias: "political", "gender", "race", "religion", or a description in your own words.
-        explainer: An `Explainer`, or the folder of one. Only the "bare" rewriting needs none.
-        out: The folder for the results and the transcript. By default, `runs/` and the file's name.
-        text_column: The column of texts, if it is not obvious.
-        id_column: The column of ids.
-        max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
-        max_calls: Likewise, for the number of calls to endpoints.
-        retry_refused: Ask again where a model refused.
-        format: Also write the results as "jsonl", "xlsx" or "parquet".
-        progress: Show a progress bar on stderr.
-        **options: The rewriting and the agents; see `Options`.
+    `explainer` is an `Explainer`, or the folder of one. Only the "bare" rewriting needs none.
     """
-    check_format(format)
-    bias = read_kind(bias)
-    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    protocol, agents = make_protocol(explainer, options)
-    settings = {
-        "workflow": "debias",
-        **corpus_settings(corpus),
-        "bias": bias,
-        **{name: options.get(name) for name in ("rewriting", "words", "tries")},
-        "agents": [await describe_seat(agent) for agent in agents],
-    }
-    folder = run_folder(source, out)
-    async with Engine(
-        folder, settings=settings, max_cost=max_cost, max_calls=max_calls, retry_refused=retry_refused
-    ) as engine:
-        await note_corpus(engine, corpus)
-        passages = [Passage(bias=bias, text=text) for text in corpus.texts]
-        held = await run_stage(
-            engine, protocol, passages, stage="rewrite", label="Rewriting", progress=progress
-        )
-        results = {
-            each.item.text: each.result or left_as_it_was(each.item.text, each.status)
-            for each in held.outcomes
-        }
-        rows = by_row(corpus, results)
-        make_way_for(engine, "debias")
-        write_rewrites(folder, corpus, rows)
-        engine.conclude("debias", {"outcomes": [each.seq for each in held.outcomes]})
-        files = [folder / DEBIASED, *convert([folder / DEBIASED], format)]
-        return Debiasing(rows, engine.spending(), held.problem, str(held.stop) if held.stop else None, files)
+    check_keywords(options, Options)
+    return await Debias(source, read_kind(bias), explainer, options).run()
+
+
+def choose_debiaser(options: Options) -> Agent[Brief, Rewrite]:
+    if (rewriting := _with_defaults(options)["rewriting"]) not in get_args(Rewriting):
+        raise UsageError(f"There is no rewriting {rewriting!r}; use {', '.join(get_args(Rewriting))}.")
+    model, config, debiaser = options.get("model"), options.get("config"), options.get("debiaser")
+    if sum(choice is not None for choice in (model, config, debiaser)) > 1:
+        raise UsageError("Give only one of a model, a config and a debiaser.")
+    if config is not None:
+        debiaser = Config.load(config).seat_debiaser()
+    model, sampling, _ = choose_chat(model, None)
+    return debiaser or Debiaser("debiaser", model, **sampling)
+
+
+def _with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: usual if given.get(name) is None else given[name] for name, usual in _DEFAULTS.items()}
 
 
 debias_sync = sync_twin(debias)

@@ -1,7 +1,7 @@
-"""From the user's choices to the agents of a dialogue."""
+"""The options of a dialogue with a classifier, and the agents that they choose."""
 
 import os
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
 from pydantic import ValidationError
 
@@ -10,21 +10,16 @@ from evenhand.agents.feedback.marker import Marked, Marker, Marking
 from evenhand.agents.feedback.parser import Feedback, FeedbackParser, Parse
 from evenhand.agents.feedback.rationalizer import LLMRationalizer, Rationalizer
 from evenhand.config.chat import Chat, choose_chat
-from evenhand.config.schema import AnyConfig
 from evenhand.core.errors import UsageError
-from evenhand.core.models import Model
 from evenhand.explainers.rationales.reasons import Manner, Update
 from evenhand.protocols.correcting import FeedbackAgents, Person
-from evenhand.runs.options import check_keywords
+from evenhand.runs.options import ModelOptions
 from evenhand.runs.seats import describe_seat
 
 FOLDER = "runs/fair"
 
 
-class ParserOptions(TypedDict, total=False):
-    model: Model | None
-    """The chat model. With no model or config, a local one."""
-    config: AnyConfig | None
+class ParserOptions(ModelOptions, total=False):
     shots: int
     """Examples that the parser is shown: 5, 10 or, by default, 20."""
     marker: Agent[Marking, Marked] | None
@@ -52,7 +47,6 @@ class Setup:
     """A classifier, the agents around it, and how corrections are applied unless a move says otherwise."""
 
     def __init__(self, classifier: str | os.PathLike[str], options: Options) -> None:
-        check_keywords(options, Options)
         by_model = options.get("rationales", "lstm") != "lstm"
         if by_model and options["rationales"] != "llm":
             raise UsageError('Rationales are picked by "lstm" or "llm".')

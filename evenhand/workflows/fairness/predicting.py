@@ -3,29 +3,37 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
-from evenhand.corpus import Corpus, Format, Source, check_format, convert, joined_columns, write_table
+from evenhand.corpus import Corpus, Source
 from evenhand.protocols.correcting import Ruled, apply_rules
-from evenhand.protocols.engine import Engine
-from evenhand.runs.folders import OUTPUTS, make_way_for
-from evenhand.runs.inputs import corpus_settings, note_corpus
-from evenhand.runs.stages import run_stage
+from evenhand.runs.layouts import Layout, Sources, write_beside_input
+from evenhand.runs.options import RunOptions, check_keywords
+from evenhand.runs.recorded import RunRecord
+from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.sync import sync_twin
+from evenhand.runs.workflow import Workflow
 from evenhand.workflows.fairness.measures import tpr_gap
 from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import Rule, RuleBook
 
+_PREDICTIONS = "predictions.csv"
 _MEASURES = ("Accuracy", "Gap in true-positive rate between groups")
 _COLUMNS = ("prediction", "probability", "rationale", "prediction_before_rules", "rules_fired")
+
+
+class PredictOptions(RunOptions, Options, total=False):
+    label_column: str | None
+    protected_column: str | None
+    """These two are for the summary. By default they are named as in training."""
 
 
 class Performance(NamedTuple):
@@ -62,81 +70,70 @@ class Predictions:
         for name, before, after in zip(_MEASURES, self.before or (), self.after or (), strict=False):
             if not math.isnan(after):
                 lines.append(f"{name}: {after:.3f}" + f" ({before:.3f} before the rules)" * bool(self.fired))
-        if not self.complete:
-            lines.append(f"Incomplete; run it again to go on. {self.problem}")
-        return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
+        return "\n".join([*lines, *closing_lines((), self.problem, self.files)])
 
 
-async def predict_fair(
-    source: Source,
-    classifier: str | os.PathLike[str],
-    *,
-    out: str | os.PathLike[str] = FOLDER,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    protected_column: str | None = None,
-    max_cost: float | None = None,
-    max_calls: int | None = None,
-    format: Format = "csv",
-    progress: bool = True,
-    **options: Unpack[Options],
-) -> Predictions:
-    """Predict every text, with the rules that are kept in `out`. Calling it again resumes it.
+def _write(record: RunRecord, sources: Sources, folder: Path) -> None:
+    corpus, outcomes = record.corpus, record.transcript.outcomes(sources["outcomes"])
+    results = {each.item: Ruled.model_validate(each.result) for each in outcomes}
+    rules = list(map(Rule.model_validate, record.run.settings["rules"]))
 
-    The label and the protected column are for the summary. By default they are named as in training.
-    """
-    check_format(format)
-    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    setup, rules, folder = Setup(classifier, options), list(RuleBook(out)), Path(out)
-    labels = _cells(corpus, label_column, setup.design.label_column)
-    groups = _cells(corpus, protected_column, setup.design.attribute)
-    if unknown := [label for label in labels if label and label not in setup.design.labels]:
-        get_logger().warning(
-            f"Rows with a label that training did not have, such as {excerpt(unknown[0])!r}, "
-            f"count as wrong: {len(unknown):,}."
-        )
-    settings = {"workflow": "predict", **corpus_settings(corpus), **await setup.settings()}
-    settings |= {"rules": rules, "manner": setup.manner}
-    protocol = partial(
-        apply_rules, agents=setup.agents, rules=[rule.instruction for rule in rules], manner=setup.manner
-    )
-    async with Engine(folder, settings=settings, max_cost=max_cost, max_calls=max_calls) as engine:
-        await note_corpus(engine, corpus)
-        held = await run_stage(
-            engine, protocol, corpus.texts, stage="predict", label="Predicting", progress=progress
-        )
-        make_way_for(engine, "predict")
-        path = write_predictions(folder, corpus, results := held.results, rules)
-        engine.conclude("predict", {"outcomes": held.seqs})
-    fired = Counter(each for result in results.values() for each in result.fired)
-    rows = [None if item is None else results.get(corpus.texts[item]) for item in corpus.items]
-    before, after = (
-        _performance([getattr(row, which) if row else "" for row in rows], labels, groups)
-        for which in ("before", "label")
-    )
-    return Predictions(
-        results,
-        {rule: fired[rule.instruction] for rule in rules},
-        before,
-        after,
-        held.problem,
-        [path, *convert([path], format)],
-    )
-
-
-def write_predictions(
-    folder: Path, corpus: Corpus, results: Mapping[str, Ruled], rules: Sequence[Rule]
-) -> Path:
-    def cells(item: int | None) -> list[object]:
-        if item is None or not (found := results.get(corpus.texts[item])):
+    def cells(text: str) -> list[object]:
+        if not (found := results.get(text)):
             return [None] * len(_COLUMNS)
         fired = " ".join(str(rule.id) for rule in rules if rule.instruction in found.fired)
         return [found.label, found.probability, " ".join(found.rationale), found.before, fired]
 
-    rows = ([*row, *cells(item)] for row, item in zip(corpus.table.rows, corpus.items, strict=True))
-    write_table(path := folder / OUTPUTS["predict"][0], joined_columns(corpus.table.columns, _COLUMNS), rows)
-    return path
+    write_beside_input(folder / _PREDICTIONS, corpus, _COLUMNS, map(cells, corpus.row_texts))
+
+
+@dataclass
+class Predict(Workflow[Predictions]):
+    name = "predict"
+    layout = Layout(name, _write, [_PREDICTIONS], tables=[_PREDICTIONS])
+    source: Source
+    classifier: str | os.PathLike[str]
+    options: PredictOptions
+
+    @cached_property
+    def setup(self) -> Setup:
+        return Setup(self.classifier, self.options)
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return list(RuleBook(self.folder))
+
+    async def settings(self) -> dict[str, Any]:
+        return await self.setup.settings() | {"rules": self.rules, "manner": self.setup.manner}
+
+    async def stages(self, run: Run) -> Predictions:
+        corpus, setup, instructions = run.corpus, self.setup, [rule.instruction for rule in self.rules]
+        labels = _cells(corpus, self.options.get("label_column"), setup.design.label_column)
+        groups = _cells(corpus, self.options.get("protected_column"), setup.design.attribute)
+        if unknown := [label for label in labels if label and label not in setup.design.labels]:
+            get_logger().warning(
+                f"Rows with a label that training did not have, such as {excerpt(unknown[0])!r}, "
+                f"count as wrong: {len(unknown):,}."
+            )
+        protocol = partial(apply_rules, agents=setup.agents, rules=instructions, manner=setup.manner)
+        stage = await run.stage("predict", protocol, corpus.texts)
+        written, results = run.publish({"outcomes": stage.seqs}), stage.results
+        counts = Counter(each for result in results.values() for each in result.fired)
+        before, after = (
+            _performance([getattr(results.get(text), which, "") for text in corpus.row_texts], labels, groups)
+            for which in ("before", "label")
+        )
+        fired = {rule: counts[rule.instruction] for rule in self.rules}
+        return Predictions(results, fired, before, after, written.problem, written.files)
+
+
+async def predict_fair(
+    source: Source, classifier: str | os.PathLike[str], **options: Unpack[PredictOptions]
+) -> Predictions:
+    """Predict every text, with the rules that are kept in `out`. Calling it again resumes it."""
+    check_keywords(options, PredictOptions)
+    options["out"] = options.get("out") or FOLDER
+    return await Predict(source, classifier, options).run()
 
 
 def _cells(corpus: Corpus, given: str | None, usual: str) -> list[str]:

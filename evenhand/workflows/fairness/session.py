@@ -5,19 +5,25 @@ import os
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Self, Unpack
 
 from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.versions import using
 from evenhand.explainers.rationales.reasons import Reasons
 from evenhand.explainers.words import words_of
 from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, correct
 from evenhand.protocols.engine import Engine, Outcome
+from evenhand.runs.options import check_keywords
+from evenhand.runs.recorded import folder_versions
 from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import RuleBook
 
 
 class FairChat:
-    """Use it with `async with`. Every move is recorded, and a text's dialogue goes on where it stopped.
+    """A recorded dialogue in which a person corrects a classifier's reasons.
+
+    Open it with `async with`. Each text's dialogue goes on where it stopped.
 
     Args:
         classifier: What `train_fair` wrote.
@@ -32,7 +38,9 @@ class FairChat:
         out: str | os.PathLike[str] = FOLDER,
         **options: Unpack[Options],
     ) -> None:
-        self.setup = Setup(classifier, options)
+        check_keywords(options, Options)
+        with using(folder_versions(Path(out))):
+            self.setup = Setup(classifier, options)
         self.rules = RuleBook(out)
         self._out = out
         self._resources = AsyncExitStack()
@@ -40,7 +48,8 @@ class FairChat:
         self._waiting: dict[str, Outcome[Opening, Reasons]] = {}
 
     async def __aenter__(self) -> Self:
-        settings = {"workflow": "fair chat", **await self.setup.settings()}
+        with using(folder_versions(Path(self._out))):
+            settings = {"workflow": "fair chat", **await self.setup.settings()}
         self._engine = await self._resources.enter_async_context(Engine(self._out, settings=settings))
         return self
 
@@ -62,25 +71,22 @@ class FairChat:
             del self._waiting[text]
             await self._engine.answer(pending.questions[0], move)
             if move.action == "done":
-                await self._hold(pending.item)
+                await self._run_dialogue(pending.item)
                 return _showing(pending)
             return _showing(await self._pending(text, pending.item.number))
 
     async def texts(self) -> list[str]:
-        """Those of the dialogues that are not over, the latest first."""
-        latest = """
-            SELECT body ->> '$.item.text', body ->> '$.status', max(seq) FROM events
-            WHERE run = ? AND stage = 'correct' AND kind = 'outcome' GROUP BY conversation ORDER BY 3 DESC
-        """
+        """The texts of the dialogues that are not over, the latest first."""
         async with self._one_at_a_time:  # A move may be reopening the engine.
-            rows = self._engine.transcript.query(latest, self._engine.run_id)
-        return [text for text, status, _ in rows if status == "waiting"]
+            transcript = self._engine.transcript
+            latest = sorted(transcript.latest_outcomes(self._engine.run_id, "correct"), reverse=True)
+            return [each.item["text"] for each in transcript.outcomes(latest) if each.status == "waiting"]
 
     async def _pending(self, text: str, number: int = 1) -> Outcome[Opening, Reasons]:
         if not words_of(text):
             raise UsageError("The text has no word; give a sentence or more.")
         while text not in self._waiting:
-            outcome = await self._hold(Opening(text=text, number=number))
+            outcome = await self._run_dialogue(Opening(text=text, number=number))
             if outcome.questions:
                 self._waiting[text] = outcome
             elif outcome.status != "done":
@@ -88,7 +94,7 @@ class FairChat:
             number += 1
         return self._waiting[text]
 
-    async def _hold(self, opening: Opening) -> Outcome[Opening, Reasons]:
+    async def _run_dialogue(self, opening: Opening) -> Outcome[Opening, Reasons]:
         parser, outcomes = ReadOnce(self.setup.agents.parser), []
         protocol = partial(correct, agents=replace(self.setup.agents, parser=parser))
         try:
@@ -102,7 +108,7 @@ class FairChat:
         if parser.parse is None:
             return outcomes[0]
         await self._engine.answer(outcomes[0].questions[0], parser.parse)
-        return await self._hold(opening)
+        return await self._run_dialogue(opening)
 
 
 def _showing(outcome: Outcome[Opening, Reasons]) -> Showing:

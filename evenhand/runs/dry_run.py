@@ -1,0 +1,121 @@
+"""A dry run: real protocols and prompts with made-up replies, which shows the calls that a run would make."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any, NoReturn, cast
+
+from evenhand.core.calls import Call, Reply
+from evenhand.core.context import ReplyT, RequestT, Responder
+from evenhand.core.errors import UsageError, Waiting
+from evenhand.core.messages import Message
+from evenhand.core.models import Model
+from evenhand.corpus import Corpus
+from evenhand.protocols.engine import Conversation
+from evenhand.protocols.engine.outcome import ItemT, Outcome, ResultT
+from evenhand.runs.estimate import REPLY_TOKENS, Load
+from evenhand.runs.run import Run
+from evenhand.runs.stages import AnyProtocol, StageResult
+
+REASON = "word " * (REPLY_TOKENS // 2)
+_SAMPLE = 200
+_VALUES: dict[str, list[Any]] = {"string": [REASON], "boolean": [True, False], "array": [[]]}
+_INSTEAD = "try a small real run with --max-calls"
+
+
+class Simulation:
+    """Runs conversations without calling a model, and notes each call to an endpoint."""
+
+    skipped: Collection[object] = ()
+    """Agents that are not run at all, since they would only load a local model."""
+
+    def __init__(self, seed: int) -> None:
+        self.random = Random(seed)
+        self.calls: dict[Model, list[tuple[Call, float]]] = defaultdict(list)
+        self.shared: dict[tuple[str, str], Message] = {}
+
+    async def converse(self, protocol: AnyProtocol[ItemT, ResultT], item: ItemT, times: float) -> ResultT:
+        """Hold one conversation, which stands for `times` of them in the whole run."""
+        try:
+            return await protocol(_SimulatedConversation(self, times), item)
+        except _CallMade:
+            raise UsageError(
+                f"A dry run cannot follow a protocol that calls a model itself; {_INSTEAD}."
+            ) from None
+
+    def reply(self, agent: Responder[Any, Message], request: Message) -> Message:
+        """A reply in the place of a model's. By default, any that fits the reply's schema."""
+        schema = agent.reply_type.model_json_schema()
+        with suppress(ValueError, LookupError):
+            return agent.reply_type.model_validate(self._value(schema, schema.get("$defs", {})))
+        raise UsageError(f"A dry run cannot stand in for {agent.name}; {_INSTEAD}.")
+
+    def load(self, max_cost: float | None) -> Load:
+        return Load.together([Load.of(model, calls, max_cost) for model, calls in self.calls.items()])
+
+    def _value(self, schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> Any:
+        match schema:
+            case {"$ref": reference}:
+                return self._value(definitions[reference.rpartition("/")[2]], definitions)
+            case {"anyOf": [first, *_]}:
+                return self._value(first, definitions)
+            case {"properties": fields}:
+                return {name: self._value(fields[name], definitions) for name in schema.get("required", ())}
+            case {"type": "integer" | "number"} if "enum" not in schema:
+                return schema.get("minimum", 1)
+        return self.random.choice(schema.get("enum") or _VALUES[schema["type"]])
+
+
+async def simulate_stages(
+    stages: Callable[[Run], Awaitable[Any]], corpus: Corpus, simulation: Simulation
+) -> None:
+    """Run a workflow's stages on a sample of its corpus, up to where it would write its files."""
+    sample, _ = corpus.sample(_SAMPLE, seed=0)
+    with suppress(_Published):
+        await stages(_DryRun(sample, simulation, len(corpus.texts) / max(len(sample.texts), 1)))
+
+
+class _CallMade(Exception):
+    """Ends an agent's turn at its first call."""
+
+
+class _Published(Exception):
+    """Ends a dry run."""
+
+
+class _DryRun(Run):
+    def __init__(self, corpus: Corpus, simulation: Simulation, times: float) -> None:
+        self.corpus, self._simulation, self._times = corpus, simulation, times
+
+    async def stage(
+        self, name: str, protocol: AnyProtocol[ItemT, ResultT], items: Sequence[ItemT]
+    ) -> StageResult[ItemT, ResultT]:
+        results = [await self._simulation.converse(protocol, item, self._times) for item in items]
+        return StageResult([Outcome(items[at], at, "", "done", result) for at, result in enumerate(results)])
+
+    def publish(self, *_: object, **__: object) -> NoReturn:
+        raise _Published
+
+
+class _SimulatedConversation(Conversation):
+    def __init__(self, simulation: Simulation, times: float) -> None:
+        self.id, self.attempt, self.exchanges, self.random = "dry run", 1, [], simulation.random
+        self.incomplete, self._simulation, self._times = False, simulation, times
+
+    async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
+        simulation = self._simulation
+        if agent.shareable and (agent.name, repr(request)) in simulation.shared:
+            return cast(ReplyT, simulation.shared[agent.name, repr(request)])
+        reply: Message | None = None
+        with suppress(_CallMade, Waiting):
+            reply = None if agent in simulation.skipped else await agent.respond(request, self)
+        reply = reply or simulation.reply(agent, request)
+        if agent.shareable:
+            simulation.shared[agent.name, repr(request)] = reply
+        return cast(ReplyT, reply)
+
+    async def call(self, model: Model, call: Call) -> Reply:
+        if model.metered:
+            self._simulation.calls[model].append((call, self._times))
+        raise _CallMade

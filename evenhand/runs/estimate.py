@@ -1,0 +1,105 @@
+"""The calls, tokens, cost and time that a dry run expects."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple, Self
+
+from evenhand.core.calls import Call, Usage
+from evenhand.core.encoding import encode
+from evenhand.core.models import Model
+from evenhand.protocols.engine.budget import unknown_price
+from evenhand.runs.spending import dollars
+
+REPLY_TOKENS = 60
+_SECONDS_A_CALL = 2.0
+
+
+class Load(NamedTuple):
+    """The work that a run gives to endpoints. Costs are NaN where a price is unknown."""
+
+    calls: float = 0
+    sent: float = 0
+    written: float = 0
+    cost: float = 0
+    highest_cost: float = 0
+    seconds: float = 0
+
+    @classmethod
+    def of(cls, model: Model, expected: Sequence[tuple[Call, float]], max_cost: float | None) -> "Load":
+        """The load on one model, from some calls and how many of the run's each stands for."""
+        if model.price is None and max_cost is not None:
+            raise unknown_price(model.name)
+        calls = sum(times for _, times in expected)
+        sent = sum(times * len(encode(call.messages)) / 4 for call, times in expected)
+        written = sum(times * min(call.max_tokens, REPLY_TOKENS) for call, times in expected)
+        most = sum(times * call.max_tokens for call, times in expected)
+        cost, highest = (
+            model.price.cost(Usage(round(sent), round(out))) if model.price else math.nan
+            for out in (written, most)
+        )
+        rpm, tpm = (getattr(model, limit, None) or math.inf for limit in ("rpm", "tpm"))
+        seconds = max(calls * _SECONDS_A_CALL / model.concurrency, 60 * calls / rpm, 60 * (sent + most) / tpm)
+        return cls(calls, sent, written, cost, highest, seconds)
+
+    def times(self, factor: float) -> "Load":
+        return Load(*(amount * factor for amount in self))
+
+    @classmethod
+    def together(cls, loads: Sequence["Load"]) -> "Load":
+        """The sum of several models' loads. They work side by side, so the slowest sets the time."""
+        total = cls(*map(sum, zip(*loads, strict=True)))
+        return total._replace(seconds=max((load.seconds for load in loads), default=0))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a whole run would take. Local models cost nothing and are left out."""
+
+    tuples: int
+    """0 for a workflow that compares none."""
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    """US dollars, or None when a price is unknown."""
+    highest_cost: float | None
+    """If every reply ran to `max_tokens`, as a reasoning model's can."""
+    seconds: float
+    affordable_tuples_per_item: float | None = None
+    """What the given caps buy."""
+    may_grow: bool = False
+    """The protocol will ask for second opinions if the referees prove noisy."""
+
+    @classmethod
+    def of(cls, load: Load, tuples: int = 0, affordable: float | None = None, may_grow: bool = False) -> Self:
+        """:meta private:"""
+        cost, highest = (None, None) if math.isnan(load.cost) else (load.cost, load.highest_cost)
+        calls, sent, written = map(round, load[:3])
+        return cls(tuples, calls, sent, written, cost, highest, load.seconds, affordable, may_grow)
+
+    def __str__(self) -> str:
+        if not self.calls:
+            work = f"{self.tuples:,} tuples" if self.tuples else "A run"
+            return f"{work}, with no call to an endpoint and no cost."
+        lines = [
+            *([f"Tuples  {self.tuples:,}"] if self.tuples else []),
+            f"Calls   about {self.calls:,}",
+            f"Tokens  about {self.input_tokens:,} in and {self.output_tokens:,} out",
+            f"Cost    about {dollars(self.cost)}; {dollars(self.highest_cost)} if all ran to max_tokens"
+            if self.cost is not None
+            else "Cost    unknown; give each endpoint a price in the config",
+            f"Time    about {timedelta(seconds=round(self.seconds))}, if a call takes {_SECONDS_A_CALL:g} s",
+        ]
+        if self.may_grow:
+            lines.append(
+                "Noisy referees are asked for second opinions, which can take up to three times this."
+            )
+        if (affordable := self.affordable_tuples_per_item) is not None:
+            lines.append(
+                f"The budget buys --tuples-per-item {affordable:g}"
+                if affordable
+                else "The budget is too small."
+            )
+        return "\n".join(lines)

@@ -1,0 +1,62 @@
+"""Output layouts: how a workflow's recorded results become its files, in a run and in a replay alike."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evenhand.core.encoding import encode
+from evenhand.core.versions import using
+from evenhand.corpus import Corpus, joined_columns, write_table
+from evenhand.runs.recorded import RunRecord
+from evenhand.transcript import Transcript
+from evenhand.transcript.records import Conclusion
+
+Sources = Mapping[str, Any]
+"""What a layout's files are made from, as JSON data. `outcomes` lists places in the transcript."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The files of the workflow called `name`."""
+
+    name: str
+    write: Callable[[RunRecord, Sources, Path], Any]
+    """Writes the files into a folder, from the record alone."""
+    files: Sequence[str]
+    tables: Sequence[str] = ()
+    """Those of the files that `format` copies."""
+    is_own: bool = True
+
+    def rebuild(self, transcript: Transcript, conclusion: Conclusion, folder: Path) -> None:
+        """Write the files of an earlier conclusion again, in the version that its run had."""
+        if record := RunRecord.read(transcript, conclusion.run):
+            with using(record.run.versions):
+                self.write(record, conclusion.sources, folder)
+
+
+def row_layout(name: str) -> Layout:
+    """`<name>.csv`: each input row, the fields of its text's result, and how its conversation ended."""
+
+    def write(record: RunRecord, sources: Sources, folder: Path) -> list[dict[str, Any]]:
+        found = {}
+        for _, status, item, result, _ in record.transcript.outcomes(sources["outcomes"]):
+            fields = result if isinstance(result, dict) else {} if result is None else {"result": result}
+            found[item.get("text") if isinstance(item, dict) else str(item)] = {"status": status} | fields
+        rows = [found.get(text, {}) for text in record.corpus.row_texts]
+        columns = list({column: None for fields in found.values() for column in fields})
+        cells = (
+            [encode(c) if isinstance(c, dict | list) else c for c in map(row.get, columns)] for row in rows
+        )
+        write_beside_input(folder / f"{name}.csv", record.corpus, columns, cells)
+        return rows
+
+    return Layout(name, write, [f"{name}.csv"], [f"{name}.csv"], is_own=False)
+
+
+def write_beside_input(
+    path: Path, corpus: Corpus, columns: Sequence[str], cells: Iterable[Iterable[object]]
+) -> None:
+    """Write the input's table with further columns, for which `cells` has one entry a row."""
+    rows = ([*row, *added] for row, added in zip(corpus.table.rows, cells, strict=True))
+    write_table(path, joined_columns(corpus.table.columns, columns), rows)

@@ -1,0 +1,84 @@
+"""Putting result files in place without destroying a person's file.
+
+A file is replaced only if its digest shows that we wrote it and nobody changed it. Any other is renamed.
+"""
+
+import hashlib
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from evenhand.core.errors import RunStopped
+from evenhand.core.logs import get_logger
+from evenhand.corpus.files import replacing_path
+
+_WRITTEN = ".written"
+"""The digests of the reports and exports that were made from a folder."""
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def drafting(folder: Path) -> Iterator[Path]:
+    """An empty folder in which to write files before they are put in place. The caller holds the lock."""
+    draft = folder / ".draft"
+    try:
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        yield draft
+    except OSError as error:
+        fix = "close its files in other programs" if isinstance(error, PermissionError) else "free some space"
+        raise RunStopped(f"Could not write to {folder} ({error.strerror}); {fix} and run again.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def move_in(draft: Path, folder: Path, earlier: Mapping[str, str]) -> dict[str, str]:
+    """Put drafts in the place of the `earlier` files, and return the digests of all that are now current."""
+    current = {path.name: file_digest(path) for path in sorted(draft.iterdir())}
+    for name, digest in current.items():
+        _keep_unless_ours(folder / name, {digest, earlier.get(name)})
+        (draft / name).replace(folder / name)
+    for name in earlier.keys() - current.keys():  # Copies in a format that was not asked for this time.
+        table = Path(name).with_suffix(".csv").name
+        if table in current and current[table] == earlier.get(table):
+            current[name] = earlier[name]
+        else:
+            _keep_unless_ours(folder / name, {earlier[name]})
+            (folder / name).unlink(missing_ok=True)
+    return dict(sorted(current.items()))
+
+
+def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:
+    """Move another run's files to `earlier/`."""
+    target = folder / "earlier" / run
+    if present := [name for name in names if (folder / name).exists()]:
+        target.mkdir(parents=True, exist_ok=True)
+        for name in present:
+            _keep_unless_ours(target / name, {file_digest(folder / name)})
+            (folder / name).replace(target / name)
+        get_logger().warning(f"The results of a run with another corpus or settings were moved to {target}.")
+
+
+@contextmanager
+def writing_report(path: Path, folder: Path) -> Iterator[Path]:
+    """A draft of a file that is made from the run in `folder`, and that then takes the place of `path`."""
+    written = folder / _WRITTEN
+    with replacing_path(path) as draft:
+        yield draft
+        ours = written.read_text("ascii", "replace").split() if written.is_file() else []
+        _keep_unless_ours(path, {digest := file_digest(draft), *ours})
+    with suppress(OSError), written.open("a") as stream:  # The folder may be read-only.
+        stream.write(f"{digest}\n")
+
+
+def _keep_unless_ours(path: Path, ours: Collection[str | None]) -> None:
+    if path.exists() and (path.is_dir() or file_digest(path) not in ours):
+        names = (path.with_stem(f"{path.stem}.kept{number or ''}") for number in count())
+        kept = path.rename(next(name for name in names if not name.exists()))
+        get_logger().warning(f"{path} holds something that would be lost, so it was kept as {kept.name}.")

@@ -1,0 +1,128 @@
+"""An open run of a workflow: its stages, and the publishing of its files."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, get_args
+
+from evenhand.core.logs import get_logger
+from evenhand.core.text import excerpt
+from evenhand.corpus import Corpus, Format, convert
+from evenhand.protocols.engine import Engine
+from evenhand.protocols.engine.outcome import ItemT, ResultT
+from evenhand.runs.layouts import Layout, Sources
+from evenhand.runs.outputs import drafting, file_digest, move_in, set_aside
+from evenhand.runs.recorded import RunRecord
+from evenhand.runs.spending import spending_lines
+from evenhand.runs.stages import AnyProtocol, StageResult, run_stage
+from evenhand.transcript import Spending
+from evenhand.transcript.records import Conclusion, Outputs
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """What a run wrote, and how it went."""
+
+    rows: Any = field(repr=False)
+    """What the layout's `write` returned. By default, a dictionary for each input row."""
+    spending: list[Spending] = field(repr=False)
+    problem: str | None
+    """Why it is incomplete."""
+    files: list[Path]
+
+    @property
+    def complete(self) -> bool:
+        return self.problem is None
+
+    def __str__(self) -> str:
+        return "\n".join(closing_lines(self.spending, self.problem, self.files))
+
+
+def closing_lines(spending: Sequence[Spending], problem: str | None, files: Sequence[Path]) -> list[str]:
+    """The lines with which every workflow's summary ends."""
+    again = [f"Run it again to retry what failed. {excerpt(problem, 400)}"] if problem else []
+    return [*spending_lines(spending), *again, f"Wrote {', '.join(map(str, files))}"]
+
+
+@dataclass
+class Run:
+    """What `Workflow.stages` is given: the corpus, a way to run each stage, and a way to write the files."""
+
+    corpus: Corpus
+    engine: Engine
+    layout: Layout
+    format: Format = "csv"
+    progress: bool = True
+    source: Path | None = None
+    """The input file, which is never moved."""
+    stages: list[StageResult[Any, Any]] = field(default_factory=list)
+
+    async def stage(
+        self, name: str, protocol: AnyProtocol[ItemT, ResultT], items: Sequence[ItemT]
+    ) -> StageResult[ItemT, ResultT]:
+        """Hold one conversation for each item. If the budget or a provider stops it, the result says so."""
+        self.stages.append(result := await run_stage(self.engine, name, protocol, items, self.progress))
+        return result
+
+    def publish(
+        self,
+        sources: Sources | None = None,
+        write: Callable[[Path], Any] | None = None,
+        stopped: bool = False,
+    ) -> RunResult:
+        """Write the workflow's files, and record what they were made from.
+
+        Args:
+            sources: What the layout needs to write them. By default, the outcomes of the last stage.
+            write: Writes the same files as the layout would, for a workflow that has the results in memory.
+            stopped: The run ended early, outside any `stage`.
+        """
+        engine, layout = self.engine, self.layout
+        sources = sources or {"outcomes": [each.seq for each in self.stages[-1].outcomes]}
+        problem = next(filter(None, (stage.problem for stage in reversed(self.stages))), None)
+        [recorded] = (run for run in engine.transcript.runs() if run.id == engine.run_id)
+        record = RunRecord(engine.transcript, recorded, self.corpus)
+        with drafting(engine.folder) as draft:
+            rows = write(draft) if write else layout.write(record, sources, draft)
+            names = [name for name in layout.files if (draft / name).exists()]
+            complete = not (problem or stopped)
+            if (earlier := self._replaceable(sources, complete)) is not None:
+                try:
+                    tables = (draft / name for name in names if name in layout.tables)
+                    names += [copy.name for copy in convert(tables, self.format)]
+                finally:  # A table that does not fit in the format is still published as CSV.
+                    outputs = Outputs(move_in(draft, engine.folder, earlier), complete, layout.is_own)
+                    engine.conclude(layout.name, sources, outputs)
+        return RunResult(rows, engine.spending(), problem, [engine.folder / name for name in names])
+
+    def _replaceable(self, sources: Sources, complete: bool) -> Mapping[str, str] | None:
+        """The digests of the files that may be replaced, or None if they are better than the new ones."""
+        transcript, folder = self.engine.transcript, self.engine.folder
+        if (last := transcript.conclusion(self.layout.name)) is None:
+            return {}
+        outputs = transcript.outputs(self.layout.name) or self._rebuild_outputs(last)
+        files = {name: sha for name, sha in outputs.files.items() if (folder / name).resolve() != self.source}
+        if last.run != self.engine.run_id and last.run.isalnum():
+            set_aside(folder, last.run, {*files, *self.layout.files})
+            return {}
+        if complete:
+            return files
+        then, now = (
+            transcript.succeeded(each["outcomes"] or each.get("solo", [])) for each in (last.sources, sources)
+        )
+        loses, gains = then.keys() - now.keys(), max(now.values(), default=0) > last.seq
+        if (loses or outputs.complete) and not gains and all((folder / name).exists() for name in files):
+            get_logger().warning(f"The results in {folder} were left as they were: this run got less far.")
+            return None
+        return dict.fromkeys(files, "") if loses else files
+
+    def _rebuild_outputs(self, last: Conclusion) -> Outputs:
+        """Release 0.1 recorded no digests, so its files are written again to find out what they held."""
+        copies = [
+            Path(name).with_suffix(f".{to}").name for name in self.layout.tables for to in get_args(Format)
+        ]
+        files = {name: "" for name in copies if (self.engine.folder / name).exists()}
+        with TemporaryDirectory() as scratch:
+            self.layout.rebuild(self.engine.transcript, last, Path(scratch))
+            return Outputs(files | {path.name: file_digest(path) for path in Path(scratch).iterdir()})

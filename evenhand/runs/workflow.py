@@ -1,0 +1,114 @@
+"""The base class of every workflow, built in or a user's own."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Unpack
+
+from evenhand.core.errors import UsageError
+from evenhand.core.versions import LATEST, using
+from evenhand.corpus import Corpus, Source, check_format
+from evenhand.corpus.reading import name_of
+from evenhand.protocols.engine import Engine
+from evenhand.protocols.engine.outcome import ResultT
+from evenhand.runs.dry_run import Simulation, simulate_stages
+from evenhand.runs.estimate import Estimate
+from evenhand.runs.layouts import Layout, row_layout
+from evenhand.runs.options import RunOptions, check_keywords, read_corpus
+from evenhand.runs.recorded import corpus_settings, folder_versions, note_rows
+from evenhand.runs.run import Run
+from evenhand.runs.sync import sync_twin
+
+LAYOUTS: dict[str, Layout] = {}
+"""The layout of each workflow that has been defined, by name."""
+
+
+class Workflow(ABC, Generic[ResultT]):
+    """A method that goes through a corpus. A subclass gives its `name` and its `stages`.
+
+    It then has a folder with a transcript, a budget, resuming, a dry run, replay and the viewer.
+    """
+
+    name: ClassVar[str]
+    layout: ClassVar[Layout]
+    """By default one table, `<name>.csv`, with the last stage's results beside the input's rows."""
+    seed = 0
+    concurrency: int | None = None
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            if not cls.name.isidentifier() or (
+                f"{cls.name} outputs" in LATEST and "evenhand." not in cls.__module__
+            ):
+                raise UsageError(f"A workflow cannot be named {cls.name!r}; use a word that no command has.")
+            cls.layout = LAYOUTS[cls.name] = vars(cls).get("layout") or row_layout(cls.name)
+
+    def __init__(self, source: Source, **options: Unpack[RunOptions]) -> None:
+        check_keywords(options, RunOptions)
+        self.source, self.options = source, options
+
+    @abstractmethod
+    async def stages(self, run: Run) -> ResultT:
+        """Do the work with `run.stage`, and end with `run.publish`."""
+
+    async def settings(self) -> dict[str, Any]:
+        """What shapes the results, beyond the corpus. Runs that differ in it keep their files apart."""
+        return {}
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        return read_corpus(self.source, self.options)
+
+    @cached_property
+    def folder(self) -> Path:
+        return run_folder(self.source, self.options.get("out"))
+
+    def versions(self) -> Mapping[str, int]:
+        """The versions of the built-in roles, prompts, presets and layouts to use."""
+        return folder_versions(self.folder)
+
+    async def run(self) -> ResultT:
+        """Run the workflow, or resume it."""
+        options, format = self.options, self.options.get("format", "csv")
+        check_format(format)
+        source = Path(self.source).resolve() if isinstance(self.source, str | os.PathLike) else None
+        copies = [Path(name).with_suffix(f".{format}").name for name in self.layout.tables]
+        if any((self.folder / name).resolve() == source for name in (*self.layout.files, *copies)):
+            raise UsageError(f"This run would replace {self.source}; move it away, or choose another folder.")
+        with using(self.versions()):
+            async with Engine(
+                self.folder,
+                concurrency=self.concurrency,
+                seed=self.seed,
+                settings={"workflow": self.name, **corpus_settings(self.corpus), **await self.settings()},
+                max_cost=options.get("max_cost"),
+                max_calls=options.get("max_calls"),
+                retry_refused=options.get("retry_refused", False),
+            ) as engine:
+                await engine.note("columns", self.corpus.table.columns)
+                await note_rows(engine, "rows", self.corpus.table.rows)
+                progress = options.get("progress", True)
+                return await self.stages(Run(self.corpus, engine, self.layout, format, progress, source))
+
+    async def estimate(self) -> Estimate:
+        """The calls, tokens, cost and time of a whole run. It calls no endpoint, and writes nothing."""
+        with using(self.versions()):
+            return await self.simulate()
+
+    async def simulate(self) -> Estimate:
+        """The work of `estimate`. By default, the stages run on a sample with made-up replies."""
+        await simulate_stages(self.stages, self.corpus, simulation := Simulation(self.seed))
+        return Estimate.of(simulation.load(self.options.get("max_cost")))
+
+    def run_sync(self) -> ResultT:
+        return sync_twin(self.run)()
+
+    def estimate_sync(self) -> Estimate:
+        return sync_twin(self.estimate)()
+
+
+def run_folder(source: Source, out: str | os.PathLike[str] | None) -> Path:
+    """`out`, or else a folder under `runs` that is named after the input file."""
+    return Path(out or Path("runs", Path(name_of(source)).stem))

@@ -1,0 +1,79 @@
+"""`annotate --dry-run`: the plan's protocol on random tuples, with referees whose votes are made up."""
+
+import math
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from evenhand.agents.explainer import Text
+from evenhand.agents.panel.judge import Hearing, Ruling, majorities
+from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.referee import Lineup
+from evenhand.core.context import Responder
+from evenhand.core.messages import Message
+from evenhand.explainers.words import Explanation
+from evenhand.protocols.annotation.direct import direct
+from evenhand.protocols.annotation.panel import Panel
+from evenhand.runs.dry_run import REASON, Simulation
+from evenhand.runs.estimate import Estimate
+from evenhand.workflows.annotation.calibration import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
+from evenhand.workflows.annotation.plan import Plan
+
+_SAMPLE = 400
+_NOISE = 0.5
+"""How far the made-up votes stray from each other, which sets how often a protocol asks again."""
+
+
+class _Votes(Simulation):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.seed)
+        self.skipped = [*plan.panel.readers, plan.panel.explainer]
+        self._truth: dict[str, float] = defaultdict(self.random.gauss)
+
+    def reply(self, agent: Responder[Any, Message], request: Message) -> Message:
+        match request:
+            case Lineup(texts=texts):
+                return request.vote_by(
+                    [self.random.gauss(self._truth[text], _NOISE) for text in texts], REASON
+                )
+            case Text():
+                return Explanation(probability=0.5, words=())
+            case Hearing(votes=votes):
+                most, least = majorities(votes)
+                return Ruling(reason=REASON, most=most, least=least)
+        return super().reply(agent, request)
+
+
+async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
+    simulation, texts, panel = _Votes(plan), plan.corpus.texts, plan.panel
+    alone = panel.referees if plan.is_direct else panel.readers
+    for text in (sample := simulation.random.sample(texts, min(len(texts), _SAMPLE)) if alone else []):
+        protocol = partial(plan.protocol if plan.is_direct else direct, panel=Panel(alone))
+        await simulation.converse(protocol, Passage(bias=plan.bias, text=text), len(texts) / len(sample))
+    for _ in range(0 if plan.is_direct else _SAMPLE):
+        lineup = Lineup(bias=plan.bias, texts=tuple(simulation.random.sample(texts, plan.tuple_size)))
+        await simulation.converse(
+            lambda talk, it: plan.protocol(talk, it, panel), lineup, plan.tuple_count / _SAMPLE
+        )
+    votes = simulation.load(max_cost)
+    if votes.calls and (declared := plan.defaults.calls_per_tuple):
+        votes = votes.times(declared * plan.tuple_count / votes.calls)
+
+    # Setting the cut takes the same calls however many tuples there are. They are priced like the rest.
+    fixed = _calls_for_the_cut(plan, votes.calls) / votes.calls if votes.calls else 0.0
+    caps = () if plan.is_direct else ((max_calls, votes.calls), (max_cost, votes.cost))
+    bought = [
+        plan.tuples_per_item * max(cap / need - fixed, 0) for cap, need in caps if cap is not None and need
+    ]
+    affordable = math.floor(round(100 * min(bought), 6)) / 100 if bought else None
+    return Estimate.of(votes.times(1 + fixed), plan.tuple_count, affordable, bool(plan.second_opinion))
+
+
+def _calls_for_the_cut(plan: Plan, calls: float) -> float:
+    if plan.extension:
+        return plan.rechecks
+    if plan.cut_method == "verdicts":
+        return min(2 * VERDICTS_A_STEP, len(plan.corpus.texts))
+    if plan.is_direct:
+        return len(plan.examples) * calls / len(plan.corpus.texts)
+    return len(plan.examples) * TUPLES_AN_EXAMPLE * calls / plan.tuple_count

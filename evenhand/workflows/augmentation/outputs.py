@@ -1,0 +1,101 @@
+"""What an augmentation returns, and the file that it writes."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evenhand.corpus import Corpus, joined_columns, write_table
+from evenhand.protocols.swapping import Slot
+from evenhand.runs.layouts import Layout, Sources
+from evenhand.runs.recorded import RunRecord
+from evenhand.runs.run import closing_lines
+from evenhand.transcript import Spending
+from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
+from evenhand.workflows.augmentation.composing import Composer, Variant
+
+_AUGMENTED = "augmented.csv"
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Variants by their source text, and how the run went."""
+
+    variants: dict[str, list[Variant]] = field(repr=False)
+    """For each distinct text."""
+    dropped: int | None
+    """By the guard, if there was one."""
+    failed: int
+    """Conversations that the next run retries."""
+    problem: str | None
+    spending: list[Spending] = field(repr=False)
+    files: list[Path]
+
+    @property
+    def complete(self) -> bool:
+        return self.problem is None
+
+    def __str__(self) -> str:
+        made = [variant for variants in self.variants.values() for variant in variants]
+        bare = sum(not variants for variants in self.variants.values())
+        lacking = f"{bare:,} {'has' if bare == 1 else 'have'} none"
+        lines = [f"Made {len(made):,} variants of {len(self.variants):,} distinct texts; {lacking}."]
+        targets = Counter((swap.category, swap.new_subcategory) for variant in made for swap in variant.swaps)
+        for category in sorted({category for category, _ in targets}):
+            shares = ", ".join(
+                f"{count:,} to {name}" for (of, name), count in sorted(targets.items()) if of == category
+            )
+            lines.append(f"  {category}: {shares}")
+        if self.dropped is not None:
+            lines.append(f"The guard dropped {self.dropped:,} more, whose bias changed.")
+        return "\n".join([*lines, *closing_lines(self.spending, self.problem, self.files)])
+
+
+def compose_all(
+    corpus: Corpus, found: Mapping[str, Sequence[Slot]], settings: Mapping[str, Any], seed: int
+) -> tuple[dict[str, list[Variant]], Protected | None]:
+    """Each text's variants, composed in the corpus's order so that the order of replies does not matter."""
+    labels = label_words(corpus, settings["label_column"]) if settings["label_column"] else set()
+    slots = [spare_labels(found.get(text, ()), labels) for text in corpus.texts]
+    column = settings["protected_column"]
+    protected = Protected.learn(corpus, column, slots) if column and found else None
+    composer, taken = Composer(set(settings["categories"]), seed), set(corpus.texts)
+    return {
+        text: composer.compose(
+            text, protected.restrict(own) if protected else own, settings["variants"], taken
+        )
+        for text, own in zip(corpus.texts, slots, strict=True)
+    }, protected
+
+
+def _write(record: RunRecord, sources: Sources, folder: Path) -> dict[str, list[Variant]]:
+    corpus, outcomes = record.corpus, record.transcript.outcomes
+    slots = {each.item: list(map(Slot.model_validate, each.result)) for each in outcomes(sources["outcomes"])}
+    variants, protected = compose_all(corpus, slots, record.run.settings, record.run.seed)
+    if (
+        sources["guarded"] is not None
+    ):  # A variant that the guard has not passed, for any reason, is left out.
+        passed = {
+            each.item["after"] for each in outcomes(sources["guarded"]) if not each.result["complaints"]
+        }
+        variants = {text: [each for each in made if each.text in passed] for text, made in variants.items()}
+    column = corpus.table.index(corpus.text_column)
+
+    def rows() -> Iterator[list[object]]:
+        for number, row in enumerate(corpus.table.rows, 1):
+            yield [*row, number, True, "[]"]
+            for variant in variants.get(row[column], ()):
+                changes = {column: variant.text}
+                if protected:
+                    changes[protected.index] = protected.value(row[protected.index], variant)
+                swaps = json.dumps([swap.model_dump() for swap in variant.swaps], ensure_ascii=False)
+                yield [*(changes.get(index, cell) for index, cell in enumerate(row)), number, False, swaps]
+
+    columns = joined_columns(corpus.table.columns, ["source_row", "is_original", "swaps"])
+    write_table(folder / _AUGMENTED, columns, rows())
+    return variants
+
+
+LAYOUT = Layout("augment", _write, [_AUGMENTED], tables=[_AUGMENTED])

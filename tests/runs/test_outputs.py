@@ -1,0 +1,127 @@
+import json
+
+import pytest
+from panels import comparers
+from rewriters import WordList, strike_out
+
+from evenhand import CallFailed, Debiaser, UsageError, annotate, annotate_sync, debias, write_report
+from evenhand.testing import ScriptedModel
+
+TRUTH = {f"text {number}": number / 6 - 1 for number in range(12)}
+LOADED = ["A vile plan.", "An absurd claim.", "A plain one."]
+
+
+def score(folder, source=tuple(TRUTH), **options):
+    return annotate(source, "political", out=folder, panel=comparers(TRUTH, 0.1), progress=False, **options)
+
+
+def rewrite(folder, debiaser):
+    options = {"rewriting": "single", "debiaser": debiaser, "progress": False}
+    return debias(LOADED, "political", WordList("explainer"), out=folder, **options)
+
+
+class Reworded(Debiaser):
+    def prompt(self, brief):
+        return "Please.\n" + super().prompt(brief)
+
+
+class Original(Debiaser):
+    pass
+
+
+Original.__name__ = Reworded.__name__  # The same class to the record, before its prompt was edited.
+
+
+def down(call):
+    raise CallFailed("The endpoint is down.")
+
+
+@pytest.mark.parametrize("format", ["jsonl", "xlsx"])
+async def test_an_input_with_the_name_of_a_copy_is_refused(tmp_path, format):
+    (source := tmp_path / f"scores.{format}").write_bytes(b"mine")
+    with pytest.raises(UsageError, match="would replace"):
+        await score(tmp_path, source, format=format)
+    assert source.read_bytes() == b"mine"
+
+
+async def test_a_copy_that_is_read_as_the_input_is_never_moved(tmp_path):
+    await score(tmp_path, format="jsonl")
+    before = (tmp_path / "scores.jsonl").read_bytes()
+    await score(tmp_path, tmp_path / "scores.jsonl", text_column="text")
+    assert (tmp_path / "scores.jsonl").read_bytes() == before
+
+
+async def test_notes_added_to_the_scores_are_kept_every_time(tmp_path, capsys):
+    await score(tmp_path)
+    ours = (tmp_path / "scores.csv").read_text()
+    for note in ("first", "second"):
+        (tmp_path / "scores.csv").write_text(ours + note)
+        await score(tmp_path)
+    assert (tmp_path / "scores.csv").read_text() == ours
+    assert (tmp_path / "scores.kept.csv").read_text() == ours + "first"
+    assert (tmp_path / "scores.kept1.csv").read_text() == ours + "second"
+    assert "kept as scores.kept.csv" in capsys.readouterr().err
+
+
+async def test_files_that_nobody_changed_are_replaced_without_a_word(tmp_path):
+    await score(tmp_path, max_calls=8, format="xlsx")
+    await score(tmp_path, format="xlsx")
+    assert not list(tmp_path.glob("*kept*"))
+
+
+async def test_a_strangers_file_with_the_name_of_a_copy_is_kept(tmp_path):
+    (tmp_path / "scores.jsonl").write_text("mine")
+    await score(tmp_path, format="jsonl")
+    assert (tmp_path / "scores.kept.jsonl").read_text() == "mine"
+
+
+async def test_a_copy_in_an_earlier_format_stays_only_while_it_is_true(tmp_path):
+    await score(tmp_path, max_calls=8, format="jsonl")
+    await score(tmp_path, format="parquet")
+    await score(tmp_path)
+    assert not (tmp_path / "scores.jsonl").exists()
+    assert (tmp_path / "scores.parquet").exists()
+
+
+async def test_a_run_that_is_set_aside_twice_loses_neither_edit(tmp_path):
+    for note in ("first", "second"):
+        run = (await score(tmp_path)).summary.run
+        (tmp_path / "scores.csv").write_text(note)
+        await score(tmp_path, seed=1)
+    assert {path.read_text() for path in (tmp_path / "earlier" / run).glob("scores*")} == {"first", "second"}
+
+
+async def test_failures_after_an_edited_prompt_do_not_replace_good_rows(tmp_path, capsys):
+    await rewrite(tmp_path, Original("debiaser", ScriptedModel(strike_out)))
+    good = (tmp_path / "debiased.csv").read_text()
+    failed = await rewrite(tmp_path, Reworded("debiaser", ScriptedModel(down)))
+    assert not failed.complete
+    assert (tmp_path / "debiased.csv").read_text() == good
+    assert "left as they were" in capsys.readouterr().err
+
+
+async def test_good_rows_are_kept_when_only_some_of_the_new_ones_fail(tmp_path):
+    def half(call):
+        return down(call) if "vile plan" in call.messages[-1]["content"] else {"rewrite": "A claim."}
+
+    await rewrite(tmp_path, Original("debiaser", ScriptedModel(strike_out)))
+    good = (tmp_path / "debiased.csv").read_text()
+    await rewrite(tmp_path, Reworded("debiaser", ScriptedModel(lambda call: json.dumps(half(call)))))
+    assert (tmp_path / "debiased.kept.csv").read_text() == good
+    assert "A claim." in (tmp_path / "debiased.csv").read_text()
+
+
+def test_an_export_keeps_the_file_that_was_there_but_replaces_its_own(cli, tmp_path):
+    annotate_sync(list(TRUTH), "political", out="run", panel=comparers(TRUTH, 0.1), progress=False)
+    (tmp_path / "notes.txt").write_text("mine")
+    cli("audit", "export", "run", "--out", "notes.txt")
+    cli("audit", "export", "run", "--out", "notes.txt", "--format", "csv")
+    assert [path.read_text() for path in tmp_path.glob("notes.kept*")] == ["mine"]
+    assert (tmp_path / "notes.txt").read_text().startswith("number,")
+
+
+async def test_an_edited_report_is_kept(tmp_path):
+    await score(tmp_path)
+    write_report(tmp_path).write_text("mine")
+    write_report(tmp_path)
+    assert (tmp_path / "report.kept.html").read_text() == "mine"
