@@ -28,7 +28,7 @@ _REFERENCES = {
     "Louviere et al.": "Louviere, J. J., Flynn, T. N. and Marley, A. A. J. (2015). Best-Worst Scaling: "
     "Theory, Methods and Applications. Cambridge University Press.",
     "Marley and": "Marley, A. A. J. and Louviere, J. J. (2005). Some probabilistic models of best, worst, "
-    "and best-worst choices. ConversationLog of Mathematical Psychology, 49(6).",
+    "and best-worst choices. Journal of Mathematical Psychology, 49(6).",
     "Orme": "Orme, B. (2009). MaxDiff Analysis: Simple Counting, Individual-Level Logit, and HB. "
     "Sawtooth Software.",
 }

@@ -13,7 +13,7 @@ from evenhand.transcript import Transcript
 from evenhand.transcript.records import Conclusion
 
 Sources = Mapping[str, Any]
-"""What a layout's files are made from, as JSON data. `outcomes` lists places in the transcript."""
+"""What a layout's files are made from, as JSON data. A list of integers holds places in the transcript."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from evenhand.core.errors import RunStopped
+from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus.files import replacing_path
 
@@ -23,10 +23,14 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def file_digests(folder: Path) -> dict[str, str]:
+    return {path.name: file_digest(path) for path in sorted(folder.iterdir())}
+
+
 @contextmanager
 def drafting(folder: Path) -> Iterator[Path]:
     """An empty folder in which to write files before they are put in place. The caller holds the lock."""
-    draft = folder / ".draft"
+    draft = folder / ".evenhand-draft"
     try:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
@@ -40,13 +44,13 @@ def drafting(folder: Path) -> Iterator[Path]:
 
 def move_in(draft: Path, folder: Path, earlier: Mapping[str, str]) -> dict[str, str]:
     """Put drafts in the place of the `earlier` files, and return the digests of all that are now current."""
-    current = {path.name: file_digest(path) for path in sorted(draft.iterdir())}
+    current = file_digests(draft)
     for name, digest in current.items():
         _keep_unless_ours(folder / name, {digest, earlier.get(name)})
         (draft / name).replace(folder / name)
     for name in earlier.keys() - current.keys():  # Copies in a format that was not asked for this time.
         table = Path(name).with_suffix(".csv").name
-        if table in current and current[table] == earlier.get(table):
+        if table in current and current[table] == earlier.get(table) and (folder / name).exists():
             current[name] = earlier[name]
         else:
             _keep_unless_ours(folder / name, {earlier[name]})
@@ -68,6 +72,9 @@ def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:
 @contextmanager
 def writing_report(path: Path, folder: Path) -> Iterator[Path]:
     """A draft of a file that is made from the run in `folder`, and that then takes the place of `path`."""
+    is_record = path.suffix == ".sqlite" and path.resolve().parent == folder.resolve()
+    if is_record or (path.exists() and not path.is_file()):
+        raise UsageError(f"{path} cannot be replaced; give --out the name of a new file.")
     written = folder / _WRITTEN
     with replacing_path(path) as draft:
         yield draft

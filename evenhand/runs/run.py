@@ -12,7 +12,7 @@ from evenhand.corpus import Corpus, Format, convert
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.engine.outcome import ItemT, ResultT
 from evenhand.runs.layouts import Layout, Sources
-from evenhand.runs.outputs import drafting, file_digest, move_in, set_aside
+from evenhand.runs.outputs import drafting, file_digests, move_in, set_aside
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.spending import spending_lines
 from evenhand.runs.stages import AnyProtocol, StageResult, run_stage
@@ -76,7 +76,7 @@ class Run:
         Args:
             sources: What the layout needs to write them. By default, the outcomes of the last stage.
             write: Writes the same files as the layout would, for a workflow that has the results in memory.
-            stopped: The run ended early, outside any `stage`.
+            stopped: Results are missing for a reason that no `stage` reported.
         """
         engine, layout = self.engine, self.layout
         sources = sources or {"outcomes": [each.seq for each in self.stages[-1].outcomes]}
@@ -87,7 +87,7 @@ class Run:
             rows = write(draft) if write else layout.write(record, sources, draft)
             names = [name for name in layout.files if (draft / name).exists()]
             complete = not (problem or stopped)
-            if (earlier := self._replaceable(sources, complete)) is not None:
+            if (earlier := self._replaceable(draft, sources, complete)) is not None:
                 try:
                     tables = (draft / name for name in names if name in layout.tables)
                     names += [copy.name for copy in convert(tables, self.format)]
@@ -96,7 +96,7 @@ class Run:
                     engine.conclude(layout.name, sources, outputs)
         return RunResult(rows, engine.spending(), problem, [engine.folder / name for name in names])
 
-    def _replaceable(self, sources: Sources, complete: bool) -> Mapping[str, str] | None:
+    def _replaceable(self, draft: Path, sources: Sources, complete: bool) -> Mapping[str, str] | None:
         """The digests of the files that may be replaced, or None if they are better than the new ones."""
         transcript, folder = self.engine.transcript, self.engine.folder
         if (last := transcript.conclusion(self.layout.name)) is None:
@@ -106,11 +106,9 @@ class Run:
         if last.run != self.engine.run_id and last.run.isalnum():
             set_aside(folder, last.run, {*files, *self.layout.files})
             return {}
-        if complete:
+        if complete or file_digests(draft).items() <= files.items():
             return files
-        then, now = (
-            transcript.succeeded(each["outcomes"] or each.get("solo", [])) for each in (last.sources, sources)
-        )
+        then, now = transcript.succeeded(_places(last.sources)), transcript.succeeded(_places(sources))
         loses, gains = then.keys() - now.keys(), max(now.values(), default=0) > last.seq
         if (loses or outputs.complete) and not gains and all((folder / name).exists() for name in files):
             get_logger().warning(f"The results in {folder} were left as they were: this run got less far.")
@@ -125,4 +123,8 @@ class Run:
         files = {name: "" for name in copies if (self.engine.folder / name).exists()}
         with TemporaryDirectory() as scratch:
             self.layout.rebuild(self.engine.transcript, last, Path(scratch))
-            return Outputs(files | {path.name: file_digest(path) for path in Path(scratch).iterdir()})
+            return Outputs(files | file_digests(Path(scratch)))
+
+
+def _places(sources: Sources) -> list[int]:
+    return [seq for each in sources.values() if isinstance(each, list) for seq in each if type(seq) is int]

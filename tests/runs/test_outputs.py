@@ -4,7 +4,20 @@ import pytest
 from panels import comparers
 from rewriters import WordList, strike_out
 
-from evenhand import CallFailed, Debiaser, UsageError, annotate, annotate_sync, debias, write_report
+from evenhand import (
+    CallFailed,
+    ComparingReferee,
+    Debiaser,
+    Layout,
+    Transcript,
+    UsageError,
+    Vote,
+    Workflow,
+    annotate,
+    annotate_sync,
+    debias,
+    write_report,
+)
 from evenhand.testing import ScriptedModel
 
 TRUTH = {f"text {number}": number / 6 - 1 for number in range(12)}
@@ -15,8 +28,8 @@ def score(folder, source=tuple(TRUTH), **options):
     return annotate(source, "political", out=folder, panel=comparers(TRUTH, 0.1), progress=False, **options)
 
 
-def rewrite(folder, debiaser):
-    options = {"rewriting": "single", "debiaser": debiaser, "progress": False}
+def rewrite(folder, debiaser, **options):
+    options |= {"rewriting": "single", "debiaser": debiaser, "progress": False}
     return debias(LOADED, "political", WordList("explainer"), out=folder, **options)
 
 
@@ -125,3 +138,73 @@ async def test_an_edited_report_is_kept(tmp_path):
     write_report(tmp_path).write_text("mine")
     write_report(tmp_path)
     assert (tmp_path / "report.kept.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize("out", ["results", "run/transcript.sqlite"])
+def test_a_report_moves_neither_a_folder_nor_the_record(cli, tmp_path, out):
+    annotate_sync(list(TRUTH), "political", out="run", panel=comparers(TRUTH, 0.1), progress=False)
+    (tmp_path / "results").mkdir()
+    with pytest.raises(UsageError, match="give --out"):
+        write_report("run", out)
+    assert not list(tmp_path.rglob("*kept*"))
+
+
+async def test_a_persons_folder_of_drafts_is_left_alone(tmp_path):
+    (tmp_path / ".draft").mkdir()
+    (tmp_path / ".draft" / "paper.txt").write_text("mine")
+    await score(tmp_path)
+    assert (tmp_path / ".draft" / "paper.txt").read_text() == "mine"
+
+
+async def test_a_deleted_report_is_written_again(tmp_path):
+    await score(tmp_path)
+    (tmp_path / "report.json").unlink()
+    await score(tmp_path)
+    assert (tmp_path / "report.json").exists()
+
+
+async def test_a_deleted_copy_is_forgotten(tmp_path):
+    for format in ("jsonl", "csv"):
+        await score(tmp_path, format=format)
+        (tmp_path / "scores.jsonl").unlink(missing_ok=True)
+    with Transcript(tmp_path) as transcript:
+        assert "scores.jsonl" not in transcript.outputs("annotate").files
+
+
+async def test_failed_tuples_after_an_edited_prompt_do_not_replace_good_scores(tmp_path, monkeypatch):
+    model = ScriptedModel(lambda call: down(call) if "Please." in str(call.messages) else vote)
+    vote, prompt = Vote(reason="So.", most="A", least="B"), ComparingReferee.prompt
+    options = {"out": tmp_path, "model": model, "expected_share": 0.5, "progress": False}
+    await annotate(list(TRUTH), "political", **options)
+    good = (tmp_path / "scores.csv").read_text()
+    monkeypatch.setattr(ComparingReferee, "prompt", lambda self, lineup: "Please." + prompt(self, lineup))
+    failed = await annotate(list(TRUTH), "political", **options)
+    assert failed.summary.stopped is None
+    assert failed.summary.rows_scored == 0
+    assert (tmp_path / "scores.csv").read_text() == good
+
+
+async def test_an_own_layouts_sources_need_no_particular_name(tmp_path):
+    def write(record, sources, folder):
+        (folder / "count.txt").write_text(str(len(sources["done"])))
+
+    class Count(Workflow):
+        name, layout = "count", Layout("count", write, ["count.txt"])
+
+        async def stages(self, run):
+            return run.publish({"done": (await run.stage("count", protocol, run.corpus.texts)).seqs})
+
+    async def protocol(talk, text):
+        return down(text) if text in failing else text
+
+    for failing in (LOADED[:2], LOADED[:1]):  # noqa: B007 - the protocol reads it
+        await Count(LOADED, out=tmp_path, progress=False).run()
+    assert (tmp_path / "count.txt").read_text() == "2"
+
+
+async def test_an_unfinished_run_without_digests_can_be_copied_to_another_format(tmp_path, monkeypatch):
+    model = ScriptedModel(lambda call: down(call) if "vile plan" in str(call.messages) else strike_out(call))
+    await rewrite(tmp_path, Original("debiaser", model))
+    monkeypatch.setattr(Transcript, "outputs", lambda *_: None)  # As in a folder of release 0.1.
+    await rewrite(tmp_path, Original("debiaser", model), format="jsonl")
+    assert (tmp_path / "debiased.jsonl").exists()

@@ -57,12 +57,13 @@ class Annotate(Workflow[Annotation]):
         folder, extension = self.folder, self.plan.extension
         if extension and folder.resolve() == extension.folder.resolve():
             raise UsageError(f"The run in {folder} must stay as it is; give --out a new folder.")
-        if (found := [name for name in LAYOUT.files if (folder / name).exists()]) and REPORT not in found:
+        runs, found = recorded_runs(folder), [name for name in LAYOUT.files if (folder / name).exists()]
+        if found and REPORT not in found and all(run.workflow != self.name for run in runs):
             raise UsageError(
                 f"This run would replace {folder / found[0]}; move it away, or choose another folder."
             )
         settings = await self.plan.settings()
-        for run in recorded_runs(folder) if extension else ():
+        for run in runs if extension else ():
             if run.settings.get("extends", {}).get("digest") == settings["extends"]["digest"]:
                 settings["extends"] = run.settings["extends"]  # Its spread's last digits vary with the CPU.
         return settings

@@ -59,7 +59,7 @@ def publish(
             "summary": summary,
         },
         write=lambda folder: write_outputs(folder, corpus, plan.scorer, store, scores, summary),
-        stopped=bool(stopped),
+        stopped=bool(stopped) or "failed" in causes[lost],
     ).files
     if stopped:
         get_logger().warning(f"The run stopped early. The scores so far are in {engine.folder}.")
