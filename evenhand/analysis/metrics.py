@@ -36,7 +36,7 @@ def f1(labels: Values, flagged: Values) -> float:
 
 
 def alpha(ratings: Values) -> float:
-    """Krippendorff's, for intervals; on 0 and 1 it is the nominal one. A row a text, and NaN for a blank."""
+    """Krippendorff's interval alpha (nominal, for 0 and 1). Each row is a text, with NaN for a blank."""
     counts = np.count_nonzero(~np.isnan(ratings), axis=1)
     paired, counts = ratings[counts > 1], counts[counts > 1]
     if not len(paired) or not (expected := np.nanvar(paired, ddof=1)):

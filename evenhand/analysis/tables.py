@@ -8,7 +8,6 @@ from pathlib import Path
 from evenhand.analysis.metrics import Figure
 from evenhand.core import markdown
 from evenhand.core.encoding import encode
-from evenhand.corpus import replacing
 from evenhand.runs.outputs import writing_report
 
 Cell = str | int | float | Figure | None
@@ -36,9 +35,9 @@ class Results:
 
 def save(tables: Sequence[Results], folder: Path, name: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with writing_report(folder / f"{name}.md", folder) as draft, replacing(draft) as stream:
+    with writing_report(folder / f"{name}.md", folder) as stream:
         stream.write("\n\n".join(map(str, tables)) + "\n")
-    with writing_report(folder / f"{name}.json", folder) as draft, replacing(draft) as stream:
+    with writing_report(folder / f"{name}.json", folder) as stream:
         json.dump(json.loads(encode({table.title: table.records() for table in tables})), stream, indent=2)
 
 

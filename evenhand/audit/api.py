@@ -188,7 +188,6 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
 def _snippet(dialogue: Dialogue, query: str) -> str:
     terms = [term.lower() for term in search_terms(query)]
     best = max(said_in(dialogue), key=lambda said: sum(term in said.lower() for term in terms), default="")
-    start = max(
-        min((best.lower().find(term) for term in terms if term in best.lower()), default=0) - _SNIPPET // 3, 0
-    )
+    found = min((best.lower().find(term) for term in terms if term in best.lower()), default=0)
+    start = max(found - _SNIPPET // 3, 0)
     return "…" * bool(start) + excerpt(best[start:], _SNIPPET)

@@ -31,27 +31,20 @@ def _rows(dialogues: Iterable[Dialogue]) -> Iterator[list[object]]:
         head = [getattr(dialogue, name) for name in _OF_DIALOGUE]
         for turn in dialogue.turns:
             cells = (getattr(turn, name) for name in _OF_TURN)
-            yield [
-                *head,
-                *(dumps(c, ensure_ascii=False) if isinstance(c, dict) else c for c in cells),
-                len(turn.calls),
-            ]
+            encoded = (dumps(cell, ensure_ascii=False) if isinstance(cell, dict) else cell for cell in cells)
+            yield [*head, *encoded, len(turn.calls)]
         if not dialogue.turns:
             yield [*head, *[None] * (len(_OF_TURN) - 1), dialogue.error, len(dialogue.calls)]
 
 
 def _chats(dialogues: Iterable[Dialogue]) -> Iterator[dict[str, Any]]:
-    """Each written reply once, though several conversations may have recalled it."""
+    """Each call as a chat in OpenAI's format, once, though several conversations may have recalled it."""
     seen = bytearray()  # A bit for each event.
     for call in (call for dialogue in dialogues for call in dialogue.calls):
         byte, bit = divmod(call.seq, 8)
         seen.extend(bytes(max(byte + 1 - len(seen), 0)))
-        if (
-            call.reply
-            and call.status == "done"
-            and "answers" not in call.request
-            and not seen[byte] >> bit & 1
-        ):
+        is_new = not seen[byte] >> bit & 1
+        if is_new and call.reply and call.status == "done" and "answers" not in call.request:
             seen[byte] |= 1 << bit
             reply = {"role": "assistant", "content": call.reply["text"]}
             if call.reply["tool_calls"]:

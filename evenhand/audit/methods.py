@@ -38,34 +38,30 @@ def write_methods(transcript: Transcript) -> str:
     study, _ = Study.published(transcript)
     summary, run = study.summary, study.run
     assert summary is not None
-    uses, (events, digest) = (
-        [use for use in transcript.usage(run.id) if use.version is not None],
-        transcript.last(),
-    )
+    uses = [use for use in transcript.usage(run.id) if use.version is not None]
+    events, digest = transcript.last()
     sentences = [*_design(study, summary, uses, transcript), *_findings(study, summary, uses)]
     paragraph = " ".join([*sentences, f"The transcript has the digest `{digest}`."])
     models = [
         (*use[:3], f"{use.calls:,}", _dates([use]), f"{use.tokens:,}", dollars(use.cost)) for use in uses
     ]
     settings = {"version": run.version, "run": run.id, "seed": run.seed, "events": events, **run.settings}
-    return "\n\n".join(
-        [
-            "## Methods",
-            paragraph,
-            "## Appendix",
-            "### Models",
-            table(
-                ["Agent", "Asked for", "Provider's version", "Calls", "Dates (UTC)", "Tokens", "Cost"], models
-            ),
-            "### Settings",
-            block(json.dumps(settings, indent=2, ensure_ascii=False)),
-            "### Prompts",
-            *_prompts(transcript, run.id),
-            *_exclusions(summary),
-            "### References",
-            "\n".join(f"- {reference}" for name, reference in _REFERENCES.items() if name in paragraph),
-        ]
-    )
+    sections = [
+        "## Methods",
+        paragraph,
+        "## Appendix",
+        "### Models",
+        table(["Agent", "Asked for", "Provider's version", "Calls", "Dates (UTC)", "Tokens", "Cost"], models),
+        "### Settings",
+        block(json.dumps(settings, indent=2, ensure_ascii=False)),
+        "### Prompts",
+        *_prompts(transcript, run.id),
+    ]
+    if summary.lost_texts:
+        lost = [(text.id, text.cause) for text in summary.lost_texts]
+        sections += ["### Texts without a score", table(["Id", "Cause"], lost)]
+    cited = (f"- {reference}" for name, reference in _REFERENCES.items() if name in paragraph)
+    return "\n\n".join([*sections, "### References", "\n".join(cited)])
 
 
 def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Transcript) -> Iterator[str]:
@@ -110,10 +106,8 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
 def _voting(study: Study, transcript: Transcript) -> Iterator[str]:
     name, readers = study.run.settings["protocol"], study.scorer.readers
     usual = recorded_defaults(name)  # Release 0.1 did not record the sentences.
-    *_, (sentence, for_readers) = (
-        (usual.methods, usual.methods_for_readers),
-        *transcript.notes(study.run.id, "methods"),
-    )
+    noted = transcript.notes(study.run.id, "methods")
+    sentence, for_readers = noted[-1] if noted else (usual.methods, usual.methods_for_readers)
     if readers:
         yield f"Readers ({inline(', '.join(readers))}) scored each text alone, and voted by those scores."
     if readers and for_readers:
@@ -143,11 +137,8 @@ def _findings(study: Study, summary: Summary, uses: list[ModelUse]) -> Iterator[
     lost = ", ".join(f"{count:,} {ending}" for ending, count in ended.items() if ending != "scored")
     unscored, blank = summary.rows - summary.rows_scored, summary.rows_without_text
     rows = f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score"
-    yield (
-        f"{rows}; conversations that gave no vote: {lost}."
-        if lost
-        else f"{rows}, and every conversation gave a result."
-    )
+    rest = f"; conversations that gave no vote: {lost}" if lost else ", and every conversation gave a result"
+    yield f"{rows}{rest}."
     if trust and trust.reliability is not None:
         yield _reliability(study, trust)
     if pairs := [f"{value:.2f} for {inline(pair)}" for pair, value in summary.between_referees.items()]:
@@ -178,12 +169,6 @@ def _prompts(transcript: Transcript, run: str) -> Iterator[str]:
         ]
         yield f"A call of {inline(', '.join(agents))}:"
         yield block("\n\n".join([*turns, *extras]))
-
-
-def _exclusions(summary: Summary) -> Iterator[str]:
-    if summary.lost_texts:
-        yield "### Texts without a score"
-        yield table(["Id", "Cause"], [(lost.id, lost.cause) for lost in summary.lost_texts])
 
 
 def _dates(uses: list[ModelUse]) -> str:

@@ -24,9 +24,8 @@ def fields(payload: Any, path: str = "") -> Iterator[Field]:
         ):
             top = sorted(words, key=lambda word: -word["saliency"])[:_TOP_WORDS]
             yield Field(f"{path} probability".strip(), f"{payload['probability']:.2f}")
-            yield Field(
-                f"{path} top words".strip(), ", ".join(f"{w.get('word')} {w['saliency']:.2f}" for w in top)
-            )
+            ranking = ", ".join(f"{word.get('word')} {word['saliency']:.2f}" for word in top)
+            yield Field(f"{path} top words".strip(), ranking)
         case dict():
             for name, value in payload.items():
                 if name == "texts" and "bias" in payload and isinstance(value, list):
@@ -38,10 +37,10 @@ def fields(payload: Any, path: str = "") -> Iterator[Field]:
                 yield from fields(part, f"{path} {number}".strip())
         case []:
             return
+        case str():
+            yield Field(path, payload)
         case _:
-            yield Field(
-                path, payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
-            )
+            yield Field(path, json.dumps(payload, ensure_ascii=False))
 
 
 def result_fields(dialogue: Dialogue) -> Iterator[Field]:
@@ -83,13 +82,11 @@ def exchange(call: RecordedCall) -> Iterator[Field]:
     """The exact prompt and the raw reply."""
     for message in call.request.get("messages", ()):
         content = message.get("content")
-        yield Field(
-            message["role"],
-            content if isinstance(content, str) and len(message) == 2 else json.dumps(message),
-        )
+        is_plain = isinstance(content, str) and len(message) == 2
+        yield Field(message["role"], content if is_plain else json.dumps(message))
     for name, value in call.request.items():
         if name != "messages":
             yield Field(name, json.dumps(value, ensure_ascii=False))
-    for name in ("text", "refusal", "tool_calls") if call.reply else ():
-        if call.reply and (call.reply[name] or name == "text"):
-            yield Field("raw reply" if name == "text" else name, str(call.reply[name]))
+    if reply := call.reply:
+        yield Field("raw reply", str(reply["text"]))
+        yield from (Field(name, str(reply[name])) for name in ("refusal", "tool_calls") if reply[name])

@@ -45,9 +45,7 @@ def replay(transcript: Transcript, out: Path | None) -> Replay:
             rebuilt.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"Cannot make {out} ({error.strerror}); choose another folder.") from error
-        for name in {
-            run.workflow for run in transcript.runs() if run.workflow and run.workflow.isidentifier()
-        }:
+        for name in filter(str.isidentifier, {run.workflow or "" for run in transcript.runs()}):
             conclusion, outputs = transcript.conclusion(name), transcript.outputs(name)
             if name not in LAYOUTS and outputs and outputs.own_layout:
                 for file, digest in outputs.files.items():

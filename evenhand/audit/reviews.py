@@ -1,4 +1,4 @@
-"""People's votes on tuples. They are kept beside the transcript, which so keeps one writer and its digest."""
+"""People's votes on tuples. They have their own file, so that the transcript's digest does not change."""
 
 import json
 import sqlite3
@@ -12,9 +12,10 @@ import numpy as np
 
 from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
+from evenhand.corpus import write_csv
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Judgements
-from evenhand.workflows.annotation.outputs import REVIEWED_SCORES, score_rows, write_scores
+from evenhand.workflows.annotation.outputs import REVIEWED_SCORES, score_rows, score_table
 from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.trust import measure
 
@@ -87,8 +88,8 @@ def write_reviewed_scores(folder: Path, study: Study) -> None:
     rows = np.arange(len(reviews))
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
     measured = measure(study.scorer, study.store, votes)
-    with writing_report(folder / REVIEWED_SCORES, folder) as draft:
-        write_scores(draft, study.corpus, score_rows(study.corpus, measured, study.cut), {})
+    with writing_report(folder / REVIEWED_SCORES, folder) as stream:
+        write_csv(stream, *score_table(study.corpus, score_rows(study.corpus, measured, study.cut), {}))
 
 
 @contextmanager

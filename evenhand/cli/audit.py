@@ -117,7 +117,6 @@ def export(
 ) -> None:
     """Write the conversations out, or a report to send to a colleague."""
     with _opened(folder) as audit:
-        from evenhand.corpus import replacing
         from evenhand.runs.outputs import writing_report
 
         if out:
@@ -129,7 +128,7 @@ def export(
             common.say(f"Wrote {write_report(folder, out, **filters)}")
             return
         if out:
-            with writing_report(out, audit.folder) as draft, replacing(draft) as stream:
+            with writing_report(out, audit.folder) as stream:
                 audit.export(stream, format, **filters)
         else:
             audit.export(listing.Terminal() if sys.stdout.isatty() else sys.stdout, format, **filters)

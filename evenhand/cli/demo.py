@@ -13,7 +13,7 @@ def demo(out: common.Out = Path("runs/demo"), rewriting: Rewriting = "checked") 
     The chat model that rewrites needs 12 GB of memory; --rewriting refill does without it.
     """
     with common.command():
-        from evenhand.workflows.demonstration import demo_sync
+        from evenhand.workflows.pipeline import demo_sync
 
         common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
         pipeline = demo_sync(out=out, rewriting=rewriting)

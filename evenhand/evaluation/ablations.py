@@ -10,7 +10,7 @@ from evenhand.evaluation.rewriting import rewrite_sample
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.options import Options as Annotating
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing.api import Options as Debiasing
+from evenhand.workflows.debiasing import Options as Debiasing
 from evenhand.workflows.training import train
 from evenhand.workflows.training.targets import BANDS, Band
 

@@ -18,7 +18,7 @@ from evenhand.evaluation import datasets
 from evenhand.evaluation.invariance import f1_by_subcategory, find_shifts, flags
 from evenhand.protocols.engine import Engine
 from evenhand.workflows.augmentation import Augmentation, augment
-from evenhand.workflows.augmentation.options import Options
+from evenhand.workflows.augmentation.api import Options
 from evenhand.workflows.training import train
 
 

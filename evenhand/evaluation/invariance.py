@@ -18,7 +18,7 @@ from evenhand.corpus.labels import find_label_column, read_labels
 from evenhand.protocols.engine import Engine
 from evenhand.runs.stages import ask_each
 from evenhand.workflows.augmentation import Augmentation, Variant, augment
-from evenhand.workflows.augmentation.options import Options
+from evenhand.workflows.augmentation.api import Options
 
 AnyClassifier = Agent[Text, Prediction]
 _WORST = 10

@@ -8,8 +8,7 @@ from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
 from evenhand.explainers.words import STOP_WORDS, word_spans
-from evenhand.workflows.debiasing import TextRewrite, debias
-from evenhand.workflows.debiasing.api import Options
+from evenhand.workflows.debiasing import Options, TextRewrite, debias
 
 VARIANTS = {
     "checked": Options(rewriting="checked"),

@@ -14,6 +14,8 @@ from evenhand.transcript.records import Conclusion
 
 Sources = Mapping[str, Any]
 """What a layout's files are made from, as JSON data. A list of integers holds places in the transcript."""
+Rows = tuple[Sequence[str], Iterable[Sequence[object]]]
+"""A table to write: the names of its columns, and its rows."""
 
 
 @dataclass(frozen=True)
@@ -48,15 +50,13 @@ def row_layout(name: str) -> Layout:
         cells = (
             [encode(c) if isinstance(c, dict | list) else c for c in map(row.get, columns)] for row in rows
         )
-        write_beside_input(folder / f"{name}.csv", record.corpus, columns, cells)
+        write_table(folder / f"{name}.csv", *beside_input(record.corpus, columns, cells))
         return rows
 
     return Layout(name, write, [f"{name}.csv"], [f"{name}.csv"], is_own=False)
 
 
-def write_beside_input(
-    path: Path, corpus: Corpus, columns: Sequence[str], cells: Iterable[Iterable[object]]
-) -> None:
-    """Write the input's table with further columns, for which `cells` has one entry a row."""
+def beside_input(corpus: Corpus, columns: Sequence[str], cells: Iterable[Iterable[object]]) -> Rows:
+    """The input's table with further columns, for which `cells` has one entry a row."""
     rows = ([*row, *added] for row, added in zip(corpus.table.rows, cells, strict=True))
-    write_table(path, joined_columns(corpus.table.columns, columns), rows)
+    return joined_columns(corpus.table.columns, columns), rows

@@ -1,4 +1,4 @@
-"""Putting result files in place without destroying a person's file.
+"""Putting results and trained models in place without destroying a person's file.
 
 A file is replaced only if its digest shows that we wrote it and nobody changed it. Any other is renamed.
 """
@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TextIO
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
@@ -70,14 +72,15 @@ def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:
 
 
 @contextmanager
-def writing_report(path: Path, folder: Path) -> Iterator[Path]:
-    """A draft of a file that is made from the run in `folder`, and that then takes the place of `path`."""
+def writing_report(path: Path, folder: Path) -> Iterator[TextIO]:
+    """Write a file that is made from the run in `folder`, and that then takes the place of `path`."""
     is_record = path.suffix == ".sqlite" and path.resolve().parent == folder.resolve()
     if is_record or (path.exists() and not path.is_file()):
         raise UsageError(f"{path} cannot be replaced; give --out the name of a new file.")
     written = folder / _WRITTEN
     with replacing_path(path) as draft:
-        yield draft
+        with draft.open("w", encoding="utf-8", newline="") as report:
+            yield report
         ours = written.read_text("ascii", "replace").split() if written.is_file() else []
         _keep_unless_ours(path, {digest := file_digest(draft), *ours})
     with suppress(OSError), written.open("a") as stream:  # The folder may be read-only.
@@ -89,3 +92,24 @@ def _keep_unless_ours(path: Path, ours: Collection[str | None]) -> None:
         names = (path.with_stem(f"{path.stem}.kept{number or ''}") for number in count())
         kept = path.rename(next(name for name in names if not name.exists()))
         get_logger().warning(f"{path} holds something that would be lost, so it was kept as {kept.name}.")
+
+
+def check_replaceable(folder: Path, note: str, what: str) -> None:
+    """Refuse a folder that holds files but not `note`, the file that marks a trained model of ours."""
+    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not (folder / note).exists()):
+        raise UsageError(f"{folder} holds something other than {what}; choose a new folder.")
+
+
+@contextmanager
+def staging(folder: Path, note: str) -> Iterator[Path]:
+    """A scratch folder whose files move into `folder` only once all of them are written."""
+    try:
+        (parent := folder.absolute().parent).mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(".tmp", f".{folder.name}.", parent, ignore_cleanup_errors=True) as draft:
+            yield Path(draft)
+            folder.mkdir(exist_ok=True)
+            # `note` marks the model as complete, so it moves last.
+            for file in sorted(Path(draft).iterdir(), key=lambda file: file.name == note):
+                file.replace(folder / file.name)
+    except OSError as error:
+        raise RunStopped(f"Could not write {folder} ({error.strerror}); choose another folder.") from error

@@ -1,7 +1,6 @@
 """The page on which a person corrects a classifier's reasons."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from anyio.from_thread import BlockingPortal
@@ -18,7 +17,7 @@ router = APIRouter()
 
 @dataclass(frozen=True)
 class Chatting:
-    """A chat, and the way into its event loop from a page's thread."""
+    """A chat, and a portal through which a page's thread calls it."""
 
     chat: FairChat
     portal: BlockingPortal
@@ -30,7 +29,7 @@ class Chatting:
         return chatting
 
     def show(self, text: str) -> Showing:
-        """Spacing is disregarded, since forms change line ends."""
+        """The dialogue about a text. Spacing is disregarded, since forms change line ends."""
         alike = (each for each in self.portal.call(self.chat.texts) if each.split() == text.split())
         return self.portal.call(self.chat.show, next(alike, " ".join(text.split())))
 
@@ -57,7 +56,7 @@ def play(request: Request, form: Form) -> Response:
         if action == "keep":
             chat.rules.add(showing.instructions)
         else:
-            chatting.portal.call(partial(chat.play, text, _move(chat, form)))
+            chatting.portal.call(chat.play, text, _move(chat, form))
     return RedirectResponse(link(request, "/fair", text="" if action == "done" else text), 303)
 
 

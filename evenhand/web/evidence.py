@@ -37,13 +37,8 @@ class TupleVotes:
         """The texts by the letters that the referees saw."""
         texts, verdict = self.dialogue.texts, self.dialogue.result
         shown = next((turn.request["texts"] for turn in self.turns if "texts" in turn.request), texts)
-        return dict(
-            zip(
-                ascii_uppercase,
-                [texts[place] for place in verdict["order"]] if verdict else shown,
-                strict=False,
-            )
-        )
+        ordered = [texts[place] for place in verdict["order"]] if verdict else shown
+        return dict(zip(ascii_uppercase, ordered, strict=False))
 
     def letter(self, text: str) -> str | None:
         return next((letter for letter, shown in self.lineup.items() if shown == text), None)
@@ -81,9 +76,8 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
     for entry in audit.catalog.about(text):
         scoring = snapshot.study is not None and entry.run == snapshot.study.run.id
         if scoring and entry.stage in ("compare", "review"):
-            tuples[entry.conversation] = TupleVotes(
-                audit.read(entry)
-            )  # A review takes the place of the first votes.
+            # A review takes the place of the first votes.
+            tuples[entry.conversation] = TupleVotes(audit.read(entry))
         elif scoring or entry.run not in annotations:
             found.others.append(dialogue := audit.read(entry))
             if scoring and entry.stage in ("read", "rate"):
@@ -119,9 +113,8 @@ def heat_map(text: str, explanation: dict[str, Any]) -> HeatMap:
 
 def word_diff(before: str, after: str) -> Iterator[Piece]:
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    for action, i, j, k, m in SequenceMatcher(
-        None, [*map(str.strip, old)], [*map(str.strip, new)]
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, [*map(str.strip, old)], [*map(str.strip, new)])
+    for action, i, j, k, m in matcher.get_opcodes():
         kept = max("".join(old[i:j]), "".join(new[k:m]), key=len)  # They may differ in the space after.
         changes = [Piece("".join(old[i:j]), "del"), Piece("".join(new[k:m]), "ins")]
         yield from ([Piece(kept, "")] if action == "equal" else (piece for piece in changes if piece.text))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -42,7 +43,7 @@ class Visit:
 
 @contextmanager
 def visit(request: Request) -> Iterator[Visit]:
-    """Not a dependency, which may run on another thread than its page: an SQLite connection cannot."""
+    """Open the run for one page. A FastAPI dependency could change threads, which SQLite forbids."""
     follower: Follower = request.app.state.follower
     with Audit(follower.folder, follow=False) as audit, audit.reading():
         yield Visit(request, audit, follower.snapshot(audit))
@@ -63,19 +64,13 @@ def show_error(request: Request, error: Exception) -> Response:
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    def url(path: str, **query: object) -> str:
-        return link(request, path, **query)
-
     folder, token = request.app.state.follower.folder.resolve().name, request.app.state.token
-    can_correct = request.app.state.chatting is not None
-    return HTMLResponse(
-        render(template, url=url, token=token, can_correct=can_correct, folder=folder, **values),
-        status,
-        _HEADERS,
-    )
+    url, can_correct = partial(link, request), request.app.state.chatting is not None
+    html = render(template, url=url, token=token, can_correct=can_correct, folder=folder, **values)
+    return HTMLResponse(html, status, _HEADERS)
 
 
 def link(request: Request, path: str, **query: object) -> str:
-    """The token rides in every link: a cookie would also go to whatever else listens on this host."""
+    """An address with the token in it. A cookie would also go to whatever else listens on this host."""
     given = {name: value for name, value in query.items() if value}
     return f"{path}?{urlencode({'token': request.app.state.token, **given})}"

@@ -30,7 +30,7 @@ POLICY = (
 
 
 def _visible(value: object) -> object:
-    """Control characters are spelt out: a direction override could make a text read as another."""
+    """Spell out control characters, since a direction override could make a text read as another."""
     is_plain = isinstance(value, str) and not isinstance(value, Markup)
     return printable(str(value).replace("\r\n", "\n")) if is_plain else value
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Unpack
 
 from evenhand.audit import Audit
-from evenhand.corpus import replacing
 from evenhand.runs.outputs import writing_report
 from evenhand.transcript.catalog import Filters
 from evenhand.web.evidence import gather_evidence
@@ -44,6 +43,6 @@ def write_report(
             **overview(audit, snapshot),
         )
     path = Path(out or audit.folder / "report.html")
-    with writing_report(path, audit.folder) as draft, replacing(draft) as stream:
+    with writing_report(path, audit.folder) as stream:
         stream.write(page)
     return path

@@ -1,5 +1,6 @@
 """The viewer's pages."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, BackgroundTasks, HTTPException, Query, Request, Response
@@ -80,19 +81,12 @@ def review(request: Request, name: str = "", at: Place | None = None) -> Respons
     with visit(request) as seen:
         queue, reviews = seen.study.contested, read_reviews(seen.audit.folder, seen.study)
         own = {review.conversation: review for review in reviews if review.reviewer == name.strip()}
+        page = partial(seen.page, "review", name=name, own=own, total=len(queue))
         for place in range(at or 1, len(queue) + 1):
             voted = TupleVotes(seen.audit.show(int(queue[place - 1])))
             if at or voted.dialogue.conversation not in own:
-                return seen.page(
-                    "review",
-                    name=name,
-                    own=own,
-                    total=len(queue),
-                    place=place,
-                    voted=voted,
-                    reviews=reviews,
-                )
-        return seen.page("review", name=name, own=own, total=len(queue), voted=None)
+                return page(place=place, voted=voted, reviews=reviews)
+        return page(voted=None)
 
 
 @router.post("/review")
@@ -104,10 +98,7 @@ def vote(request: Request, form: Form, later: BackgroundTasks, at: Place = 1) ->
         lineup = TupleVotes(dialogue).lineup
         places = {letter: place for place, letter in enumerate(lineup)}
         most, least = (places.get(form.get(pick, ""), -1) for pick in ("most", "least"))
-        add_review(
-            seen.audit.folder,
-            seen.study,
-            Review(name, dialogue.conversation, [*lineup.values()], most, least),
-        )
+        review = Review(name, dialogue.conversation, [*lineup.values()], most, least)
+        add_review(seen.audit.folder, seen.study, review)
     later.add_task(request.app.state.follower.rescore)
     return RedirectResponse(link(request, "/review", name=name, at=at + 1), 303)

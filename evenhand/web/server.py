@@ -71,7 +71,7 @@ class Viewer:
         self._resources.close()
 
     def wait(self) -> None:
-        """Until Ctrl-C."""
+        """Block until Ctrl-C."""
         while self._thread.is_alive():
             time.sleep(0.2)
 

@@ -45,9 +45,7 @@ def write_config(provider: Provider, path: str | os.PathLike[str]) -> None:
     if Path(path).exists():
         raise UsageError(f"{path} exists; give --out another name.")
     with replacing(path) as stream:
-        stream.write(
-            (resources.files("evenhand") / "data" / "configs" / f"{provider}.toml").read_text("utf-8")
-        )
+        stream.write(resources.files("evenhand").joinpath(f"data/configs/{provider}.toml").read_text("utf-8"))
 
 
 async def check(config: AnyConfig | None = None, *, model: Model | None = None) -> list[Checked]:
@@ -79,9 +77,8 @@ def _without_waiting(model: Model) -> Iterator[None]:
 
 async def _try(alias: str, model: Model, seat: Agent[Any, Any] | None) -> Checked:
     if seat is None or not issubclass(Lineup, seat.request_type):
-        seat = ComparingReferee(
-            "referee", model, **(role.sampling if seat and (role := capabilities(seat).chat_role) else {})
-        )
+        role = capabilities(seat).chat_role if seat else None
+        seat = ComparingReferee("referee", model, **(role.sampling if role else {}))
     began = time.monotonic()
     with TemporaryDirectory() as folder, _without_waiting(model):
         try:

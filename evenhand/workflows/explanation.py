@@ -48,10 +48,8 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> Explained:
     with replacing(folder / _EXPLANATIONS) as stream:
         for item, (text, explanation) in zip(corpus.items, rows, strict=True):
             fields = explanation.model_dump() if explanation else {"probability": None, "words": []}
-            stream.write(
-                json.dumps({"id": None if item is None else corpus.ids[item], "text": text, **fields})
-            )
-            stream.write("\n")
+            line = {"id": None if item is None else corpus.ids[item], "text": text, **fields}
+            stream.write(json.dumps(line) + "\n")
     write_table(folder / _TOP_WORDS, ["word", "total_saliency", "count"], words := top_words(found))
     return Explained(rows, words, [])
 

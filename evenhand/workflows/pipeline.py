@@ -1,8 +1,9 @@
-"""`evenhand run`: from an unlabelled file to neutral text."""
+"""`evenhand run`, from an unlabelled file to neutral text, and `evenhand demo`, the same on a sample."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from importlib import resources
 from typing import Any, Unpack
 
 from evenhand.compute import WORKER
@@ -14,14 +15,15 @@ from evenhand.runs.workflow import run_folder
 from evenhand.workflows.annotation import Annotation, annotate
 from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing.api import Rewriting, choose_debiaser, debias
-from evenhand.workflows.debiasing.outputs import Debiasing
+from evenhand.workflows.debiasing import Debiasing, Rewriting, choose_debiaser, debias
 from evenhand.workflows.explanation import Explained, explain
 from evenhand.workflows.training import Training, train
 from evenhand.workflows.training.api import ENCODER
 from evenhand.workflows.training.targets import check_size
 
 EXPLAINER = "explainer"
+_REWRITTEN = 6
+"""A chat model on a CPU takes several seconds a sentence."""
 
 
 @dataclass(frozen=True)
@@ -70,16 +72,29 @@ async def run(
     if not annotation.complete:
         return Pipeline(annotation)
     seed, progress = options.get("seed", 0), options.get("progress", True)
-    training = await train_on_scores(
-        folder, text_column=corpus.text_column, encoder=encoder, seed=seed, progress=progress
+    scores, explainer = folder / SCORES, folder / EXPLAINER
+    training = await train(
+        scores, out=explainer, text_column=corpus.text_column, encoder=encoder, seed=seed, progress=progress
     )
-    explained = await explain(source, folder / EXPLAINER, **shared | {"format": "csv"})
-    debiasing = await debias(source, bias, folder / EXPLAINER, rewriting=rewriting, **shared, **models)
+    explained = await explain(source, explainer, **shared | {"format": "csv"})
+    debiasing = await debias(source, bias, explainer, rewriting=rewriting, **shared, **models)
     return Pipeline(annotation, training, explained, debiasing)
 
 
-async def train_on_scores(folder: Path, **options: Any) -> Training:
-    return await train(folder / SCORES, out=folder / EXPLAINER, **options)
+async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewriting = "checked") -> Pipeline:
+    """Score a packaged, model-written sample for political bias, train an explainer, and rewrite a few."""
+    folder = run_folder("demo", out)
+    explainer = folder / EXPLAINER
+    with resources.as_file(resources.files("evenhand") / "data" / "demo.csv") as sample:
+        annotation = await annotate(sample, "political", out=folder)
+        if not annotation.complete:
+            return Pipeline(annotation)
+        training = await train(folder / SCORES, out=explainer, text_column="text")
+        explained = await explain(sample, explainer, out=folder)
+    flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
+    debiasing = await debias(flagged[:_REWRITTEN], "political", explainer, out=folder, rewriting=rewriting)
+    return Pipeline(annotation, training, explained, debiasing)
 
 
 run_sync = sync_twin(run)
+demo_sync = sync_twin(demo)

@@ -1,5 +1,4 @@
-from evenhand.config.chat import choose_chat
-from evenhand.config.presets import local_panel
+from evenhand.config.presets import choose_chat, local_panel
 from evenhand.core.versions import EARLIER, LATEST, using
 
 OLD_PRESETS = """

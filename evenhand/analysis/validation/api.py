@@ -1,4 +1,4 @@
-"""A blind sample out, and a report on what comes back."""
+"""Exporting a sample for people to label, and measuring a run against their labels."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from evenhand.analysis.validation.gold import CODER, read_gold
 from evenhand.analysis.validation.plot import calibration_plot
 from evenhand.audit import Audit
 from evenhand.core.errors import UsageError
-from evenhand.corpus import read_table, replacing, write_table
+from evenhand.corpus import read_table, write_table
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling.ranks import percentiles, spearman
 from evenhand.workflows.annotation.study import Study
@@ -35,11 +35,9 @@ class Validation:
     files: list[Path]
 
     def __str__(self) -> str:
-        note = (
-            [f"{self.left_out:,} labelled rows have no score in the run, and are left out."]
-            if self.left_out
-            else []
-        )
+        note = []
+        if self.left_out:
+            note.append(f"{self.left_out:,} labelled rows have no score in the run, and are left out.")
         if any(cell is None for row in self.table.rows for cell in row):
             note.append(
                 f"A measure is blank where it has under {_FEWEST} texts, or their labels do not vary."
@@ -66,11 +64,8 @@ def export_for_coding(
         {item for item in study.corpus.items if item is not None and not np.isnan(study.measured[0][item])}
     )
     Random(seed).shuffle(scored)
-    write_table(
-        path,
-        ["text", f"{CODER}1", f"{CODER}2"],
-        ([study.corpus.texts[item], "", ""] for item in scored[:sample]),
-    )
+    rows = ([study.corpus.texts[item], "", ""] for item in scored[:sample])
+    write_table(path, ["text", f"{CODER}1", f"{CODER}2"], rows)
     return path
 
 
@@ -107,19 +102,15 @@ def validate(
     if len(parts) > _MOST_GROUPS + 1:
         raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
     measures = _measures(study.cut, binary=found.is_binary, coders=found.labels.shape[1])
-    rows: list[list[Cell]] = [
-        [
-            name,
-            int(part.sum()),
-            *(_figure(measure, scores[part], found.labels[part]) for measure in measures.values()),
-        ]
-        for name, part in parts
-    ]
+    rows: list[list[Cell]] = []
+    for name, part in parts:
+        figures = (_figure(measure, scores[part], found.labels[part]) for measure in measures.values())
+        rows.append([name, int(part.sum()), *figures])
     table = Results(
         "Agreement with people, with 95% bootstrap intervals", [by or "Rows", "Texts", *measures], rows
     )
     save([table], target, "validation")
-    with writing_report(target / "calibration.svg", target) as draft, replacing(draft) as stream:
+    with writing_report(target / "calibration.svg", target) as stream:
         means = np.nanmean(found.labels[scored], axis=1)
         stream.write(calibration_plot(scores[scored], means, study.cut, binary=found.is_binary))
     files = [target / name for name in ("validation.md", "validation.json", "calibration.svg")]
@@ -132,7 +123,7 @@ def _study(folder: str | os.PathLike[str]) -> Study:
 
 
 def _measures(cut: float | None, *, binary: bool, coders: int) -> dict[str, Callable[[Values, Values], Any]]:
-    """Each takes the scores and every coder's labels."""
+    """The measures that apply, by name. Each takes the scores and every coder's labels."""
 
     def by_majority(metric: Callable[[Values, Values], float]) -> Callable[[Values, Values], float]:
         def measure(scores: Values, labels: Values) -> float:
@@ -158,8 +149,6 @@ def _measures(cut: float | None, *, binary: bool, coders: int) -> dict[str, Call
 
 
 def _figure(measure: Callable[[Values, Values], Any], scores: Values, labels: Values) -> Cell:
-    return (
-        None
-        if len(scores) < _FEWEST or np.isnan(measure(scores, labels))
-        else bootstrap(measure, scores, labels)
-    )
+    if len(scores) < _FEWEST or np.isnan(measure(scores, labels)):
+        return None
+    return bootstrap(measure, scores, labels)

@@ -1,6 +1,6 @@
 """`evenhand annotate`: from texts to bias scores."""
 
 from evenhand.workflows.annotation.api import annotate, annotate_sync, estimate, estimate_sync
-from evenhand.workflows.annotation.results import Annotation, TextScore
+from evenhand.workflows.annotation.summary import Annotation, TextScore
 
 __all__ = ["Annotation", "TextScore", "annotate", "annotate_sync", "estimate", "estimate_sync"]

@@ -1,33 +1,41 @@
 """The annotation workflow: collect votes, set the cut, and publish the scores."""
 
 import asyncio
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from pathlib import Path
 from typing import Any, Unpack
+
+import numpy as np
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.versions import LATEST
 from evenhand.corpus import Corpus, Source
+from evenhand.protocols.engine import Engine
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import check_keywords, read_corpus
 from evenhand.runs.recorded import folder_versions, note_rows, recorded_runs
 from evenhand.runs.run import Run
+from evenhand.runs.spending import total_cost
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
+from evenhand.scaling import Floats
+from evenhand.scaling.ranks import spearman
+from evenhand.transcript import FILE_NAME
 from evenhand.workflows.annotation.collector import VoteCollector
-from evenhand.workflows.annotation.cut import cut_without_asking, find_cut
+from evenhand.workflows.annotation.cut import cut_without_asking, find_cut, place_cut
 from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.estimating import estimate_plan
 from evenhand.workflows.annotation.options import Options
-from evenhand.workflows.annotation.outputs import LAYOUT, REPORT
+from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, write_outputs
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.publishing import publish
-from evenhand.workflows.annotation.results import Annotation
 from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
-from evenhand.workflows.annotation.trust import assess, measure
+from evenhand.workflows.annotation.summary import Annotation, Cut, Drift, LostText, Projection, Summary
+from evenhand.workflows.annotation.trust import Trust, assess, measure, measure_each
 
 
 @dataclass
@@ -82,19 +90,15 @@ class Annotate(Workflow[Annotation]):
             cut = await find_cut(collector)  # Before second opinions, which may use up the budget.
             await run.engine.note("cut", cut)
             await take_second_opinions(collector, planned)
-            measured = await asyncio.to_thread(measure, plan.scorer, store)
             trust = await asyncio.to_thread(assess, plan.scorer, store)
+            measured = await asyncio.to_thread(measure, plan.scorer, store)
         except RunStopped as stop:
-            return publish(
-                collector, measure(plan.scorer, store), cut, assess(plan.scorer, store), drift, str(stop)
-            )
+            return _publish(collector, cut, drift, assess(plan.scorer, store), stopped=str(stop))
         except (UsageError, asyncio.CancelledError) as error:
             if store.endings["scored"]:  # Reliability is left out, since someone is waiting at the keyboard.
-                publish(
-                    collector, measure(plan.scorer, store), cut, None, drift, str(error) or "Interrupted."
-                )
+                _publish(collector, cut, drift, None, stopped=str(error) or "Interrupted.")
             raise
-        return publish(collector, measured, cut, trust, drift, None)
+        return _publish(collector, cut, drift, trust, measured)
 
     async def simulate(self) -> Estimate:
         return await estimate_plan(self.plan, self.options.get("max_calls"), self.options.get("max_cost"))
@@ -119,3 +123,59 @@ async def estimate(source: Source, bias: str, **options: Unpack[Options]) -> Est
 
 annotate_sync = sync_twin(annotate)
 estimate_sync = sync_twin(estimate)
+
+
+def _publish(
+    collector: VoteCollector,
+    cut: Cut,
+    drift: Drift | None,
+    trust: Trust | None,
+    measured: tuple[Floats, Floats] | None = None,
+    stopped: str | None = None,
+) -> Annotation:
+    """Sum the run up, and write its files."""
+    plan, corpus, store, engine = collector.plan, collector.plan.corpus, collector.store, collector.run.engine
+    measured = measured or measure(plan.scorer, store)
+    by_referee, whole = measure_each(plan.scorer, store), None if stopped else plan.pilot_for
+    pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
+    cut = place_cut(cut, corpus, measured[0])
+    scores = score_rows(corpus, measured, cut.score)
+    lost = np.flatnonzero(np.isnan(measured[0]) & (store.answered + store.refused + store.failed > 0))
+    causes = np.where(store.answered, "discarded", np.where(store.failed, "failed", "refused"))
+    summary = Summary(
+        run=engine.run_id,
+        rows=len(scores),
+        rows_without_text=corpus.items.count(None),
+        rows_scored=sum(score.bias_score is not None for score in scores),
+        rows_biased=sum(bool(score.is_biased) for score in scores),
+        conversations=dict(sorted(store.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
+        incomplete=store.incomplete,
+        cut=cut,
+        trust=trust,
+        lost_texts=[LostText(id=corpus.ids[i], text=corpus.texts[i], cause=causes[i].item()) for i in lost],
+        spending=engine.spending(),
+        last_error=store.last_error,
+        stopped=stopped,
+        between_referees={pair: round(value, 4) for pair, value in pairs.items() if not math.isnan(value)},
+        drift=drift,
+        pilot=_project(engine, whole, whole / len(set(corpus.items) - {None})) if whole else None,
+    )
+    outcomes = [*filter(None, store.outcome_by_number)]
+    files = collector.run.publish(
+        {"outcomes": outcomes, "solo": sorted(store.solo_outcomes), "summary": summary},
+        write=lambda folder: write_outputs(folder, corpus, plan.scorer, store, scores, summary),
+        stopped=bool(stopped) or "failed" in causes[lost],
+    ).files
+    if stopped:
+        get_logger().warning(f"The run stopped early. The scores so far are in {engine.folder}.")
+    files.insert(3 + plan.scorer.is_split, engine.folder / FILE_NAME)  # Copies in another format come last.
+    return Annotation(scores, summary, files)
+
+
+def _project(engine: Engine, texts: int, growth: float) -> Projection:
+    """What all of a pilot's texts would take. The cut and the drift check do not grow with their number."""
+    usage, run = engine.transcript.usage, engine.run_id
+    uses = [(use, growth) for use in usage(run) if use.metered]
+    uses += [(use, 1 - growth) for use in usage(run, "cut", "drift") if use.metered]
+    cost = total_cost(use.cost and use.cost * times for use, times in uses)
+    return Projection(texts=texts, calls=round(sum(use.calls * times for use, times in uses)), cost=cost)

@@ -37,10 +37,8 @@ def cut_without_asking(plan: Plan) -> Cut:
         case "zero":
             score, explanation = 0.0, "the paper's rule, which flags about half"
         case "share":
-            share, explanation = (
-                plan.expected_share,
-                f"set by your expected share of {plan.expected_share:.0%}",
-            )
+            share = plan.expected_share
+            explanation = f"set by your expected share of {share:.0%}"
         case "earlier" if plan.extension:
             score = plan.extension.study.cut
             explanation = "the earlier run had no cut" if score is None else "the earlier run's cut"
@@ -50,12 +48,8 @@ def cut_without_asking(plan: Plan) -> Cut:
 
 
 async def find_cut(collector: VoteCollector) -> Cut:
-    plan, method, answered = (
-        collector.plan,
-        collector.plan.cut_method,
-        np.count_nonzero(collector.store.answered),
-    )
-    if method in ("zero", "share", "earlier", "none") or answered < plan.tuple_size:
+    plan, answered = collector.plan, np.count_nonzero(collector.store.answered)
+    if (method := plan.cut_method) in ("zero", "share", "earlier", "none") or answered < plan.tuple_size:
         return cut_without_asking(plan)
     if method == "verdicts":
         scores, _ = await asyncio.to_thread(measure, plan.scorer, collector.store)

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from evenhand.corpus import Corpus, Table, joined_columns, write_table
 from evenhand.corpus.sentences import sentence_spans
-from evenhand.workflows.annotation.results import TextScore
+from evenhand.workflows.annotation.summary import TextScore
 
 _PLACE = ("source_row", "start", "end")
 _SUMS = ("source_row", "sentences", "sentences_scored", "bias_mean", "bias_low", "bias_high", "share_biased")
@@ -49,7 +49,6 @@ def _sum_up(sentences: Sequence[TextScore]) -> list[object]:
     between = stdtrit(size - 1, 0.975) * values.std(ddof=1) / size**0.5 if size > 1 else np.nan
     reach = np.fmax(1.96 * np.sqrt(errors @ errors) / size, between)
     bounds = np.clip(values.mean() + np.array([0, -reach, reach]), -1, 1).round(4) + 0.0
-    share = (
-        None if scored[0].is_biased is None else round(sum(bool(each.is_biased) for each in scored) / size, 4)
-    )
+    flags = [each.is_biased for each in scored]
+    share = None if None in flags else round(flags.count(True) / size, 4)
     return [*counts, *(None if np.isnan(bound) else bound for bound in bounds.tolist()), share]

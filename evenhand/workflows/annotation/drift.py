@@ -36,13 +36,8 @@ async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
     # The first votes are on random tuples.
     shares = [np.flatnonzero(first.referees == number) for number, name in enumerate(names) if name in seats]
     then = first.select([vote for share in shares for vote in share[: plan.rechecks // len(shares)]])
-    items = [
-        Recheck(
-            referee=names[number],
-            lineup=Lineup(bias=plan.bias, texts=tuple(old.corpus.texts[item] for item in shown)),
-        )
-        for number, shown in zip(then.referees, then.tuples, strict=True)
-    ]
+    lineups = (Lineup(bias=plan.bias, texts=tuple(old.corpus.texts[i] for i in row)) for row in then.tuples)
+    items = [Recheck(referee=names[n], lineup=each) for n, each in zip(then.referees, lineups, strict=True)]
 
     async def drift(talk: Conversation, item: Recheck) -> list[int]:
         vote = await talk.ask(seats[item.referee], item.lineup)
@@ -61,24 +56,19 @@ async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
     then, now = then.select(now[:, 0] >= 0), now[now[:, 0] >= 0]
     same = (now[:, 0] == then.best) & (now[:, 1] == then.worst)
     versions = model_versions(collector.run.engine.transcript, collector.run.engine.run_id)
-    warnings = [
-        *_changed_votes(extension, then, now),
-        *_changed_panel(extension, await plan.settings(), versions),
-    ]
+    warnings = list(_changed_votes(extension, then, now))
+    warnings += _changed_panel(extension, await plan.settings(), versions)
     return Drift(asked=len(then), same_picks=round(same.mean(), 4) if len(then) else None, warnings=warnings)
 
 
 def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64]) -> Iterator[str]:
-    """On a scale that neither has shaped, old and new votes are exchangeable unless a referee has changed."""
+    """Warn of each referee whose old and new votes differ, on a scale that was fitted without either."""
     from scipy.stats import permutation_test
 
     store = extension.study.store
     counted, first = store.counted(), store.first_votes()
-    asked = {frozenset(shown) for shown in then.tuples.tolist()}
-    held = asked | {
-        frozenset(shown)
-        for shown in first.tuples[: min(int(_HELD_OUT * len(first)), _MOST_HELD_OUT)].tolist()
-    }
+    earliest = first.tuples[: min(int(_HELD_OUT * len(first)), _MOST_HELD_OUT)]
+    held = {frozenset(shown) for shown in then.tuples.tolist() + earliest.tolist()}
 
     def is_held(votes: Judgements) -> NDArray[np.bool_]:
         return np.array([frozenset(shown) in held for shown in votes.tuples.tolist()])
@@ -103,9 +93,8 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
 
 def _regrets(votes: Judgements, strengths: Floats) -> Floats:
     """How far each vote's picks fall short of the two ends of its tuple."""
-    return np.asarray(
-        np.ptp(strengths[votes.tuples], axis=1) - (strengths[votes.best] - strengths[votes.worst])
-    )
+    widest = np.ptp(strengths[votes.tuples], axis=1)
+    return np.asarray(widest - (strengths[votes.best] - strengths[votes.worst]))
 
 
 def _difference(new: Floats, old: Floats, axis: int) -> Floats:

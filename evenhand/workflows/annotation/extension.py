@@ -48,11 +48,8 @@ class Extension:
             raise UsageError(f"The run in {folder} is not complete; finish it first.")
         fit, old = fit_likelihood(study.store.counted()), study.corpus
         values, wanted = np.transpose([*study.measured, fit.strengths, fit.errors]), set(corpus.texts)
-        ranked = [
-            item
-            for item in np.argsort(fit.strengths, kind="stable").tolist()
-            if not np.isnan(values[item, 2])
-        ]
+        order = np.argsort(fit.strengths, kind="stable")
+        ranked = order[~np.isnan(fit.strengths[order])].tolist()
         again = {item for item in ranked if old.texts[item] in wanted}
         count = max(_FEWEST_ANCHORS, (len(wanted) - len(again)) // _NEW_TEXTS_AN_ANCHOR)
         steps = {ranked[step] for step in np.linspace(0, len(ranked) - 1, count).round().astype(int)}

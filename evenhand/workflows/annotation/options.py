@@ -23,7 +23,7 @@ from evenhand.workflows.annotation.documents import split_sentences
 
 
 class Options(RunOptions, ModelOptions, total=False):
-    """What shapes an annotation. Each has the flag of the same name."""
+    """The options of `annotate`. Each has the flag of the same name."""
 
     panel: Panel | None
     preset: str | None

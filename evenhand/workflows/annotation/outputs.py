@@ -4,17 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from evenhand.corpus import Corpus
-from evenhand.runs.layouts import Layout, Sources, write_beside_input
+from evenhand.corpus import Corpus, write_table
+from evenhand.runs.layouts import Layout, Rows, Sources, beside_input
 from evenhand.runs.recorded import RunRecord
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.documents import write_documents
-from evenhand.workflows.annotation.results import TextScore
 from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.annotation.store import VoteStore
 from evenhand.workflows.annotation.study import Study
-from evenhand.workflows.annotation.summary import Summary
-from evenhand.workflows.annotation.trust import measure_each
+from evenhand.workflows.annotation.summary import Summary, TextScore
+from evenhand.workflows.annotation.trust import known, measure_each
 from evenhand.workflows.scoring import write_judgements
 
 SCORES, JUDGEMENTS, REPORT, DOCUMENTS = "scores.csv", "judgements.csv", "report.json", "documents.csv"
@@ -24,7 +23,7 @@ REVIEWED_SCORES = "reviewed_scores.csv"
 def score_rows(corpus: Corpus, measured: tuple[Floats, Floats], cut: float | None) -> list[TextScore]:
     """Each input row's score, from each text's score and error."""
     by_item = [
-        TextScore(text, score, _known(error), None if cut is None else score > cut)
+        TextScore(text, score, known(error), None if cut is None else score > cut)
         if not math.isnan(score)
         else TextScore(text)
         for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
@@ -41,25 +40,19 @@ def write_outputs(
     summary: Summary,
 ) -> None:
     (folder / REPORT).write_text(summary.model_dump_json(indent=2) + "\n", "utf-8", newline="")
-    write_scores(folder / SCORES, corpus, scores, measure_each(scorer, store))
+    write_table(folder / SCORES, *score_table(corpus, scores, measure_each(scorer, store)))
     write_judgements(folder / JUDGEMENTS, corpus.ids, store.counted(), store.referees)
     if scorer.is_split:
         write_documents(folder / DOCUMENTS, corpus, scores)
 
 
-def write_scores(
-    path: Path, corpus: Corpus, scores: Sequence[TextScore], by_referee: Mapping[str, Floats]
-) -> None:
+def score_table(corpus: Corpus, scores: Sequence[TextScore], by_referee: Mapping[str, Floats]) -> Rows:
     cells = (
-        [*score[1:], *(None if item is None else _known(own[item]) for own in by_referee.values())]
+        [*score[1:], *(None if item is None else known(float(own[item])) for own in by_referee.values())]
         for score, item in zip(scores, corpus.items, strict=True)
     )
     columns = [*TextScore._fields[1:], *(f"bias_score_{name}" for name in by_referee)]
-    write_beside_input(path, corpus, columns, cells)
-
-
-def _known(value: float) -> float | None:
-    return None if math.isnan(value) else float(value)
+    return beside_input(corpus, columns, cells)
 
 
 def _rebuild(record: RunRecord, sources: Sources, folder: Path) -> None:

@@ -111,9 +111,8 @@ class Plan:
 
     @cached_property
     def scorer(self) -> Scorer:
-        referees, readers = (
-            [seat.name for seat in seats] for seats in (self.panel.referees, self.panel.readers)
-        )
+        referees = [seat.name for seat in self.panel.referees]
+        readers = [seat.name for seat in self.panel.readers]
         old = self.extension
         scale = Scale.of(old.anchors, self.corpus.texts, old.spread, self.tuple_size) if old else None
         return Scorer(self.is_direct, self.method, referees, readers, self.all_vote, self.is_split, scale)

@@ -44,9 +44,8 @@ class VoteStore:
 
     def end(self, items: list[int], outcome: Outcome[Any, Any], *, discarded: bool = False) -> None:
         """Note how a conversation about these items ended."""
-        self.endings[
-            "discarded" if discarded else "scored" if outcome.status == "done" else outcome.status
-        ] += 1
+        ending = "scored" if outcome.status == "done" else outcome.status
+        self.endings["discarded" if discarded else ending] += 1
         match outcome.status:
             case "done":
                 self.answered[items] += 1

@@ -65,9 +65,8 @@ class Study:
         conclusion, latest = transcript.conclusion("annotate", run.id), transcript.latest_outcomes
         if conclusion and not latest(run.id, after=conclusion.seq):
             return cls.of(record, conclusion.sources)
-        return cls.of(
-            record, {"outcomes": latest(run.id, "compare", "review"), "solo": latest(run.id, "read", "rate")}
-        )
+        tuples, solo = latest(run.id, "compare", "review"), latest(run.id, "read", "rate")
+        return cls.of(record, {"outcomes": tuples, "solo": solo})
 
     @property
     def cut(self) -> float | None:
@@ -95,8 +94,7 @@ class Study:
             pairs = np.bincount(owners, alike * (alike - 1), len(count))
             differences += (count * (count - 1) - pairs) / np.maximum(count * (count - 1), 1)
         scores = np.nan_to_num(self.measured[0])
-        margins = np.bincount(numbers, scores[votes.best] - scores[votes.worst], len(count)) / np.maximum(
-            count, 1
-        )
+        gaps = scores[votes.best] - scores[votes.worst]
+        margins = np.bincount(numbers, gaps, len(count)) / np.maximum(count, 1)
         seqs = np.array(self.store.outcome_by_number, np.int64)[np.lexsort([margins, -differences])]
         return seqs[seqs > 0]

@@ -1,7 +1,9 @@
-"""How a run went: `report.json`, and the same in words."""
+"""What an annotation returns: its scores, and its summary, which is also `report.json`."""
 
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
@@ -11,7 +13,6 @@ from evenhand.transcript import Spending
 from evenhand.workflows.annotation.trust import Trust
 
 _MOST_NAMED = 5
-
 
 CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
 
@@ -36,15 +37,13 @@ class Drift(BaseModel):
     warnings: list[str]
 
     def __str__(self) -> str:
-        lines = [f"Warning: {warning}" for warning in self.warnings]
+        warnings = "".join(f"\nWarning: {warning}" for warning in self.warnings)
         if not self.asked:
-            return "\n".join(
-                ["No earlier vote was cast again, so only seats and versions were compared.", *lines]
-            )
-        same = (
-            f"Referees cast {self.asked:,} earlier votes again and made the same picks {self.same_picks:.0%}"
+            return f"No earlier vote was cast again, so only seats and versions were compared.{warnings}"
+        return (
+            f"Referees cast {self.asked:,} earlier votes again and made the same picks "
+            f"{self.same_picks:.0%} of the time." + (warnings or "\nThere is no sign of drift.")
         )
-        return "\n".join([f"{same} of the time.", *(lines or ["There is no sign of drift."])])
 
 
 class Projection(BaseModel):
@@ -131,7 +130,7 @@ class Summary(BaseModel):
         if self.incomplete:
             yield f"A request failed in {self.incomplete:,} more conversations."
         if self.last_error:
-            yield f"Run it again to retry what failed. The last error: {excerpt(self.last_error or '', 300)}"
+            yield f"Run it again to retry what failed. The last error: {excerpt(self.last_error, 300)}"
         if self.stopped:
             yield self.stopped
 
@@ -146,7 +145,33 @@ def trust_lines(trust: Trust) -> Iterator[str]:
         yield f"Two referees on one tuple made the same picks {trust.agreement:.0%} of the time."
     for referee in trust.referees:
         places = "/".join(f"{100 * share:.0f}" for share in referee.most_by_position)
-        habits = (
-            f", agreement with the rest {shown(referee.agreement, '.0%')}, most biased by position {places}%"
-        )
+        agreement = shown(referee.agreement, ".0%")
+        habits = f", agreement with the rest {agreement}, most biased by position {places}%"
         yield f"  {referee.name}: {referee.votes:,} votes{habits if referee.votes else ''}"
+
+
+class TextScore(NamedTuple):
+    """One input row's result. Whatever is unknown is None."""
+
+    text: str
+    bias_score: float | None = None
+    bias_se: float | None = None
+    is_biased: bool | None = None
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """Scores, how the run went, and the files that it wrote."""
+
+    scores: list[TextScore] = field(repr=False)
+    """One for each input row, in order."""
+    summary: Summary
+    files: list[Path]
+
+    @property
+    def complete(self) -> bool:
+        """False when the run was stopped or some tuples failed. Running it again does the rest."""
+        return self.summary.complete
+
+    def __str__(self) -> str:
+        return f"{self.summary}\nWrote {', '.join(map(str, self.files))}"

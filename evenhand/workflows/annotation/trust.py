@@ -23,10 +23,10 @@ class RefereeRecord(BaseModel):
     votes: int
     refusals: int
     failures: int
-    agreement: float | None
+    agreement: float | None = None
     """How often the rest of the votes rank its most biased text above its least. Chance is 0.5."""
-    most_by_position: list[float]
-    least_by_position: list[float]
+    most_by_position: list[float] = []
+    least_by_position: list[float] = []
 
 
 class Trust(BaseModel):
@@ -71,7 +71,7 @@ def measure_each(scorer: Scorer, store: VoteStore) -> dict[str, Floats]:
 
 
 def _ratings(scorer: Scorer, store: VoteStore) -> dict[str, Floats]:
-    """A reader's log-odds have no fixed scale, so its ranks stand in for them."""
+    """Each referee's ratings. A reader's log-odds have no fixed scale, so its ranks stand in for them."""
     return {
         name: 2 * percentiles(row) - 1 if name in scorer.readers else row
         for name, row in sorted(store.solo.items())
@@ -83,7 +83,7 @@ def _rounded(values: Floats) -> Floats:
 
 
 def reliability(store: VoteStore, fit: Fit) -> float:
-    """NaN when unavailable."""
+    """The reliability of the scores so far, or NaN when it is unavailable."""
     return reliability_between(_sources(store)) if store.solo else fit.reliability
 
 
@@ -104,15 +104,12 @@ def assess(scorer: Scorer, store: VoteStore) -> Trust:
         warnings.append(
             f"With a reliability of {overall:.2f} these scores are mostly noise; try other referees."
         )
-    records = []
-    for record, complaints in _referees(scorer, store, first):
-        records.append(record)
-        warnings += complaints
+    records = list(_referees(scorer, store, warnings))
     ended = max(store.endings.total(), 1)
     return Trust(
-        reliability=_known(overall),
-        split_half=_known(halves),
-        agreement=_known(same_picks(first)),
+        reliability=known(overall),
+        split_half=known(halves),
+        agreement=known(same_picks(first)),
         discard_rate=round(store.endings["discarded"] / ended, 4),
         refusal_rate=round(store.endings["refused"] / ended, 4),
         referees=records,
@@ -121,7 +118,7 @@ def assess(scorer: Scorer, store: VoteStore) -> Trust:
 
 
 def _reliability_of_votes(scorer: Scorer, votes: Judgements) -> float:
-    """Anchors would lend an extension the earlier run's, and its own texts may be too few to vary."""
+    """The fit's reliability or, in an extension, the new texts' errors against the earlier spread."""
     fit = scorer.fit(votes)
     if not scorer.scale:
         return fit.reliability
@@ -139,26 +136,16 @@ def _sources(store: VoteStore) -> Floats:
     return np.array(rows)
 
 
-def _referees(
-    scorer: Scorer, store: VoteStore, first: Judgements
-) -> Iterator[tuple[RefereeRecord, list[str]]]:
-    random = store.first_votes(random_only=True)
+def _referees(scorer: Scorer, store: VoteStore, warnings: list[str]) -> Iterator[RefereeRecord]:
+    """Each referee's record. What is wrong with one is added to `warnings`."""
+    first, random = store.first_votes(), store.first_votes(random_only=True)
     for name in [] if scorer.is_direct else scorer.referees:
         refusals, failures = store.refusals[name], store.failures[name]
         number = store.referees.index(name) if name in store.referees else -1
         votes = first.select(first.referees == number)
-        record = RefereeRecord(
-            name=name,
-            votes=len(votes),
-            refusals=refusals,
-            failures=failures,
-            agreement=None,
-            most_by_position=[],
-            least_by_position=[],
-        )
-        complaints = []
+        record = RefereeRecord(name=name, votes=len(votes), refusals=refusals, failures=failures)
         if (lost := refusals + failures) > len(votes) / 4:
-            complaints.append(f"{name} refused or failed {lost:,} of its {lost + len(votes):,} turns.")
+            warnings.append(f"{name} refused or failed {lost:,} of its {lost + len(votes):,} turns.")
         if len(votes):
             # In a panel of two, one bad referee would make both look bad. A reader cannot vouch for itself.
             trust_own = name not in store.solo and len(scorer.referees) < 3
@@ -166,21 +153,18 @@ def _referees(
             independent = min(checked, store.n_items // 2) if name in store.solo else checked
             # To pass, it must be three standard errors above chance or, with few votes, plainly good.
             if independent >= _FEWEST_VOTES and share < min(0.5 + 3 * 0.5 / math.sqrt(independent), 0.7):
-                complaints.append(f"{name} agrees with the other votes no better than chance; replace it.")
+                warnings.append(f"{name} agrees with the other votes no better than chance; replace it.")
             lean = position_lean(votes)
             favourite = np.maximum(lean.best, lean.worst)
             if lean.p_value < 1e-4 and favourite.max() > 1.4 / store.tuple_size:
                 letter = ascii_uppercase[favourite.argmax()]
-                complaints.append(
-                    f"{name} leans to position {letter}, in {favourite.max():.0%} of its votes."
-                )
-            record.agreement = _known(share)
-            record.most_by_position, record.least_by_position = (
-                lean.best.round(3).tolist(),
-                lean.worst.round(3).tolist(),
-            )
-        yield record, complaints
+                warnings.append(f"{name} leans to position {letter}, in {favourite.max():.0%} of its votes.")
+            record.agreement = known(share)
+            record.most_by_position = lean.best.round(3).tolist()
+            record.least_by_position = lean.worst.round(3).tolist()
+        yield record
 
 
-def _known(value: float) -> float | None:
+def known(value: float) -> float | None:
+    """A figure as it is published: rounded, and None for NaN."""
     return None if math.isnan(value) else round(value, 4)

@@ -1,20 +1,100 @@
 """The augmentation workflow: find who is mentioned, compose variants, and have a guard check them."""
 
+import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, Unpack
+from typing import Any, Literal, NamedTuple, Self, Unpack
 
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
+from evenhand.agents.kinds import read_kind
+from evenhand.agents.panel.rater import Rater
+from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.matcher import Change
+from evenhand.agents.swapping.extractor import KeywordExtractor, LLMExtractor
+from evenhand.agents.swapping.guard import ExplainerGuard, RefereeGuard
+from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions
+from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
+from evenhand.agents.swapping.taxonomy import Taxonomy
+from evenhand.config.presets import choose_chat
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Source
 from evenhand.protocols.swapping import find_slots
-from evenhand.runs.options import check_keywords
+from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
 from evenhand.runs.run import Run
 from evenhand.runs.seats import describe_seat
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
-from evenhand.workflows.augmentation.options import Options, SwapAgents
 from evenhand.workflows.augmentation.outputs import LAYOUT, Augmentation, compose_all
+
+Kind = Literal["local", "llm"]
+
+
+class Options(RunOptions, ModelOptions, total=False):
+    """The options of `augment`."""
+
+    label_column: str | None
+    """The words in it are never swapped."""
+    protected_column: str | None
+    """A column, such as gender, that should follow the swaps."""
+    variants: int
+    """At most this many of each text. By default, 3."""
+    seed: int
+    taxonomy: str | os.PathLike[str] | None
+    """A TOML file of further categories."""
+    categories: Collection[str] | None
+    """Swap only these."""
+    extractor: Kind | Agent[Text, Keywords] | None
+    """By default "llm" when a model or a config is given, and otherwise "local". So is `substituter`."""
+    substituter: Kind | Agent[Mentions, Alternatives] | None
+    guard_explainer: AnyExplainer | None
+    """Drop the variants on which this explainer changes its verdict."""
+    guard_bias: str | None
+    """Or those that the chat model rates differently for this kind of bias."""
+
+
+class SwapAgents(NamedTuple):
+    """The agents that augment, and the categories that they swap."""
+
+    extractor: Agent[Text, Keywords]
+    substituter: Agent[Mentions, Alternatives]
+    guard: Agent[Change, Objections] | None
+    categories: frozenset[str]
+
+    @classmethod
+    def of(cls, options: Options) -> Self:
+        taxonomy = Taxonomy.load(options.get("taxonomy"))
+        chosen = options.get("categories") or taxonomy.subcategories
+        categories = frozenset([chosen] if isinstance(chosen, str) else chosen)
+        if absent := categories - taxonomy.subcategories.keys():
+            raise UsageError(
+                f"There is no category {min(absent)!r}; use {', '.join(taxonomy.subcategories)}."
+            )
+
+        model, sampling, is_chosen = choose_chat(options.get("model"), options.get("config"))
+        usual = "llm" if is_chosen else "local"
+        extractor, substituter = options.get("extractor") or usual, options.get("substituter") or usual
+        if any(isinstance(kind, str) and kind not in ("local", "llm") for kind in (extractor, substituter)):
+            raise UsageError('An extractor or a substituter is "local", "llm" or an agent.')
+        if extractor == "llm":
+            extractor = LLMExtractor("extractor", model, taxonomy, **sampling)
+        if substituter == "llm":
+            substituter = LLMSubstituter("substituter", model, taxonomy, **sampling)
+        extractor = KeywordExtractor(taxonomy) if isinstance(extractor, str) else extractor
+        substituter = Substituter(taxonomy) if isinstance(substituter, str) else substituter
+
+        explainer, bias = options.get("guard_explainer"), options.get("guard_bias")
+        guard: Agent[Change, Objections] | None = None
+        if explainer is not None and bias is not None:
+            raise UsageError("Give only one of --guard-explainer and --guard-bias.")
+        if explainer is not None:
+            guard = ExplainerGuard(as_explainer(explainer))
+        elif bias is not None:
+            rater = Rater("referee", model, **sampling)
+            rater.shareable = True  # A source is rated once for all of its variants.
+            guard = RefereeGuard(rater, read_kind(bias))
+        return cls(extractor, substituter, guard, categories)
 
 
 @dataclass
@@ -29,14 +109,12 @@ class Augment(Workflow[Augmentation]):
         return SwapAgents.of(self.options)
 
     async def settings(self) -> dict[str, Any]:
-        options, agents = self.options, self.agents
+        options, (extractor, substituter, guard, categories) = self.options, self.agents
         label, protected = options.get("label_column"), options.get("protected_column")
         if not 1 <= (variants := options.get("variants", 3)) <= 100:
             raise UsageError("Use --variants from 1 to 100.")
-        columns = [
-            self.corpus.table.index(name) for name in (self.corpus.text_column, label, protected) if name
-        ]
-        if len(set(columns)) < len(columns):
+        named = [name for name in (self.corpus.text_column, label, protected) if name]
+        if len(set(map(self.corpus.table.index, named))) < len(named):
             raise UsageError(
                 "The text, the label and the protected attribute must be three different columns."
             )
@@ -44,10 +122,8 @@ class Augment(Workflow[Augmentation]):
             "label_column": label,
             "protected_column": protected,
             "variants": variants,
-            "categories": sorted(agents.categories),
-            "agents": [
-                await describe_seat(a) for a in (agents.extractor, agents.substituter, agents.guard) if a
-            ],
+            "categories": sorted(categories),
+            "agents": [await describe_seat(agent) for agent in (extractor, substituter, guard) if agent],
         }
 
     async def stages(self, run: Run) -> Augmentation:

@@ -1,4 +1,4 @@
-"""Keeping a row's other columns true to its variants."""
+"""Keeping a row's label and protected attribute correct in its variants."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from evenhand.workflows.augmentation.composing import Variant
 
 
 def spare_labels(slots: Iterable[Slot], labels: Collection[str]) -> list[Slot]:
-    """A word that is a label is neither swapped out nor swapped in."""
+    """Drop the alternatives that would swap a label's word out or in."""
 
     def is_label(words: Iterable[str]) -> bool:
         return any(word.lower() in labels or word.lower().removesuffix("s") in labels for word in words)
@@ -69,7 +69,7 @@ class Protected:
         return cls(index, category, matches[category][0])
 
     def restrict(self, slots: Sequence[Slot]) -> list[Slot]:
-        """Without the swaps that the column could not follow."""
+        """Drop the alternatives for which the column has no value."""
         # A politician's swap records no gender, so the column follows only a gendered word beside it.
         is_blind = self.category == GENDER and all(slot.keywords[0].category != GENDER for slot in slots)
 

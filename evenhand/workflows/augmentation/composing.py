@@ -13,7 +13,6 @@ from evenhand.protocols.swapping import Slot
 
 _TRIES_A_VARIANT = 6
 
-Group = tuple[str, str]
 Choice = dict[int, Alternative]
 """By slot. The other slots stay as they are."""
 
@@ -39,12 +38,12 @@ class Variant(Message):
 
 
 class Composer:
-    """Each entity goes to the subcategory that its text, and then the corpus, has had least so far."""
+    """Makes variants. It picks the subcategories that the text, and then the corpus, has had least."""
 
     def __init__(self, categories: Collection[str], seed: int) -> None:
         self._categories = categories
         self._seed = seed
-        self.totals: Counter[Group] = Counter()
+        self.totals: Counter[tuple[str, str]] = Counter()
 
     def compose(self, text: str, slots: Sequence[Slot], count: int, taken: set[str]) -> list[Variant]:
         """Up to `count` variants that are not in `taken`, to which they are added."""
@@ -85,9 +84,7 @@ class Composer:
         genders = plans[0] if lead is not None or self._categories == {GENDER} else {}
 
         choice: Choice = {}
-        used = _heads(
-            keyword.text for slot in slots for keyword in slot.keywords if keyword.category != GENDER
-        )
+        used = _heads(each.text for slot in slots for each in slot.keywords if each.category != GENDER)
         for place, slot in enumerate(slots):
             first = slot.keywords[0]
             options = [
@@ -108,7 +105,7 @@ class Composer:
     def _options(self, slot: Slot, genders: Mapping[str, str]) -> list[Alternative]:
         first = slot.keywords[0]
         gender = genders.get(first.gender or "", first.gender)
-        # Someone whose category is not to be swapped gives way only to an ally.
+        # A person whose category is not swapped is replaced only by one of the same subcategory.
         return [
             each
             for each in slot.alternatives
@@ -144,6 +141,5 @@ def _apply(text: str, slots: Sequence[Slot], choice: Choice) -> Variant:
                 Swap(start=start, end=end, old=text[start:end], new=new, category=keyword.category, **groups)
             )
     swaps.sort(key=lambda swap: swap.start)
-    return Variant(
-        text=splice(text, {(swap.start, swap.end): swap.new for swap in swaps}), swaps=tuple(swaps)
-    )
+    spans = {(swap.start, swap.end): swap.new for swap in swaps}
+    return Variant(text=splice(text, spans), swaps=tuple(swaps))

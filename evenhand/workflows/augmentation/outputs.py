@@ -44,10 +44,8 @@ class Augmentation:
         lines = [f"Made {len(made):,} variants of {len(self.variants):,} distinct texts; {lacking}."]
         targets = Counter((swap.category, swap.new_subcategory) for variant in made for swap in variant.swaps)
         for category in sorted({category for category, _ in targets}):
-            shares = ", ".join(
-                f"{count:,} to {name}" for (of, name), count in sorted(targets.items()) if of == category
-            )
-            lines.append(f"  {category}: {shares}")
+            shares = (f"{n:,} to {name}" for (of, name), n in sorted(targets.items()) if of == category)
+            lines.append(f"  {category}: {', '.join(shares)}")
         if self.dropped is not None:
             lines.append(f"The guard dropped {self.dropped:,} more, whose bias changed.")
         return "\n".join([*lines, *closing_lines(self.spending, self.problem, self.files)])
@@ -61,25 +59,19 @@ def compose_all(
     slots = [spare_labels(found.get(text, ()), labels) for text in corpus.texts]
     column = settings["protected_column"]
     protected = Protected.learn(corpus, column, slots) if column and found else None
+    allowed = zip(corpus.texts, map(protected.restrict, slots) if protected else slots, strict=True)
     composer, taken = Composer(set(settings["categories"]), seed), set(corpus.texts)
-    return {
-        text: composer.compose(
-            text, protected.restrict(own) if protected else own, settings["variants"], taken
-        )
-        for text, own in zip(corpus.texts, slots, strict=True)
-    }, protected
+    variants = {text: composer.compose(text, own, settings["variants"], taken) for text, own in allowed}
+    return variants, protected
 
 
 def _write(record: RunRecord, sources: Sources, folder: Path) -> dict[str, list[Variant]]:
     corpus, outcomes = record.corpus, record.transcript.outcomes
     slots = {each.item: list(map(Slot.model_validate, each.result)) for each in outcomes(sources["outcomes"])}
     variants, protected = compose_all(corpus, slots, record.run.settings, record.run.seed)
-    if (
-        sources["guarded"] is not None
-    ):  # A variant that the guard has not passed, for any reason, is left out.
-        passed = {
-            each.item["after"] for each in outcomes(sources["guarded"]) if not each.result["complaints"]
-        }
+    if (guarded := sources["guarded"]) is not None:
+        # A variant that the guard has not passed, for any reason, is left out.
+        passed = {each.item["after"] for each in outcomes(guarded) if not each.result["complaints"]}
         variants = {text: [each for each in made if each.text in passed] for text, made in variants.items()}
     column = corpus.table.index(corpus.text_column)
 

@@ -9,7 +9,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.feedback.marker import Marked, Marker, Marking
 from evenhand.agents.feedback.parser import Feedback, FeedbackParser, Parse
 from evenhand.agents.feedback.rationalizer import LLMRationalizer, Rationalizer
-from evenhand.config.chat import Chat, choose_chat
+from evenhand.config.presets import Chat, choose_chat
 from evenhand.core.errors import UsageError
 from evenhand.explainers.rationales.reasons import Manner, Update
 from evenhand.protocols.correcting import FeedbackAgents, Person
@@ -58,9 +58,8 @@ class Setup:
         self.design, self._weights = own.design, own.fingerprint
         self.agents = FeedbackAgents(Person("person"), parser, marker, explainer, own.design.attribute)
         self.has_states = own.design.selects and not by_model
-        self.manner = self.check_manner(
-            {key: value for key, value in options.items() if key in Manner.model_fields}
-        )
+        given = {key: value for key, value in options.items() if key in Manner.model_fields}
+        self.manner = self.check_manner(given)
 
     def check_manner(self, given: dict[str, Any]) -> Manner:
         try:

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, Unpack
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
-from evenhand.corpus import Corpus, Source
+from evenhand.corpus import Corpus, Source, write_table
 from evenhand.protocols.correcting import Ruled, apply_rules
-from evenhand.runs.layouts import Layout, Sources, write_beside_input
+from evenhand.runs.layouts import Layout, Sources, beside_input
 from evenhand.runs.options import RunOptions, check_keywords
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
@@ -84,7 +84,7 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> None:
         fired = " ".join(str(rule.id) for rule in rules if rule.instruction in found.fired)
         return [found.label, found.probability, " ".join(found.rationale), found.before, fired]
 
-    write_beside_input(folder / _PREDICTIONS, corpus, _COLUMNS, map(cells, corpus.row_texts))
+    write_table(folder / _PREDICTIONS, *beside_input(corpus, _COLUMNS, map(cells, corpus.row_texts)))
 
 
 @dataclass
@@ -144,11 +144,8 @@ def _cells(corpus: Corpus, given: str | None, usual: str) -> list[str]:
 
 
 def _performance(said: list[str], labels: list[str], groups: list[str]) -> Performance | None:
-    rows = [
-        (guess == label, label, group)
-        for guess, label, group in zip(said, labels, groups, strict=True)
-        if guess and label
-    ]
+    cells = zip(said, labels, groups, strict=True)
+    rows = [(guess == label, label, group) for guess, label, group in cells if guess and label]
     grouped = [row for row in rows if row[2]]
     gap = tpr_gap(*zip(*grouped, strict=True)) if grouped else math.nan
     return Performance(sum(right for right, *_ in rows) / len(rows), gap) if rows else None

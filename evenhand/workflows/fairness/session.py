@@ -1,13 +1,15 @@
-"""Dialogues with a classifier, a move at a time, for the terminal and the web page."""
+"""Feedback on a classifier's reasons: a dialogue, a move at a time, or one piece parsed alone."""
 
 import asyncio
 import os
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Self, Unpack
 
+from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.versions import using
 from evenhand.explainers.rationales.reasons import Reasons
@@ -16,7 +18,9 @@ from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, corr
 from evenhand.protocols.engine import Engine, Outcome
 from evenhand.runs.options import check_keywords
 from evenhand.runs.recorded import folder_versions
-from evenhand.workflows.fairness.options import FOLDER, Options, Setup
+from evenhand.runs.stages import ask_each
+from evenhand.runs.sync import sync_twin
+from evenhand.workflows.fairness.options import FOLDER, Options, ParserOptions, Setup, seat_parser
 from evenhand.workflows.fairness.rules import RuleBook
 
 
@@ -115,3 +119,25 @@ def _showing(outcome: Outcome[Opening, Reasons]) -> Showing:
     showing = outcome.questions[0].request
     assert isinstance(showing, Showing)
     return showing
+
+
+async def parse_feedback(
+    text: str,
+    feedback: str,
+    attribute: str,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    **options: Unpack[ParserOptions],
+) -> Parse:
+    """Label each word of `text` High, Low or NA. The exchange is recorded only if `out` names a folder."""
+    check_keywords(options, ParserOptions)
+    if not all(part.strip() for part in (text, feedback, attribute)):
+        raise UsageError("The text, the feedback and the attribute must each hold a word.")
+    request, parser = Feedback(text=text, attribute=attribute, feedback=feedback), seat_parser(options)
+    with nullcontext(out) if out else TemporaryDirectory() as folder:
+        async with Engine(folder) as engine:
+            [parse] = await ask_each(engine, parser, [request])
+    return parse
+
+
+parse_feedback_sync = sync_twin(parse_feedback)

@@ -14,7 +14,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.explainers.rationales.design import NOTE, Baseline, Design
-from evenhand.runs.model_folders import check_replaceable, staging
+from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import progress_bar
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.fairness.measures import balancing_weights

@@ -1,4 +1,4 @@
-"""The training workflow, from end to end."""
+"""Fine-tuning an encoder into an explainer, and saving it with a note of its training."""
 
 import math
 import os
@@ -17,7 +17,7 @@ from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
-from evenhand.runs.model_folders import check_replaceable, staging
+from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import progress_bar
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
@@ -114,9 +114,8 @@ async def train(
     pairing: dict[str, Any] = {"sources": groups, "consistency": consistency} if consistency else {}
     epochs = epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
     source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
-    recipe = digest(
-        encode([training, validation, source_files, epochs, learning_rate, seed, *pairing.values()])
-    )
+    inputs = [training, validation, source_files, epochs, learning_rate, seed, *pairing.values()]
+    recipe = digest(encode(inputs))
     with suppress(OSError, ValidationError, UsageError):
         Folder(folder).fetch()
         if (earlier := Training.model_validate_json((folder / NOTE).read_bytes())).digest == recipe:

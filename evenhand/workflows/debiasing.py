@@ -1,9 +1,11 @@
-"""The debiasing workflow: its options, the agents that they choose, and its one stage."""
+"""`evenhand debias`: from biased texts to neutral ones."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal, Unpack, get_args
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.explainer import AnyExplainer, as_explainer
@@ -14,27 +16,78 @@ from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.rewriting.editor import Editor
 from evenhand.agents.rewriting.matcher import Change
 from evenhand.agents.rewriting.refiller import Refiller
-from evenhand.config.chat import choose_chat
+from evenhand.config.presets import choose_chat
 from evenhand.config.schema import Config
 from evenhand.core.errors import UsageError
-from evenhand.corpus import Source
-from evenhand.protocols.rewriting import Debiased, RewriteAgents, rewrite, rewrite_unaided
+from evenhand.corpus import Source, write_table
+from evenhand.protocols.rewriting import Debiased, RewriteAgents, Status, rewrite, rewrite_unaided
+from evenhand.runs.layouts import Layout, Sources, beside_input
 from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
-from evenhand.runs.recorded import recorded_runs
-from evenhand.runs.run import Run
+from evenhand.runs.recorded import RunRecord, recorded_runs
+from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.seats import describe_seat
 from evenhand.runs.stages import AnyProtocol
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
-from evenhand.workflows.debiasing.outputs import LAYOUT, Debiasing
+from evenhand.transcript import Spending
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
 
 _DEFAULTS: dict[str, Any] = {"rewriting": "checked", "words": 5, "tries": 3}
+_DEBIASED = "debiased.csv"
+
+
+class TextRewrite(NamedTuple):
+    """One input row's result."""
+
+    text: str
+    debiased_text: str
+    status: Status
+
+
+@dataclass(frozen=True)
+class Debiasing:
+    """Rewrites, and how the run went."""
+
+    rows: list[TextRewrite] = field(repr=False)
+    """One for each input row, in order."""
+    spending: list[Spending] = field(repr=False)
+    problem: str | None
+    """Why it is incomplete."""
+    stopped: str | None
+    """Why the run ended early."""
+    files: list[Path]
+
+    @property
+    def complete(self) -> bool:
+        """False when some texts failed or were not reached. Running it again does the rest."""
+        return all(row.status != "failed" for row in self.rows)
+
+    def __str__(self) -> str:
+        counts = Counter(row.status for row in self.rows)
+        tally = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
+        lines = [f"Of {len(self.rows):,} rows: {tally}."]
+        if counts["refused"]:
+            lines.append("Refusals stand unless you pass --retry-refused.")
+        return "\n".join([*lines, *closing_lines(self.spending, self.problem, self.files)])
+
+
+def _write(record: RunRecord, sources: Sources, folder: Path) -> list[TextRewrite]:
+    """Write `debiased.csv`. A text that got no result stays as it was."""
+    corpus, results = record.corpus, {}
+    for _, status, item, result, _ in record.transcript.outcomes(sources["outcomes"]):
+        unchanged = item["text"], "refused" if status == "refused" else "failed"
+        results[item["text"]] = (result["text"], result["status"]) if result else unchanged
+    rows = [
+        TextRewrite(text, *results.get(text, (text, "failed" if text.strip() else "unchanged")))
+        for text in corpus.row_texts
+    ]
+    write_table(folder / _DEBIASED, *beside_input(corpus, TextRewrite._fields[1:], (row[1:] for row in rows)))
+    return rows
 
 
 class Options(RunOptions, ModelOptions, total=False):
-    """What shapes a debiasing."""
+    """The options of `debias`."""
 
     rewriting: Rewriting
     """"checked" (the default), UMAD's "single" pass, its "bare" baseline, or "refill", with no chat model."""
@@ -48,7 +101,8 @@ class Options(RunOptions, ModelOptions, total=False):
 
 @dataclass
 class Debias(Workflow[Debiasing]):
-    name, layout = LAYOUT.name, LAYOUT
+    name = "debias"
+    layout = Layout(name, _write, [_DEBIASED], tables=[_DEBIASED])
     source: Source
     bias: str
     explainer: AnyExplainer | None
@@ -80,19 +134,14 @@ class Debias(Workflow[Debiasing]):
         chosen, earlier = _with_defaults(self.options), [run.settings for run in recorded_runs(self.folder)]
         same = [each for each in earlier if "rewriting" in each and _with_defaults(each) == chosen]
         recorded = {name: (same or [chosen])[-1][name] for name in chosen}
-        return {
-            "bias": self.bias,
-            **recorded,
-            "agents": [await describe_seat(each) for each in self.method[1]],
-        }
+        agents = [await describe_seat(agent) for agent in self.method[1]]
+        return {"bias": self.bias, **recorded, "agents": agents}
 
     async def stages(self, run: Run) -> Debiasing:
         passages = [Passage(bias=self.bias, text=text) for text in run.corpus.texts]
-        stop = (await run.stage("rewrite", self.method[0], passages)).stop
-        result = run.publish()
-        return Debiasing(
-            result.rows, result.spending, result.problem, str(stop) if stop else None, result.files
-        )
+        stage = await run.stage("rewrite", self.method[0], passages)
+        result, stopped = run.publish(), str(stage.stop) if stage.stop else None
+        return Debiasing(result.rows, result.spending, result.problem, stopped, result.files)
 
 
 async def debias(
