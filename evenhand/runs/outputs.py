@@ -14,6 +14,7 @@ from typing import TextIO
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
+from evenhand.corpus import read_table
 from evenhand.corpus.files import replacing_path
 
 _WRITTEN = ".written"
@@ -58,6 +59,13 @@ def move_in(draft: Path, folder: Path, earlier: Mapping[str, str]) -> dict[str, 
             _keep_unless_ours(folder / name, {earlier[name]})
             (folder / name).unlink(missing_ok=True)
     return dict(sorted(current.items()))
+
+
+def retire_if_stale(copy: Path, fresh: Path) -> None:
+    """Rename a copy that has the same columns as a fresh one but other rows, as release 0.1 left some."""
+    old, new = read_table(copy), read_table(fresh)
+    if old.columns == new.columns and old.rows != new.rows:
+        _keep_unless_ours(copy, ())
 
 
 def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:

@@ -1,18 +1,21 @@
 """An open run of a workflow: its stages, and the publishing of its files."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
+from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Format, convert
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.engine.outcome import ItemT, ResultT
 from evenhand.runs.layouts import Layout, Sources
-from evenhand.runs.outputs import drafting, file_digests, move_in, set_aside
+from evenhand.runs.outputs import drafting, file_digests, move_in, retire_if_stale, set_aside
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.spending import spending_lines
 from evenhand.runs.stages import AnyProtocol, StageResult, run_stage
@@ -117,13 +120,14 @@ class Run:
 
     def _rebuild_outputs(self, last: Conclusion) -> Outputs:
         """Release 0.1 recorded no digests, so its files are written again to find out what they held."""
-        copies = [
-            Path(name).with_suffix(f".{to}").name for name in self.layout.tables for to in get_args(Format)
-        ]
-        files = {name: "" for name in copies if (self.engine.folder / name).exists()}
         with TemporaryDirectory() as scratch:
             self.layout.rebuild(self.engine.transcript, last, Path(scratch))
-            return Outputs(files | file_digests(Path(scratch)))
+            for name, format in product(self.layout.tables, get_args(Format)):
+                copy = (self.engine.folder / name).with_suffix(f".{format}")
+                if format != "csv" and copy.is_file() and copy.resolve() != self.source:
+                    with suppress(UsageError):  # What cannot be read or written is not a copy of ours.
+                        retire_if_stale(copy, *convert([Path(scratch, name)], format))
+            return Outputs(file_digests(Path(scratch)))
 
 
 def _places(sources: Sources) -> list[int]:
