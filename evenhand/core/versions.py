@@ -76,7 +76,7 @@ def all_in_use() -> tuple[tuple[str, int], ...]:
 
 
 def versioned(part: str, name: str, latest: T) -> T:
-    """One of a part's values at the version in use: `latest`, unless it has changed since that version."""
+    """A value as the folder's version of a part had it: the one in `EARLIER`, or else `latest`."""
     earlier = (EARLIER.get((part, version), {}) for version in range(in_use(part), LATEST[part]))
     return next((values[name] for values in earlier if name in values), latest)
 

@@ -53,7 +53,7 @@ class Person(Agent[Showing, Move]):
 
 
 class ReadOnce(Agent[Feedback, Parse]):
-    """Leaves a parser's reply in `parse`, to be recorded as a person's answer is.
+    """Wraps the feedback parser so that its reply is recorded as final, as a person's answer is.
 
     Later moves rest on it, so it must stand even if the dialogue is resumed with another model.
     """

@@ -1,4 +1,4 @@
-"""What a run records about each agent that takes part."""
+"""What a run's settings record about each seat, which is an agent with its role and its model."""
 
 from typing import Any
 
