@@ -2,9 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from evenhand.core.encoding import encode
 
 DEFAULT_MAX_TOKENS = 1024
+_CACHE_WRITE_PRICE = 1.25
+"""What writing to a provider's cache costs, as a multiple of the price of input."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +34,12 @@ class Call:
         """Every call has a cap on its output, so that it has a highest possible cost."""
         return int(self.sampling.get("max_tokens", DEFAULT_MAX_TOKENS))
 
+    def highest_usage(self) -> "Usage":
+        """The most tokens that this call could be billed for."""
+        # No token is shorter than a byte, and escaped JSON is no shorter than UTF-8.
+        sent = len(encode([self.messages, self.schema, self.tools]))
+        return Usage(sent, self.max_tokens, estimated=True, cache_write=sent)
+
 
 @dataclass(frozen=True, slots=True)
 class Usage:
@@ -38,11 +50,17 @@ class Usage:
     cached: int = 0
     estimated: bool = False
     """The provider reported no usage, so these are worked out from the lengths."""
+    cache_write: Annotated[int, Field(exclude_if=lambda tokens: not tokens)] = 0
+    """The part of `input` that the provider wrote to its cache, which costs more."""
 
     def __add__(self, other: "Usage") -> "Usage":
         estimated = self.estimated or other.estimated
         return Usage(
-            self.input + other.input, self.output + other.output, self.cached + other.cached, estimated
+            self.input + other.input,
+            self.output + other.output,
+            self.cached + other.cached,
+            estimated,
+            self.cache_write + other.cache_write,
         )
 
 
@@ -74,7 +92,7 @@ class Price:
 
     def cost(self, usage: Usage) -> float:
         cached = self.input if self.cached is None else self.cached
-        fresh = usage.input - usage.cached
+        fresh = usage.input - usage.cached + (_CACHE_WRITE_PRICE - 1) * usage.cache_write
         return (fresh * self.input + usage.cached * cached + usage.output * self.output) / 1e6
 
 

@@ -1,10 +1,15 @@
 """What the engine needs from anything that answers calls."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from evenhand.core.calls import Call, Price, Reply
+from evenhand.core.calls import Call, Price, Reply, Usage
+
+
+async def _nothing() -> None:
+    """Outside an engine there is no budget to ask."""
 
 
 @dataclass(slots=True)
@@ -17,6 +22,10 @@ class Report:
     """Seconds that the last attempt took, without the time spent queueing for it."""
     ticket: str | None = None
     """What the model passed to `Waiting` when it was last given this call, such as its id in a batch."""
+    billed: Usage | None = None
+    """Set it after an attempt that gave no reply but may be billed, such as one that timed out."""
+    before_sending: Callable[[], Awaitable[None]] = _nothing
+    """Await it just before each attempt. It counts what was `billed`, and may raise `BudgetExceeded`."""
 
 
 class BatchLog(Protocol):
@@ -39,6 +48,10 @@ class Model(ABC):
     """Its calls count against a budget. Local models' do not."""
     batch: bool = False
     """It keeps the calls that it makes wait, and `deliver` gets them answered."""
+    reports_attempts: bool = False
+    """It awaits `Report.before_sending`. Otherwise a call counts as sent once `complete` begins."""
+    trial_calls: int | None = None
+    """The most calls in flight until one has had a whole reply, so that few show what the server needs."""
 
     @abstractmethod
     async def identify(self) -> str:
