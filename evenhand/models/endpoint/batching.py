@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from evenhand.core.errors import CallFailed, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
 from evenhand.core.models import BatchLog, Report
 from evenhand.core.text import excerpt
-from evenhand.models.endpoint.response import Response
+from evenhand.models.endpoint.response import Response, add_billed
 
 if TYPE_CHECKING:
     from evenhand.models.endpoint.batch_api import BatchApi
@@ -29,7 +29,8 @@ class Batches:
     Args:
         connect: Opens the provider's API.
         encode: From a call to the body of its request.
-        read: From a call's response to its reply, or to the reason to send it again.
+        read: From a call's response to its reply, or to the reason to send it again. It adds to the
+            report what was billed without a reply.
         redact: Takes secrets out of a provider's words.
     """
 
@@ -37,13 +38,14 @@ class Batches:
         self,
         connect: "Callable[[], BatchApi]",
         encode: Callable[[Call], bytes],
-        read: Callable[[Call, Response], Reply | str],
+        read: Callable[[Call, Response, Report], Reply | str],
         redact: Callable[[str], str],
     ) -> None:
         self._connect, self._encode, self._read, self._redact = connect, encode, read, redact
         self._waiting: dict[str, Call] = {}
         self._landed: dict[str, Reply | CallFailed] = {}
-        self._errors: dict[str, list[str]] = {}
+        self._reports: defaultdict[str, Report] = defaultdict(Report)
+        """The errors and costs of each ticket's lines that gave no reply."""
         self._tries: Counter[str] = Counter()
         self._most_queued: int | None = None
         """Set once the provider has said that its queue is full."""
@@ -53,7 +55,9 @@ class Batches:
         if (landed := self._landed.pop(ticket, None)) is None:
             self._waiting[ticket] = call
             raise Waiting(ticket)
-        report.errors += self._errors.pop(ticket, ())
+        earlier = self._reports.pop(ticket, Report())
+        report.errors += earlier.errors
+        add_billed(report, earlier.billed)
         if isinstance(landed, CallFailed):
             raise landed
         return landed
@@ -62,6 +66,7 @@ class Batches:
         """Drop all waiting calls and results, since the next run may belong to another folder."""
         self._waiting.clear()
         self._landed.clear()
+        self._reports.clear()
 
     async def deliver(self, log: BatchLog) -> None:
         await asyncio.sleep(_GATHERING)
@@ -134,16 +139,18 @@ class Batches:
             return batch
         results = await api.results(batch)
         for ticket in tickets:
+            response, report = results.get(ticket), self._reports[ticket]
             try:
-                response = results.get(ticket)
-                read = self._read(self._waiting[ticket], response) if response else f"no result in {id}"
+                read = (
+                    self._read(self._waiting[ticket], response, report) if response else f"no result in {id}"
+                )
             except CallFailed as error:
                 self._land(ticket, error)
                 continue
             if isinstance(read, Reply):
                 self._land(ticket, read)
             else:
-                self._errors.setdefault(ticket, []).append(read)
+                report.errors.append(read)
         return batch
 
     def _count_try(self, tickets: Iterable[str]) -> None:
@@ -151,7 +158,8 @@ class Batches:
             self._tries[ticket] += 1
             if self._tries[ticket] >= _TRIES:
                 self._land(
-                    ticket, CallFailed(f"No reply in {_TRIES} batches ({self._errors[ticket].pop()}).")
+                    ticket,
+                    CallFailed(f"No reply in {_TRIES} batches ({self._reports[ticket].errors.pop()})."),
                 )
 
     def _land(self, ticket: str, result: Reply | CallFailed) -> None:

@@ -9,9 +9,6 @@ from evenhand.models.endpoint.limits.headers import duration
 
 # A server that asks for a longer wait, in seconds, is out of an hourly or daily quota.
 _LONGEST_PAUSE = 600
-# So many calls in a row out of retries means a dead server behind a live proxy, not bad luck.
-_MOST_LOST_IN_A_ROW = 20
-_MOST_REJECTED_ALIKE = 5
 _TRY_AGAIN = re.compile(r"try again in ([\d.hms]+)")
 
 
@@ -23,18 +20,11 @@ class FinalErrors:
         self.has_worked = False
         self._name = name
         self._address = address
-        self._lost_in_a_row = 0
-        self._rejection, self._rejected_alike = "", 0
-
-    def note_reply(self) -> None:
-        self.has_worked, self._lost_in_a_row = True, 0
 
     def final_error(self, kind: Kind, detail: str, wait: float) -> EvenhandError | None:
         """The error to raise for a failure that retrying cannot fix, or None if it may be retried."""
         url = self._address.url
         match kind:
-            case Kind.REJECTED if self._rejects_everything(detail):
-                return UsageError(f"{url} rejects every call ({detail}): check the model and its settings.")
             case Kind.REJECTED | Kind.TOO_LONG:
                 return CallFailed(f"{self._name} rejected the call ({detail}).")
             case Kind.BAD_KEY:
@@ -60,17 +50,10 @@ class FinalErrors:
                 return None
 
     def out_of_retries(self, kind: Kind, detail: str) -> EvenhandError:
-        self._lost_in_a_row += 1
-        if kind is Kind.UNREACHABLE or self._lost_in_a_row >= _MOST_LOST_IN_A_ROW:
+        if kind is Kind.UNREACHABLE:
             url = self._address.url
             return RunStopped(f"{url} has stopped answering ({detail}): run again when it is back.")
         return CallFailed(f"{self._name} gave no reply, and its retries are used up ({detail}).")
-
-    def _rejects_everything(self, detail: str) -> bool:
-        words = re.sub(r"\S*\d\S*", "", detail)  # Without request ids and the like.
-        self._rejected_alike = self._rejected_alike + 1 if words == self._rejection else 1
-        self._rejection = words
-        return not self.has_worked and self._rejected_alike >= _MOST_REJECTED_ALIKE
 
     def _when_quota_returns(self, detail: str, wait: float) -> str:
         if self._address.host.endswith(".googleapis.com"):

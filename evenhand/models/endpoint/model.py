@@ -19,8 +19,15 @@ from evenhand.models.endpoint.failures import Kind, classify
 from evenhand.models.endpoint.final_errors import FinalErrors
 from evenhand.models.endpoint.limits import Pacer, TokenCounter
 from evenhand.models.endpoint.reply_checks import check_reply
-from evenhand.models.endpoint.request import Encoder
-from evenhand.models.endpoint.response import NoResponse, Response, estimate_usage, read_reply
+from evenhand.models.endpoint.request import RequestEncoder
+from evenhand.models.endpoint.response import (
+    NoResponse,
+    Response,
+    add_billed,
+    estimate_usage,
+    read_reply,
+    reported_usage,
+)
 from evenhand.models.prices import list_price
 
 if TYPE_CHECKING:
@@ -56,6 +63,9 @@ class Endpoint(Model):
         price: What its tokens cost. By default the list price, if one is known.
         batch: Send calls through OpenAI's Batch API, at half that price.
     """
+
+    reports_attempts = True
+    trial_calls = 3
 
     def __init__(
         self,
@@ -98,7 +108,7 @@ class Endpoint(Model):
         # OpenAI's reasoning models reject the old name for the cap, and Ollama ignores the new one.
         cap_field = "max_completion_tokens" if self._address.serves_openai_models else "max_tokens"
         self._dialect = Dialect(cap_field)
-        self._encoder = Encoder(name)
+        self._encoder = RequestEncoder(name)
         self._tokens = TokenCounter(self._address.host)
         self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=self._address.host == GROQ_HOST)
         self._final_errors = FinalErrors(name, self._address)
@@ -124,12 +134,10 @@ class Endpoint(Model):
         retry, first_throttled = 0, None
         while True:
             attempt = await self._attempt(call, report)
-            if reply := self._reply(attempt):
-                return check_reply(call, reply)
+            if isinstance(read := self._read(call, attempt, report), Reply):
+                return read
 
-            kind, detail = self._classify(outcome := attempt.outcome)
-            if kind is Kind.REFUSED:
-                return Reply("", self.name, estimate_usage(attempt.request), refusal=detail)
+            (kind, detail), outcome = read, attempt.outcome
             if kind is Kind.REJECTED and (change := self._adapt(call, attempt.dialect, detail)):
                 report.errors.append(f"{detail} ({change})")
                 continue
@@ -166,6 +174,7 @@ class Endpoint(Model):
                 " shorten the text or lower max_tokens."
             )
         number = await self._pacer.wait(line, self._tokens.count(request, call.max_tokens))
+        await report.before_sending()
         if dialect is not self._dialect:  # It changed while this call stood in line.
             dialect = self._dialect
             request = self._encoder.encode(call, dialect)
@@ -184,16 +193,28 @@ class Endpoint(Model):
             self._connections[loop] = Connection(self._address, self.timeout), asyncio.Lock()
         return self._connections[loop]
 
-    def _reply(self, attempt: _Attempt) -> Reply | None:
-        """Update the limits and estimates from a response, and return the reply in it, if any."""
-        if isinstance(attempt.outcome, NoResponse):
-            return None
-        self._pacer.read(attempt.outcome.headers)
-        if reply := read_reply(attempt.outcome, attempt.request, self.name):
-            self._final_errors.note_reply()
-            self._tokens.learn(attempt.request, reply.usage)
+    def _read(self, call: Call, attempt: _Attempt, report: Report) -> Reply | tuple[Kind, str]:
+        """An attempt's reply. If it has none, the reason, and `report` is told what may have been billed."""
+        outcome, request = attempt.outcome, attempt.request
+        if isinstance(outcome, NoResponse):
+            if outcome.connected:
+                add_billed(report, call.highest_usage())
+            return self._classify(outcome)
+        self._pacer.read(outcome.headers)
+        if reply := read_reply(outcome, request, self.name):
+            self._final_errors.has_worked = True
+            self._tokens.learn(request, reply.usage)
             self._replied_at = time.monotonic()
-        return reply
+            try:
+                return check_reply(call, reply)
+            except CallFailed:
+                add_billed(report, reply.usage)
+                raise
+        (kind, detail), usage = self._classify(outcome), reported_usage(outcome)
+        if kind is Kind.REFUSED:
+            return Reply("", self.name, usage or estimate_usage(request), refusal=detail)
+        add_billed(report, usage)
+        return kind, detail
 
     def _classify(self, outcome: Response | NoResponse) -> tuple[Kind, str]:
         failure = classify(outcome, has_worked=self._final_errors.has_worked)
@@ -209,14 +230,12 @@ class Endpoint(Model):
         self._sent_in = self._dialect
         return self._encoder.encode(call, self._dialect)
 
-    def _read_line(self, call: Call, response: Response) -> Reply | str:
+    def _read_line(self, call: Call, response: Response, report: Report) -> Reply | str:
         dialect = self._sent_in = self._sent_in or self._dialect
         request = self._encoder.encode(call, dialect)
-        if reply := self._reply(_Attempt(0, dialect, request, response)):
-            return check_reply(call, reply)
-        kind, detail = self._classify(response)
-        if kind is Kind.REFUSED:
-            return Reply("", self.name, estimate_usage(request), refusal=detail)
+        if isinstance(read := self._read(call, _Attempt(0, dialect, request, response), report), Reply):
+            return read
+        kind, detail = read
         if kind is Kind.REJECTED and (change := self._adapt(call, dialect, detail)):
             return f"{detail} ({change})"
         # Nothing here may stop the run: the same line would be read again on every resume.

@@ -11,7 +11,7 @@ _MOST_FORMATS = 256
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=dict).encode
 
 
-class Encoder:
+class RequestEncoder:
     """Writes the request bodies for one model."""
 
     def __init__(self, model: str) -> None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from evenhand.core.calls import Reply, Usage
+from evenhand.core.models import Report
 
 _BYTES_A_TOKEN = 4
 
@@ -62,7 +63,7 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
     return Reply(
         text=_text(dig(message, "content")),
         model=str(body.get("model") or model),
-        usage=_usage(body.get("usage"), request, message),
+        usage=reported_usage(response) or estimate_usage(request, json.dumps(message)),
         cut_off=finish == "length",
         refusal=str(refusal) if refusal else None,
         tool_calls=dig(message, "tool_calls") or (),
@@ -79,16 +80,29 @@ def _text(content: Any) -> str:
     return content if isinstance(content, str) else ""
 
 
-def _usage(usage: Any, request: bytes, message: Any) -> Usage:
+def reported_usage(response: Response) -> Usage | None:
+    """The tokens that a response says were billed. An error can say so too."""
+    usage = dig(response.body, "usage")
     read, written = dig(usage, "prompt_tokens"), dig(usage, "completion_tokens")
     # Some servers fill in zeros for what they do not count.
     if not (isinstance(read, int) and isinstance(written, int) and read > 0 and written >= 0):
-        return estimate_usage(request, json.dumps(message))
+        return None
     # Gemini bills its thoughts as output, but counts them only in the total.
     if isinstance(total := usage.get("total_tokens"), int):
         written = max(written, total - read)
-    cached = dig(usage, "prompt_tokens_details", "cached_tokens")
-    return Usage(read, written, cached if isinstance(cached, int) and 0 < cached <= read else 0)
+    cached = _part_of(read, dig(usage, "prompt_tokens_details", "cached_tokens"))
+    cache_write = _part_of(read - cached, dig(usage, "prompt_tokens_details", "cache_write_tokens"))
+    return Usage(read, written, cached, cache_write=cache_write)
+
+
+def add_billed(report: Report, usage: Usage | None) -> None:
+    """Add an attempt that gave no reply to those that the engine has yet to count."""
+    if usage:
+        report.billed = report.billed + usage if report.billed else usage
+
+
+def _part_of(whole: int, part: Any) -> int:
+    return part if isinstance(part, int) and 0 < part <= whole else 0
 
 
 def tokens_in(text: str | bytes) -> int:

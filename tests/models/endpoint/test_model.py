@@ -90,16 +90,6 @@ async def test_a_call_larger_than_the_whole_tpm_is_not_sent():
     assert server.requests == []
 
 
-async def test_the_same_rejection_of_every_call_is_a_mistake():
-    with provider(*[Fault(400)] * 5) as server:
-        model = Endpoint("m", base_url=server.url)
-        for _ in range(4):
-            with pytest.raises(CallFailed):
-                await model.complete(CALL, Report())
-        with pytest.raises(UsageError, match="rejects every call"):
-            await ask(model)
-
-
 async def test_an_azure_deployment_gets_its_own_key_and_cap_field(monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_API_KEY", KEY)
     with provider(api_key=KEY) as server:
@@ -127,7 +117,7 @@ async def test_a_filtered_prompt_is_a_refusal():
         (Fault(429, {"error": {"type": "insufficient_quota"}}), RunStopped, "quota"),
         (Fault(429, headers={"Retry-After": "7200"}), RunStopped, "120 minutes"),
         (Fault(429, "Over requests per day. Please try again in 7m0s."), RunStopped, "daily.*in 7 minutes"),
-        (Fault(400), CallFailed, "rejected"),
+        (Fault(400), CallFailed, "rejected.*A scripted fault"),
     ],
 )
 async def test_lasting_faults_are_not_retried(fault, error, words):
@@ -143,16 +133,6 @@ async def test_a_server_never_reached_is_a_mistake_and_one_that_went_away_stops_
         await ask(model)
     with pytest.raises(UsageError, match="start the server"):
         await ask(Endpoint("m", base_url=server.url))
-
-
-async def test_a_dead_server_behind_a_proxy_stops_the_run():
-    with provider(*[Fault(502)] * 20) as server:
-        model = Endpoint("m", base_url=server.url, retries=0)
-        for _ in range(19):
-            with pytest.raises(CallFailed):
-                await model.complete(CALL, Report())
-        with pytest.raises(RunStopped):
-            await ask(model)
 
 
 @pytest.mark.parametrize("place", ["argument", "userinfo", "query"])
