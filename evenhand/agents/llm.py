@@ -128,7 +128,9 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
 
 @cache
 def _warn_of_cut_off(agent: str, cap: int) -> None:
-    get_logger().warning(f"{agent} was cut off at {cap:,} tokens and is asked again; raise its max_tokens.")
+    get_logger().warning(
+        f"{agent} was cut off at {cap:,} tokens and gets more room; --reply-tokens or max_tokens sets it."
+    )
 
 
 def _with_complaint(call: Call, written: str, complaint: str) -> Call:

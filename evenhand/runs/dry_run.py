@@ -115,6 +115,9 @@ class _SimulatedConversation(Conversation):
             simulation.shared[agent.name, repr(request)] = reply
         return cast(ReplyT, reply)
 
+    def suspect_item(self) -> None:
+        """No call is made, so none fails."""
+
     async def call(self, model: Model, call: Call) -> Reply:
         if model.metered:
             self._simulation.calls[model].append((call, self._times))

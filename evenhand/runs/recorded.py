@@ -40,7 +40,7 @@ def recorded_runs(folder: Path) -> list[RecordedRun]:
     if not (folder / FILE_NAME).is_file():
         return []
     with Transcript(folder) as transcript:
-        return transcript.runs() if transcript.is_set_up else []
+        return transcript.runs() if transcript.format else []
 
 
 def folder_versions(folder: Path, otherwise: Mapping[str, int] = LATEST) -> Mapping[str, int]:

@@ -20,8 +20,12 @@ def read_batch_log(transcript: Transcript, backend: str = "*") -> list[dict[str,
 
 
 def owed(transcript: Transcript) -> dict[str, float]:
-    """By key, the highest cost of each call that waits in a batch which the provider accepted."""
+    """By key, the highest cost of each call that waits in a batch which the provider accepted.
+
+    Those that were then made live are left out, since a charge counts them.
+    """
     entries = read_batch_log(transcript)
     failed = {entry["file"] for entry in entries if entry.get("failed")}
     sent = {ticket for entry in entries for ticket in entry.get("tickets", ()) if entry["file"] not in failed}
+    sent -= {ticket for (ticket,) in transcript.query("SELECT ticket FROM charges")} if sent else set()
     return {key: worst for key, worst, ticket in transcript.query(_WAITING) if ticket in sent} if sent else {}

@@ -19,6 +19,7 @@ class Kind(StrEnum):
     OUTCOME = "outcome"
     DECISION = "decision"
     BATCH = "batch"
+    CHARGE = "charge"
     CONCLUSION = "conclusion"
     OUTPUTS = "outputs"
 

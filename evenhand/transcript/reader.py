@@ -15,7 +15,7 @@ from evenhand.transcript.records import Conclusion, ModelUse, Outputs, RecordedO
 
 _CALLS_OF_A_RUN = """
     SELECT * FROM calls WHERE status != 'waiting' AND key IN (
-        SELECT used.value FROM events, json_each(body, '$.calls') AS used WHERE run = ?1 AND kind = 'message')
+        SELECT used.value FROM messages, json_each(calls) AS used WHERE run = ?1)
 """
 """SQL for the calls that a run rests on, those that it recalled from another included."""
 
@@ -44,8 +44,8 @@ class Transcript:
                     schema.not_a_transcript(path) if schema.is_foreign(error) else damaged(path)
                 ) from error
             raise
-        self.is_set_up = version > 0
-        """False if a run was killed before it made the tables."""
+        self.format = version
+        """The file's format version. It is 0 if a run was killed before it made the tables."""
 
     def __enter__(self) -> Self:
         return self
@@ -78,12 +78,13 @@ class Transcript:
         """The newest event's `seq` and hash."""
         return next(self.stream("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1"), (0, ""))
 
-    def conversation(self, conversation: str) -> list[Event]:
-        """Every event of one conversation, oldest first.
+    def conversation(self, conversation: str, *, messages: bool = True) -> list[Event]:
+        """Every event of one conversation, oldest first. Without `messages`, theirs have no body.
 
         :meta private:
         """
-        rows = self.query(f"SELECT {COLUMNS} FROM events WHERE conversation = ?", conversation)
+        columns = COLUMNS if messages else COLUMNS.replace("body", "iif(kind = 'message', '', body)")
+        rows = self.query(f"SELECT {columns} FROM events WHERE conversation = ?", conversation)
         return sorted(map(Event._make, rows))
 
     def shared(self, key: str) -> Event | None:
@@ -129,7 +130,7 @@ class Transcript:
     def succeeded(self, seqs: Sequence[int]) -> dict[str, int]:
         """Those of these outcomes that have a result and no error: each one's `seq`, by conversation."""
         sql = """SELECT conversation, seq FROM outcomes
-            WHERE seq IN (SELECT value FROM json_each(?)) AND status = 'done' AND error IS NULL"""
+            WHERE seq IN (SELECT value FROM json_each(?)) AND status = 'done' AND NOT retry"""
         return dict(self.stream(sql, json.dumps(seqs)))
 
     def conclusion(self, workflow: str, run: str | None = None) -> Conclusion | None:
@@ -166,16 +167,36 @@ class Transcript:
         rows = sorted(self.query(sql, run, marker))
         return [(agent, marked, json.loads(request)) for agent, marked, request, _ in rows]
 
+    def reply_caps(self, backend: str, until: int) -> list[int | None]:
+        """Each `max_tokens` that a model was called with up to some event. None stands for the default.
+
+        :meta private:
+        """
+        sql = """SELECT DISTINCT body ->> '$.request.sampling.max_tokens' FROM entries
+            WHERE seq <= ? AND kind = 'call' AND body ->> '$.backend' = ?"""
+        return [cap for (cap,) in self.stream(sql, until, backend)]
+
+    def last_success(self, until: int) -> int:
+        """The `seq` of the last conversation that ended well up to some event, or 0.
+
+        :meta private:
+        """
+        sql = "SELECT seq FROM outcomes WHERE seq <= ? AND status = 'done' AND NOT retry ORDER BY seq DESC"
+        return int(next(self.stream(f"{sql} LIMIT 1", until), [0])[0])
+
     def count_requests(self, sender: str) -> int:
         """How many messages one sender wrote. One that a later stage sent again counts once."""
         return int(self.query("SELECT count(DISTINCT key) FROM messages WHERE sender = ?", sender)[0][0])
 
     def spending(self) -> list[Spending]:
         """Calls, tokens and cost for each agent and model, over every run in the folder."""
-        rows = self.query("""
+        columns = "agent, model, input_tokens, output_tokens, cached_tokens, estimated, cost"
+        charges = f"UNION ALL SELECT {columns}, 1 FROM charges" if self.format > 1 else ""
+        rows = self.query(f"""
             SELECT agent, model, metered, count(*), total(input_tokens), total(output_tokens),
                 total(cached_tokens), max(estimated), sum(cost)
-            FROM calls WHERE status != 'waiting' GROUP BY agent, model, metered, cost IS NULL
+            FROM (SELECT {columns}, metered FROM calls WHERE status != 'waiting' {charges})
+            GROUP BY agent, model, metered, cost IS NULL
         """)
         return [
             Spending(

@@ -71,7 +71,108 @@ SELECT seq, at, run, stage, conversation, attempt,
 FROM events WHERE kind = 'outcome';
 """
 
-MIGRATIONS = [_FIRST]
+# Text that many events repeat is stored once, in `parts`, and `events` becomes a view that puts it back.
+# A stored body is still JSON, so the views expand it only for the columns that can hold such text.
+_SECOND = """
+PRAGMA legacy_alter_table = ON;
+ALTER TABLE events RENAME TO entries;
+PRAGMA legacy_alter_table = OFF;
+ALTER TABLE entries ADD COLUMN opening INTEGER;
+ALTER TABLE entries ADD COLUMN schema INTEGER;
+ALTER TABLE entries ADD COLUMN text1 INTEGER;
+ALTER TABLE entries ADD COLUMN text2 INTEGER;
+ALTER TABLE entries ADD COLUMN text3 INTEGER;
+ALTER TABLE entries ADD COLUMN text4 INTEGER;
+CREATE TABLE parts (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
+
+CREATE VIEW events AS
+SELECT seq, at, run, stage, conversation, attempt, kind, key,
+    iif(coalesce(opening, schema, text1, text2, text3, text4) IS NULL, body,
+        replace(replace(replace(replace(replace(replace(body,
+            '"Ⓞ"', ifnull((SELECT json FROM parts WHERE id = opening), '')),
+            '"Ⓢ"', ifnull((SELECT json FROM parts WHERE id = schema), '')),
+            '①', ifnull((SELECT json FROM parts WHERE id = text1), '')),
+            '②', ifnull((SELECT json FROM parts WHERE id = text2), '')),
+            '③', ifnull((SELECT json FROM parts WHERE id = text3), '')),
+            '④', ifnull((SELECT json FROM parts WHERE id = text4), ''))) AS body,
+    iif(typeof(hash) = 'blob', lower(hex(hash)), hash) AS hash
+FROM entries;
+
+-- Statements that were written for format 1, in which `events` was a table, still work.
+CREATE TRIGGER delete_event INSTEAD OF DELETE ON events BEGIN DELETE FROM entries WHERE seq = old.seq; END;
+CREATE TRIGGER insert_event INSTEAD OF INSERT ON events BEGIN
+    INSERT INTO entries (seq, at, run, stage, conversation, attempt, kind, key, body, hash) VALUES (
+        new.seq, new.at, new.run, new.stage, new.conversation, new.attempt, new.kind, new.key, new.body,
+        new.hash);
+END;
+CREATE TRIGGER update_event INSTEAD OF UPDATE ON events BEGIN
+    DELETE FROM events WHERE seq = old.seq;
+    INSERT INTO events VALUES (
+        new.seq, new.at, new.run, new.stage, new.conversation, new.attempt, new.kind, new.key, new.body,
+        new.hash);
+END;
+
+DROP VIEW IF EXISTS messages;
+CREATE VIEW messages AS
+SELECT seq, e.at, e.run, e.stage, e.conversation, e.attempt, e.key,
+    json_extract(e.body, '$.parent') AS parent,
+    json_extract(e.body, '$.sender') AS sender,
+    json_extract(e.body, '$.recipient') AS recipient,
+    json_extract(e.body, '$.type') AS type,
+    json_extract(events.body, '$.payload') AS payload,
+    json_extract(e.body, '$.calls') AS calls
+FROM entries AS e LEFT JOIN events USING (seq) WHERE e.kind = 'message';
+
+DROP VIEW IF EXISTS calls;
+CREATE VIEW calls AS
+SELECT seq, e.at, e.run, e.stage, e.conversation, e.attempt, e.key,
+    json_extract(e.body, '$.agent') AS agent,
+    json_extract(e.body, '$.model') AS model,
+    json_extract(e.body, '$.backend') AS backend,
+    json_extract(e.body, '$.status') AS status,
+    json_extract(events.body, '$.request') AS request,
+    json_extract(events.body, '$.reply.text') AS reply,
+    json_extract(e.body, '$.reply.model') AS model_version,
+    ifnull(json_extract(e.body, '$.reply.usage.input'), json_extract(e.body, '$.usage.input'))
+        AS input_tokens,
+    ifnull(json_extract(e.body, '$.reply.usage.output'), json_extract(e.body, '$.usage.output'))
+        AS output_tokens,
+    json_extract(e.body, '$.reply.usage.cached') AS cached_tokens,
+    json_extract(e.body, '$.reply.usage.estimated') AS estimated,
+    json_extract(e.body, '$.metered') AS metered,
+    json_extract(e.body, '$.cost') AS cost,
+    json_extract(e.body, '$.latency') AS latency,
+    json_extract(e.body, '$.tries') AS tries,
+    json_extract(events.body, '$.errors') AS errors
+FROM entries AS e LEFT JOIN events USING (seq) WHERE e.kind = 'call';
+
+DROP VIEW IF EXISTS outcomes;
+CREATE VIEW outcomes AS
+SELECT seq, e.at, e.run, e.stage, e.conversation, e.attempt,
+    json_extract(e.body, '$.status') AS status,
+    json_extract(events.body, '$.item') AS item,
+    json_extract(events.body, '$.result') AS result,
+    json_extract(events.body, '$.error') AS error,
+    json_extract(e.body, '$.retry') AS retry
+FROM entries AS e LEFT JOIN events USING (seq) WHERE e.kind = 'outcome';
+
+CREATE VIEW charges AS
+SELECT seq, at, run, stage,
+    json_extract(body, '$.agent') AS agent,
+    json_extract(body, '$.model') AS model,
+    json_extract(body, '$.usage.input') AS input_tokens,
+    json_extract(body, '$.usage.output') AS output_tokens,
+    json_extract(body, '$.usage.cached') AS cached_tokens,
+    json_extract(body, '$.usage.estimated') AS estimated,
+    json_extract(body, '$.cost') AS cost,
+    json_extract(body, '$.ticket') AS ticket
+FROM entries WHERE conversation = '' AND key = 'charge' AND json_extract(body, '$.usage') IS NOT NULL
+AND seq NOT IN (
+    SELECT json_extract(body, '$.settles') AS settles FROM entries
+    WHERE kind IN ('call', 'charge') AND settles IS NOT NULL);
+"""
+
+MIGRATIONS = [_FIRST, _SECOND]
 
 VERSION_QUERY = """
 SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)

@@ -12,17 +12,19 @@ import aiosqlite
 import filelock
 
 from evenhand.core.errors import EvenhandError, RunStopped, UsageError
-from evenhand.transcript import schema
-from evenhand.transcript.events import COLUMNS, Event
+from evenhand.transcript import parts, schema
+from evenhand.transcript.events import Event
 from evenhand.transcript.reader import Transcript
 
-_ROWS_PER_COMMIT = 2000  # Keeps a statement under SQLite's limit of 32,766 variables.
+_ROWS_PER_COMMIT = 1000  # Keeps a statement under SQLite's limit of 32,766 variables.
 # Keys are random, so each commit touches pages all over the index: keep them cached, and checkpoint seldom.
 _PRAGMAS = """
 PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
 PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192;
 """
-_ROW = f"({', '.join('?' * (len(Event._fields) + 1))})"
+_STORED = (*Event._fields, "hash", *parts.COLUMNS)
+_ROW = f"({', '.join('?' * len(_STORED))})"
+_NOTHING = parts.Repeated()
 
 
 class TranscriptWriter:
@@ -40,7 +42,8 @@ class TranscriptWriter:
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / schema.FILE_NAME
-        self._queue: list[Event] = []
+        self._queue: list[tuple[Event, parts.Repeated]] = []
+        self._parts = parts.Parts()
         self._waiters: deque[tuple[int, asyncio.Future[None]]] = deque()
         self._flusher: asyncio.Task[None] | None = None
         self._failure: EvenhandError | None = None
@@ -66,14 +69,24 @@ class TranscriptWriter:
                 await self.commit()
 
     def append(
-        self, run: str, stage: str, conversation: str, attempt: int, kind: str, key: str, body: str
+        self,
+        run: str,
+        stage: str,
+        conversation: str,
+        attempt: int,
+        kind: str,
+        key: str,
+        body: str,
+        repeated: parts.Repeated = _NOTHING,
     ) -> int:
         """Queue an event, and return its `seq`."""
         if self._failure:
             raise self._failure
         self._appended += 1
         now = round(time.time(), 3)
-        self._queue.append(Event(self._appended, now, run, stage, conversation, attempt, kind, key, body))
+        self._queue.append(
+            (Event(self._appended, now, run, stage, conversation, attempt, kind, key, body), repeated)
+        )
         if self._flusher is None:
             self._flusher = asyncio.create_task(self._flush())
         return self._appended
@@ -108,7 +121,7 @@ class TranscriptWriter:
             while self._queue:
                 events, self._queue = self._queue[:_ROWS_PER_COMMIT], self._queue[_ROWS_PER_COMMIT:]
                 await self._insert(events)
-                self._committed = events[-1].seq
+                self._committed = events[-1][0].seq
                 while self._waiters and self._waiters[0][0] <= self._committed:
                     if not (waiter := self._waiters.popleft()[1]).done():
                         waiter.set_result(None)
@@ -120,14 +133,19 @@ class TranscriptWriter:
         finally:
             self._flusher = None
 
-    async def _insert(self, events: list[Event]) -> None:
+    async def _insert(self, events: list[tuple[Event, parts.Repeated]]) -> None:
         values: list[object] = []
-        for event in events:
+        for event, repeated in events:
             self._hash = event.link(self._hash)
-            values += (*event, self._hash)
+            body, ids = self._parts.take_out(event.body, repeated)
+            values += (*event[:-1], body, bytes.fromhex(self._hash), *ids)
         # Not executemany, which would win the GIL back from a busy event loop once for every row.
+        if new := [value for part in self._parts.new.items() for value in part]:
+            self._parts.new.clear()
+            rows = ", ".join(["(?, ?)"] * (len(new) // 2))
+            await self._db.execute_fetchall(f"INSERT OR IGNORE INTO parts VALUES {rows}", new)
         rows = ", ".join([_ROW] * len(events))
-        await self._db.execute_fetchall(f"INSERT INTO events ({COLUMNS}, hash) VALUES {rows}", values)
+        await self._db.execute_fetchall(f"INSERT INTO entries ({', '.join(_STORED)}) VALUES {rows}", values)
 
     def _explain(self, error: Exception) -> EvenhandError:
         if isinstance(error, sqlite3.DatabaseError) and schema.is_foreign(error):

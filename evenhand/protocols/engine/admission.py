@@ -1,7 +1,7 @@
 """When to open another conversation."""
 
 from evenhand.protocols.engine.budget import Budget, Spend
-from evenhand.protocols.engine.state import ModelQueue
+from evenhand.protocols.engine.model_queue import ModelQueue
 
 _MOST_UNPLACED = 64
 _MOST_OPEN = 4096

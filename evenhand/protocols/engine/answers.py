@@ -36,7 +36,7 @@ class Answers(Generic[ReplyT]):
 
     async def keep(self, reply: ReplyT) -> None:
         shared = self._agent.shareable
-        self._log.write(Kind.ANSWER, self.key, answer_body(self._agent.name, reply), shared=shared)
+        self._log.write(Kind.ANSWER, self.key, encode(answer_body(self._agent.name, reply)), shared=shared)
         if shared:  # Others are about to look it up.
             await self._log.run.transcript.commit()
 

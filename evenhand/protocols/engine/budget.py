@@ -4,8 +4,7 @@ import asyncio
 import math
 from typing import NamedTuple
 
-from evenhand.core.calls import Call, Usage
-from evenhand.core.encoding import encode
+from evenhand.core.calls import Call
 from evenhand.core.errors import BudgetExceeded, UsageError
 from evenhand.core.models import Model
 from evenhand.protocols.engine.accounts import Accounts
@@ -40,8 +39,8 @@ class Budget:
 
     async def reserve(self, key: str, model: Model, call: Call) -> float | None:
         """Hold the worst case for a call, to be handed to `settle`. None if a batch must come back first."""
-        if model.batch and key in self._promised:  # Made live instead, it is paid for on top.
-            self._promised_cost -= (worst := self._promised.pop(key))
+        if model.batch and key in self._promised:
+            worst = self.withdraw(key)
             self._held = self._held.plus(1, worst)
             return worst
         worst = self._worst_case(model, call)
@@ -64,6 +63,11 @@ class Budget:
     def promise(self, key: str, reserved: float) -> None:
         self._promised[key] = reserved
         self._promised_cost += reserved
+
+    def withdraw(self, key: str) -> float:
+        """Stop holding room for a call in a batch, and return how much that was."""
+        self._promised_cost -= (worst := self._promised.pop(key))
+        return worst
 
     def spent(self) -> Spend:
         lines = [line for line in self._accounts.lines() if line.metered]
@@ -91,9 +95,7 @@ class Budget:
 
 
 def worst_case(model: Model, call: Call) -> float:
-    # No token is shorter than a byte, and escaped JSON is no shorter than UTF-8.
-    usage = Usage(len(encode([call.messages, call.schema, call.tools])), call.max_tokens)
-    return model.price.cost(usage) if model.price else 0.0
+    return model.price.cost(call.highest_usage()) if model.price else 0.0
 
 
 def unknown_price(model: str) -> UsageError:

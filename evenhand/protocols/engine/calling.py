@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.encoding import digest, encode
@@ -12,8 +13,9 @@ from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Wa
 from evenhand.core.models import Model, Report
 from evenhand.protocols.engine.budget import Spend, worst_case
 from evenhand.protocols.engine.conversation_log import ConversationLog, Recalled
-from evenhand.protocols.engine.state import ModelQueue
-from evenhand.transcript import Kind, Spending
+from evenhand.protocols.engine.model_queue import ModelQueue
+from evenhand.protocols.engine.payment import Payment
+from evenhand.transcript import Kind
 
 _RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
 
@@ -25,6 +27,8 @@ class Called:
     key: str
     body: dict[str, Any]
     stale: bool = False
+    queue: ModelQueue | None = None
+    """Its model's queue, if the call was made just now."""
 
     def reply(self) -> Reply:
         match self.body["status"]:
@@ -56,58 +60,78 @@ class Caller:
         """The models in whose batches it has a call."""
         self.is_held_back = False
         """The budget has no room for its call until a batch comes back."""
+        self.is_suspect = False
+        self._noted: set[tuple[ModelQueue, bool]] = set()
 
     @property
     def needs_batch(self) -> bool:
         return bool(self.awaits) or self.is_held_back
 
-    async def call(self, agent: str, model: Model, call: Call, *, shared_try: int | None) -> Called:
+    async def call(
+        self, agent: str, model: Model, call: Call, *, shared_try: int | None, is_retry: bool
+    ) -> Called:
         """`shared_try` is None for a call of this conversation's own, else which try at a shareable one."""
-        queue = await self._run.queue(model)
-        request = {name: value for name in _RECORDED if (value := getattr(call, name))}
-        content = digest(agent, queue.backend, encode(request))
-        head = {
-            "agent": agent,
-            "model": model.name,
-            "backend": queue.backend,
-            "metered": model.metered,
-            "request": request,
-        }
-        if shared_try is None:
-            called = await self._recall_or_make(self._log.next_key(content), head, queue, call, shared=False)
-        else:
-            async with self._run.lock(key := digest(content, shared_try)):
-                called = await self._recall_or_make(key, head, queue, call, shared=True)
+        queue, log = await self._run.queue(model), self._log
+        shared, request = shared_try is not None, _encoded(call)
+        content = digest(agent, queue.backend, request)
+        repeat = log.next_repeat(content) if shared_try is None else shared_try
+        async with self._run.lock(digest(content, repeat)) if shared else nullcontext():
+            past = log.recall(key := log.key(content, repeat, shared=shared), shared=shared)
+            if past and past.body["status"] != "waiting":
+                called = Called(key, past.body, past.stale)
+            elif found := None if past else self._recall_with_other_cap(agent, queue, call, repeat, shared):
+                called = found
+            else:
+                called = await self._queue_up(
+                    _NewCall(key, agent, queue, call, request, shared, past), is_retry
+                )
         if model.metered:
             self.spend = self.spend.plus(1, called.body.get("cost") or 0.0)
         return called
 
-    async def _recall_or_make(
-        self, key: str, head: dict[str, Any], queue: ModelQueue, call: Call, *, shared: bool
-    ) -> Called:
-        past = self._log.recall(key, shared=shared)
-        if past and past.body["status"] != "waiting":
-            return Called(key, past.body, past.stale)
+    def note(self, queue: ModelQueue, error: str | None) -> None:
+        """Tell a model's queue of this conversation's first success with it, and of its first failure."""
+        if queue.model.batch or (queue, error is None) in self._noted:
+            return
+        self._noted.add((queue, error is None))
+        if error is None or not (self.is_suspect or self._log.failed_by_itself):
+            queue.note(error)
+
+    def _recall_with_other_cap(
+        self, agent: str, queue: ModelQueue, call: Call, repeat: int, shared: bool
+    ) -> Called | None:
+        """An earlier run's reply to the same call with another `max_tokens`, unless it was cut off."""
+        if queue.earlier_caps is None:
+            transcript = self._run.transcript
+            queue.earlier_caps = transcript.reader.reply_caps(queue.backend, transcript.opened_at)
+        for other in _with_caps(call, queue.earlier_caps):
+            key = self._log.key(digest(agent, queue.backend, _encoded(other)), repeat, shared=shared)
+            past = self._log.recall(key, shared=shared)
+            reply = past.body.get("reply") if past and past.body["status"] in ("done", "refused") else None
+            if past and reply and not reply["cut_off"]:
+                return Called(key, past.body, past.stale)
+        return None
+
+    async def _queue_up(self, new: "_NewCall", is_retry: bool) -> Called:
+        queue = new.queue
         queue.load += 1
         if not self._made:
             self._on_first_calls(queue)
         try:
             # The slot is held until the commit, so a crash repeats only calls that count as in flight.
-            async with queue.slots:
+            await queue.enter(first_in_line=is_retry)
+            self.in_flight += 1
+            try:
                 self._heed_halt()
-                self.in_flight += 1
-                try:
-                    body = head | await self._make(key, head["agent"], queue, call, past)
-                    if not (past and past.body == body):
-                        self._log.write(Kind.CALL, key, body, shared=shared)
-                        await self._run.transcript.commit()
-                finally:
-                    self.in_flight -= 1
+                body = await self._make_and_commit(new)
+            except (UsageError, RunStopped) as error:
+                self._run.stop(error)  # At once, before the next in line takes the slot.
+                raise
+            finally:
+                self.in_flight -= 1
+                queue.leave()
             self._heed_halt()
-            return Called(key, body)
-        except (UsageError, RunStopped) as error:
-            self._run.stop(error)  # At once, before the next in line takes the slot.
-            raise
+            return Called(new.key, body, queue=queue)
         finally:
             self._made += 1
             queue.load -= 1
@@ -117,35 +141,94 @@ class Caller:
         if self.halted:
             raise asyncio.CancelledError
 
-    async def _make(
-        self, key: str, agent: str, queue: ModelQueue, call: Call, past: Recalled | None
-    ) -> dict[str, Any]:
+    async def _make_and_commit(self, new: "_NewCall") -> dict[str, Any]:
+        queue, model, call = new.queue, new.queue.model, new.call
+        if self._run.stopped or queue.watch.is_failing:
+            raise self._run.stopped or queue.watch.stop()
+        sent = queue.room.enlarged(call) if model.metered else call
+        body = await self._make(new, sent)
+        if body["status"] == "failed" and sent is not call and queue.room.take_back(sent):
+            self._write(new, body)
+            body = await self._make(new, sent := call)
+        if body["status"] == "failed":
+            self.note(queue, body["errors"][-1])
+        elif reply := body.get("reply"):
+            queue.room.note_reply(sent, cut_off=reply["cut_off"])
+            if not reply["cut_off"]:
+                queue.end_trial()
+        if not (new.past and new.past.body.items() >= body.items()):
+            self._write(new, body if sent is call else body | {"max_tokens_sent": sent.max_tokens})
+            await self._run.transcript.commit()
+        return body
+
+    async def _make(self, new: "_NewCall", call: Call) -> dict[str, Any]:
         """Make a call within the budget, and return what the record should say of it."""
-        run, model = self._run, queue.model
-        if run.stopped:
-            raise run.stopped
-        budget = run.budget if model.metered else None
-        reserved = await budget.reserve(key, model, call) if budget else 0.0
-        if reserved is None:
-            self.is_held_back = True
-            return past.body if past else {"status": "waiting", "ticket": None}  # Its ticket is kept.
+        model, ticket = new.queue.model, new.past.body["ticket"] if new.past else None
+        payment, abandoned = Payment(self._log, new.key, new.agent, model, call, ticket), False
         try:
-            body, usage = await _complete(model, call, Report(ticket=past.body["ticket"] if past else None))
-            if usage:
-                body["cost"] = model.price.cost(usage) if model.price else None
-                run.accounts.add(Spending(agent, model.name, model.metered, 1, usage, body["cost"]))
-            elif model.batch:
-                self.awaits.add(queue)
+            if not await payment.hold():
+                self.is_held_back = True
+                return {"status": "waiting", "ticket": ticket}
+            body, usage = await _complete(model, call, payment.report)
+            if body["status"] == "waiting" and model.batch:
+                self.awaits.add(new.queue)
                 body["promised"] = worst_case(model, call)
-                if budget:
-                    budget.promise(key, body["promised"])
+                if self._run.budget and model.metered:
+                    self._run.budget.promise(new.key, body["promised"])
+            elif usage:
+                if "reply" in body:  # A failure's usage is what was billed.
+                    payment.charge_billed()
+                body |= payment.settle(usage)
             return body
+        except asyncio.CancelledError:
+            abandoned = True
+            raise
         finally:
-            if budget:
-                budget.settle(reserved)
+            payment.close(abandoned=abandoned)
+
+    def _write(self, new: "_NewCall", body: dict[str, Any]) -> None:
+        model, call = new.queue.model, new.call
+        head = {
+            "agent": new.agent,
+            "model": model.name,
+            "backend": new.queue.backend,
+            "metered": model.metered,
+        }
+        encoded = f'{encode(head)[:-1]},"request":{new.request},{encode(body)[1:]}'
+        values = encode(call.messages[:-1])[1:-1], encode(call.schema)
+        self._log.write(Kind.CALL, new.key, encoded, shared=new.shared, values=values)
+
+
+class _NewCall(NamedTuple):
+    """A call that the record has no answer to."""
+
+    key: str
+    agent: str
+    queue: ModelQueue
+    call: Call
+    request: str
+    shared: bool
+    past: Recalled | None
+    """Its place in a batch, if it was waiting."""
+
+
+def _encoded(call: Call) -> str:
+    return encode({name: value for name in _RECORDED if (value := getattr(call, name))})
+
+
+def _with_caps(call: Call, caps: Iterable[int | None]) -> Iterator[Call]:
+    """The call with each other `max_tokens`, in each order that an agent may have given its sampling."""
+    for cap in caps:
+        if cap != call.sampling.get("max_tokens"):
+            sampling = {name: value for name, value in call.sampling.items() if name != "max_tokens"}
+            sampling |= {} if cap is None else {"max_tokens": cap}
+            for order in {tuple(sampling), tuple(sorted(sampling)), tuple(dict(call.sampling) | sampling)}:
+                yield replace(call, sampling={name: sampling[name] for name in order if name in sampling})
 
 
 async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str, Any], Usage | None]:
+    if not model.reports_attempts:
+        await report.before_sending()
     began = time.monotonic()
     try:
         reply = await model.complete(call, report)
@@ -153,7 +236,13 @@ async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str,
         return {"status": "waiting", "ticket": waiting.ticket}, None
     except CallFailed as error:
         errors = [*report.errors, str(error)]
-        return {"status": "failed", "tries": len(errors), "errors": errors}, Usage()
+        billed = {"usage": _fields(report.billed)} if report.billed else {}
+        return {
+            "status": "failed",
+            "tries": len(errors),
+            "errors": errors,
+            **billed,
+        }, report.billed or Usage()
     if reply.refusal is None and call.is_refusal and call.is_refusal(reply.text):
         reply = replace(reply, refusal=reply.text)
     body = {
@@ -167,4 +256,7 @@ async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str,
 
 
 def _fields(value: Reply | Usage) -> dict[str, Any]:
-    return {name: getattr(value, name) for name in value.__slots__}  # `asdict` deep-copies, at 10x the cost.
+    fields = {
+        name: getattr(value, name) for name in value.__slots__
+    }  # `asdict` deep-copies, at 10x the cost.
+    return {name: each for name, each in fields.items() if each or name != "cache_write"}

@@ -16,6 +16,7 @@ from evenhand.core.models import Model
 from evenhand.protocols.engine.answers import Answers
 from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.conversation_log import ConversationLog
+from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.protocols.engine.outcome import Question
 
 PROTOCOL = "protocol"
@@ -66,7 +67,14 @@ class Conversation:
 
     async def call(self, model: Model, call: Call) -> Reply:
         """Call a model directly, with no agent in between."""
-        return await _Turn(self, PROTOCOL, None).call(model, call)
+        turn = _Turn(self, PROTOCOL, None)
+        reply = await turn.call(model, call)
+        turn.judge_model(None)
+        return reply
+
+    def suspect_item(self) -> None:
+        """Say that the item may well make calls fail, so that failures here do not count against a model."""
+        self._caller.is_suspect = True
 
     def errors(self) -> list[ConversationError]:
         """What has gone wrong with the protocol's requests so far."""
@@ -119,13 +127,18 @@ class _Turn:
     calls: list[str] = field(default_factory=list)
     reached_out: bool = False
     stale: bool = False
+    answered_by: ModelQueue | None = None
+    """The model that gave its latest reply, unless that came from the record."""
 
     async def take(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         while True:
             self.stale = False
             try:
-                return await agent.respond(request, self)
-            except InvalidReply:
+                reply = await agent.respond(request, self)
+                self.judge_model(None)
+                return reply
+            except InvalidReply as error:
+                self.judge_model(str(error))
                 # Replies from a failed attempt are read once more, in case the parser has been mended.
                 # If they are still no good, the same calls are made again, as new repeats.
                 if not self.stale:
@@ -135,10 +148,18 @@ class _Turn:
 
     async def call(self, model: Model, call: Call) -> Reply:
         self.reached_out = True
-        called = await self.talk._caller.call(self.agent, model, call, shared_try=self.shared_try)
+        caller, is_retry = self.talk._caller, bool(self.calls)
+        called = await caller.call(self.agent, model, call, shared_try=self.shared_try, is_retry=is_retry)
         self.calls = sorted({*self.calls, called.key})  # Sorted, since calls side by side end in any order.
-        self.stale = called.stale
-        return called.reply()
+        self.stale, self.answered_by = called.stale, None
+        reply = called.reply()
+        self.answered_by = called.queue
+        return reply
+
+    def judge_model(self, error: str | None) -> None:
+        """Count the turn as a success or a failure of the model that it has just heard from."""
+        if self.answered_by:
+            self.talk._caller.note(self.answered_by, error)
 
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         self.reached_out, self.stale = True, False

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from evenhand.core.encoding import digest, encode
 from evenhand.protocols.engine.state import RunState
 from evenhand.transcript import SHARED, Kind
+from evenhand.transcript.parts import Repeated, texts_in
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,11 +24,11 @@ class Recalled:
 class ConversationLog:
     """Looks up and writes the events of one conversation in one stage."""
 
-    def __init__(self, run: RunState, stage: str, conversation: str) -> None:
+    def __init__(self, run: RunState, stage: str, conversation: str, encoded_item: str) -> None:
         self.run = run
         self.stage = stage
         self.conversation = conversation
-        past = run.transcript.reader.conversation(conversation)
+        past = run.transcript.reader.conversation(conversation, messages=False)
         outcomes = [event for event in past if event.kind == Kind.OUTCOME and event.stage == stage]
         failures = [event for event in outcomes if event.read()["retry"]]
         self.attempt = len(failures) + 1
@@ -39,11 +41,23 @@ class ConversationLog:
             if (event.run, event.stage, event.attempt) == (run.id, stage, self.attempt)
         }
         self._repeats: Counter[str] = Counter()
+        self._item = encoded_item
+
+    @property
+    def failed_by_itself(self) -> bool:
+        """Whether its earlier failures point to its item: others succeeded afterwards, or it failed twice."""
+        return self.attempt > 2 or 0 < self._attempt_began < self.run.last_success
+
+    def next_repeat(self, content: str) -> int:
+        """Which occurrence of some content in this conversation this is, from 1."""
+        self._repeats[content] += 1
+        return self._repeats[content]
+
+    def key(self, content: str, repeat: int, *, shared: bool = False) -> str:
+        return digest(content, repeat) if shared else digest(self.conversation, content, repeat)
 
     def next_key(self, content: str) -> str:
-        """A key for this occurrence of some content in this conversation."""
-        self._repeats[content] += 1
-        return digest(self.conversation, content, self._repeats[content])
+        return self.key(content, self.next_repeat(content))
 
     def recall(self, key: str, *, shared: bool) -> Recalled | None:
         """What the record holds under a key, unless it is a failure that should be tried again."""
@@ -59,11 +73,12 @@ class ConversationLog:
             return None
         return Recalled(body, stale)
 
-    def write(self, kind: Kind, key: str, body: dict[str, Any], *, shared: bool = False) -> None:
-        conversation = SHARED if shared else self.conversation
-        self.run.transcript.append(
-            self.run.id, self.stage, conversation, self.attempt, kind, key, encode(body)
-        )
+    def write(
+        self, kind: Kind, key: str, body: str, *, shared: bool = False, values: tuple[str, str] = ("", "")
+    ) -> int:
+        """Record an event. `values` are a request's opening turns and schema, which are stored only once."""
+        place = self.run.id, self.stage, SHARED if shared else self.conversation, self.attempt
+        return self.run.transcript.append(*place, kind, key, body, Repeated(self._texts, values))
 
     def write_message(
         self,
@@ -78,18 +93,17 @@ class ConversationLog:
         message = {"parent": parent, "sender": sender, "recipient": recipient, "type": type}
         body = encode({**message, "payload": payload, "calls": calls})
         key = self.next_key(digest(body))
-        self._write_once(Kind.MESSAGE, key, body)
+        if key not in self._written:
+            self.write(Kind.MESSAGE, key, body)
         return key
 
-    def write_outcome(
-        self, status: str, item: object, result: object, error: str | None, *, retry: bool
-    ) -> int:
-        body = encode({"status": status, "item": item, "result": result, "error": error, "retry": retry})
-        return self._write_once(Kind.OUTCOME, Kind.OUTCOME, body)
-
-    def _write_once(self, kind: Kind, key: str, body: str) -> int:
-        if (past := self._written.get(key)) and past.body == body:
+    def write_outcome(self, status: str, result: object, error: str | None, *, retry: bool) -> int:
+        rest = encode({"result": result, "error": error, "retry": retry})
+        body = f'{{"status":"{status}","item":{self._item},{rest[1:]}'
+        if (past := self._written.get(Kind.OUTCOME)) and past.body == body:
             return past.seq
-        return self.run.transcript.append(
-            self.run.id, self.stage, self.conversation, self.attempt, kind, key, body
-        )
+        return self.write(Kind.OUTCOME, Kind.OUTCOME, body)
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return texts_in(self._item)

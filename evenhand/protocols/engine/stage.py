@@ -16,8 +16,9 @@ from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.conversation_log import ConversationLog
+from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT, Status
-from evenhand.protocols.engine.state import ModelQueue, RunState
+from evenhand.protocols.engine.state import RunState
 
 _GRACE = 10.0
 """Seconds that calls in flight get to land once a stage is stopped. They are paid for."""
@@ -29,6 +30,7 @@ class _Job(NamedTuple, Generic[ItemT]):
     item: ItemT
     position: int
     conversation: str
+    encoded: str
 
 
 @dataclass
@@ -168,7 +170,7 @@ class Stage(Generic[ItemT, ResultT]):
 
         # Another stage may hold the same item, and its calls should be recalled rather than made twice.
         async with run.lock(job.conversation):
-            answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation)
+            answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation, job.encoded)
             self._tasks[_this_task()] = caller = Caller(log, placed)
             with using(run.versions):
                 outcome = await self._run_protocol(job, log, caller)
@@ -197,9 +199,7 @@ class Stage(Generic[ItemT, ResultT]):
             if caller.needs_batch:  # Whatever else went wrong, that reply is paid for and must be taken.
                 status, result, error = "waiting", None, None
             reason = f"{type(error).__name__}: {error}" if error else None
-            seq = log.write_outcome(
-                status, job.item, result, reason, retry=bool(error) and status != "refused"
-            )
+            seq = log.write_outcome(status, result, reason, retry=bool(error) and status != "refused")
             questions = tuple(talk.questions) if status == "waiting" else ()
             return Outcome(job.item, job.position, job.conversation, status, result, error, questions, seq)
 
@@ -234,17 +234,16 @@ def _jobs(items: Iterable[ItemT]) -> Iterator[_Job[ItemT]]:
     seen: Counter[str] = Counter()
     for position, item in enumerate(items):
         try:
+            encoded = encode(item)
             content = digest(
-                json.dumps(json.loads(encode(item)), sort_keys=True)
-                if isinstance(item, dict)
-                else encode(item)
+                json.dumps(json.loads(encoded), sort_keys=True) if isinstance(item, dict) else encoded
             )
         except (TypeError, ValueError) as error:
             raise UsageError(
                 f"Item {position} cannot be recorded ({error}); use a Message, a dataclass or JSON data."
             ) from None
         seen[content] += 1
-        yield _Job(item, position, f"{content}-{seen[content]}")
+        yield _Job(item, position, f"{content}-{seen[content]}", encoded)
 
 
 def _this_task() -> asyncio.Task[None]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from functools import cached_property
 from weakref import WeakValueDictionary
 
 from evenhand.core.errors import EvenhandError
@@ -11,25 +11,9 @@ from evenhand.core.versions import LATEST, in_use
 from evenhand.protocols.engine.accounts import Accounts
 from evenhand.protocols.engine.batch_log import RecordedBatchLog
 from evenhand.protocols.engine.budget import Budget
+from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.transcript import TranscriptWriter
 from evenhand.transcript.batches import owed
-
-
-@dataclass(eq=False, slots=True)
-class ModelQueue:
-    """The queue for one model."""
-
-    model: Model
-    backend: str
-    """The model's fingerprint."""
-    slots: asyncio.Semaphore
-    load: int = 0
-    """Calls in flight, and calls waiting for a slot."""
-    delivering: asyncio.Lock = field(default_factory=asyncio.Lock)
-
-    @property
-    def is_short(self) -> bool:
-        return self.load < 2 * self.model.concurrency
 
 
 class RunState:
@@ -53,7 +37,7 @@ class RunState:
         self.versions = earlier[0].versions if earlier else {part: in_use(part) for part in LATEST}
         self.accounts = Accounts(transcript.reader.spending())
         capped = max_calls is not None or max_cost is not None
-        self.budget = Budget(max_calls, max_cost, self.accounts, owed(transcript.reader)) if capped else None
+        self.budget = Budget(max_calls, max_cost, self.accounts, self.owed) if capped else None
         self.stopped: EvenhandError | None = None
         """Why no further call may start."""
         self.changed = asyncio.Event()
@@ -63,6 +47,16 @@ class RunState:
         self._queues: dict[int, ModelQueue] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
+    @cached_property
+    def owed(self) -> dict[str, float]:
+        """By key, the highest cost of each call that waits in a batch. The budget keeps it up to date."""
+        return owed(self.transcript.reader)
+
+    @cached_property
+    def last_success(self) -> int:
+        """Where in the transcript the last conversation of an earlier run ended well."""
+        return self.transcript.reader.last_success(self.transcript.opened_at)
+
     async def queue(self, model: Model) -> ModelQueue:
         if id(model) not in self._queues:
             async with self.lock(f"model {id(model)}"):
@@ -70,7 +64,7 @@ class RunState:
                     backend = await model.identify()
                     if model.price:
                         self.accounts.learn_price(model.name, model.price)
-                    self._queues[id(model)] = ModelQueue(model, backend, asyncio.Semaphore(model.concurrency))
+                    self._queues[id(model)] = ModelQueue(model, backend)
         return self._queues[id(model)]
 
     async def deliver(self, queues: Iterable[ModelQueue]) -> None:

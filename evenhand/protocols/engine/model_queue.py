@@ -1,0 +1,75 @@
+"""The queue in which calls wait for one model."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+
+from evenhand.core.models import Model
+from evenhand.protocols.engine.failure_watch import FailureWatch
+from evenhand.protocols.engine.reply_room import ReplyRoom
+
+_LONGEST_TRIAL = 10.0
+"""Seconds after which a model gets its full number of calls, even if none has been answered."""
+
+
+class ModelQueue:
+    """Bounds the calls in flight to one model, and holds what the run has learnt about it."""
+
+    def __init__(self, model: Model, backend: str) -> None:
+        self.model = model
+        self.backend = backend
+        """The model's fingerprint."""
+        self.load = 0
+        """Calls in flight, and calls waiting for a slot."""
+        self.delivering = asyncio.Lock()
+        self.watch = FailureWatch(model.name)
+        self.room = ReplyRoom()
+        self.earlier_caps: Sequence[int | None] | None = None
+        """The `max_tokens` of earlier runs' calls, once they have been looked up."""
+        self._in_flight = 0
+        self._waiting: deque[asyncio.Future[None]] = deque()
+        self._trial: asyncio.TimerHandle | None = None
+        self._slots = (
+            model.concurrency
+            if model.batch
+            else min(model.trial_calls or model.concurrency, model.concurrency)
+        )
+
+    @property
+    def is_short(self) -> bool:
+        return self.load < 2 * self.model.concurrency
+
+    async def enter(self, *, first_in_line: bool) -> None:
+        """Wait for a slot. Second tries go first, so that it shows early if they never succeed."""
+        loop = asyncio.get_running_loop()
+        if self._trial is None and self._slots < self.model.concurrency:
+            self._trial = loop.call_later(_LONGEST_TRIAL, self.end_trial)
+        turn = loop.create_future()
+        (self._waiting.appendleft if first_in_line else self._waiting.append)(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self.leave()
+            raise
+
+    def leave(self) -> None:
+        self._in_flight -= 1
+        self._admit()
+
+    def end_trial(self) -> None:
+        self._slots = self.model.concurrency
+        self._admit()
+
+    def note(self, error: str | None) -> None:
+        """Count a conversation's success or failure with this model."""
+        self.watch.note(error)
+        self._admit()
+
+    def _admit(self) -> None:
+        # Errors come sooner than replies, so a model that seems to fail is judged once its calls have landed.
+        while self._waiting and self._in_flight < (1 if self.watch.is_failing else self._slots):
+            if not (turn := self._waiting.popleft()).done():
+                self._in_flight += 1
+                turn.set_result(None)
