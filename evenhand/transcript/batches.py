@@ -2,20 +2,21 @@
 
 from typing import Any
 
-from evenhand.transcript.events import SHARED, Kind
+from evenhand.transcript.events import Kind
 from evenhand.transcript.reader import Transcript
 
 _WAITING = """
     SELECT key, body ->> '$.promised', body ->> '$.ticket' FROM events AS waiting
     WHERE kind = 'call' AND body ->> '$.promised' IS NOT NULL AND NOT EXISTS (
-        SELECT 1 FROM events WHERE conversation = waiting.conversation
-            AND key = waiting.key AND seq > waiting.seq)
+        SELECT 1 FROM events WHERE conversation = waiting.conversation AND waiting.conversation != ''
+            AND key = waiting.key AND seq > waiting.seq
+        UNION ALL SELECT 1 FROM events WHERE conversation = '' AND key = waiting.key AND seq > waiting.seq)
 """
 
 
 def read_batch_log(transcript: Transcript, backend: str = "*") -> list[dict[str, Any]]:
     """What one model, or every model, has noted about its batches, oldest first."""
-    events = transcript.events("conversation = ? AND key GLOB ?", SHARED, Kind.BATCH.key("*"))
+    events = transcript.events("conversation = '' AND key GLOB 'batch *'")
     return [event.read() for event in events if backend == "*" or event.key == Kind.BATCH.key(backend)]
 
 

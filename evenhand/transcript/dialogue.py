@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.core.encoding import encode
-from evenhand.transcript.events import SHARED, Event, Kind
+from evenhand.transcript.events import Event, Kind
 from evenhand.transcript.reader import Transcript
 
 
@@ -115,8 +115,8 @@ def read_dialogue(
     def find_calls(keys: Sequence[str], before: int) -> list[RecordedCall]:
         found = {event.key: event for event in calls if event.key in keys and event.seq < before}
         for key in set(keys) - found.keys() if shared_calls else ():
-            condition = "conversation = ? AND key = ? AND seq < ?"
-            found |= {event.key: event for event in transcript.events(condition, SHARED, key, before)}
+            condition = "conversation = '' AND key = ? AND seq < ?"
+            found |= {event.key: event for event in transcript.events(condition, key, before)}
         return [RecordedCall.of(event) for event in sorted(found.values())]
 
     messages = [(event, event.read()) for event in own if event.kind == Kind.MESSAGE]

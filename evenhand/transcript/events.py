@@ -6,7 +6,10 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 SHARED = ""
-"""The `conversation` of events that belong to none: shareable calls, and a run's settings and inputs."""
+"""The `conversation` of events that belong to none: shareable calls, and a run's settings and inputs.
+
+Queries by key spell it out as '', or SQLite could not use the index of such events.
+"""
 
 
 class Kind(StrEnum):

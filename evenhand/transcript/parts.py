@@ -10,7 +10,7 @@ COLUMNS = ("opening", "schema", "text1", "text2", "text3", "text4")
 _VALUE_MARKS, _TEXT_MARKS = ('"Ⓞ"', '"Ⓢ"'), "①②③④"
 """What stands for each column's part in a stored body. Bodies are ASCII, so none holds these by itself."""
 _STRING = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"')
-_SHORTEST = 20
+_SHORTEST = 16
 _MOST_REMEMBERED = 50_000
 
 
@@ -20,7 +20,7 @@ class Repeated(NamedTuple):
     texts: Sequence[str] = ()
     """The contents of strings."""
     values: tuple[str, str] = ("", "")
-    """A request's opening turns and its schema."""
+    """Whole values or runs of members, such as a request's opening turns and its schema."""
 
 
 def texts_in(encoded: str) -> list[str]:

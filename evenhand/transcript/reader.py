@@ -92,8 +92,8 @@ class Transcript:
 
         :meta private:
         """
-        sql = f"SELECT {COLUMNS} FROM events WHERE conversation = ? AND key = ? ORDER BY seq DESC LIMIT 1"
-        rows = self.query(sql, SHARED, key)
+        sql = f"SELECT {COLUMNS} FROM events WHERE conversation = '' AND key = ? ORDER BY seq DESC LIMIT 1"
+        rows = self.query(sql, key)
         return Event._make(rows[0]) if rows else None
 
     def last_written(self) -> float:
@@ -103,7 +103,7 @@ class Transcript:
     def runs(self) -> list[RecordedRun]:
         """The folder's runs, in the order in which they were last started."""
         runs: dict[str, RecordedRun] = {}
-        for event in self.events("conversation = ? AND key = ?", SHARED, Kind.RUN):
+        for event in self.events("conversation = '' AND key = ?", Kind.RUN):
             body, earlier = {"versions": {}} | event.read(), runs.pop(event.run, None)
             runs[event.run] = RecordedRun(event.run, began=earlier.began if earlier else event.at, **body)
         return list(runs.values())
@@ -135,9 +135,9 @@ class Transcript:
 
     def conclusion(self, workflow: str, run: str | None = None) -> Conclusion | None:
         """What a workflow's files were last made from, by one run or by any."""
-        sql = """SELECT seq, run, hash, body FROM events WHERE conversation = ?1 AND key = ?2
-            AND (?3 IS NULL OR run = ?3) ORDER BY seq DESC LIMIT 1"""
-        for seq, by, digest, body in self.query(sql, SHARED, Kind.CONCLUSION.key(workflow), run):
+        sql = """SELECT seq, run, hash, body FROM events WHERE conversation = '' AND key = ?1
+            AND (?2 IS NULL OR run = ?2) ORDER BY seq DESC LIMIT 1"""
+        for seq, by, digest, body in self.query(sql, Kind.CONCLUSION.key(workflow), run):
             return Conclusion(seq, by, digest, json.loads(body))
         return None
 

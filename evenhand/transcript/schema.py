@@ -83,6 +83,9 @@ ALTER TABLE entries ADD COLUMN text1 INTEGER;
 ALTER TABLE entries ADD COLUMN text2 INTEGER;
 ALTER TABLE entries ADD COLUMN text3 INTEGER;
 ALTER TABLE entries ADD COLUMN text4 INTEGER;
+DROP INDEX IF EXISTS events_by_key;
+CREATE INDEX entries_by_conversation ON entries (conversation);
+CREATE INDEX shared_entries_by_key ON entries (conversation, key) WHERE conversation = '';
 CREATE TABLE parts (id INTEGER PRIMARY KEY, json TEXT NOT NULL);
 
 CREATE VIEW events AS
@@ -116,9 +119,9 @@ DROP VIEW IF EXISTS messages;
 CREATE VIEW messages AS
 SELECT seq, e.at, e.run, e.stage, e.conversation, e.attempt, e.key,
     json_extract(e.body, '$.parent') AS parent,
-    json_extract(e.body, '$.sender') AS sender,
-    json_extract(e.body, '$.recipient') AS recipient,
-    json_extract(e.body, '$.type') AS type,
+    json_extract(events.body, '$.sender') AS sender,
+    json_extract(events.body, '$.recipient') AS recipient,
+    json_extract(events.body, '$.type') AS type,
     json_extract(events.body, '$.payload') AS payload,
     json_extract(e.body, '$.calls') AS calls
 FROM entries AS e LEFT JOIN events USING (seq) WHERE e.kind = 'message';

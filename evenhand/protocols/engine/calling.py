@@ -27,8 +27,8 @@ class Called:
     key: str
     body: dict[str, Any]
     stale: bool = False
-    queue: ModelQueue | None = None
-    """Its model's queue, if the call was made just now."""
+    place: tuple[ModelQueue, int] | None = None
+    """Its model's queue and its number there, if the call was made just now."""
 
     def reply(self) -> Reply:
         match self.body["status"]:
@@ -89,13 +89,13 @@ class Caller:
             self.spend = self.spend.plus(1, called.body.get("cost") or 0.0)
         return called
 
-    def note(self, queue: ModelQueue, error: str | None) -> None:
+    def note(self, queue: ModelQueue, number: int, error: str | None) -> None:
         """Tell a model's queue of this conversation's first success with it, and of its first failure."""
         if queue.model.batch or (queue, error is None) in self._noted:
             return
         self._noted.add((queue, error is None))
         if error is None or not (self.is_suspect or self._log.failed_by_itself):
-            queue.note(error)
+            queue.note(number, error)
 
     def _recall_with_other_cap(
         self, agent: str, queue: ModelQueue, call: Call, repeat: int, shared: bool
@@ -119,11 +119,13 @@ class Caller:
             self._on_first_calls(queue)
         try:
             # The slot is held until the commit, so a crash repeats only calls that count as in flight.
-            await queue.enter(first_in_line=is_retry)
+            number = await queue.enter(first_in_line=is_retry)
             self.in_flight += 1
             try:
                 self._heed_halt()
                 body = await self._make_and_commit(new)
+                if body["status"] == "failed":
+                    self.note(queue, number, body["errors"][-1])
             except (UsageError, RunStopped) as error:
                 self._run.stop(error)  # At once, before the next in line takes the slot.
                 raise
@@ -131,7 +133,7 @@ class Caller:
                 self.in_flight -= 1
                 queue.leave()
             self._heed_halt()
-            return Called(new.key, body, queue=queue)
+            return Called(new.key, body, place=(queue, number))
         finally:
             self._made += 1
             queue.load -= 1
@@ -150,9 +152,7 @@ class Caller:
         if body["status"] == "failed" and sent is not call and queue.room.take_back(sent):
             self._write(new, body)
             body = await self._make(new, sent := call)
-        if body["status"] == "failed":
-            self.note(queue, body["errors"][-1])
-        elif reply := body.get("reply"):
+        if reply := body.get("reply"):
             queue.room.note_reply(sent, cut_off=reply["cut_off"])
             if not reply["cut_off"]:
                 queue.end_trial()

@@ -127,7 +127,7 @@ class _Turn:
     calls: list[str] = field(default_factory=list)
     reached_out: bool = False
     stale: bool = False
-    answered_by: ModelQueue | None = None
+    answered_by: tuple[ModelQueue, int] | None = None
     """The model that gave its latest reply, unless that came from the record."""
 
     async def take(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
@@ -153,13 +153,13 @@ class _Turn:
         self.calls = sorted({*self.calls, called.key})  # Sorted, since calls side by side end in any order.
         self.stale, self.answered_by = called.stale, None
         reply = called.reply()
-        self.answered_by = called.queue
+        self.answered_by = called.place
         return reply
 
     def judge_model(self, error: str | None) -> None:
         """Count the turn as a success or a failure of the model that it has just heard from."""
         if self.answered_by:
-            self.talk._caller.note(self.answered_by, error)
+            self.talk._caller.note(*self.answered_by, error)
 
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         self.reached_out, self.stale = True, False

@@ -76,7 +76,7 @@ class ConversationLog:
     def write(
         self, kind: Kind, key: str, body: str, *, shared: bool = False, values: tuple[str, str] = ("", "")
     ) -> int:
-        """Record an event. `values` are a request's opening turns and schema, which are stored only once."""
+        """Record an event. `values` are pieces of its body that are stored only once."""
         place = self.run.id, self.stage, SHARED if shared else self.conversation, self.attempt
         return self.run.transcript.append(*place, kind, key, body, Repeated(self._texts, values))
 
@@ -94,7 +94,8 @@ class ConversationLog:
         body = encode({**message, "payload": payload, "calls": calls})
         key = self.next_key(digest(body))
         if key not in self._written:
-            self.write(Kind.MESSAGE, key, body)
+            address = body[body.index('"sender":') : body.index('"payload":') + len('"payload"')]
+            self.write(Kind.MESSAGE, key, body, values=(address, ""))
         return key
 
     def write_outcome(self, status: str, result: object, error: str | None, *, retry: bool) -> int:

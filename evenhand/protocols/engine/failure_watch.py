@@ -1,7 +1,7 @@
 """Noticing that a model has stopped working, whatever its errors say."""
 
 import math
-from collections import deque
+from bisect import insort
 
 from evenhand.core.errors import RunStopped
 from evenhand.core.text import excerpt
@@ -21,20 +21,24 @@ class FailureWatch:
     def __init__(self, model: str) -> None:
         self.is_failing = False
         self._model = model
-        self._recent: deque[bool] = deque(maxlen=_MOST)
-        self._seen = self._failed = 0
+        self._recent: list[tuple[int, bool]] = []
+        self._earlier = self._earlier_failures = 0
         self._summary = ""
 
-    def note(self, error: str | None) -> None:
-        """Count one conversation's success, or its failure with an error."""
-        self._recent.append(error is not None)
-        self._seen += 1
-        self._failed += error is not None
+    def note(self, number: int, error: str | None) -> None:
+        """Count the success, or the failure, of the call that was sent as `number`.
+
+        Errors come sooner than replies, so calls are judged in the order in which they were sent.
+        """
+        insort(self._recent, (number, error is not None))
+        if len(self._recent) > _MOST:
+            self._earlier += 1
+            self._earlier_failures += self._recent.pop(0)[1]
         if error is None and not self.is_failing:
             return
-        recent = list(self._recent)
-        failures = sum(judged := recent[-(needed := self._needed(sum(recent[-_FEWEST:]))) :])
-        self.is_failing = len(judged) == needed and failures >= _NEARLY_ALL * needed
+        needed = self._needed()
+        failures = sum(failed for _, failed in self._recent[-needed:])
+        self.is_failing = failures >= _NEARLY_ALL * needed
         if error is not None:
             self._summary = (
                 f"{failures} of its last {needed} conversations. The last error: {excerpt(error, 400)}"
@@ -43,9 +47,7 @@ class FailureWatch:
     def stop(self) -> RunStopped:
         return RunStopped(f"Stopped, since {self._model} failed in {self._summary} Mend that, and run again.")
 
-    def _needed(self, latest_failures: int) -> int:
+    def _needed(self) -> int:
         """The number of failures in a row that the earlier share of failures would hardly ever give."""
-        usual = (self._failed - latest_failures) / max(self._seen - _FEWEST, 1)
-        if not 0 < usual < 1:
-            return _MOST if usual else _FEWEST
-        return min(max(math.ceil(math.log(_FALSE_ALARM, usual)), _FEWEST), _MOST)
+        usual = self._earlier_failures / (self._earlier + _FEWEST)
+        return min(max(math.ceil(math.log(_FALSE_ALARM, usual)), _FEWEST), _MOST) if usual else _FEWEST

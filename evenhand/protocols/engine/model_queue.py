@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from itertools import count
 
 from evenhand.core.models import Model
 from evenhand.protocols.engine.failure_watch import FailureWatch
@@ -26,7 +27,7 @@ class ModelQueue:
         self.room = ReplyRoom()
         self.earlier_caps: Sequence[int | None] | None = None
         """The `max_tokens` of earlier runs' calls, once they have been looked up."""
-        self._in_flight = 0
+        self._in_flight, self._numbers = 0, count()
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._trial: asyncio.TimerHandle | None = None
         self._slots = (
@@ -39,8 +40,8 @@ class ModelQueue:
     def is_short(self) -> bool:
         return self.load < 2 * self.model.concurrency
 
-    async def enter(self, *, first_in_line: bool) -> None:
-        """Wait for a slot. Second tries go first, so that it shows early if they never succeed."""
+    async def enter(self, *, first_in_line: bool) -> int:
+        """Wait for a slot, and return the call's number. Retries go first, so that they end early."""
         loop = asyncio.get_running_loop()
         if self._trial is None and self._slots < self.model.concurrency:
             self._trial = loop.call_later(_LONGEST_TRIAL, self.end_trial)
@@ -53,6 +54,7 @@ class ModelQueue:
             if not turn.cancelled():
                 self.leave()
             raise
+        return next(self._numbers)
 
     def leave(self) -> None:
         self._in_flight -= 1
@@ -62,13 +64,13 @@ class ModelQueue:
         self._slots = self.model.concurrency
         self._admit()
 
-    def note(self, error: str | None) -> None:
+    def note(self, number: int, error: str | None) -> None:
         """Count a conversation's success or failure with this model."""
-        self.watch.note(error)
+        self.watch.note(number, error)
         self._admit()
 
     def _admit(self) -> None:
-        # Errors come sooner than replies, so a model that seems to fail is judged once its calls have landed.
+        # A model that seems to fail gets no further call until those in flight have landed.
         while self._waiting and self._in_flight < (1 if self.watch.is_failing else self._slots):
             if not (turn := self._waiting.popleft()).done():
                 self._in_flight += 1

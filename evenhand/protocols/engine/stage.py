@@ -203,11 +203,15 @@ class Stage(Generic[ItemT, ResultT]):
             questions = tuple(talk.questions) if status == "waiting" else ()
             return Outcome(job.item, job.position, job.conversation, status, result, error, questions, seq)
 
+        def failure() -> ConversationError | None:
+            return next((error for error in talk.errors() if not isinstance(error, Refusal)), None)
+
         try:
             result = await self._protocol(talk, job.item)
-            failures = [error for error in talk.errors() if not isinstance(error, Refusal)]
-            return end("done", result, failures[0] if talk.incomplete and failures else None)
+            return end("done", result, failure() if talk.incomplete else None)
         except (UsageError, RunStopped):
+            if failure():  # Or the next run would take these failures from the record, and not retry them.
+                end("failed", error=failure())
             raise
         except Waiting:
             return end("waiting")

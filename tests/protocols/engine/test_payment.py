@@ -59,7 +59,10 @@ async def test_attempts_that_time_out_count_against_the_cap(tmp_path, retries):
 
 
 async def test_the_running_totals_match_the_record_after_billed_errors(tmp_path):
-    failed = {"choices": [{"finish_reason": "error"}], "usage": {"prompt_tokens": 500, "completion_tokens": 7}}
+    failed = {
+        "choices": [{"finish_reason": "error"}],
+        "usage": {"prompt_tokens": 500, "completion_tokens": 7},
+    }
     with FakeProvider(lambda body: "yes", faults=lambda body: Fault(200, failed)) as provider:
         model = Endpoint("m", base_url=provider.url, retries=1, price=PRICE)
         [outcome], [line] = await call_each(tmp_path, model, 1, max_cost=1)
