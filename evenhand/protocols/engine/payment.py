@@ -26,9 +26,6 @@ class Payment:
         self._held: float | None = None
         self._is_sent = False
         self._reservation: dict[str, int] = {}
-        if ticket and not model.batch and key in log.run.owed:  # The batch is billed although we ask again.
-            (self._budget.withdraw if self._budget else log.run.owed.pop)(key)
-            self._charge(call.highest_usage(), ticket=ticket)
 
     async def hold(self) -> bool:
         """Hold the call's highest cost in the budget. False if a batch must come back first."""
@@ -67,6 +64,9 @@ class Payment:
             raise run.stopped
         if self._model.batch or not self._model.metered:
             return
+        if self.report.ticket and self._key in run.owed:  # The batch is billed, although we now ask again.
+            (self._budget.withdraw if self._budget else run.owed.pop)(self._key)
+            self._charge(self._call.highest_usage(), ticket=self.report.ticket)
         if self.report.billed:
             self.charge_billed()
             self._release()
