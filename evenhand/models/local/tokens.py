@@ -3,15 +3,21 @@
 import re
 import uuid
 from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import torch
 from jinja2 import TemplateError
 
 from evenhand.core.errors import UsageError
+from evenhand.models.system_role import without_system_role
 
 _FENCE = uuid.uuid4().hex
 """Carries text through a chat template, marked as text. It never reaches the model."""
+_TODAY = datetime(2026, 1, 1)
+"""Some chat templates insert the date. A fixed one lets a call be repeated."""
+_ASKS_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 class Tokenizer:
@@ -48,9 +54,14 @@ class Tokenizer:
         """A chat, up to the point where the assistant has said `lead`."""
         fenced = [turn | {"content": self._fence(turn["content"])} for turn in turns]
         try:
-            chat = self.pretrained.apply_chat_template(fenced, tokenize=False, add_generation_prompt=True)
-        except TemplateError as error:
-            raise UsageError(f"The chat template rejects this call ({error}). Use another model.") from error
+            chat = self._render(fenced)
+        except TemplateError:
+            try:
+                chat = self._render(without_system_role(fenced))
+            except TemplateError as error:
+                raise UsageError(
+                    f"The chat template rejects this call ({error}). Use another model."
+                ) from error
         tokens = []
         for index, piece in enumerate((chat + self._fence(lead)).split(_FENCE)):
             tokens += self.encode(piece, framed=False) if index % 2 else self._encode_markup(piece)
@@ -69,6 +80,25 @@ class Tokenizer:
         tokens = padded(rows, self.pretrained.pad_token_id or 0)
         mask = padded([[1] * len(row) for row in rows], 0)
         return tokens.to(device), mask.to(device)
+
+    @cached_property
+    def _template(self) -> str:
+        """The chat template with the date written in, since transformers passes a template only plain data."""
+        return _ASKS_DATE.sub(
+            lambda call: repr(_TODAY.strftime(call[2])), self.pretrained.get_chat_template()
+        )
+
+    def _render(self, turns: Sequence[dict[str, str]]) -> str:
+        # Thinking would come where the answer is read or constrained.
+        return str(
+            self.pretrained.apply_chat_template(
+                turns,
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                chat_template=self._template,
+            )
+        )
 
     def _fence(self, text: str) -> str:
         return self._control_pattern.sub(rf"{_FENCE}\g<0>{_FENCE}", text)
