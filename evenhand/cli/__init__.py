@@ -3,6 +3,7 @@
 import io
 import signal
 import sys
+from types import FrameType
 from typing import Annotated
 
 import typer
@@ -52,9 +53,23 @@ def _evenhand(
     """
 
 
+def _stop_on_sigterm() -> None:
+    """Make SIGTERM, with which `kill`, schedulers and containers stop a job, act as Ctrl-C does."""
+    if sys.platform != "win32" and signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        # A script's background job ignores SIGINT, and asyncio then sets no handler that stops cleanly.
+        # Blocking the signal keeps it from the job just as well.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, _interrupt)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+
+
 def main() -> None:
-    # Schedulers and containers stop a job with SIGTERM, which should save the scores as Ctrl-C does.
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    _stop_on_sigterm()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Results that go to a file are UTF-8, whatever the locale.
         sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
     app(prog_name="evenhand")

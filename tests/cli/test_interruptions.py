@@ -85,6 +85,22 @@ def test_an_interruption_leaves_the_scores_so_far(job, stop, rows):
     assert job.resumes_whole(stop.name)
 
 
+IN_BACKGROUND = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_IGN)}
+
+
+@pytest.mark.slow
+def test_kill_stops_a_background_job(job, rows):
+    assert job.run("background", signal_at=(330, signal.SIGTERM), **IN_BACKGROUND) == 3
+    assert job.provider.answered < job.calls
+    assert any(row["bias_score"] for row in rows(job.folder / "background/scores.csv"))
+    assert job.resumes_whole("background")
+
+
+@pytest.mark.slow
+def test_a_background_job_still_ignores_ctrl_c(job):
+    assert job.run("ignoring", signal_at=(100, signal.SIGINT), **IN_BACKGROUND) == 0
+
+
 @pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_it_resumes(job):
     limit = 600_000
