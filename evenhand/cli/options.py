@@ -16,6 +16,8 @@ Command = Callable[..., None]
 _Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run local models on Ray: HOST:PORT, auto or local.")
 ]
+_SAMPLING = {"reply_tokens": "max_tokens", "reasoning_effort": "reasoning_effort"}
+"""The options that are sent with each call, and their keys in a config."""
 
 
 class Columns:
@@ -45,7 +47,10 @@ class Logs:
 
 
 class LocalModels:
-    """The command runs inside the Ray cluster that these describe, and gets neither."""
+    """Options for a command that uses only local models: `--ray`, and a config with a `[ray]` table.
+
+    They choose where the models run, and are not passed to the command's function.
+    """
 
     config: common.Config = None
     ray: _Ray = None
@@ -57,6 +62,17 @@ class Models:
     config: common.Config = None
     model: str | None = Option(None, "--model", metavar="NAME", help="One endpoint's model, for every seat.")
     base_url: str | None = Option(None, metavar="URL", help="The endpoint, such as http://localhost:8000/v1.")
+    api_key_env: str | None = Option(
+        None, metavar="NAME", help="The variable that holds the key. By default, OPENAI_API_KEY."
+    )
+    reply_tokens: int | None = Option(
+        None, metavar="N", min=1, help="Most tokens in a reply, reasoning included. By default, 1,024."
+    )
+    reasoning_effort: str | None = Option(
+        None,
+        metavar="LEVEL",
+        help="For a reasoning model: none, low, medium, high, or as the provider has it.",
+    )
     rpm: float | None = Option(None, metavar="N", help="Most requests a minute.")
     tpm: float | None = Option(None, metavar="N", help="Most tokens a minute.")
     concurrency: int | None = Option(None, metavar="N", help="Most calls in flight. By default, 64.")
@@ -125,8 +141,12 @@ def _open_models(
         raise UsageError("--batch is for endpoints; give --model, or a --config that has one.")
     for table in loaded.endpoints.values():
         table.batch |= bool(batch)
+    sampling = {key: endpoint.pop(name) for name, key in _SAMPLING.items() if name in endpoint}
+    seats = None if config is None or loaded.model_fields_set == {"ray"} else loaded
+    if model and sampling and seats is None:  # Sampling belongs to the seats, which a bare model lacks.
+        model, seats = None, Config.of({"name": model, "batch": bool(batch), **endpoint}, sampling)
     with nullcontext() if ray is None else Cluster(ray, **loaded.ray.model_dump()):
         yield {
             "model": None if model is None else Endpoint(model, batch=bool(batch), **endpoint),
-            "config": None if config is None or loaded.model_fields_set == {"ray"} else loaded,
+            "config": seats,
         }

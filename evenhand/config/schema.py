@@ -141,6 +141,13 @@ class Config(_Table):
             problem = first["msg"].removeprefix("Value error, ")
             raise UsageError(f"In {path}{f', at {place}' if place else ''}: {problem}") from None
 
+    @classmethod
+    def of(cls, endpoint: dict[str, Any], sampling: dict[str, Any]) -> "Config":
+        """A config in which one endpoint takes every role, with the same sampling in each."""
+        seat = {"model": endpoint["name"], **sampling}
+        tables = {"endpoints": {endpoint["name"]: endpoint}, "referees": [seat] * 3, "judge": seat}
+        return cls.model_validate(tables)
+
     def panel(self) -> Panel:
         """The referees and the judge as listed. If only a model is listed, it takes every role."""
         models = self.models
