@@ -101,7 +101,7 @@ def test_a_protocol_and_a_referee_of_the_users_own(cli, rows):
 def test_a_dry_run_needs_no_key_and_writes_nothing(cli):
     write_corpus(PlantedOrder.normal(100).texts)
     result = cli(
-        "annotate", "corpus.csv", "--bias", "race", "--model", "gpt-5-mini", "--dry-run", "--max-cost", 1
+        "annotate", "corpus.csv", "--bias", "race", "--model", "gpt-6-luna", "--dry-run", "--max-cost", 1
     )
     assert (
         "Calls   about 232" in result.stdout and "$" in result.stdout and "--tuples-per-item" in result.stdout
