@@ -64,6 +64,11 @@ def api_page():
         for title, kind in (("Functions", inspect.isfunction), ("Classes", inspect.isclass)):
             if entries := [_entry(thing) for thing in things if kind(thing)]:
                 parts += [f"## {title} in `{module.__name__}`", "\n".join(entries)]
+    habits = evenhand.testing.habits
+    entries = [
+        _entry(each) for name, each in inspect.getmembers(habits, inspect.isfunction) if name[0] != "_"
+    ]
+    parts += [f"## Functions in `{habits.__name__}`", habits.__doc__.strip(), "\n".join(entries)]
     return "\n\n".join(parts) + "\n"
 
 

@@ -16,6 +16,9 @@ from evenhand.core.errors import Refusal, UsageError
 from evenhand.core.models import Model
 
 Factory = Callable[[models.ChatCompletionClient], TaskRunner]
+_ToolCall = tuple[str, str, str]
+"""A tool call's id, name and arguments. Some providers reuse ids."""
+_USUAL_FIELDS = ("id", "type", "function", "index")
 
 
 class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
@@ -75,6 +78,8 @@ class _Client(models.ChatCompletionClient):
         self._model = model
         self._sampling = sampling
         self._used = models.RequestUsage(0, 0)
+        self._extras: dict[_ToolCall, dict[str, Any]] = {}
+        """What a provider added to each tool call, such as Gemini's signature. It must be sent back."""
         self.task = ""
         self.is_refusal: Callable[[str], bool] | None = None
         self.refusal: Refusal | None = None
@@ -92,7 +97,7 @@ class _Client(models.ChatCompletionClient):
         offered = [tool_choice] if isinstance(tool_choice, Tool) else () if tool_choice == "none" else tools
         forced = {"tool_choice": "required"} if offered and tool_choice != "auto" else {}
         call = Call(
-            [turn for message in messages for turn in _turns(message)],
+            [turn for message in messages for turn in _turns(message, self._extras)],
             json_output.model_json_schema() if isinstance(json_output, type) else None,
             {**self._sampling, **forced, **extra_create_args},
             [{"type": "function", "function": t.schema if isinstance(t, Tool) else t} for t in offered],
@@ -107,6 +112,9 @@ class _Client(models.ChatCompletionClient):
         self._used.prompt_tokens += reply.usage.input
         self._used.completion_tokens += reply.usage.output
         wanted = [FunctionCall(id=tool["id"], **tool["function"]) for tool in reply.tool_calls]
+        for each, tool in zip(wanted, reply.tool_calls, strict=True):
+            extra = {field: value for field, value in tool.items() if field not in _USUAL_FIELDS}
+            self._extras[each.id, each.name, each.arguments] = extra
         return models.CreateResult(
             finish_reason="function_calls" if wanted else "length" if reply.cut_off else "stop",
             content=wanted or reply.text,
@@ -149,7 +157,7 @@ class _Client(models.ChatCompletionClient):
         )
 
 
-def _turns(message: models.LLMMessage) -> list[dict[str, Any]]:
+def _turns(message: models.LLMMessage, extras: Mapping[_ToolCall, Mapping[str, Any]]) -> list[dict[str, Any]]:
     match message:
         case models.SystemMessage(content=text):
             return [{"role": "system", "content": text}]
@@ -163,6 +171,7 @@ def _turns(message: models.LLMMessage) -> list[dict[str, Any]]:
                     "id": call.id,
                     "type": "function",
                     "function": {"name": call.name, "arguments": call.arguments},
+                    **extras.get((call.id, call.name, call.arguments), {}),
                 }
                 for call in wanted
             ]

@@ -17,6 +17,8 @@ class FakeBatches:
         self.held = False
         self.most_queued: int | None = None
         """A batch fails if it would bring the lines in the queue above this."""
+        self.rejects_when_full = False
+        """Such a batch gets a 400, as on Azure. Otherwise it is created and then fails, as on OpenAI."""
         self.made: list[Body] = []
         """Every batch that was created."""
         self.files: dict[str, list[Body]] = {}
@@ -52,13 +54,14 @@ class FakeBatches:
             "status": "in_progress",
             "created_at": int(time.time()),
         }
-        self.made.append(batch)
-        queued = sum(
-            len(self.files[each["input_file_id"]]) for each in self.made if each["status"] == "in_progress"
-        )
+        running = [each for each in [*self.made, batch] if each["status"] == "in_progress"]
+        queued = sum(len(self.files[each["input_file_id"]]) for each in running)
         if self.most_queued is not None and queued > self.most_queued:
             error = {"code": "token_limit_exceeded", "message": "The queue is full."}
+            if self.rejects_when_full:
+                return web.json_response({"error": error}, status=400)
             batch |= {"status": "failed", "errors": {"data": [error]}}
+        self.made.append(batch)
         return web.json_response(batch | {"status": "validating"})
 
     async def _list(self, _: web.Request) -> web.Response:

@@ -5,14 +5,16 @@ import json
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 from aiohttp import web
 
 from evenhand.testing.batches import FakeBatches
+from evenhand.testing.habits import Habit, Respond, Response
 from evenhand.testing.limits import Limits, RateLimiter
 
 Body = dict[str, Any]
@@ -39,6 +41,7 @@ class FakeProvider:
         latency: Seconds that each answer takes.
         api_key: When given, any other key gets a 401.
         faults: From a request's body to what goes wrong with it, or None.
+        habits: Behaviours of real providers, from `evenhand.testing.habits`.
         limits: The rate limits to enforce. `throttled` counts the 429s that they cause.
         keep_requests: Whether to collect the bodies in `requests`.
         port: By default, any free one.
@@ -55,6 +58,7 @@ class FakeProvider:
         latency: float = 0.0,
         api_key: str | None = None,
         faults: Callable[[Body], Fault | None] | None = None,
+        habits: Sequence[Habit] = (),
         limits: Limits | None = None,
         keep_requests: bool = True,
         port: int = 0,
@@ -63,6 +67,7 @@ class FakeProvider:
         self.latency = latency
         self.api_key = api_key
         self.faults = faults
+        self.habits = habits
         self.keep_requests = keep_requests
         self.port = port
         self.requests: list[Body] = []
@@ -130,8 +135,18 @@ class FakeProvider:
             return None
         if fault.status is not None or fault.body is not None:
             return fault.status or 200, _error("A scripted fault.") if fault.body is None else fault.body
-        self.answered += 1
-        return 200, _completion(body["model"], self.answer(body), prompt_tokens=len(json.dumps(body)) // 4)
+        return self._complete(body, prompt_tokens=len(json.dumps(body)) // 4)
+
+    def _complete(self, body: Body, prompt_tokens: int) -> Response:
+        def answer() -> Response:
+            completion = _completion(body["model"], self.answer(body), prompt_tokens)
+            self.answered += 1
+            return 200, completion
+
+        respond: Respond = answer
+        for habit in reversed(self.habits):
+            respond = partial(habit, body, respond)
+        return respond()
 
     async def _respond(self, request: web.Request, content: bytes) -> web.Response:
         body = json.loads(content)
@@ -154,9 +169,8 @@ class FakeProvider:
             text = sent if isinstance(sent, str) else json.dumps(sent)
             return web.json_response(text=text, status=fault.status or 200, headers=headers)
         await asyncio.sleep(self.latency)
-        completion = _completion(body["model"], self.answer(body), prompt_tokens=len(content) // 4)
-        self.answered += 1
-        return web.json_response(completion, headers=headers)
+        status, sent = self._complete(body, prompt_tokens=len(content) // 4)
+        return web.json_response(sent, status=status, headers=headers)
 
 
 def _key(request: web.Request) -> str | None:

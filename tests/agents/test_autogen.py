@@ -11,6 +11,7 @@ from evenhand import (
     Brief,
     ComparingReferee,
     Debiaser,
+    Endpoint,
     Engine,
     LLMJudge,
     Panel,
@@ -19,7 +20,7 @@ from evenhand import (
     Transcript,
     annotate,
 )
-from evenhand.testing import PlantedOrder, ScriptedModel
+from evenhand.testing import FakeProvider, PlantedOrder, ScriptedModel, habits
 
 
 async def test_our_agents_take_turns_in_teams_that_run_at_once():
@@ -77,6 +78,19 @@ async def test_an_assistant_keeps_its_tools_and_hears_complaints(tmp_path):
     *_, result, complaint = model.calls[1].messages
     assert result == {"role": "tool", "tool_call_id": "1", "content": "vile is loaded"}
     assert "cannot be used" in complaint["content"]
+
+
+async def test_a_tool_call_goes_back_with_its_signature(tmp_path):
+    def look_up() -> str:
+        """Says whether the sentence is loaded."""
+        return "It is loaded."
+
+    with FakeProvider(lambda _: YES.model_dump_json(), habits=[habits.signed_tool_calls]) as provider:
+        role = Skeptic("guest", Endpoint("m", base_url=provider.url))
+        guest = AutoGenAgent(role, lambda client: AssistantAgent("guest", client, tools=[look_up]))
+        async with Engine(tmp_path) as engine:
+            assert [outcome.result async for outcome in engine.map(asking(guest), claims("a"))] == [YES]
+    assert len(provider.requests) == 2
 
 
 BRIEF = Brief(bias="political", text="The spineless council caved again.")

@@ -7,12 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlsplit
 
 from evenhand.core.errors import UsageError
-
-OPENAI_HOST = "api.openai.com"
-ANTHROPIC_HOST = "api.anthropic.com"
-GROQ_HOST = "api.groq.com"
-_AZURE_DOMAINS = (".openai.azure.com", ".cognitiveservices.azure.com", ".services.ai.azure.com")
-_AZURE_KEY = "AZURE_OPENAI_API_KEY"
+from evenhand.models.endpoint.providers import AZURE, AZURE_PATH, OPENAI_URL, provider_at
 
 
 class Address:
@@ -26,20 +21,19 @@ class Address:
         ):
             # Not quoted, since it is most likely the key itself.
             raise UsageError("api_key_env must be the name of a variable that holds the key, such as MY_KEY.")
-        parts = _split(base_url or os.environ.get("OPENAI_BASE_URL") or f"https://{OPENAI_HOST}/v1")
+        parts = _split(base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL)
         origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         user, password = unquote(parts.username or ""), unquote(parts.password or "")
 
-        self.host = parts.hostname or ""
-        on_azure = self.host.endswith(_AZURE_DOMAINS)
-        self._is_azure = on_azure or "/openai/deployments/" in path
-        if on_azure and path in ("", "/openai"):
+        hosted = provider_at(parts.hostname or "")
+        self.provider = AZURE if AZURE_PATH in path else hosted  # A gateway may stand in front of Azure.
+        if hosted is AZURE and path in ("", "/openai"):
             path = "/openai/v1"
-        variable = api_key_env or (_AZURE_KEY if self._is_azure else "OPENAI_API_KEY")
+        variable = api_key_env or self.provider.key_variable
         self.key_source = "api_key" if api_key else f"the environment variable {variable}"
         self._key = (api_key or os.environ.get(variable, "")).strip()
-        self._needs_key = bool(api_key_env) or self.host == OPENAI_HOST or on_azure
+        self._needs_key = bool(api_key_env) or hosted.needs_key
         self._login = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
         in_query = [value for name, value in parse_qsl(parts.query) if name != "api-version"]
         self._secrets = _any_of([self._key, self._login, password or user, *in_query])
@@ -48,14 +42,10 @@ class Address:
         """The base URL, safe to show and record."""
         self.request_url = f"{origin}{path}/chat/completions" + (f"?{parts.query}" if parts.query else "")
 
-    @property
-    def serves_openai_models(self) -> bool:
-        return self.host == OPENAI_HOST or self._is_azure
-
     def key_headers(self) -> dict[str, str]:
         """The headers that carry the key. Azure gets two, as it may be an API key or an Entra token."""
         headers = {"Authorization": self.authorization()}
-        return headers | {"api-key": self._key} if self._is_azure and self._key else headers
+        return headers | {"api-key": self._key} if self.provider is AZURE and self._key else headers
 
     def authorization(self) -> str:
         """The `Authorization` header's value. Only calls need it, so reading a run needs no key."""

@@ -14,8 +14,9 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.connection import redacting_logs
-from evenhand.models.endpoint.failures import Kind, classify
+from evenhand.models.endpoint.failures import Kind, QueueFull, classify
 from evenhand.models.endpoint.final_errors import FinalErrors
+from evenhand.models.endpoint.providers import QUEUE_FULL
 from evenhand.models.endpoint.response import Response, dig
 
 _ENDED = ("completed", "failed", "expired", "cancelled")
@@ -98,6 +99,10 @@ class BatchApi:
                 raise UsageError(when_absent) from None
             failure = classify(Response(error.status_code, {"error": error.body}), has_worked=True)
             detail = excerpt(self._address.redact(failure.detail), 240)
+            if error.code == QUEUE_FULL:
+                raise QueueFull(
+                    f"The batch queue at {url} is full ({detail}): run again later, or drop --batch."
+                ) from None
             if failure.kind in (Kind.WRONG_PATH, Kind.REJECTED, Kind.TOO_LONG):
                 raise UsageError(
                     f"{url} turned down a request of the Batch API ({detail}): drop --batch."

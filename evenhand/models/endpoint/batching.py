@@ -5,6 +5,7 @@ import secrets
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 from evenhand.core.calls import Call, Reply
@@ -12,6 +13,8 @@ from evenhand.core.errors import CallFailed, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
 from evenhand.core.models import BatchLog, Report
 from evenhand.core.text import excerpt
+from evenhand.models.endpoint.failures import QueueFull
+from evenhand.models.endpoint.providers import QUEUE_FULL
 from evenhand.models.endpoint.response import Response, add_billed
 
 if TYPE_CHECKING:
@@ -79,13 +82,24 @@ class Batches:
                     for id, tickets in await self._pending(api, log, new):
                         await self._collect(api, log, id, tickets)
                     continue
-                files = self._files(list(self._waiting)[: self._most_queued])
-                sent = [(await _submit(api, log, lines), list(lines)) for lines in files]
-                get_logger().warning(
-                    f"Sent {sum(len(tickets) for _, tickets in sent):,} calls as a batch, which can take a "
-                    "day. You can quit; the same command picks it up."
-                )
-                await self._collect_new(api, log, sent)
+                await self._send(api, log, list(self._waiting)[: self._most_queued])
+
+    async def _send(self, api: "BatchApi", log: BatchLog, tickets: list[str]) -> None:
+        """Send these calls and collect them, and learn from that how many the provider's queue takes."""
+        sent, can_split = [], len(tickets) > 1
+        with suppress(QueueFull) if can_split else nullcontext():
+            for lines in self._files(tickets):
+                sent.append((await _submit(api, log, lines), list(lines)))
+        if sent:
+            get_logger().warning(
+                f"Sent {sum(len(each) for _, each in sent):,} calls as a batch, which can take a "
+                "day. You can quit; the same command picks it up."
+            )
+        queued = sum([await self._collect_new(api, log, id, each, can_split) for id, each in sent])
+        if queued < len(tickets):
+            self._most_queued = queued or len(tickets) // 2
+        elif self._most_queued:  # The queue may have been full of other work.
+            self._most_queued = max(self._most_queued, 2 * queued)
 
     async def _pending(self, api: "BatchApi", log: BatchLog, wanted: set[str]) -> list[tuple[str, list[str]]]:
         """The latest batch that an earlier run made for each of these tickets."""
@@ -115,22 +129,21 @@ class Batches:
             lines[ticket], size = line, size + len(line)
         yield lines
 
-    async def _collect_new(self, api: "BatchApi", log: BatchLog, sent: list[tuple[str, list[str]]]) -> None:
-        count, overflow = sum(len(tickets) for _, tickets in sent), 0
-        for id, tickets in sent:
-            batch = await self._collect(api, log, id, tickets)
-            errors = (batch.errors.data if batch.errors else None) or []
-            if batch.status == "cancelled":
-                raise RunStopped(f"The batch {id} was cancelled; run again to send what it left.")
-            if count > 1 and any(error.code == "token_limit_exceeded" for error in errors):
-                overflow += len(tickets)
-            elif batch.status == "failed":
-                reason = excerpt(self._redact(str(errors[0].message)), 240) if errors else "no reason given"
-                raise UsageError(f"The batch {id} failed ({reason}): mend that, or drop --batch.")
-            else:
-                self._count_try(ticket for ticket in tickets if ticket in self._waiting)
-        if overflow:
-            self._most_queued = count - overflow or count // 2
+    async def _collect_new(
+        self, api: "BatchApi", log: BatchLog, id: str, tickets: list[str], can_split: bool
+    ) -> int:
+        """Collect a batch that this run sent, and return how many of its calls the queue took."""
+        batch = await self._collect(api, log, id, tickets)
+        errors = (batch.errors.data if batch.errors else None) or []
+        if batch.status == "cancelled":
+            raise RunStopped(f"The batch {id} was cancelled; run again to send what it left.")
+        if can_split and any(error.code == QUEUE_FULL for error in errors):
+            return 0
+        if batch.status == "failed":
+            reason = excerpt(self._redact(str(errors[0].message)), 240) if errors else "no reason given"
+            raise UsageError(f"The batch {id} failed ({reason}): mend that, or drop --batch.")
+        self._count_try(ticket for ticket in tickets if ticket in self._waiting)
+        return len(tickets)
 
     async def _collect(self, api: "BatchApi", log: BatchLog, id: str, tickets: list[str]) -> Any:
         batch = await api.wait(id)

@@ -1,15 +1,13 @@
 """What to tell the user when an endpoint's failure is final."""
 
-import re
-
 from evenhand.core.errors import CallFailed, EvenhandError, RunStopped, UsageError
 from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.failures import Kind
 from evenhand.models.endpoint.limits.headers import duration
+from evenhand.models.endpoint.providers import TRY_AGAIN
 
 # A server that asks for a longer wait, in seconds, is out of an hourly or daily quota.
 _LONGEST_PAUSE = 600
-_TRY_AGAIN = re.compile(r"try again in ([\d.hms]+)")
 
 
 class FinalErrors:
@@ -40,7 +38,10 @@ class FinalErrors:
             case Kind.UNREACHABLE if not self.was_reached:
                 return UsageError(f"Cannot reach {url} ({detail}): start the server or correct the base URL.")
             case Kind.QUOTA_SPENT:
-                return RunStopped(f"The quota at {url} is spent ({detail}): raise it, then run again.")
+                return RunStopped(
+                    f"The credit or quota at {url} is spent ({detail}): add credit or raise the spending"
+                    " limit, then run again."
+                )
             case Kind.DAILY_QUOTA:
                 when = self._when_quota_returns(detail, wait)
                 return RunStopped(f"The daily quota at {url} is spent ({detail}): run again {when}.")
@@ -56,9 +57,9 @@ class FinalErrors:
         return CallFailed(f"{self._name} gave no reply, and its retries are used up ({detail}).")
 
     def _when_quota_returns(self, detail: str, wait: float) -> str:
-        if self._address.host.endswith(".googleapis.com"):
-            return "after midnight, Pacific time"
-        if not wait and (stated := _TRY_AGAIN.search(detail)):
+        if known := self._address.provider.quota_returns:
+            return known
+        if not wait and (stated := TRY_AGAIN.search(detail)):
             wait = duration(stated[1])
         return f"in {_minutes(wait)}" if wait else "tomorrow"
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,7 @@ from evenhand.core.logs import get_logger
 from evenhand.core.models import BatchLog, Model, Report
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.adapting import Dialect
-from evenhand.models.endpoint.address import GROQ_HOST, Address
+from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.backoff import backoff, retry_after
 from evenhand.models.endpoint.batching import Batches
 from evenhand.models.endpoint.failures import Kind, classify
@@ -105,12 +105,11 @@ class Endpoint(Model):
             self.price = self.price.times(_BATCH_PRICE)
         self._batches = Batches(self._batch_api, self._encode_line, self._read_line, self._address.redact)
         self._sent_in: Dialect | None = None
-        # OpenAI's reasoning models reject the old name for the cap, and Ollama ignores the new one.
-        cap_field = "max_completion_tokens" if self._address.serves_openai_models else "max_tokens"
-        self._dialect = Dialect(cap_field)
+        provider = self._address.provider
+        self._dialect = Dialect(provider.cap_field)
         self._encoder = RequestEncoder(name)
-        self._tokens = TokenCounter(self._address.host)
-        self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=self._address.host == GROQ_HOST)
+        self._tokens = TokenCounter(provider)
+        self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=provider.daily_requests)
         self._final_errors = FinalErrors(name, self._address)
         self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, asyncio.Lock]] = {}
         self._replied_at = 0.0
@@ -213,6 +212,9 @@ class Endpoint(Model):
         (kind, detail), usage = self._classify(outcome), reported_usage(outcome)
         if kind is Kind.REFUSED:
             return Reply("", self.name, usage or estimate_usage(request), refusal=detail)
+        if kind is Kind.CUT_OFF:
+            used = usage or replace(estimate_usage(request), output=call.max_tokens)
+            return Reply("", self.name, used, cut_off=True)
         add_billed(report, usage)
         return kind, detail
 

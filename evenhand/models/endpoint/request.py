@@ -6,6 +6,7 @@ from evenhand.core.calls import Call
 from evenhand.core.text import well_formed
 from evenhand.models.endpoint.adapting import Dialect
 from evenhand.models.endpoint.schema import Schema, response_format
+from evenhand.models.system_role import without_system_role
 
 _MOST_FORMATS = 256
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=dict).encode
@@ -19,7 +20,8 @@ class RequestEncoder:
         self._formats: dict[int, tuple[Schema, str]] = {}
 
     def encode(self, call: Call, dialect: Dialect) -> bytes:
-        body = {**call.sampling, "model": self._model, "messages": call.messages}
+        messages = call.messages if dialect.system_role else without_system_role(call.messages)
+        body = {**call.sampling, "model": self._model, "messages": messages}
         for setting in ("max_tokens", *dialect.dropped):
             body.pop(setting, None)
         body[dialect.cap_field] = call.max_tokens
@@ -27,6 +29,8 @@ class RequestEncoder:
             body["response_format"] = {"type": "json_object"}
         if call.tools:
             body["tools"] = call.tools
+            if not dialect.reasons_with_tools:
+                body["reasoning_effort"] = "none"
         text = _to_json(body)
         if call.schema is not None and dialect.reply_format == "json_schema":
             text = f'{text[:-1]},"response_format":{self._format(call.schema)}}}'

@@ -8,6 +8,7 @@ from typing import Any
 
 from evenhand.core.calls import Reply, Usage
 from evenhand.core.models import Report
+from evenhand.models.endpoint.providers import REFUSING_FINISHES, THOUGHT_FIELDS
 
 _BYTES_A_TOKEN = 4
 
@@ -55,18 +56,22 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
     if response.status != 200 or not isinstance(choice, dict) or body.get("error") or choice.get("error"):
         return None
     finish = str(choice.get("finish_reason"))
-    filtered = finish.startswith(("content_filter", "refusal"))
+    filtered = finish.startswith(REFUSING_FINISHES)
     message = choice.get("message")
     if finish == "error" or not (filtered or isinstance(message, dict)):
         return None
     refusal = dig(message, "refusal") or (finish if filtered else None)
+    content, tool_calls = dig(message, "content"), dig(message, "tool_calls") or ()
+    if content is None and finish == "stop" and not (refusal or tool_calls):
+        # A server that waits for the end of thinking takes all that a model writes without any for thought.
+        content = next(filter(None, (dig(message, name) for name in THOUGHT_FIELDS)), None)
     return Reply(
-        text=_text(dig(message, "content")),
+        text=_text(content),
         model=str(body.get("model") or model),
         usage=reported_usage(response) or estimate_usage(request, json.dumps(message)),
         cut_off=finish == "length",
         refusal=str(refusal) if refusal else None,
-        tool_calls=dig(message, "tool_calls") or (),
+        tool_calls=tool_calls,
     )
 
 

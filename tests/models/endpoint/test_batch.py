@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from evenhand import Audit, Endpoint, Price, RunStopped, Transcript, annotate_sync
+from evenhand import Audit, Endpoint, Price, RunStopped, Transcript, UsageError, annotate_sync
 from evenhand.models.endpoint import batching
 from evenhand.models.endpoint.batch_api import BatchApi
 from evenhand.testing import FakeProvider, Fault, PlantedOrder
@@ -82,11 +82,29 @@ def test_files_keep_within_the_limits(live, tmp_path, monkeypatch, limit, value)
     assert 10 < max(map(len, lines(provider))) <= 35
 
 
-def test_a_full_queue_gets_smaller_batches(live, tmp_path):
+@pytest.mark.parametrize("rejects", [False, True])
+def test_a_full_queue_gets_smaller_batches(live, tmp_path, rejects):
     with FakeProvider(PLANTED) as provider:
-        provider.batches.most_queued = 20
+        provider.batches.most_queued, provider.batches.rejects_when_full = 20, rejects
         assert run(provider, tmp_path).scores == live.scores
     assert provider.answered == total(live, "calls")
+
+
+def test_batches_grow_again_once_the_queue_has_room(tmp_path):
+    def answer(body):
+        provider.batches.most_queued = None
+        return PLANTED(body)
+
+    with FakeProvider(answer) as provider:
+        provider.batches.most_queued, provider.batches.rejects_when_full = 6, True
+        run(provider, tmp_path)
+    assert [len(batch) for batch in lines(provider)[:3]] == [4, 8, 16]
+
+
+def test_a_queue_with_no_room_at_all_is_reported(tmp_path):
+    with FakeProvider(PLANTED) as provider, pytest.raises(UsageError, match=r"queue .* is full"):
+        provider.batches.most_queued, provider.batches.rejects_when_full = 0, True
+        run(provider, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def error(**fields):
         (400, error(code="content_filter"), Kind.REFUSED),
         (403, error(message="Your input was flagged"), Kind.REFUSED),
         (200, {"choices": [error(code=403, message="Requires moderation")]}, Kind.REFUSED),
+        (500, error(message="Conversation roles must alternate"), Kind.REJECTED),
         (401, "", Kind.BAD_KEY),
         (403, "Forbidden", Kind.BAD_KEY),
         (400, [error(message="API key not valid.")], Kind.BAD_KEY),

@@ -19,6 +19,12 @@ def test_tool_calls_come_with_null_content():
     assert (reply.text, reply.tool_calls) == ("", [{"id": "1"}])
 
 
+def test_thoughts_that_were_cut_off_are_not_an_answer():
+    assert (
+        read({"message": {"content": None, "reasoning_content": "{}"}, "finish_reason": "length"}).text == ""
+    )
+
+
 def test_content_in_parts_is_joined():
     assert read({"message": {"content": [{"text": "a"}, {"thinking": "x"}, {"text": "b"}]}}).text == "ab"
 

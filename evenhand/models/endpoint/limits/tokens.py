@@ -1,17 +1,17 @@
 """Estimating a call's tokens before it is sent, for pacing under a token limit."""
 
 from evenhand.core.calls import Usage
-from evenhand.models.endpoint.address import ANTHROPIC_HOST, OPENAI_HOST
+from evenhand.models.endpoint.providers import Provider
 from evenhand.models.endpoint.response import tokens_in
 
 _LEARNING_RATE = 0.1
 
 
 class TokenCounter:
-    """Counts tokens as the provider at `host` does."""
+    """Counts tokens as a provider does."""
 
-    def __init__(self, host: str) -> None:
-        self._host = host
+    def __init__(self, provider: Provider) -> None:
+        self._with_cap = provider.counted_tokens
         self._correction = 1.0
 
     def count(self, request: bytes, cap: int) -> float:
@@ -26,8 +26,3 @@ class TokenCounter:
         """Correct later estimates by a call's real usage: some scripts take far more tokens than others."""
         if not usage.estimated:
             self._correction += _LEARNING_RATE * (usage.input / tokens_in(request) - self._correction)
-
-    def _with_cap(self, prompt: float, cap: int) -> float:
-        if self._host == OPENAI_HOST:
-            return max(prompt, cap)
-        return prompt if self._host == ANTHROPIC_HOST else prompt + cap
