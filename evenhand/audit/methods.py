@@ -91,6 +91,11 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
             f"picked the most and the least biased text in {count:,} tuples "
             f"of {settings['tuple_size']}, {'which we chose' if settings['design'] else drawn}."
         )
+        if (kept := sum(transcript.notes(run.id, "kept"))) > 0:
+            yield (
+                f"Of these, {kept:,} were kept from an earlier run with other texts or settings, and any "
+                "others were drawn for the texts that had been shown least."
+            )
         yield from _voting(study, transcript)
         yield f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']]}."
     if earlier := settings.get("extends"):

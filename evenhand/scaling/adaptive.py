@@ -5,6 +5,16 @@ from numpy.typing import NDArray
 
 from evenhand.scaling.likelihood import Fit
 
+OPENING_ROUNDS = 4
+"""Random rounds before the scores are good enough to choose tuples by."""
+SHARP = 1.3
+"""The least spread, in logits, at which neighbours on the scale are told apart often enough to pay."""
+
+
+def can_adapt(fit: Fit) -> bool:
+    """Whether adaptive tuples would do better than random ones."""
+    return bool(fit.spread >= SHARP and np.count_nonzero(~np.isnan(fit.strengths)) >= 5 * fit.tuple_size)
+
 
 def adaptive_round(fit: Fit, rng: np.random.Generator) -> NDArray[np.int64]:
     """Show each item that has a score once more, among its neighbours on the scale.

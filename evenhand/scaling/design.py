@@ -37,19 +37,28 @@ def design_tuples(n_items: int, count: int, *, size: int = 4, seed: int = 0) -> 
     stream = np.empty(count * size + n_items, np.int64)
     for start in range(0, count * size, n_items):
         unfinished = stream[start - start % size : start]
-        tuples, fresh = _deal(n_items, size, unfinished, rng)
+        tuples, fresh = _shuffled_round(n_items, size, unfinished, rng)
         _separate(tuples, fresh, met, rng)
         _record(tuples, fresh, met)
         stream[start : start + n_items] = tuples[fresh]
     return stream[: count * size].reshape(count, size)
 
 
-def _deal(
+def avoid_repeats(
+    tuples: NDArray[np.int64], earlier: NDArray[np.int64], n_items: int, rng: np.random.Generator
+) -> None:
+    """Swap items between a round's tuples, in place, so that they repeat few of the earlier tuples' pairs."""
+    if len(tuples) > 1:
+        _record(earlier, np.ones(earlier.shape, bool), met := PairCounts(n_items))
+        _separate(tuples, np.ones(tuples.shape, bool), met, rng)
+
+
+def _shuffled_round(
     n_items: int, size: int, unfinished: NDArray[np.int64], rng: np.random.Generator
 ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     """A shuffled round that first completes the unfinished tuple, and a mask of the slots that it fills."""
     order = rng.permutation(n_items)
-    # The items already in that tuple must not be dealt into it again.
+    # The items already in that tuple must not be put in it again.
     order[:size] = order[:size][np.argsort(np.isin(order[:size], unfinished), kind="stable")]
     padding = np.full(-(len(unfinished) + n_items) % size, _EMPTY)
     slots = np.concatenate([unfinished, order, padding])

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from evenhand.core.calls import Usage
+from evenhand.core.encoding import digest
 from evenhand.core.errors import UsageError
 from evenhand.transcript import schema
 from evenhand.transcript.events import COLUMNS, SHARED, Event, Kind, note_kind
@@ -108,10 +109,18 @@ class Transcript:
             runs[event.run] = RecordedRun(event.run, began=earlier.began if earlier else event.at, **body)
         return list(runs.values())
 
-    def notes(self, run: str, kind: str) -> list[Any]:
-        """What a run gave to `Engine.note` under one kind, oldest first."""
+    def notes(self, run: str, kind: str, stage: str | None = None) -> list[Any]:
+        """What a run gave to `Engine.note` under one kind, in one stage or in any, oldest first."""
         condition = "conversation = ? AND run = ? AND kind = ? AND NOT instr(key, ' ') AND key != kind"
-        return [event.read() for event in self.events(condition, SHARED, run, note_kind(kind))]
+        events = self.events(condition, SHARED, run, note_kind(kind))
+        return [event.read() for event in events if stage in (None, event.stage)]
+
+    def decision(self, name: str) -> Any:
+        """The choice that `Engine.decide` recorded under a name, or None.
+
+        :meta private:
+        """
+        return event.read() if (event := self.shared(digest("decision", name))) else None
 
     def outcomes(self, seqs: Iterable[int]) -> Iterator[RecordedOutcome]:
         """The outcomes at these places in the transcript."""
@@ -135,9 +144,9 @@ class Transcript:
 
     def conclusion(self, workflow: str, run: str | None = None) -> Conclusion | None:
         """What a workflow's files were last made from, by one run or by any."""
-        sql = """SELECT seq, run, hash, body FROM events WHERE conversation = '' AND key = ?1
-            AND (?2 IS NULL OR run = ?2) ORDER BY seq DESC LIMIT 1"""
-        for seq, by, digest, body in self.query(sql, Kind.CONCLUSION.key(workflow), run):
+        sql = """SELECT seq, run, hash, body FROM events WHERE conversation = ?1 AND key = ?2
+            AND (?3 IS NULL OR run = ?3) ORDER BY seq DESC LIMIT 1"""
+        for seq, by, digest, body in self.query(sql, SHARED, Kind.CONCLUSION.key(workflow), run):
             return Conclusion(seq, by, digest, json.loads(body))
         return None
 

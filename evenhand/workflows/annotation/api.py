@@ -33,6 +33,7 @@ from evenhand.workflows.annotation.estimating import estimate_plan
 from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, write_outputs
 from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
 from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
 from evenhand.workflows.annotation.summary import Annotation, Cut, Drift, LostText, Projection, Summary
 from evenhand.workflows.annotation.trust import Trust, assess, measure, measure_each
@@ -77,7 +78,8 @@ class Annotate(Workflow[Annotation]):
         return settings
 
     async def stages(self, run: Run) -> Annotation:
-        plan, collector = self.plan, VoteCollector(self.plan, run, run.corpus.texts)
+        plan, kept = self.plan, await keep_earlier_work(self.plan, run.engine)
+        collector = VoteCollector(plan, run, plan.corpus.texts, kept)
         store, cut, drift = collector.store, cut_without_asking(plan), None
         try:
             await run.engine.note("methods", [plan.defaults.methods, plan.defaults.methods_for_readers])
@@ -101,6 +103,7 @@ class Annotate(Workflow[Annotation]):
         return _publish(collector, cut, drift, trust, measured)
 
     async def simulate(self) -> Estimate:
+        await explain_reuse(self.plan, self.folder)
         return await estimate_plan(self.plan, self.options.get("max_calls"), self.options.get("max_cost"))
 
 

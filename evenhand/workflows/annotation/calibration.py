@@ -1,6 +1,6 @@
 """Evidence for the cut: direct verdicts along the scale, or labelled texts placed on it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import resources
 
 import numpy as np
@@ -30,21 +30,34 @@ async def ask_along_the_scale(collector: VoteCollector, scores: Floats) -> tuple
     plan, raters = collector.plan, collector.plan.panel.chat_referees
     rating = VoteCollector(plan, collector.run, collector.texts)
     ranked = np.argsort(scores, kind="stable")[: np.count_nonzero(~np.isnan(scores))]
-    low, high, share = 0.0, 1.0, None
+    kept = collector.kept
+    earlier = [(item, name) for item, name in kept.verdicts if item in ranked] if kept else []
+    places = np.flatnonzero(np.isin(ranked, [item for item, _ in earlier]))
+    are_enough = kept and kept.is_small_edit and len(places) >= VERDICTS_A_STEP
+    low, high = 0.0, 1.0
     with rating.progress_bar("Setting cut", min(2 * VERDICTS_A_STEP, len(ranked))) as bar:
-        for _ in range(2 if len(ranked) else 0):
-            steps = np.linspace(low, high, VERDICTS_A_STEP) * (len(ranked) - 1)
-            chosen = ranked[np.unique(steps.round().astype(int))]
-            items = chosen[rating.store.answered[chosen] == 0].tolist()
+
+        async def ask(shares: Iterable[list[int]]) -> float | None:
             await gather(
-                rating.score_alone(items[turn :: len(raters)], Panel([rater]), bar, "cut")
-                for turn, rater in enumerate(raters)
+                rating.score_alone(items, Panel([rater]), bar, "cut")
+                for rater, items in zip(raters, shares, strict=True)
             )
             if not rating.store.solo:
-                break
+                return None
             verdicts = pool(np.array([row for _, row in sorted(rating.store.solo.items())]))[0]
             rated = ~np.isnan(verdicts)
-            share = share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
+            return share_by_verdicts(percentiles(scores)[rated], verdicts[rated])
+
+        share = await ask([item for item, name in earlier if name == rater.name] for rater in raters)
+        for _ in range(2 if len(ranked) and not (are_enough and share is not None) else 0):
+            steps = np.linspace(low, high, VERDICTS_A_STEP) * (len(ranked) - 1)
+            if share is not None:  # An earlier verdict within half a step takes the place of a new one.
+                gaps = abs(steps[:, None] - places).min(axis=1, initial=np.inf)
+                steps = steps[gaps > (steps[1] - steps[0]) / 2]
+            chosen = ranked[np.unique(steps.round().astype(int))]
+            items = chosen[rating.store.answered[chosen] == 0].tolist()
+            if (share := await ask(items[turn :: len(raters)] for turn in range(len(raters)))) is None:
+                break
             low, high = max(1 - share - _NEARBY, 0), min(1 - share + _NEARBY, 1)
     collector.store.adopt_errors(rating.store)
     return share, int(rating.store.answered.sum())
@@ -54,7 +67,7 @@ async def place_examples(collector: VoteCollector, examples: Mapping[str, bool])
     """Put labelled texts on the corpus's scale. They have a store of their own, so they move no score."""
     plan, size = collector.plan, len(collector.texts)
     items = {text: item for item, text in enumerate(dict.fromkeys([*collector.texts, *examples]))}
-    placing = VoteCollector(plan, collector.run, list(items))
+    placing = VoteCollector(plan, collector.run, list(items), collector.kept)
     places, labels = np.array([items[text] for text in examples]), np.array(list(examples.values()))
     if plan.is_direct or not plan.panel.comparers:
         values = await _by_scores_alone(collector, placing, places)
@@ -85,7 +98,7 @@ async def _by_tuples(collector: VoteCollector, placing: VoteCollector) -> Floats
     plan, mates = collector.plan, np.flatnonzero(collector.store.answered)
     rng = np.random.default_rng(plan.seed)
     tuples = [
-        [example, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
+        placing.spares.take(example) or [example, *rng.choice(mates, plan.tuple_size - 1, replace=False)]
         for example in range(len(collector.texts), len(placing.texts))
         for _ in range(TUPLES_AN_EXAMPLE)
     ]

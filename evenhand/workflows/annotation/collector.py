@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, aclosing
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evenhand.agents.panel.reader import Passage
 from evenhand.protocols.annotation.direct import direct
@@ -15,26 +14,32 @@ from evenhand.protocols.engine import Outcome
 from evenhand.runs.progress import ProgressBar, progress_bar
 from evenhand.runs.recorded import note_rows
 from evenhand.runs.run import Run
+from evenhand.workflows.annotation.kept import Draw, Kept, Spares, Tuples
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.store import VoteStore
-
-Tuples = NDArray[np.int64]
 
 
 class VoteCollector:
     """Collects the panel's votes on a list of texts. If the run stops, its store has the votes so far."""
 
-    def __init__(self, plan: Plan, run: Run, texts: Sequence[str]) -> None:
+    def __init__(self, plan: Plan, run: Run, texts: Sequence[str], kept: Kept | None = None) -> None:
         self.plan = plan
         self.run = run
         self.texts = texts
         self.store = VoteStore(len(texts), plan.tuple_size)
-        self.rounds: list[Tuples] = []
+        self.sent: list[Tuples] = []
+        self.kept = kept
+        self.spares = Spares()
+        for round, *items in kept.spares if kept else ():
+            self.spares.add(round, items)
+        self._rounds: list[int] = []
+        # A new tuple must not be taken for a kept one that happens to hold the same texts.
+        self._first_round = 1 + max([*kept.rounds, *(row[0] for row in kept.spares), -1]) if kept else 0
 
     @property
     def count(self) -> int:
         """How many tuples have been sent."""
-        return sum(map(len, self.rounds))
+        return len(self._rounds)
 
     def progress_bar(self, label: str, total: int) -> AbstractContextManager[ProgressBar]:
         return progress_bar(label, total, shown=self.run.progress)
@@ -52,19 +57,38 @@ class VoteCollector:
                     self.store.end([items[outcome.index]], outcome)
                 bar.count(failed=outcome.status != "done")
 
-    async def compare(self, tuples: Tuples, bar: ProgressBar, stage: str = "compare") -> None:
-        """Send new tuples to the panel."""
-        first = self.count
-        self.rounds.append(tuples)
+    async def compare(
+        self,
+        tuples: Tuples,
+        bar: ProgressBar,
+        stage: str = "compare",
+        *,
+        draws: int | Sequence[int] = Draw.RANDOM,
+        rounds: Sequence[int] | None = None,
+    ) -> None:
+        """Send further tuples to the panel. `draws` says how they were chosen; kept ones have `rounds`."""
+        first, drawn = self.count, np.broadcast_to(draws, len(tuples))
+        numbers = range(first, first + len(tuples))
+        if rounds is None:
+            rounds = [self._first_round + n * self.plan.tuple_size // len(self.texts) for n in numbers]
+            if self.kept:
+                rounds = list(map(self.spares.round_of, tuples.tolist(), rounds))
+        self.sent.append(tuples)
+        self._rounds += rounds
+        edges = np.flatnonzero(np.diff(drawn == Draw.ADAPTIVE, prepend=False, append=False)) + first
+        self.store.adaptive += [range(*span) for span in edges.reshape(-1, 2)]
+        if self.kept:  # Otherwise rounds and draws follow from the tuples' numbers.
+            rows = np.column_stack([rounds, drawn, tuples])
+            await note_rows(self.run.engine, "draws", rows, first=first, stage=stage)
         await note_rows(self.run.engine, "tuples", tuples, first=first, stage=stage)
         async with self._run_tuples(self.plan.protocol, enumerate(tuples, first), stage) as outcomes:
             async for outcome in outcomes:
                 self.store.enter(first + outcome.index, tuples[outcome.index].tolist(), outcome)
                 bar.count(failed=outcome.status != "done")
 
-    async def review(self, numbers: range, protocol: AnnotationProtocol, bar: ProgressBar) -> None:
+    async def review(self, numbers: list[int], protocol: AnnotationProtocol, bar: ProgressBar) -> None:
         """Take earlier tuples through a longer protocol. The calls made so far are recalled."""
-        tuples = np.concatenate(self.rounds)[numbers]
+        tuples = np.concatenate(self.sent)[numbers]
         async with self._run_tuples(protocol, zip(numbers, tuples, strict=True), "review") as outcomes:
             async for outcome in outcomes:
                 self.store.note_error(outcome)
@@ -79,7 +103,7 @@ class VoteCollector:
     ) -> aclosing[AsyncGenerator[Outcome[Group, Verdict]]]:
         plan, texts = self.plan, self.texts
         groups = (
-            Group(round=number * plan.tuple_size // len(texts), texts=tuple(texts[item] for item in items))
+            Group(round=self._rounds[number], texts=tuple(texts[item] for item in items))
             for number, items in tuples
         )
         return aclosing(

@@ -24,7 +24,7 @@ from evenhand.workflows.annotation.options import (
     index_tuples,
     labelled_examples,
 )
-from evenhand.workflows.annotation.scorer import Scale, Scorer, with_anchors
+from evenhand.workflows.annotation.scorer import Anchor, Scale, Scorer, with_anchors
 from evenhand.workflows.annotation.summary import CutMethod
 
 _RECHECKS = 120
@@ -170,14 +170,12 @@ class Plan:
             **{name: value for name, value in optional.items() if value},
         }
 
-    async def lineage(self) -> str:
-        """A digest that two runs share if their rounds of tuples are the same for as long as both go on."""
-        earlier = [self.extension.digest] if self.extension else []
-        return digest(self._texts_digest, encode(await self._voting()), self.seed, *earlier)
-
-    @cached_property
-    def _texts_digest(self) -> str:
-        return digest(encode(self.corpus.texts))
+    def add_anchors(self, anchors: list[Anchor]) -> None:
+        """Give an extension further anchors, which tuples kept from an earlier one hold."""
+        if self.extension:
+            self.extension = replace(self.extension, anchors=[*self.extension.anchors, *anchors])
+            self.corpus = with_anchors(self.corpus, anchors)
+            vars(self).pop("scorer", None)
 
     async def _voting(self) -> dict[str, Any]:
         return {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from evenhand.workflows.annotation.kept import Spares
 from evenhand.workflows.annotation.store import VoteStore
 
 _ROUNDS = 4
@@ -12,7 +13,7 @@ _STRIKES = 2
 """A text that is turned down this often among texts that are known to pass is itself the cause."""
 
 
-def repair_rounds(store: VoteStore, seed: int) -> Iterator[NDArray[np.int64]]:
+def repair_rounds(store: VoteStore, seed: int, spares: Spares) -> Iterator[NDArray[np.int64]]:
     """Rounds of tuples, each drawn from how the store stands after the one before.
 
     A text that has had no answer, or has had most of its tuples refused, is put among texts that have.
@@ -26,8 +27,8 @@ def repair_rounds(store: VoteStore, seed: int) -> Iterator[NDArray[np.int64]]:
         suspect = (store.answered == 0) & (store.refused + store.failed > 0) & (number < _STRIKES)
         short = (store.answered > 0) & (store.answered < refused)
         tuples = []
-        for item in np.flatnonzero(suspect | short):
+        for item in np.flatnonzero(suspect | short).tolist():
             mates = rng.choice(passed, store.tuple_size, replace=False)
-            tuples.append([item, *mates[mates != item][: store.tuple_size - 1]])
+            tuples.append(spares.take(item) or [item, *mates[mates != item][: store.tuple_size - 1]])
         if tuples:
             yield np.array(tuples, np.int64)

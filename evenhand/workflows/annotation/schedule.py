@@ -4,18 +4,19 @@ import asyncio
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evenhand.protocols.annotation.panel import Panel
+from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 from evenhand.scaling import Fit, adaptive_round, anchored_round, design_tuples, fit_likelihood
-from evenhand.workflows.annotation.collector import Tuples, VoteCollector
+from evenhand.scaling.adaptive import OPENING_ROUNDS, SHARP, can_adapt
+from evenhand.workflows.annotation.collector import VoteCollector
+from evenhand.workflows.annotation.earlier import lineage, round_name
+from evenhand.workflows.annotation.kept import Draw, Tuples
 from evenhand.workflows.annotation.repair import repair_rounds
 from evenhand.workflows.annotation.scorer import Scale
+from evenhand.workflows.annotation.top_up import top_up
 from evenhand.workflows.annotation.trust import reliability
 
-_OPENING_ROUNDS = 4
-"""Random rounds before the scores are good enough to steer by."""
-_SHARP = 1.3
-"""The least spread, in logits, at which neighbours on the scale are told apart often enough to pay."""
 GOOD_ENOUGH = 0.85
 """The reliability below which a protocol asks for second opinions, unless the user sets a target."""
 _HOPELESS = 0.3
@@ -33,11 +34,16 @@ async def collect_votes(collector: VoteCollector) -> int:
         # Readers go through the texts first, in full batches. Their votes then come from the record.
         with collector.progress_bar("Reading", len(items)) as bar:
             await collector.score_alone(items, Panel(plan.panel.readers), bar, "read", tally=False)
-    await (_compare_with_anchors(collector, plan.scorer.scale) if plan.scorer.scale else _compare(collector))
+    if collector.kept and plan.design is None:
+        await top_up(collector, collector.kept)
+    elif plan.scorer.scale:
+        await _compare_with_anchors(collector, plan.scorer.scale)
+    else:
+        await _compare(collector)
     planned = collector.count
-    for tuples in repair_rounds(collector.store, plan.seed):
+    for tuples in repair_rounds(collector.store, plan.seed, collector.spares):
         with collector.progress_bar("Making up", len(tuples)) as bar:
-            await collector.compare(tuples, bar)
+            await collector.compare(tuples, bar, draws=Draw.REPAIR)
     return planned
 
 
@@ -49,42 +55,43 @@ async def _compare(collector: VoteCollector) -> None:
         design = design_tuples(store.n_items, plan.tuple_count, size=plan.tuple_size, seed=plan.seed)
     step, in_rounds = _round_size(collector), plan.adaptive or plan.target_reliability is not None
     with collector.progress_bar("Comparing", len(design)) as bar:
-        await collector.compare(design[: _OPENING_ROUNDS * step] if in_rounds else design, bar)
+        await collector.compare(design[: OPENING_ROUNDS * step] if in_rounds else design, bar)
         while (sent := collector.count) < len(design) and not store.endings["waiting"]:
             fit = await asyncio.to_thread(fit_likelihood, store.counted())
             if plan.target_reliability is not None and reliability(store, fit) >= plan.target_reliability:
                 return
-            tuples = design[sent : sent + step]
+            tuples, draw = design[sent : sent + step], Draw.RANDOM
             if plan.adaptive and len(chosen := await _adapt(collector, fit)):
-                tuples = chosen[: len(tuples)]
-                store.adaptive.append(range(sent, sent + len(tuples)))
-            await collector.compare(tuples, bar)
+                tuples, draw = chosen[: len(tuples)], Draw.ADAPTIVE
+            await collector.compare(tuples, bar, draws=draw)
 
 
 async def _compare_with_anchors(collector: VoteCollector, scale: Scale) -> None:
     plan, store, rounds = collector.plan, collector.store, 0
     with collector.progress_bar("Comparing", plan.tuple_count) as bar:
         while (sent := collector.count) < plan.tuple_count and not store.endings["waiting"]:
-            adapt = plan.adaptive and rounds >= _OPENING_ROUNDS and scale.known.spread >= _SHARP
+            adapt = plan.adaptive and rounds >= OPENING_ROUNDS and scale.known.spread >= SHARP
             fit = await asyncio.to_thread(plan.scorer.fit, store.counted()) if adapt else scale.known
             tuples = anchored_round(fit, scale.is_new, np.random.default_rng([plan.seed, sent]), adapt=adapt)
             if adapt:
                 tuples = await _record_round(collector, tuples)
-                store.adaptive.append(range(sent, sent + len(tuples)))
-            await collector.compare(tuples[: plan.tuple_count - sent], bar)
+            draw = Draw.ADAPTIVE if adapt else Draw.RANDOM
+            await collector.compare(tuples[: plan.tuple_count - sent], bar, draws=draw)
             rounds += 1
 
 
 async def _adapt(collector: VoteCollector, fit: Fit) -> Tuples:
     """The next round's adaptive tuples, or none where random ones would do as well."""
-    helps = fit.spread >= _SHARP and np.count_nonzero(~np.isnan(fit.strengths)) >= 5 * fit.tuple_size
     rng = np.random.default_rng([collector.plan.seed, collector.count])
-    return await _record_round(collector, adaptive_round(fit, rng) if helps else np.empty(0, np.int64))
+    return await _record_round(
+        collector, adaptive_round(fit, rng) if can_adapt(fit) else np.empty(0, np.int64)
+    )
 
 
 async def _record_round(collector: VoteCollector, tuples: Tuples) -> Tuples:
     """Record a round, since a retried tuple changes the fit, and a new draw would be paid for again."""
-    name = f"round at {collector.count} of {await collector.plan.lineage()}"
+    plan = collector.plan
+    name = round_name(collector.count, lineage(collector.texts, await plan.settings(), plan.seed))
     return np.array(await collector.run.engine.decide(name, tuples), np.int64)
 
 
@@ -93,13 +100,26 @@ async def take_second_opinions(collector: VoteCollector, planned: int) -> None:
     if (protocol := collector.plan.second_opinion) is None:
         return
     target, step, before = collector.plan.target_reliability or GOOD_ENOUGH, _round_size(collector), 0.0
-    for start in range(0, planned, step):
+    waiting = np.arange(planned)
+    if (kept := collector.kept) and kept.rounds:
+        numbers = np.array(kept.reviewed, np.int64)
+        if kept.is_small_edit:  # New tuples get second opinions as often as the kept ones did.
+            new = waiting[len(kept.rounds) :]
+            numbers = np.append(numbers, new[: round(len(new) * len(numbers) / len(kept.rounds))])
+        await _review(collector, numbers, protocol)
+        waiting = np.setdiff1d(waiting, waiting if kept.is_small_edit else numbers)
+    for start in range(0, len(waiting), step):
         fit = await asyncio.to_thread(collector.plan.scorer.fit, collector.store.counted())
         if not max(_HOPELESS, before + _LEAST_GAIN) <= fit.reliability < target:
             return
-        before, numbers = fit.reliability, range(start, min(start + step, planned))
+        before = fit.reliability
+        await _review(collector, waiting[start : start + step], protocol)
+
+
+async def _review(collector: VoteCollector, numbers: NDArray[np.int64], protocol: AnnotationProtocol) -> None:
+    if len(numbers):
         with collector.progress_bar("Second votes", len(numbers)) as bar:
-            await collector.review(numbers, protocol, bar)
+            await collector.review(numbers.tolist(), protocol, bar)
 
 
 def _round_size(collector: VoteCollector) -> int:
