@@ -39,7 +39,7 @@ class Contender(NamedTuple):
 EVENHAND = Contender("Evenhand", "on_evenhand", "transcript", aiohttp=True)
 CONTENDERS = (
     EVENHAND,
-    Contender("Bare `openai`", "on_openai", "nothing", aiohttp=True, target=1.5),
+    Contender("Bare `openai`", "on_openai", "nothing", aiohttp=True, target=1.0),
     Contender("AutoGen `GraphFlow`", "on_autogen", "nothing", aiohttp=False, target=1 / 3),
     Contender("AutoGen `GraphFlow`", "on_autogen", "nothing", aiohttp=True, target=1 / 3),
     Contender("LangGraph", "on_langgraph", "SQLite checkpoints", aiohttp=False, target=1 / 3),

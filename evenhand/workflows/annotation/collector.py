@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from evenhand.agents.panel.judge import Ruling
 from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.protocols.annotation.direct import direct
 from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 from evenhand.protocols.annotation.tuples import Group, Verdict, run_tuple
-from evenhand.protocols.engine import Outcome
+from evenhand.protocols.engine import Conversation, Outcome
 from evenhand.runs.progress import ProgressBar, progress_bar
 from evenhand.runs.recorded import note_rows
 from evenhand.runs.run import Run
@@ -81,7 +83,8 @@ class VoteCollector:
             rows = np.column_stack([rounds, drawn, tuples])
             await note_rows(self.run.engine, "draws", rows, first=first, stage=stage)
         await note_rows(self.run.engine, "tuples", tuples, first=first, stage=stage)
-        async with self._run_tuples(self.plan.protocol, enumerate(tuples, first), stage) as outcomes:
+        protocol = _suspecting(self.plan.protocol) if (drawn == Draw.REPAIR).all() else self.plan.protocol
+        async with self._run_tuples(protocol, enumerate(tuples, first), stage) as outcomes:
             async for outcome in outcomes:
                 self.store.enter(first + outcome.index, tuples[outcome.index].tolist(), outcome)
                 bar.count(failed=outcome.status != "done")
@@ -109,3 +112,13 @@ class VoteCollector:
         return aclosing(
             self.run.engine.map(partial(run_tuple, protocol, plan.panel, plan.bias), groups, stage=stage)
         )
+
+
+def _suspecting(protocol: AnnotationProtocol) -> AnnotationProtocol:
+    """The protocol, for tuples that hold a text whose earlier tuples failed and so may fail again."""
+
+    async def suspecting(talk: Conversation, lineup: Lineup, panel: Panel) -> Sequence[Vote | Ruling]:
+        talk.suspect_item()
+        return await protocol(talk, lineup, panel)
+
+    return suspecting
