@@ -146,8 +146,8 @@ class Transcript:
         """What a workflow's files were last made from, by one run or by any."""
         sql = """SELECT seq, run, hash, body FROM events WHERE conversation = ?1 AND key = ?2
             AND (?3 IS NULL OR run = ?3) ORDER BY seq DESC LIMIT 1"""
-        for seq, by, digest, body in self.query(sql, SHARED, Kind.CONCLUSION.key(workflow), run):
-            return Conclusion(seq, by, digest, json.loads(body))
+        for seq, by, link, body in self.query(sql, SHARED, Kind.CONCLUSION.key(workflow), run):
+            return Conclusion(seq, by, link, json.loads(body))
         return None
 
     def outputs(self, workflow: str) -> Outputs | None:

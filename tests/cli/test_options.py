@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from evenhand.config.chat import choose_chat
+from evenhand.config.presets import choose_chat
 from typer.main import get_command
 
 from evenhand import Transcript

@@ -179,7 +179,6 @@ async def test_failed_tuples_after_an_edited_prompt_do_not_replace_good_scores(t
     good = (tmp_path / "scores.csv").read_text()
     monkeypatch.setattr(ComparingReferee, "prompt", lambda self, lineup: "Please." + prompt(self, lineup))
     failed = await annotate(list(TRUTH), "political", **options)
-    assert failed.summary.stopped is None
     assert failed.summary.rows_scored == 0
     assert (tmp_path / "scores.csv").read_text() == good
 

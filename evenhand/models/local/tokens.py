@@ -83,7 +83,7 @@ class Tokenizer:
 
     @cached_property
     def _template(self) -> str:
-        """The chat template with the date written in, since transformers passes a template only plain data."""
+        """The chat template with the date written in, since a template can be given only plain data."""
         return _ASKS_DATE.sub(
             lambda call: repr(_TODAY.strftime(call[2])), self.pretrained.get_chat_template()
         )
