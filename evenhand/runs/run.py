@@ -45,7 +45,16 @@ class RunResult:
 def closing_lines(spending: Sequence[Spending], problem: str | None, files: Sequence[Path]) -> list[str]:
     """The lines with which every workflow's summary ends."""
     again = [f"Run it again to retry what failed. {excerpt(problem, 400)}"] if problem else []
-    return [*spending_lines(spending), *again, f"Wrote {', '.join(map(str, files))}"]
+    return [*spending_lines(spending), *again, files_line(files)]
+
+
+class KeptFiles(list[Path]):
+    """The files of an earlier run that got further, which this run left as they were."""
+
+
+def files_line(files: Sequence[Path]) -> str:
+    verb = "Kept the earlier results in" if isinstance(files, KeptFiles) else "Wrote"
+    return f"{verb} {', '.join(map(str, files))}"
 
 
 @dataclass
@@ -97,7 +106,8 @@ class Run:
                 finally:  # A table that does not fit in the format is still published as CSV.
                     outputs = Outputs(move_in(draft, engine.folder, earlier), complete, layout.is_own)
                     engine.conclude(layout.name, sources, outputs)
-        return RunResult(rows, engine.spending(), problem, [engine.folder / name for name in names])
+        files = [engine.folder / name for name in names]
+        return RunResult(rows, engine.spending(), problem, KeptFiles(files) if earlier is None else files)
 
     def _replaceable(self, draft: Path, sources: Sources, complete: bool) -> Mapping[str, str] | None:
         """The digests of the files that may be replaced, or None if they are better than the new ones."""

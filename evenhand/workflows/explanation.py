@@ -14,7 +14,7 @@ from evenhand.explainers.words import Explanation, top_words
 from evenhand.runs.layouts import Layout, Sources
 from evenhand.runs.options import RunOptions
 from evenhand.runs.recorded import RunRecord
-from evenhand.runs.run import Run
+from evenhand.runs.run import Run, files_line
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
 
@@ -38,7 +38,7 @@ class Explained:
         lines = [f"{biased:,} of {len(found):,} distinct texts look biased."]
         if self.top_words:
             lines.append(f"Top bias words: {', '.join(word for word, *_ in self.top_words[:30])}")
-        return "\n".join([*lines, f"Wrote {', '.join(map(str, self.files))}"])
+        return "\n".join([*lines, files_line(self.files)])
 
 
 def _write(record: RunRecord, sources: Sources, folder: Path) -> Explained:

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from pydantic import BaseModel
 
 from evenhand.core.text import excerpt
+from evenhand.runs.run import files_line
 from evenhand.runs.spending import dollars, spending_lines
 from evenhand.transcript import Spending
 from evenhand.workflows.annotation.trust import Trust
@@ -174,4 +175,4 @@ class Annotation:
         return self.summary.complete
 
     def __str__(self) -> str:
-        return f"{self.summary}\nWrote {', '.join(map(str, self.files))}"
+        return f"{self.summary}\n{files_line(self.files)}"
