@@ -9,7 +9,6 @@ from evenhand.cli import common
 from evenhand.cli.options import Files, Logs, ModelsAtScale, Running, with_options
 
 Preset = Annotated[Literal["quick", "best"] | None, Option(help="Which local readers. By default, quick.")]
-DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens, cost and time. Calls nothing.")]
 
 
 class Scoring:
@@ -43,13 +42,14 @@ class Annotating(Scoring):
 
 
 @with_options(Files, Annotating, Running, Logs, ModelsAtScale)
-def annotate(file: common.CorpusFile, bias: common.Bias, dry_run: DryRun = False, **options: Any) -> None:
+def annotate(
+    file: common.CorpusFile, bias: common.Bias, dry_run: common.DryRun = False, **options: Any
+) -> None:
     """Score every text in a file for bias. With no --model or --config, local models do the work."""
-    from evenhand.workflows.annotation import annotate_sync, estimate_sync
+    from evenhand.workflows.annotation import annotate_sync, estimate
 
     if dry_run:
-        common.say(estimate_sync(file, bias, **options))
-        return
+        common.end_with(estimate(file, bias, **options))
     annotation = annotate_sync(file, bias, **options)
     common.say(annotation)
     common.finish(annotation.complete)

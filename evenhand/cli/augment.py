@@ -1,7 +1,7 @@
 """`evenhand augment`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from typer import Option
 
@@ -28,11 +28,16 @@ class Augmenting:
 
 
 @with_options(Files, Augmenting, Running, Logs, ModelsAtScale)
-def augment(file: common.CorpusFile, categories: Categories = None, **options: Any) -> None:
+def augment(
+    file: common.CorpusFile, categories: Categories = None, dry_run: common.DryRun = False, **options: Any
+) -> None:
     """Add variants of each text that differ only in who is mentioned."""
-    from evenhand.workflows.augmentation import augment_sync
+    from evenhand.workflows.augmentation.api import Augment, augment_sync
 
-    augmentation = augment_sync(file, categories=listed(categories), **options)
+    options["categories"] = listed(categories)
+    if dry_run:
+        common.end_with(Augment(file, cast(Any, options), options["seed"]).estimate())
+    augmentation = augment_sync(file, **options)
     common.say(augmentation)
     common.finish(augmentation.complete)
 

@@ -1,9 +1,10 @@
 """Single options that commands share, and how every command logs, prints and exits."""
 
-from collections.abc import Iterator
+import asyncio
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -22,6 +23,7 @@ Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results.
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="TOML file of models, limits, prices and seats.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Stop before the folder's calls cost more.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens, cost and time. Spends nothing.")]
 Format = Annotated[
     Literal["csv", "jsonl", "xlsx", "parquet"], Option(help="Write the results in this as well as CSV.")
 ]
@@ -46,6 +48,12 @@ def command(*, verbose: bool = False, log_json: bool = False) -> Iterator[None]:
 def finish(complete: bool) -> None:
     if not complete:
         raise typer.Exit(INCOMPLETE)
+
+
+def end_with(estimate: Coroutine[Any, Any, object]) -> NoReturn:
+    """Print a dry run's estimate, and end the command."""
+    say(asyncio.run(estimate))
+    raise typer.Exit
 
 
 def say(text: object = "") -> None:

@@ -27,11 +27,13 @@ def init(
 
 
 @with_options(Models)
-def check(**models: Any) -> None:
+def check(dry_run: common.DryRun = False, **models: Any) -> None:
     """Try each model once, and say what is wrong. By default, those of evenhand.toml."""
-    from evenhand.workflows.checking import check_sync
+    from evenhand.workflows.checking import check_sync, estimate_check
 
     config = models["config"] or (_USUAL if _USUAL.exists() and not models["model"] else None)
+    if dry_run:
+        common.end_with(estimate_check(config, models["model"]))
     found = check_sync(config, model=models["model"])
     common.say("\n".join(map(str, found)))
     raise typer.Exit(0 if all(each.ok for each in found) else common.MISTAKE)

@@ -1,7 +1,7 @@
 """`evenhand debias`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Option
 
@@ -30,11 +30,17 @@ def debias(
     file: common.CorpusFile,
     bias: common.Bias,
     show: Annotated[int, Option(metavar="N", min=0, help="Print this many rewrites.")] = 3,
+    dry_run: common.DryRun = False,
     **options: Any,
 ) -> None:
     """Rewrite the biased sentences in a file. With no --model or --config, a local chat model writes."""
-    from evenhand.workflows.debiasing import debias_sync
+    from evenhand.agents.kinds import read_kind
+    from evenhand.workflows.debiasing import Debias, debias_sync
 
+    if dry_run:
+        common.end_with(
+            Debias(file, read_kind(bias), options.pop("explainer"), cast(Any, options)).estimate()
+        )
     debiasing = debias_sync(file, bias, **options)
     common.say(debiasing)
     show_rewrites(debiasing, show)

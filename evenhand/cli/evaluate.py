@@ -81,13 +81,23 @@ def rewriting(
     ] = None,
     config: common.Config = None,
     out: Out = OUT,
+    dry_run: common.DryRun = False,
 ) -> None:
     """UnBias, STA, Un+STA, F1 and SIM for each way of rewriting: UMAD's tables 2 and 3, and figure 3."""
     with common.command():
-        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
-        from evenhand.evaluation.rewriting import VARIANTS, check_variants, evaluate_rewriting
+        from evenhand.evaluation.datasets import labelled
+        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer, sample_texts
+        from evenhand.evaluation.rewriting import (
+            VARIANTS,
+            check_variants,
+            estimate_rewriting,
+            evaluate_rewriting,
+        )
 
         check_variants(variants := variant or list(VARIANTS))
+        if dry_run:
+            texts = sample_texts(labelled(data, "test", bias), sample)
+            common.end_with(estimate_rewriting(texts, out, bias, explainer, variants, {"config": config}))
 
         async def experiment() -> "list[Results]":
             scorer = await RewriteScorer.prepare(data, out, bias, Encoders())
@@ -109,12 +119,18 @@ def labels(
     rewriting: Rewriting = "checked",
     config: common.Config = None,
     out: Out = OUT,
+    dry_run: common.DryRun = False,
 ) -> None:
     """Explainers trained with and without Best-Worst Scaling, and on each band: UMAD's tables 4 and 5."""
     with common.command():
-        from evenhand.evaluation.ablations import evaluate_labels
+        from evenhand.evaluation.ablations import estimate_labels, evaluate_labels
         from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
         from evenhand.workflows.training.api import ENCODER
+
+        annotating: Any = {"preset": preset, "config": config}
+        debiasing: Any = {"rewriting": rewriting, "config": config}
+        if dry_run:
+            common.end_with(estimate_labels(data, out, bias, sample, annotating, debiasing))
 
         async def experiment() -> "list[Results]":
             return await evaluate_labels(
@@ -125,8 +141,8 @@ def labels(
                 size=sample,
                 encoder=encoder or ENCODER,
                 epochs=epochs,
-                annotating={"preset": preset, "config": config},
-                debiasing={"rewriting": rewriting, "config": config},
+                annotating=annotating,
+                debiasing=debiasing,
             )
 
         report(experiment(), out, f"labels-{bias}")
@@ -159,18 +175,25 @@ def invariance(
     categories: Categories = None,
     taxonomy: Taxonomy = None,
     out: Out = OUT,
+    dry_run: common.DryRun = False,
     **models: Any,
 ) -> None:
     """Whether a classifier or the panel reacts to who is mentioned, on a test file or by swapping."""
     from evenhand.evaluation.invariance import evaluate_invariance
-    from evenhand.evaluation.symmetry import evaluate_symmetry
+    from evenhand.evaluation.symmetry import estimate_symmetry, evaluate_symmetry
 
     swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy, "label_column": label_column}
     if classifier and not (bias or preset or any(models.values())):
+        if dry_run:
+            common.say("A classifier is tested with no call to an endpoint and no cost.")
+            return
         experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
     elif bias and corpus and not (classifier or test):
         seats = {"preset": preset, "max_cost": max_cost, **models}
-        experiment = evaluate_symmetry(corpus, bias, out, swapping | {"text_column": text_column}, seats)
+        swapping["text_column"] = text_column
+        if dry_run:
+            common.end_with(estimate_symmetry(corpus, bias, out, swapping, seats))
+        experiment = evaluate_symmetry(corpus, bias, out, swapping, seats)
     else:
         raise UsageError("Give --classifier, or else --bias and --corpus to test a panel.")
     report(experiment, out, "invariance")
@@ -201,13 +224,18 @@ def interfair(
     shots: Annotated[list[int] | None, Option(metavar="N", help="Only 5, 10 or 20 examples.")] = None,
     config: common.Config = None,
     out: Out = OUT,
+    dry_run: common.DryRun = False,
 ) -> None:
     """The feedback parser, and feedback from a simulated user: InterFair's tables 1 and 2."""
     with common.command():
         from evenhand.agents.feedback.parser import SHOTS
         from evenhand.evaluation.interfair.feedback import evaluate_feedback
-        from evenhand.evaluation.interfair.parsing import evaluate_parser, read_cases
+        from evenhand.evaluation.interfair.parsing import estimate_parser, evaluate_parser, read_cases
 
+        if dry_run:  # The other parts call no endpoint.
+            common.end_with(
+                estimate_parser(read_cases() if not part or "parser" in part else {}, shots or SHOTS, config)
+            )
         for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
             experiment = (
                 evaluate_parser(read_cases(), out, shots or SHOTS, config)

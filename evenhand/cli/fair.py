@@ -3,7 +3,7 @@
 import asyncio
 import json
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import typer
 from typer import Argument, Option
@@ -75,10 +75,12 @@ def train(
 
 @app.command()
 @with_options(Predicting, Columns, Budget, Models)
-def predict(file: common.CorpusFile, **options: Any) -> None:
+def predict(file: common.CorpusFile, dry_run: common.DryRun = False, **options: Any) -> None:
     """Predict a whole file, with your rules."""
-    from evenhand.workflows.fairness import predict_fair_sync
+    from evenhand.workflows.fairness.predicting import Predict, predict_fair_sync
 
+    if dry_run:
+        common.end_with(Predict(file, options.pop("classifier"), cast(Any, options)).estimate())
     predictions = predict_fair_sync(file, **options)
     common.say(predictions)
     common.finish(predictions.complete)
@@ -89,12 +91,15 @@ def predict(file: common.CorpusFile, **options: Any) -> None:
 def chat(
     text: Annotated[str | None, Option(help="The text to begin with. By default, the last one open.")] = None,
     shots: Shots = 20,
+    dry_run: common.DryRun = False,
     **options: Any,
 ) -> None:
     """See why a text got its label, and say which words should not count."""
     from evenhand.cli.terminal import converse
     from evenhand.workflows.fairness import FairChat
 
+    if dry_run:
+        common.end_with(FairChat(shots=shots, **options).estimate(text))
     with asyncio.Runner() as runner:
         converse(runner, FairChat(shots=shots, **options), text)
 
@@ -107,11 +112,16 @@ def parse(
     attribute: Annotated[str, Option(help="Such as gender.")],
     shots: Shots = 20,
     out: Annotated[Path | None, Option(metavar="DIR", help="Record the exchange here.")] = None,
+    dry_run: common.DryRun = False,
     **models: Any,
 ) -> None:
     """Print High, Low or NA for each word as JSON, with a question if the feedback cannot be placed."""
-    from evenhand.workflows.fairness import parse_feedback_sync
+    from evenhand.agents.feedback.parser import Feedback
+    from evenhand.workflows.fairness.session import estimate_parsing, parse_feedback_sync
 
+    if dry_run:
+        request = Feedback(text=text, attribute=attribute, feedback=feedback)
+        common.end_with(estimate_parsing([request], cast(Any, models | {"shots": shots})))
     parsed = parse_feedback_sync(text, feedback, attribute, out=out, shots=shots, **models)
     typer.echo(json.dumps(parsed.model_dump()))
 

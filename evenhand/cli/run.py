@@ -1,6 +1,6 @@
 """`evenhand run`."""
 
-from typing import Any
+from typing import Any, cast
 
 from typer import Option
 
@@ -17,11 +17,19 @@ class Steps(Scoring):
 
 
 @with_options(Files, Steps, Running, Logs, ModelsAtScale)
-def run(file: common.CorpusFile, bias: common.Bias, encoder: Encoder = None, **options: Any) -> None:
+def run(
+    file: common.CorpusFile,
+    bias: common.Bias,
+    encoder: Encoder = None,
+    dry_run: common.DryRun = False,
+    **options: Any,
+) -> None:
     """Annotate a file, train an explainer on the scores, and debias the file."""
-    from evenhand.workflows.pipeline import run_sync
+    from evenhand.workflows.pipeline import estimate_run, run_sync
     from evenhand.workflows.training.api import ENCODER
 
+    if dry_run:
+        common.end_with(estimate_run(file, bias, options.pop("rewriting"), cast(Any, options)))
     pipeline = run_sync(file, bias, encoder=encoder or ENCODER, **options)
     common.say(pipeline)
     if pipeline.debiasing:

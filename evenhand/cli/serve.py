@@ -1,5 +1,6 @@
 """`evenhand serve`."""
 
+import asyncio
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +26,7 @@ def serve(
     ] = None,
     rationales: Rationales = "lstm",
     shots: Shots = 20,
+    dry_run: common.DryRun = False,
     **models: Any,
 ) -> None:
     """Open a run in the browser, on this computer only."""
@@ -34,6 +36,11 @@ def serve(
     chat = (
         FairChat(classifier, out=folder, rationales=rationales, shots=shots, **models) if classifier else None
     )
+    if dry_run:
+        common.say(
+            asyncio.run(chat.estimate()) if chat else "Without --classifier, the viewer calls no model."
+        )
+        return
     with Viewer(folder, port=port, run=run, chat=chat) as viewer, suppress(KeyboardInterrupt):
         common.say(f"Open {viewer.url}\nKeep the token to yourself. Ctrl-C stops the viewer.")
         viewer.wait()

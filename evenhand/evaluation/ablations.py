@@ -5,12 +5,14 @@ from pathlib import Path
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped
 from evenhand.evaluation import datasets
-from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
+from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer, sample_texts
 from evenhand.evaluation.rewriting import rewrite_sample
-from evenhand.workflows.annotation import annotate
+from evenhand.runs.estimate import Estimate
+from evenhand.workflows.annotation import annotate, estimate
 from evenhand.workflows.annotation.options import Options as Annotating
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.debiasing import Options as Debiasing
+from evenhand.workflows.debiasing import estimate_untrained
 from evenhand.workflows.training import train
 from evenhand.workflows.training.targets import BANDS, Band
 
@@ -50,3 +52,19 @@ async def evaluate_labels(
         rows.append([name, training.trained_on, *scores.figures])
     title = f"Explainers from other labels, on {len(scorer.sample(size))} texts with {kind} bias or none"
     return [Results(title, ["Labels", "Trained on", *METRICS], rows)]
+
+
+async def estimate_labels(
+    data: Path, out: Path, kind: str, size: int, annotating: Annotating, debiasing: Debiasing
+) -> Estimate:
+    texts, test = list(datasets.labelled(data, "train", kind)), datasets.labelled(data, "test", kind)
+    steps = [
+        await estimate(texts, kind, **annotating | Annotating(out=out / f"labels-{kind}", protocol=protocol))
+        for protocol in dict(_LABELS.values())
+    ]
+    share, debiasing = sum(test.values()) / len(test), debiasing | Debiasing(out=out / f"rewriting-{kind}")
+    rewrites = await estimate_untrained(sample_texts(test, size), kind, share, debiasing)
+    note = (
+        f"Up to {len(_LABELS)} explainers each pay for rewrites; those that blame the same words share them."
+    )
+    return Estimate.total([*steps, *[rewrites] * len(_LABELS)], note)

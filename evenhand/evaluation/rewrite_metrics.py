@@ -65,8 +65,7 @@ class RewriteScorer:
         return cls(folder, labels, Explainer(folder / "judge", name="judge"), matchers)
 
     def sample(self, size: int) -> list[str]:
-        """Sample test texts. A small sample is the start of a larger one, so their runs share the record."""
-        return Random(0).sample(list(self.labels), len(self.labels))[:size]
+        return sample_texts(self.labels, size)
 
     async def score(self, rows: Sequence[TextRewrite]) -> RewriteScores:
         biased = np.array([self.labels[row.text] for row in rows])
@@ -85,6 +84,11 @@ class RewriteScorer:
         means = [~flagged[~biased], neutral[biased], np.where(biased, neutral, ~flagged)]
         figures = [*map(_mean, means), bootstrap(f1, biased, flagged), *map(_mean, cosines)]
         return RewriteScores(figures, neutral)
+
+
+def sample_texts(labels: Mapping[str, bool], size: int) -> list[str]:
+    """Sample test texts. A small sample is the start of a larger one, so their runs share the record."""
+    return Random(0).sample(list(labels), len(labels))[:size]
 
 
 def _judge_examples(data: Path, kind: str, test: Mapping[str, bool]) -> list[tuple[str, bool]]:

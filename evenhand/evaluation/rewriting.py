@@ -8,7 +8,8 @@ from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
 from evenhand.explainers.words import STOP_WORDS, word_spans
-from evenhand.workflows.debiasing import Options, TextRewrite, debias
+from evenhand.runs.estimate import Estimate
+from evenhand.workflows.debiasing import Debias, Options, TextRewrite, debias
 
 VARIANTS = {
     "checked": Options(rewriting="checked"),
@@ -87,6 +88,16 @@ async def evaluate_rewriting(
             "The commonest words of biased texts", ["Method", "Neutral afterwards", "Still biased"], words
         ),
     ]
+
+
+async def estimate_rewriting(
+    texts: Sequence[str], out: Path, kind: str, explainer: Path, variants: Sequence[str], seats: Options
+) -> Estimate:
+    # A single pass is the first draft of the checked one, and is answered from the record.
+    shared = {name.replace("checked", "single") for name in variants if "checked" in name}
+    seats = seats | Options(out=out / f"rewriting-{kind}")
+    runs = [Debias(texts, kind, explainer, seats | VARIANTS[name]) for name in sorted({*variants} - shared)]
+    return Estimate.total([await run.estimate() for run in runs])
 
 
 async def rewrite_sample(

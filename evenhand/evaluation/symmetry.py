@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from evenhand.agents.swapping.taxonomy import GENDER
@@ -10,7 +11,8 @@ from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import read_table
-from evenhand.workflows.annotation import annotate
+from evenhand.runs.estimate import Estimate
+from evenhand.workflows.annotation import annotate, estimate
 from evenhand.workflows.augmentation import augment
 
 _CATEGORIES = (GENDER, "affiliation", "politician")
@@ -65,6 +67,17 @@ async def evaluate_symmetry(
             ],
         ),
     ]
+
+
+async def estimate_symmetry(
+    corpus: Path, bias: str, out: Path, swapping: Mapping[str, Any], seats: Mapping[str, Any]
+) -> Estimate:
+    with TemporaryDirectory() as scratch:  # The swaps are local, so they are really made.
+        pairs = await _swap(corpus, Path(scratch), swapping)
+    texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
+    return Estimate.total(
+        [await estimate(texts, bias, out=out / "symmetry" / "scores", all_vote=True, **seats)]
+    )
 
 
 async def _swap(corpus: Path, folder: Path, swapping: Mapping[str, Any]) -> list[_Pair]:

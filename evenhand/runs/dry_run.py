@@ -14,12 +14,11 @@ from evenhand.core.models import Model
 from evenhand.corpus import Corpus
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, ResultT
-from evenhand.runs.estimate import REPLY_TOKENS, Load
+from evenhand.runs.estimate import REPLY_TOKENS, Expected, Load
 from evenhand.runs.run import Run
 from evenhand.runs.stages import AnyProtocol, StageResult
 
 REASON = "word " * (REPLY_TOKENS // 2)
-_SAMPLE = 200
 _VALUES: dict[str, list[Any]] = {"string": [REASON], "boolean": [True, False], "array": [[]]}
 _INSTEAD = "try a small real run with --max-calls"
 
@@ -29,10 +28,11 @@ class Simulation:
 
     skipped: Collection[object] = ()
     """Agents that are not run at all, since they would only load a local model."""
+    sample_size = 200
 
     def __init__(self, seed: int) -> None:
         self.random = Random(seed)
-        self.calls: dict[Model, list[tuple[Call, float]]] = defaultdict(list)
+        self.calls: dict[Model, list[Expected]] = defaultdict(list)
         self.shared: dict[tuple[str, str], Message] = {}
 
     async def converse(self, protocol: AnyProtocol[ItemT, ResultT], item: ItemT, times: float) -> ResultT:
@@ -50,6 +50,10 @@ class Simulation:
         with suppress(ValueError, LookupError):
             return agent.reply_type.model_validate(self._value(schema, schema.get("$defs", {})))
         raise UsageError(f"A dry run cannot stand in for {agent.name}; {_INSTEAD}.")
+
+    def written(self, reply: Message) -> float:
+        """The tokens that a model would write in the place of a made-up reply."""
+        return REPLY_TOKENS
 
     def load(self, max_cost: float | None) -> Load:
         return Load.together([Load.of(model, calls, max_cost) for model, calls in self.calls.items()])
@@ -71,7 +75,7 @@ async def simulate_stages(
     stages: Callable[[Run], Awaitable[Any]], corpus: Corpus, simulation: Simulation
 ) -> None:
     """Run a workflow's stages on a sample of its corpus, up to where it would write its files."""
-    sample, _ = corpus.sample(_SAMPLE, seed=0)
+    sample, _ = corpus.sample(simulation.sample_size, seed=0)
     with suppress(_Published):
         await stages(_DryRun(sample, simulation, len(corpus.texts) / max(len(sample.texts), 1)))
 
@@ -108,8 +112,13 @@ class _SimulatedConversation(Conversation):
         if agent.shareable and (agent.name, repr(request)) in simulation.shared:
             return cast(ReplyT, simulation.shared[agent.name, repr(request)])
         reply: Message | None = None
-        with suppress(_CallMade, Waiting):
-            reply = None if agent in simulation.skipped else await agent.respond(request, self)
+        try:
+            with suppress(Waiting):
+                reply = None if agent in simulation.skipped else await agent.respond(request, self)
+        except _CallMade as made:
+            (model, call), reply = made.args, simulation.reply(agent, request)
+            if model.metered:
+                simulation.calls[model].append(Expected(call, self._times, simulation.written(reply)))
         reply = reply or simulation.reply(agent, request)
         if agent.shareable:
             simulation.shared[agent.name, repr(request)] = reply
@@ -119,6 +128,4 @@ class _SimulatedConversation(Conversation):
         """No call is made, so none fails."""
 
     async def call(self, model: Model, call: Call) -> Reply:
-        if model.metered:
-            self._simulation.calls[model].append((call, self._times))
-        raise _CallMade
+        raise _CallMade(model, call)

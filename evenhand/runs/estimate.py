@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple, Self
 
@@ -16,6 +16,14 @@ REPLY_TOKENS = 60
 _SECONDS_A_CALL = 2.0
 
 
+class Expected(NamedTuple):
+    """A simulated call, how many of the run's calls it stands for, and the tokens in its reply."""
+
+    call: Call
+    times: float
+    written: float
+
+
 class Load(NamedTuple):
     """The work that a run gives to endpoints. Costs are NaN where a price is unknown."""
 
@@ -27,14 +35,14 @@ class Load(NamedTuple):
     seconds: float = 0
 
     @classmethod
-    def of(cls, model: Model, expected: Sequence[tuple[Call, float]], max_cost: float | None) -> "Load":
-        """The load on one model, from some calls and how many of the run's each stands for."""
+    def of(cls, model: Model, expected: Sequence[Expected], max_cost: float | None) -> "Load":
+        """The load on one model."""
         if model.price is None and max_cost is not None:
             raise unknown_price(model.name)
-        calls = sum(times for _, times in expected)
-        sent = sum(times * len(encode(call.messages)) / 4 for call, times in expected)
-        written = sum(times * min(call.max_tokens, REPLY_TOKENS) for call, times in expected)
-        most = sum(times * call.max_tokens for call, times in expected)
+        calls = sum(times for _, times, _ in expected)
+        sent = sum(times * len(encode([call.messages, call.schema])) / 4 for call, times, _ in expected)
+        written = sum(times * min(call.max_tokens, tokens) for call, times, tokens in expected)
+        most = sum(times * call.max_tokens for call, times, _ in expected)
         cost, highest = (
             model.price.cost(Usage(round(sent), round(out))) if model.price else math.nan
             for out in (written, most)
@@ -71,6 +79,8 @@ class Estimate:
     """What the given caps buy."""
     may_grow: bool = False
     """The protocol will ask for second opinions if the referees prove noisy."""
+    notes: tuple[str, ...] = ()
+    """What was assumed about a model's answers, and how far they can move the figures."""
 
     @classmethod
     def of(cls, load: Load, tuples: int = 0, affordable: float | None = None, may_grow: bool = False) -> Self:
@@ -78,6 +88,21 @@ class Estimate:
         cost, highest = (None, None) if math.isnan(load.cost) else (load.cost, load.highest_cost)
         calls, sent, written = map(round, load[:3])
         return cls(tuples, calls, sent, written, cost, highest, load.seconds, affordable, may_grow)
+
+    @classmethod
+    def total(cls, steps: Sequence["Estimate"], *notes: str, times: float = 1) -> Self:
+        """The sum of steps that run one after another, `times` over.
+
+        :meta private:
+        """
+        load = Load(*map(sum, zip(*(step._load() for step in steps), strict=True))).times(times)
+        whole = cls.of(load, sum(step.tuples for step in steps), None, any(step.may_grow for step in steps))
+        earlier = (note for step in steps if step.calls for note in step.notes)
+        return replace(whole, notes=tuple(dict.fromkeys([*earlier, *notes])))
+
+    def _load(self) -> Load:
+        cost, highest = (math.nan if each is None else each for each in (self.cost, self.highest_cost))
+        return Load(self.calls, self.input_tokens, self.output_tokens, cost, highest, self.seconds)
 
     def __str__(self) -> str:
         if not self.calls:
@@ -91,6 +116,7 @@ class Estimate:
             if self.cost is not None
             else "Cost    unknown; give each endpoint a price in the config",
             f"Time    about {timedelta(seconds=round(self.seconds))}, if a call takes {_SECONDS_A_CALL:g} s",
+            *self.notes,
         ]
         if self.may_grow:
             lines.append(

@@ -18,9 +18,11 @@ from evenhand.core.errors import EvenhandError, UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import replacing
 from evenhand.protocols.engine import Engine
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.seats import model_of
 from evenhand.runs.stages import run_stage
 from evenhand.runs.sync import sync_twin
+from evenhand.workflows.estimating import estimate_requests
 
 Provider = Literal["openai", "ollama", "vllm", "local"]
 
@@ -50,18 +52,31 @@ def write_config(provider: Provider, path: str | os.PathLike[str]) -> None:
 
 async def check(config: AnyConfig | None = None, *, model: Model | None = None) -> list[Checked]:
     """Ask each model for one vote, with the settings of its seat. Nothing is kept."""
+    return await asyncio.gather(*(_try(*trial) for trial in _trials(config, model)))
+
+
+async def estimate_check(config: AnyConfig | None, model: Model | None) -> Estimate:
+    return await estimate_requests(
+        (seat, _LINEUP) for _, each, seat in _trials(config, model) if each.metered
+    )
+
+
+def _trials(config: AnyConfig | None, model: Model | None) -> Iterator[tuple[str, Model, Agent[Any, Any]]]:
+    """Each model, with its alias and a referee that has the settings of its seat."""
     if (config is None) == (model is None):
         raise UsageError("Give one of --config and --model; `evenhand init` writes a config.")
     if model:
-        return [await _try(model.name, model, None)]
+        yield model.name, model, ComparingReferee("referee", model)
+        return
     loaded = Config.load(config or "")
-    panel, models = loaded.panel(), loaded.models
+    panel = loaded.panel()
     seats: list[Agent[Any, Any]] = [*panel.referees, panel.judge, *filter(None, [loaded.seat_debiaser()])]
-    trials = (
-        _try(alias, each, next((seat for seat in seats if model_of(seat) is each), None))
-        for alias, each in models.items()
-    )
-    return await asyncio.gather(*trials)
+    for alias, each in loaded.models.items():
+        seat = next((seat for seat in seats if model_of(seat) is each), None)
+        if seat is None or not issubclass(Lineup, seat.request_type):
+            role = capabilities(seat).chat_role if seat else None
+            seat = ComparingReferee("referee", each, **(role.sampling if role else {}))
+        yield alias, each, seat
 
 
 @contextmanager
@@ -75,10 +90,7 @@ def _without_waiting(model: Model) -> Iterator[None]:
         vars(model).update(usual)
 
 
-async def _try(alias: str, model: Model, seat: Agent[Any, Any] | None) -> Checked:
-    if seat is None or not issubclass(Lineup, seat.request_type):
-        role = capabilities(seat).chat_role if seat else None
-        seat = ComparingReferee("referee", model, **(role.sampling if role else {}))
+async def _try(alias: str, model: Model, seat: Agent[Any, Any]) -> Checked:
     began = time.monotonic()
     with TemporaryDirectory() as folder, _without_waiting(model):
         try:

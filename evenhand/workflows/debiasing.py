@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 from evenhand.agents.base import Agent, capabilities
-from evenhand.agents.explainer import AnyExplainer, as_explainer
+from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
 from evenhand.agents.kinds import read_kind
 from evenhand.agents.panel.reader import Passage
 from evenhand.agents.rewriting.checker import Checker, Objections
@@ -18,9 +18,13 @@ from evenhand.agents.rewriting.matcher import Change
 from evenhand.agents.rewriting.refiller import Refiller
 from evenhand.config.presets import choose_chat
 from evenhand.config.schema import Config
+from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Source, write_table
+from evenhand.explainers.words import Explanation, Word, word_spans
 from evenhand.protocols.rewriting import Debiased, RewriteAgents, Status, rewrite, rewrite_unaided
+from evenhand.runs.dry_run import simulate_stages
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, Sources, beside_input
 from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
 from evenhand.runs.recorded import RunRecord, recorded_runs
@@ -30,11 +34,14 @@ from evenhand.runs.stages import AnyProtocol
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
 from evenhand.transcript import Spending
+from evenhand.workflows.estimating import SHARE_BIASED, TypicalReplies
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
 
 _DEFAULTS: dict[str, Any] = {"rewriting": "checked", "words": 5, "tries": 3}
 _DEBIASED = "debiased.csv"
+_PASSING = 0.5
+"""The share of drafts that a dry run expects to pass the checks."""
 
 
 class TextRewrite(NamedTuple):
@@ -142,6 +149,42 @@ class Debias(Workflow[Debiasing]):
         stage = await run.stage("rewrite", self.method[0], passages)
         result, stopped = run.publish(), str(stage.stop) if stage.stop else None
         return Debiasing(result.rows, result.spending, result.problem, stopped, result.files)
+
+    async def simulate(self) -> Estimate:
+        """The explainer reads a sample, and each sentence that it flags gets a typical number of drafts."""
+        rewriting, _, tries = _with_defaults(self.options).values()
+        _ = self.method  # It checks the options.
+        if rewriting == "refill":
+            return Estimate.total([])
+        first = self if rewriting == "bare" else replace(self, options=self.options | {"rewriting": "single"})
+        await simulate_stages(first.stages, self.corpus, simulation := TypicalReplies())
+        once = Estimate.of(simulation.load(self.options.get("max_cost")))
+        if rewriting != "checked" or tries == 1:
+            return once
+        drafts = sum((1 - _PASSING) ** failed for failed in range(tries))
+        note = (
+            f"This assumes {drafts:.3g} drafts of each flagged sentence; a model can take from 1 to {tries}."
+        )
+        return Estimate.total([once], note, times=drafts)
+
+
+class _FlagsAll(Agent[Text, Explanation]):
+    async def respond(self, request: Text, context: Context) -> Explanation:
+        text = request.text
+        words = (Word(word=text[a:b], start=a, end=b, saliency=1) for a, b in word_spans(text))
+        return Explanation(probability=1, words=tuple(words))
+
+
+async def estimate_untrained(source: Source, bias: str, share: float | None, options: Options) -> Estimate:
+    """The estimate for an explainer that is not trained yet, and will flag `share` of the sentences."""
+    every = await Debias(source, read_kind(bias), _FlagsAll("explainer"), options).estimate()
+    if options.get("rewriting") == "bare" or not every.calls:
+        return every
+    share = SHARE_BIASED if share is None else share
+    note = (
+        f"This assumes that {share:.0%} of sentences are flagged; rewriting all takes {every.calls:,} calls."
+    )
+    return Estimate.total([every], note, times=share)
 
 
 async def debias(

@@ -9,13 +9,14 @@ from typing import Any, Unpack
 from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
 from evenhand.corpus import Source
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, read_corpus
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import run_folder
-from evenhand.workflows.annotation import Annotation, annotate
+from evenhand.workflows.annotation import Annotation, annotate, estimate
 from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing import Debiasing, Rewriting, choose_debiaser, debias
+from evenhand.workflows.debiasing import Debiasing, Rewriting, choose_debiaser, debias, estimate_untrained
 from evenhand.workflows.explanation import Explained, explain
 from evenhand.workflows.training import Training, train
 from evenhand.workflows.training.api import ENCODER
@@ -79,6 +80,16 @@ async def run(
     explained = await explain(source, explainer, **shared | {"format": "csv"})
     debiasing = await debias(source, bias, explainer, rewriting=rewriting, **shared, **models)
     return Pipeline(annotation, training, explained, debiasing)
+
+
+async def estimate_run(source: Source, bias: str, rewriting: Rewriting, options: Options) -> Estimate:
+    """What `run` would take. Of its steps, only annotating and debiasing can call an endpoint."""
+    options["out"] = run_folder(source, options.get("out"))
+    check_size(len(read_corpus(source, options).texts))
+    names = RunOptions.__annotations__ | ModelOptions.__annotations__
+    shared: Any = {name: value for name, value in options.items() if name in names} | {"rewriting": rewriting}
+    debiasing = await estimate_untrained(source, bias, options.get("expected_share"), shared)
+    return Estimate.total([await estimate(source, bias, **options), debiasing])
 
 
 async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewriting = "checked") -> Pipeline:

@@ -111,6 +111,8 @@ async def test_failures_after_an_edited_prompt_do_not_replace_good_rows(tmp_path
     assert not failed.complete
     assert (tmp_path / "debiased.csv").read_text() == good
     assert "left as they were" in capsys.readouterr().err
+    assert "Wrote" not in str(failed)
+    assert f"Kept the earlier results in {tmp_path / 'debiased.csv'}" in str(failed)
 
 
 async def test_good_rows_are_kept_when_only_some_of_the_new_ones_fail(tmp_path):

@@ -1,7 +1,7 @@
 """InterFair's table 1: how often the parser gives exactly the expected labels."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import resources
 from itertools import groupby
 from pathlib import Path
@@ -14,8 +14,10 @@ from evenhand.analysis.metrics import bootstrap
 from evenhand.analysis.tables import Cell, Results
 from evenhand.explainers.words import words_of
 from evenhand.protocols.engine import Engine
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.stages import ask_each
 from evenhand.workflows.fairness.options import seat_parser
+from evenhand.workflows.fairness.session import estimate_parsing
 
 _COMPOSITIONAL = 3
 """Separate spans in the expected labels."""
@@ -44,6 +46,12 @@ async def evaluate_parser(
         )
     columns = ["Examples", "One or two spans", "Three or more", "Overall", "Questions back"]
     return [Results(f"The parser's exact match on {len(cases)} model-labelled cases", columns, rows)]
+
+
+async def estimate_parser(cases: Collection[Feedback], shots: Sequence[int], config: Path | None) -> Estimate:
+    return Estimate.total(
+        [await estimate_parsing(cases, {"config": config, "shots": count}) for count in shots]
+    )
 
 
 def _expected(case: dict[str, Any]) -> tuple[str, ...]:

@@ -15,18 +15,22 @@ from evenhand.agents.rewriting.matcher import Change
 from evenhand.agents.swapping.extractor import KeywordExtractor, LLMExtractor
 from evenhand.agents.swapping.guard import ExplainerGuard, RefereeGuard
 from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions
+from evenhand.agents.swapping.spotting import Spotter
 from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.config.presets import choose_chat
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Source
 from evenhand.protocols.swapping import find_slots
+from evenhand.runs.dry_run import simulate_stages
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
 from evenhand.runs.run import Run
 from evenhand.runs.seats import describe_seat
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
 from evenhand.workflows.augmentation.outputs import LAYOUT, Augmentation, compose_all
+from evenhand.workflows.estimating import TypicalReplies
 
 Kind = Literal["local", "llm"]
 
@@ -138,6 +142,16 @@ class Augment(Workflow[Augmentation]):
         result = run.publish({"outcomes": slots.seqs, "guarded": guarded})
         failed = sum(len(stage.unfinished) for stage in run.stages)
         return Augmentation(result.rows, dropped, failed, result.problem, result.spending, result.files)
+
+    async def simulate(self) -> Estimate:
+        await self.settings()  # It checks the options.
+        extractor, _, guard, _ = self.agents
+        spotter = Spotter(Taxonomy.load(self.options.get("taxonomy")))
+        simulation = TypicalReplies([guard] if isinstance(guard, ExplainerGuard) else [], spotter)
+        await simulate_stages(self.stages, self.corpus, simulation)
+        note = "This counts the taxonomy's terms. A model can find up to 8 keywords a text, at a call each."
+        notes = [note] if isinstance(extractor, LLMExtractor) else []
+        return Estimate.total([Estimate.of(simulation.load(self.options.get("max_cost")))], *notes)
 
 
 async def augment(source: Source, **options: Unpack[Options]) -> Augmentation:

@@ -15,12 +15,15 @@ from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Source, write_table
 from evenhand.protocols.correcting import Ruled, apply_rules
+from evenhand.runs.dry_run import simulate_stages
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, Sources, beside_input
 from evenhand.runs.options import RunOptions, check_keywords
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
+from evenhand.workflows.estimating import TypicalReplies
 from evenhand.workflows.fairness.measures import tpr_gap
 from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import Rule, RuleBook
@@ -125,6 +128,12 @@ class Predict(Workflow[Predictions]):
         )
         fired = {rule: counts[rule.instruction] for rule in self.rules}
         return Predictions(results, fired, before, after, written.problem, written.files)
+
+    async def simulate(self) -> Estimate:
+        await simulate_stages(
+            self.stages, self.corpus, simulation := TypicalReplies([self.setup.agents.marker])
+        )
+        return Estimate.of(simulation.load(self.options.get("max_cost")))
 
 
 async def predict_fair(

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Iterable
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import replace
 from functools import partial
@@ -9,19 +10,25 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self, Unpack
 
+from evenhand.agents.feedback.marker import Marker
 from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.versions import using
-from evenhand.explainers.rationales.reasons import Reasons
+from evenhand.explainers.rationales.reasons import Case, Reasons
 from evenhand.explainers.words import words_of
 from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, correct
 from evenhand.protocols.engine import Engine, Outcome
+from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import check_keywords
 from evenhand.runs.recorded import folder_versions
 from evenhand.runs.stages import ask_each
 from evenhand.runs.sync import sync_twin
+from evenhand.workflows.estimating import estimate_requests
 from evenhand.workflows.fairness.options import FOLDER, Options, ParserOptions, Setup, seat_parser
 from evenhand.workflows.fairness.rules import RuleBook
+
+_TEXT = "Ms. Ada Lind repairs hernias at her own clinic, where she has worked since she left medical school."
+_FEEDBACK = "Her name says nothing about her job."
 
 
 class FairChat:
@@ -86,6 +93,18 @@ class FairChat:
             latest = sorted(transcript.latest_outcomes(self._engine.run_id, "correct"), reverse=True)
             return [each.item["text"] for each in transcript.outcomes(latest) if each.status == "waiting"]
 
+    async def estimate(self, text: str | None = None) -> Estimate:
+        """What showing a text and one turn of feedback would take. The chat need not be open."""
+        agents, case = self.setup.agents, Case(text=text or _TEXT)
+        feedback = Feedback(text=case.text, attribute=agents.attribute, feedback=_FEEDBACK)
+        with using(folder_versions(Path(self._out))):
+            turn = await estimate_requests(
+                [(agents.explainer, case), (agents.parser, feedback)], [agents.marker]
+            )
+        return Estimate.total(
+            [turn], "This is for one text and one turn of feedback. Each further turn is a call."
+        )
+
     async def _pending(self, text: str, number: int = 1) -> Outcome[Opening, Reasons]:
         if not words_of(text):
             raise UsageError("The text has no word; give a sentence or more.")
@@ -138,6 +157,11 @@ async def parse_feedback(
         async with Engine(folder) as engine:
             [parse] = await ask_each(engine, parser, [request])
     return parse
+
+
+async def estimate_parsing(requests: Iterable[Feedback], options: ParserOptions) -> Estimate:
+    parser = seat_parser(options | {"marker": (marker := Marker())})
+    return await estimate_requests(((parser, request) for request in requests), [marker])
 
 
 parse_feedback_sync = sync_twin(parse_feedback)
