@@ -17,6 +17,7 @@ from evenhand.cli import app
 from evenhand.corpus import read_table, write_table
 from evenhand.evaluation import rewrite_metrics
 from evenhand.testing import FakeProvider, PlantedOrder
+from evenhand.workflows.training.targets import BANDS
 
 DEMO = resources.files("evenhand") / "data" / "demo.csv"
 LOADED = "vile|absurd|reckless"
@@ -258,7 +259,8 @@ def test_eval_rewriting_pays_once_for_a_first_draft(compare, provider, data, tra
 
 
 @pytest.mark.slow
-def test_eval_labels(compare, data, trained):
+def test_eval_labels(compare, data, trained, monkeypatch):
+    monkeypatch.setitem(BANDS, "extreme", 0.55)  # So few votes leave too few texts beyond 0.8.
     assert close(
         compare(
             "eval", "labels", "--data", data, "--encoder", trained, "--epochs", 1, "--rewriting", "single"

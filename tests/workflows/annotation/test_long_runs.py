@@ -154,9 +154,11 @@ async def test_a_dry_run_calls_nothing_and_comes_close(tmp_path, protocol):
     forecast = await estimate(planted.texts, "race", panel=panel, protocol=protocol, max_calls=150)
     assert not any(model.calls for model in models)
 
-    annotation = await annotate(planted.texts, "race", panel=panel, protocol=protocol, out=tmp_path)
+    await annotate(planted.texts, "race", panel=panel, protocol=protocol, out=tmp_path)
     assert forecast.calls == pytest.approx(sum(len(model.calls) for model in models), rel=0.15)
-    assert forecast.cost == pytest.approx(sum(line.cost for line in annotation.summary.spending), rel=0.2)
+    # A provider bills the schema too, which a scripted model does not.
+    sent = sum(len(str([call.messages, call.schema])) / 4 for model in models for call in model.calls)
+    assert forecast.cost == pytest.approx(sent / 1e6, rel=0.2)
     afforded = await estimate(
         planted.texts,
         "race",
