@@ -1,6 +1,7 @@
 """Choosing the hardware."""
 
 import gc
+import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -44,9 +45,9 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 def free_memory() -> None:
     """Hand back the memory of models that are no longer referred to."""
-    import torch
-
     gc.collect()
+    if (torch := sys.modules.get("torch")) is None:
+        return
     torch.cuda.empty_cache()
     if torch.backends.mps.is_available():
         torch.mps.empty_cache()

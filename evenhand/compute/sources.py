@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
-from evenhand.compute.quiet import quiet
+from evenhand.compute.hub import announce_download, download, list_files, reaching_the_hub
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 
@@ -21,6 +22,15 @@ NEEDED = (*WEIGHTS, *VOCABULARIES, *SETTINGS)
 
 Portable = tuple[str, str | None, list[Path]]
 """What another machine needs to load the same model: its name, its revision and any files to send."""
+
+
+class Source(Protocol):
+    @property
+    def fingerprint(self) -> str: ...
+
+    def portable(self) -> Portable: ...
+
+    def fetch(self) -> Path: ...
 
 
 class Folder:
@@ -41,6 +51,9 @@ class Folder:
     @property
     def config(self) -> Path:
         return self.fetch() / "config.json"
+
+    def file(self, name: str) -> Path | None:
+        return self._path / name if (self._path / name).is_file() else None
 
     def portable(self) -> Portable:
         paths = [path for path in self.fetch().iterdir() if _matches(path.name, NEEDED)]
@@ -71,9 +84,23 @@ class HubRepo:
         """The path of `config.json`, fetched alone to fix the commit before weights are downloaded."""
         from huggingface_hub import try_to_load_from_cache
 
-        with self._reaching_the_hub():
+        with reaching_the_hub(self._name, self._revision):
             cached = try_to_load_from_cache(self._name, "config.json", revision=self._revision)
-            return Path(cached) if isinstance(cached, str) else self._download("config.json", self._revision)
+            return Path(cached if isinstance(cached, str) else download(self._name, "config.json", self._revision))
+
+    def file(self, name: str) -> Path | None:
+        """One of the model's small files, if it has that one. The weights are not downloaded for it."""
+        folder = self.config.parent
+        if not (folder / name).exists() and not _is_complete(folder) and name in self._sizes:
+            download(self._name, name, self._commit)
+        return folder / name if (folder / name).exists() else None
+
+    def missing_bytes(self) -> int:
+        """How much `fetch` would download."""
+        folder = self.config.parent
+        if _is_complete(folder):
+            return 0
+        return sum(size for file, size in self._sizes.items() if not (folder / file).exists())
 
     def portable(self) -> Portable:
         return self._name, self._commit, []
@@ -82,52 +109,27 @@ class HubRepo:
         """The folder with the model's files, downloaded if need be."""
         folder = self.config.parent
         if not _is_complete(folder):
-            with self._reaching_the_hub():
-                self._download_missing(folder)
+            self._download_missing(folder)
         return folder
 
     @property
     def _commit(self) -> str:
         return self.config.parent.name
 
-    def _download_missing(self, folder: Path) -> None:
-        from huggingface_hub import RepoFile, list_repo_tree
+    @cached_property
+    def _sizes(self) -> dict[str, int]:
+        sizes = list_files(self._name, self._commit)
+        return {file: size for file, size in sizes.items() if _matches(file, NEEDED)}
 
-        sizes = {
-            entry.path: entry.size
-            for entry in list_repo_tree(self._name, revision=self._commit)
-            if isinstance(entry, RepoFile) and _matches(entry.path, NEEDED)
-        }
-        if not any(_matches(file, WEIGHTS) for file in sizes):
+    def _download_missing(self, folder: Path) -> None:
+        if not any(_matches(file, WEIGHTS) for file in self._sizes):
             raise UsageError(f"{self._name} has no safetensors weights. Choose a model that has.")
         # The weights go last, so that an interrupted download never looks complete.
-        missing = [file for file in sizes if not (folder / file).exists()]
+        missing = [file for file in self._sizes if not (folder / file).exists()]
         missing.sort(key=lambda file: _matches(file, WEIGHTS))
-        size = _in_words(sum(sizes[file] for file in missing))
-        get_logger().warning(f"Downloading {self._name} ({size}); this happens once")
+        announce_download(self._name, self.missing_bytes())
         for file in missing:  # Not snapshot_download, whose thread pool would hold up Ctrl-C.
-            self._download(file, self._commit)
-
-    def _download(self, file: str, revision: str | None) -> Path:
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.utils.tqdm import disable_progress_bars
-
-        with disable_progress_bars():
-            return Path(hf_hub_download(self._name, file, revision=revision))
-
-    @contextmanager
-    def _reaching_the_hub(self) -> Iterator[None]:
-        try:
-            with quiet("huggingface_hub"):
-                yield
-        except UsageError:
-            raise
-        except Exception as error:  # The hub lets through its HTTP library's errors, which vary by release.
-            wanted = f"{self._name} at revision {self._revision}" if self._revision else self._name
-            raise UsageError(
-                f"Could not get {wanted} from the Hugging Face hub ({type(error).__name__}). Check the name, "
-                "your connection and your disk space, set HF_TOKEN if the model is gated, or give its folder."
-            ) from error
+            download(self._name, file, self._commit)
 
 
 def find_source(name: str, revision: str | None) -> Folder | HubRepo:
@@ -148,7 +150,3 @@ def _is_complete(folder: Path) -> bool:
 
 def _matches(file: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatch(file, pattern) for pattern in patterns)
-
-
-def _in_words(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"

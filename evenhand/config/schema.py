@@ -22,6 +22,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus.files import read_toml
 from evenhand.models import Endpoint, LocalModel
+from evenhand.models.local.runtime import Quantization
 from evenhand.protocols.annotation.panel import Panel
 
 
@@ -67,9 +68,10 @@ class _Local(_Table):
     name: str = Field(min_length=1)
     revision: str | None = None
     device: str | None = None
+    quantization: Quantization | None = None
 
     def build(self) -> Model:
-        return LocalModel(self.name, revision=self.revision, device=self.device)
+        return LocalModel(self.name, **self.model_dump(exclude={"name"}))
 
 
 class _Ray(_Table):

@@ -19,6 +19,7 @@ LATEST = {
     "predict outputs": 1,
     "bias descriptions": 1,
     "chat model": 1,
+    "local runtime": 2,
     "presets": 1,
     "fingerprints": 2,  # 1 left an agent's lists and other data out of run ids.
     "raters": 2,  # 1 left out a custom referee's instructions.
@@ -56,7 +57,9 @@ LATEST = {
     "_Suggester": 1,
 }
 
-EARLIER: dict[tuple[str, int], dict[str, Any]] = {}
+EARLIER: dict[tuple[str, int], dict[str, Any]] = {
+    ("local runtime", 1): {"quantization": "none"},
+}
 """The values that a part last had at a version, such as `("Rater", 1): {"instructions": "..."}`.
 
 A role's `instructions` and `examples` are looked up here, and so is any value that goes through `versioned`.

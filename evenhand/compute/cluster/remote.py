@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from evenhand.compute.sources import Folder, HubRepo
+from evenhand.compute.sources import Source
 from evenhand.core.errors import EvenhandError
 
 Serve = Callable[[Any], Awaitable[Any]]
@@ -18,7 +18,7 @@ Opener = Callable[[str, str | None], Serve]
 
 @dataclass(frozen=True, eq=False)
 class Remote:
-    source: Folder | HubRepo
+    source: Source
     opener: Opener
     key: str
     """The same for any two that answer alike, so that a worker loads them once."""
@@ -62,4 +62,4 @@ class ModelActor:
         folder.mkdir(parents=True, exist_ok=True)
         for name, reference in spec.files.items():
             (folder / name).write_bytes(await reference)
-        return str(folder)
+        return str(folder / spec.name if spec.name in spec.files else folder)

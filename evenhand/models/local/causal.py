@@ -1,101 +1,121 @@
-"""Chat models, which can weigh answers or write their own."""
+"""Chat models that llama.cpp does not run, or that should not be quantised."""
 
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from llguidance import LLTokenizer
+import torch
+from llguidance import LLMatcher, LLTokenizer
 from llguidance.hf import from_tokenizer
-from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
+from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel, TopPLogitsWarper
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-from evenhand.core.calls import Call, Usage
+from evenhand.core.calls import Usage
 from evenhand.core.errors import UsageError
-from evenhand.models.local.decoding import Decoding
-from evenhand.models.local.jobs import Choice, Job, Result, log_odds
-from evenhand.models.local.prefixes import PrefixCache
-from evenhand.models.local.runner import Batching, Runner
-from evenhand.models.local.sampling import Grammar
-from evenhand.models.local.turns import plain_turns
-from evenhand.models.local.writing import Draft, Writing
+from evenhand.models.local.jobs import Choice, Job, Result, Writing, log_odds
+from evenhand.models.local.runner import Batching, ChatRunner
+from evenhand.models.local.template import ChatTemplate
+from evenhand.models.local.torch_runner import TorchRunner
 
-_FREE_TOKENS = 16
-"""A step costs little more for this many tokens than for one, so a small batch fills it with guesses."""
-_FURTHEST_GUESS = 4
-_WRITING_BATCH_TOKENS = 12288
+_WRITING_BATCH_TOKENS = 8192
 
 
-class CausalRunner(Runner):
+class CausalRunner(TorchRunner, ChatRunner):
     auto_class = AutoModelForCausalLM
 
     def __init__(self, name: str, network: PreTrainedModel, tokenizer: Any) -> None:
         if not tokenizer.chat_template:
             raise UsageError(f"{name} has no chat template. Use its instruction-tuned version.")
         super().__init__(name, network, tokenizer)
-        self._prefixes = PrefixCache(network)
+        self.template = ChatTemplate(tokenizer.get_chat_template(), tokenizer.special_tokens_map)
         ends = network.generation_config.eos_token_id
         ends = ends if isinstance(ends, list) else [ends]
         self._stops = [token for token in dict.fromkeys([tokenizer.eos_token_id, *ends]) if token is not None]
 
     @staticmethod
     def supports(architecture: str, config: PreTrainedConfig) -> bool:
-        # The state of a recurrent layer cannot be cut back to a shared prefix.
-        layers = set(getattr(config, "layer_types", None) or ())
-        only_attention = layers <= {"full_attention", "sliding_attention"}
-        return only_attention and architecture.endswith(("ForCausalLM", "LMHeadModel"))
+        # A family that also reads images, such as Gemma 3, is named for conditional generation.
+        writes = architecture.endswith(("ForCausalLM", "LMHeadModel", "ForConditionalGeneration"))
+        return writes and config.model_type in MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
 
-    def prepare(self, call: Call) -> Choice | Writing:
-        turns = plain_turns(call)
-        lead = turns.pop()["content"].rstrip() if turns[-1]["role"] == "assistant" else ""
-        tokens = self.tokenizer.encode_chat(turns, lead)
-        if call.answers:
-            return self.choice(tokens, call.answers, lead)
-        self.check_fits(tokens)
-        return Writing(tokens, call, min(call.max_tokens, self.window - len(tokens)))
+    def encode_markup(self, text: str) -> list[int]:
+        return self.tokenizer.encode_markup(text)
+
+    def batching(self, job: Job) -> Batching:
+        if isinstance(job, Choice):
+            return super().batching(job)
+        # Writing takes long whatever the batch's size, so it is worth waiting for company.
+        return Batching(_WRITING_BATCH_TOKENS, padded=False, patience=0.3)
 
     def run(self, jobs: list[Any]) -> list[Result]:
         return self._weigh(jobs) if isinstance(jobs[0], Choice) else self._write(jobs)
 
-    def batching(self, job: Job) -> Batching:
-        if isinstance(job, Choice):
-            return super().batching(job)._replace(padded=False)
-        # Writing takes long whatever the batch's size, so it is worth waiting for company.
-        return Batching(_WRITING_BATCH_TOKENS, padded=False, patience=0.3)
-
     def _weigh(self, jobs: list[Choice]) -> list[Result]:
-        batch = self._read(jobs)
+        output = self._generate(jobs, max_new_tokens=1, output_logits=True, return_dict_in_generate=True)
         return [
-            log_odds(float(logits[job.first] - logits[job.second]), Usage(job.length, cached=batch.cached))
-            for job, logits in zip(jobs, batch.logits, strict=True)
+            log_odds(float(logits[job.first] - logits[job.second]), Usage(job.length))
+            for job, logits in zip(jobs, output.logits[0], strict=True)
         ]
 
     def _write(self, jobs: list[Writing]) -> list[Result]:
-        drafts = [Draft(job, self._grammar(job.call), self._stops) for job in jobs]
-        batch = self._read(jobs)
-        for draft, logits in zip(drafts, batch.logits, strict=True):
-            draft.extend(logits)
-        while active := {row: draft for row, draft in enumerate(drafts) if draft.wants_more}:
-            ahead = min(_FREE_TOKENS // len(active), _FURTHEST_GUESS)
-            fed = {row: [draft.tokens[-1], *draft.guess(ahead)] for row, draft in active.items()}
-            for (row, draft), logits in zip(active.items(), batch.read(fed), strict=True):
-                draft.follow(fed[row][1:], logits)
-                batch.rewind(row, len(jobs[row].tokens) + len(draft.tokens) - 1 if draft.wants_more else 0)
+        drafts = [_Draft(job, self._matcher(job), self._stops) for job in jobs]
+
+        def choose(_: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            # Each row has its own grammar, sampling and cap, so `generate` is left one token to pick.
+            picks = [draft.extend(row) for draft, row in zip(drafts, logits.cpu(), strict=True)]
+            return torch.nn.functional.one_hot(torch.tensor(picks), logits.shape[1]).log().to(logits)
+
+        self._generate(jobs, max_new_tokens=max(job.max_tokens for job in jobs), logits_processor=[choose])
         return [
             Result(
                 self.tokenizer.decode(draft.tokens),
-                Usage(len(job.tokens), len(draft.tokens), batch.cached),
+                Usage(len(job.tokens), len(draft.tokens)),
                 cut_off=not draft.is_complete,
             )
             for job, draft in zip(jobs, drafts, strict=True)
         ]
 
-    def _read(self, jobs: Sequence[Job]) -> Decoding:
-        return Decoding(self.network, self._prefixes, [job.tokens for job in jobs])
+    def _generate(self, jobs: Sequence[Job], **options: Any) -> Any:
+        rows = self.tokenizer.pad([job.tokens[::-1] for job in jobs], self.network.device)
+        tokens, mask = (each.flip(1) for each in rows)
+        options |= {"eos_token_id": self._stops, "pad_token_id": self._stops[0], "repetition_penalty": 1.0}
+        return self.network.generate(tokens, attention_mask=mask, do_sample=False, **options)  # type: ignore[operator]
 
-    def _grammar(self, call: Call) -> Grammar | None:
-        return None if call.schema is None else Grammar(call.schema, self._vocabulary)
+    def _matcher(self, job: Writing) -> LLMatcher | None:
+        return LLMatcher(self._vocabulary, job.grammar, log_level=0) if job.grammar else None
 
     @cached_property
     def _vocabulary(self) -> LLTokenizer:
         # A model's output layer is often padded beyond its tokenizer's last token.
-        size = max(self.network.config.vocab_size, len(self.tokenizer.pretrained))
+        size = max(self.network.config.get_text_config().vocab_size, len(self.tokenizer.pretrained))
         return from_tokenizer(self.tokenizer.pretrained, n_vocab=size, eos_token=self._stops)
+
+
+class _Draft:
+    """A reply in progress. It has its own random generator, so that it does not depend on its batch."""
+
+    def __init__(self, job: Writing, matcher: LLMatcher | None, stops: Sequence[int]) -> None:
+        self.tokens: list[int] = []
+        self.is_complete = False
+        self._job, self._matcher, self._stops = job, matcher, stops
+        self._random = None if job.seed is None else torch.Generator().manual_seed(job.seed)
+
+    def extend(self, logits: torch.Tensor) -> int:
+        """Pick the next token. Once the reply has ended, that is a stop token."""
+        if self.is_complete or len(self.tokens) == self._job.max_tokens:
+            return self._stops[0]
+        if self._matcher:
+            allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
+            logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
+        self.tokens.append(token := self._pick(logits))
+        self.is_complete = token in self._stops
+        if self._matcher and not self.is_complete:
+            self._matcher.consume_token(token)
+            self.is_complete = self._matcher.is_stopped()
+        return token
+
+    def _pick(self, logits: Any) -> int:
+        if self._job.temperature <= 0:
+            return int(logits.argmax())
+        nucleus = TopPLogitsWarper(self._job.top_p)(logits, logits[None] / self._job.temperature)
+        return int(nucleus[0].softmax(0).multinomial(1, generator=self._random))

@@ -2,8 +2,10 @@
 
 import json
 from dataclasses import dataclass
+from typing import Self
 
-from evenhand.core.calls import Usage
+from evenhand.core.calls import Call, Usage
+from evenhand.models.local.grammar import grammar_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,27 @@ class Choice(Job):
 
     first: int
     second: int
+
+
+@dataclass(frozen=True, slots=True)
+class Writing(Job):
+    """A job that writes a reply."""
+
+    max_tokens: int
+    grammar: str
+    temperature: float
+    top_p: float
+    seed: int | None
+
+    @classmethod
+    def of(cls, call: Call, tokens: list[int], max_tokens: int) -> Self:
+        grammar = "" if call.schema is None else grammar_for(call.schema)
+        temperature, top_p, seed = map(call.sampling.get, ("temperature", "top_p", "seed"))
+        return cls(tokens, max_tokens, grammar, temperature or 0.0, 1.0 if top_p is None else top_p, seed)
+
+    @property
+    def length(self) -> int:
+        return len(self.tokens) + self.max_tokens
 
 
 def log_odds(value: float, usage: Usage) -> Result:

@@ -1,4 +1,4 @@
-"""Telling what kind of model a config describes, and loading it."""
+"""Telling what kind of model a config describes, and loading it with transformers."""
 
 import torch
 from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig
@@ -10,26 +10,25 @@ from evenhand.compute.sources import Folder, HubRepo
 from evenhand.core.errors import UsageError
 from evenhand.models.local.causal import CausalRunner
 from evenhand.models.local.nli import NliRunner
-from evenhand.models.local.runner import Runner
+from evenhand.models.local.torch_runner import TorchRunner
 from evenhand.models.local.seq2seq import Seq2SeqRunner
 
-RUNNERS: tuple[type[Runner], ...] = (NliRunner, Seq2SeqRunner, CausalRunner)
+RUNNERS: tuple[type[TorchRunner], ...] = (NliRunner, Seq2SeqRunner, CausalRunner)
 SUGGESTION = (
     "Use an NLI classifier such as facebook/bart-large-mnli, a sequence-to-sequence model such as "
-    "google/flan-t5-base, or a chat model such as HuggingFaceTB/SmolLM2-1.7B-Instruct."
+    "google/flan-t5-base, or a chat model such as ibm-granite/granite-3.3-2b-instruct."
 )
 
 
-def load(name: str, source: Folder | HubRepo, device_name: str | None) -> Runner:
+def load(name: str, source: Folder | HubRepo, device_name: str | None) -> TorchRunner:
     device = choose_device(device_name)
     with loading(name, SUGGESTION):
         config = AutoConfig.from_pretrained(source.config.parent, trust_remote_code=False)
         runner = _runner_for(name, config)
         folder = source.fetch()
         tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-        halve = runner is CausalRunner and supports_bfloat16(
-            device
-        )  # A chat model's weights may not fit otherwise.
+        # A chat model's weights may not fit otherwise.
+        halve = runner is CausalRunner and (supports_bfloat16(device) or device.type == "mps")
         network, found = runner.auto_class.from_pretrained(
             folder,
             dtype=torch.bfloat16 if halve else torch.float32,
@@ -42,7 +41,7 @@ def load(name: str, source: Folder | HubRepo, device_name: str | None) -> Runner
         return runner(name, network.to(device), tokenizer)
 
 
-def _runner_for(name: str, config: PreTrainedConfig) -> type[Runner]:
+def _runner_for(name: str, config: PreTrainedConfig) -> type[TorchRunner]:
     architecture = config.architectures[0] if config.architectures else config.model_type
     for runner in RUNNERS:
         if runner.supports(architecture, config):

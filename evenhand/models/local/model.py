@@ -3,15 +3,18 @@
 import os
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from evenhand.compute import WORKER, free_memory
 from evenhand.compute.cluster import Remote, current_cluster
 from evenhand.compute.cluster.remote import Serve
+from evenhand.compute.gguf_sources import find_gguf
 from evenhand.compute.sources import find_source
 from evenhand.core.calls import FREE, Call, Reply
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model, Report
+from evenhand.core.versions import versioned
+from evenhand.models.local.runtime import Quantization, Runtime
 
 if TYPE_CHECKING:
     from evenhand.models.local.jobs import Job, Result
@@ -21,9 +24,16 @@ _CALLS_A_WORKER = 256
 
 
 class LocalModel(Model):
-    """An NLI classifier, a sequence-to-sequence model or a chat model, from the hub or a folder.
+    """An NLI classifier, a sequence-to-sequence model or a chat model, from the hub, a folder or a file.
 
     All three weigh a call's `answers`; only a chat model writes. The weights load at the first call.
+
+    Args:
+        name_or_folder: Also a GGUF file, or a repository of them as `OWNER/REPOSITORY:TAG`.
+        revision: A commit, tag or branch on the hub.
+        device: Such as `cpu` or `cuda:1`. By default, the best there is.
+        quantization: `q4_0` or `q8_0` to run a chat model on llama.cpp, or `none` to run it on
+            transformers. By default it is quantised if its architecture allows.
     """
 
     price = FREE
@@ -35,60 +45,69 @@ class LocalModel(Model):
         *,
         revision: str | None = None,
         device: str | None = None,
+        quantization: Quantization | None = None,
     ) -> None:
+        if quantization not in (None, *get_args(Quantization)):
+            raise UsageError(f"There is no quantization {quantization!r}; use q4_0, q8_0 or none.")
         self.name = os.fspath(name_or_folder)
-        self._source = find_source(self.name, revision)
+        self._source = find_gguf(self.name, revision) or find_source(self.name, revision)
         self._device = device
-        self._fingerprint: str | None = None
-        self._runner: Runner | UsageError | None = None
+        self._quantization = quantization
+        self._runtimes: dict[Quantization | None, Runtime] = {}
+        self._runners: dict[Runtime, Runner | UsageError] = {}
 
     @property
     def concurrency(self) -> int:  # type: ignore[override]
         return _CALLS_A_WORKER * (cluster.size if (cluster := current_cluster()) else 1)
 
     async def identify(self) -> str:
-        if self._fingerprint is None:
-            self._fingerprint = await WORKER.run(lambda: self._source.fingerprint)
-        return self._fingerprint
+        return (await self._runtime()).fingerprint
 
     async def complete(self, call: Call, report: Report) -> Reply:
-        fingerprint = await self.identify()
+        runtime = await self._runtime()
         if cluster := current_cluster():
-            remote = Remote(
-                self._source, partial(_open, device=self._device), f"{fingerprint} {self._device}"
-            )
+            opener = partial(_open, device=self._device, quantization=runtime.quantization)
+            remote = Remote(self._source, opener, f"{runtime.fingerprint} {self._device}")
             result, report.latency = await cluster.submit(
                 remote, replace(call, is_refusal=None), len(str(call.messages))
             )
         else:
             result, report.latency = await self._answer(call)
-        return Reply(result.text, fingerprint, result.usage, result.cut_off)
+        return Reply(result.text, runtime.fingerprint, result.usage, result.cut_off)
 
     async def close(self) -> None:
+        for runner in list(self._runners.values()):
+            if not isinstance(runner, UsageError):
+                runner.close()
         # Not awaited, or Ctrl-C would have to wait for the batch in hand.
         WORKER.submit(self._unload)
 
+    async def _runtime(self) -> Runtime:
+        asked = self._quantization or versioned("local runtime", "quantization", None)
+        if asked not in self._runtimes:
+            choose = partial(Runtime.choose, self.name, self._source, self._device, asked)
+            self._runtimes[asked] = await WORKER.run(lambda: self._runtimes.get(asked) or choose())
+        return self._runtimes[asked]
+
     async def _answer(self, call: Call) -> "tuple[Result, float]":
-        runner, job = await WORKER.run(lambda: self._prepare(call))
+        runner, job = await WORKER.run(partial(self._prepare, await self._runtime(), call))
         return await runner.submit(job)
 
-    def _prepare(self, call: Call) -> "tuple[Runner, Job]":
-        if self._runner is None:
-            from evenhand.models.local.loading import load
-
+    def _prepare(self, runtime: Runtime, call: Call) -> "tuple[Runner, Job]":
+        if runtime not in self._runners:
             try:
-                self._runner = load(self.name, self._source, self._device)
+                self._runners[runtime] = runtime.load()
             except UsageError as error:
-                self._runner = error  # Hundreds of calls may be queued, and each would try again.
-        if isinstance(self._runner, UsageError):
-            raise self._runner
-        return self._runner, self._runner.prepare(call)
+                self._runners[runtime] = error  # Hundreds of calls may be queued, and each would try again.
+        if isinstance(runner := self._runners[runtime], UsageError):
+            raise runner
+        return runner, runner.prepare(call)
 
     def _unload(self) -> None:
-        if self._runner is not None:
-            self._runner = None
+        if self._runners:
+            self._runners = {}
             free_memory()
 
 
-def _open(name: str, revision: str | None, device: str | None) -> Serve:
-    return LocalModel(name, revision=revision, device=device)._answer
+def _open(name: str, revision: str | None, device: str | None, quantization: Quantization) -> Serve:
+    return LocalModel(name, revision=revision, device=device, quantization=quantization)._answer

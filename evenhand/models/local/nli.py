@@ -9,7 +9,7 @@ from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import UsageError
 from evenhand.core.text import well_formed
 from evenhand.models.local.jobs import Job, Result, log_odds
-from evenhand.models.local.runner import Runner
+from evenhand.models.local.torch_runner import TorchRunner
 from evenhand.models.local.tokens import padded
 from evenhand.models.local.turns import last_user_turn
 
@@ -33,7 +33,7 @@ class Pair(Job):
         return sum(len(row.tokens) for row in self.rows)
 
 
-class NliRunner(Runner):
+class NliRunner(TorchRunner):
     auto_class = AutoModelForSequenceClassification
 
     @staticmethod

@@ -1,22 +1,16 @@
-"""What the three kinds of loaded model have in common."""
+"""What every kind of loaded model has in common, whichever library runs it."""
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
-
-import torch
-from transformers import PreTrainedConfig, PreTrainedModel
+from typing import Any, NamedTuple
 
 from evenhand.compute import Batcher
-from evenhand.compute.devices import mixed_precision
 from evenhand.core.calls import Call
 from evenhand.core.errors import CallFailed, UsageError
-from evenhand.models.local.jobs import Choice, Job, Result
-from evenhand.models.local.tokens import Tokenizer
-
-CPU_BATCH_TOKENS = 1024
-GPU_BATCH_TOKENS = 16384
+from evenhand.models.local.jobs import Choice, Job, Result, Writing
+from evenhand.models.local.template import ChatTemplate
+from evenhand.models.local.turns import plain_turns
 
 
 class Batching(NamedTuple):
@@ -25,40 +19,39 @@ class Batching(NamedTuple):
     max_tokens: int
     padded: bool = True
     patience: float = 0.0
+    most: int | None = None
 
 
 class Runner(ABC):
-    """A loaded model. Only `submit` is called from the event loop; the rest runs on the worker thread."""
+    """A loaded model. Only `submit` and `close` are called from the event loop, and the rest on the worker."""
 
-    auto_class: ClassVar[Any]
-    """The class in transformers that loads this kind of model."""
-
-    def __init__(self, name: str, network: PreTrainedModel, tokenizer: Any) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
-        self.network = network
-        self.tokenizer = Tokenizer(tokenizer)
         self._batchers: dict[type[Job], Batcher[Job, tuple[Result, float]]] = {}
 
-    @staticmethod
+    @property
     @abstractmethod
-    def supports(architecture: str, config: PreTrainedConfig) -> bool: ...
+    def window(self) -> int:
+        """The most tokens that the model can read."""
+
+    @abstractmethod
+    def encode(self, text: str) -> list[int]:
+        """The tokens of plain text, with no control token."""
 
     @abstractmethod
     def prepare(self, call: Call) -> Job:
         """Tokenise a call, or raise if this model cannot answer it."""
 
     @abstractmethod
+    def batching(self, job: Job) -> Batching:
+        """How jobs of this one's type are batched."""
+
+    @abstractmethod
     def run(self, jobs: list[Any]) -> list[Result]:
         """Run a batch of jobs from `prepare`, all of one type."""
 
-    @property
-    def window(self) -> int:
-        """The most tokens that the model can read."""
-        positions = getattr(self.network.config, "max_position_embeddings", self.tokenizer.max_length)
-        return min(positions, self.tokenizer.max_length)
-
-    def batching(self, job: Job) -> Batching:
-        return Batching(CPU_BATCH_TOKENS if self.network.device.type == "cpu" else GPU_BATCH_TOKENS)
+    def close(self) -> None:  # noqa: B027 - weights in this process are freed with the runner
+        """Stop whatever runs outside this process."""
 
     async def submit(self, job: Job) -> tuple[Result, float]:
         """A job's result, and the seconds that its batch took."""
@@ -75,18 +68,12 @@ class Runner(ABC):
                 "Split the text, or use a model with a longer window."
             )
 
-    def check_only_weighs(self, call: Call) -> None:
-        if not call.answers:
-            raise UsageError(
-                f"{self.name} can score texts but cannot write. "
-                "Give this seat a chat model, such as HuggingFaceTB/SmolLM2-1.7B-Instruct."
-            )
-
     def choice(self, tokens: list[int], answers: Sequence[str], lead: str = "") -> Choice:
         """The job of weighing two answers, each continuing `lead`."""
         if len(answers) != 2 or not all(answer.strip() for answer in answers):
             raise UsageError(f"{self.name} weighs two answers, such as 'yes' and 'no', not {list(answers)}.")
-        first, second = (self.tokenizer.first_token(answer, lead) for answer in answers)
+        said = len(self.encode(lead))
+        first, second = (self.encode(f"{lead} {each.strip()}".lstrip())[said] for each in answers)
         if first == second:
             raise UsageError(
                 f"{self.name} cannot tell {answers[0]!r} from {answers[1]!r}: they begin with the same "
@@ -97,10 +84,25 @@ class Runner(ABC):
 
     def _run_timed(self, jobs: list[Job]) -> list[tuple[Result, float]]:
         start = time.perf_counter()
-        try:
-            with torch.inference_mode(), mixed_precision(self.network.device):
-                results = self.run(jobs)
-        except torch.OutOfMemoryError as error:
-            raise CallFailed(f"{self.name} ran out of memory on {jobs[0].length:,} tokens.") from error
+        results = self.run(jobs)
         seconds = time.perf_counter() - start
         return [(result, seconds) for result in results]
+
+
+class ChatRunner(Runner):
+    """A chat model, which can weigh answers or write its own."""
+
+    template: ChatTemplate
+
+    @abstractmethod
+    def encode_markup(self, text: str) -> list[int]:
+        """The tokens of a template's own text, control tokens included."""
+
+    def prepare(self, call: Call) -> Choice | Writing:
+        turns = plain_turns(call)
+        lead = turns.pop()["content"].rstrip() if turns[-1]["role"] == "assistant" else ""
+        tokens = self.template.encode(turns, lead, self.encode, self.encode_markup)
+        if call.answers:
+            return self.choice(tokens, call.answers, lead)
+        self.check_fits(tokens)
+        return Writing.of(call, tokens, min(call.max_tokens, self.window - len(tokens)))

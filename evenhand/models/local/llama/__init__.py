@@ -1,0 +1,1 @@
+"""Quantised chat models, run by llama.cpp."""
