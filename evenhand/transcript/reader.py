@@ -20,6 +20,16 @@ _CALLS_OF_A_RUN = """
 """
 """SQL for the calls that a run rests on, those that it recalled from another included."""
 
+_REPLIES = f"""
+    SELECT {COLUMNS.removesuffix(", body")},
+        iif(length(rest) = length(CAST(rest AS BLOB)), rest,
+            (SELECT json_remove(body, '$.request', '$.item') FROM events WHERE seq = lean.seq))
+    FROM (
+        SELECT *, iif(kind = 'message', '', json_remove(body, '$.request', '$.item')) AS rest
+        FROM entries WHERE conversation = ? LIMIT -1) AS lean
+"""
+"""What is left of a body seldom holds a part, whose mark is not ASCII. LIMIT has it worked out once."""
+
 
 def damaged(path: Path) -> UsageError:
     return UsageError(f"{path} is damaged or has been altered; `evenhand audit verify` says where.")
@@ -79,14 +89,19 @@ class Transcript:
         """The newest event's `seq` and hash."""
         return next(self.stream("SELECT seq, hash FROM events ORDER BY seq DESC LIMIT 1"), (0, ""))
 
-    def conversation(self, conversation: str, *, messages: bool = True) -> list[Event]:
-        """Every event of one conversation, oldest first. Without `messages`, theirs have no body.
+    def conversation(self, conversation: str) -> list[Event]:
+        """Every event of one conversation, oldest first.
 
         :meta private:
         """
-        columns = COLUMNS if messages else COLUMNS.replace("body", "iif(kind = 'message', '', body)")
-        rows = self.query(f"SELECT {columns} FROM events WHERE conversation = ?", conversation)
-        return sorted(map(Event._make, rows))
+        return list(self.events("conversation = ?", conversation))
+
+    def replies(self, conversation: str) -> list[Event]:
+        """The same, without what resuming makes again: messages' bodies, requests and items.
+
+        :meta private:
+        """
+        return sorted(map(Event._make, self.query(_REPLIES, conversation)))
 
     def shared(self, key: str) -> Event | None:
         """The newest event with this key that belongs to no conversation.

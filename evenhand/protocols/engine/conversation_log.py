@@ -28,7 +28,7 @@ class ConversationLog:
         self.run = run
         self.stage = stage
         self.conversation = conversation
-        past = run.transcript.reader.conversation(conversation, messages=False)
+        past = run.transcript.reader.replies(conversation)
         outcomes = [event for event in past if event.kind == Kind.OUTCOME and event.stage == stage]
         failures = [event for event in outcomes if event.read()["retry"]]
         self.attempt = len(failures) + 1
@@ -99,11 +99,10 @@ class ConversationLog:
         return key
 
     def write_outcome(self, status: str, result: object, error: str | None, *, retry: bool) -> int:
-        rest = encode({"result": result, "error": error, "retry": retry})
-        body = f'{{"status":"{status}","item":{self._item},{rest[1:]}'
-        if (past := self._written.get(Kind.OUTCOME)) and past.body == body:
+        rest = encode({"result": result, "error": error, "retry": retry})[1:]
+        if (past := self._written.get(Kind.OUTCOME)) and past.body == f'{{"status":"{status}",{rest}':
             return past.seq
-        return self.write(Kind.OUTCOME, Kind.OUTCOME, body)
+        return self.write(Kind.OUTCOME, Kind.OUTCOME, f'{{"status":"{status}","item":{self._item},{rest}')
 
     @cached_property
     def _texts(self) -> list[str]:
