@@ -87,7 +87,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         for _ in range(self.retries + 1):
             written = await context.call(self.model, call)
             try:
-                reply = parse_reply(written.text, self.reply_type)
+                reply = self._parse(written.text)
                 if not (complaint := self.check(request, reply)):
                     return reply
             except Complaint as error:
@@ -102,6 +102,9 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
 
     def __capabilities__(self) -> Capabilities:
         return Capabilities(chat_role=self)
+
+    def _parse(self, written: str) -> ReplyT:
+        return parse_reply(written, self.reply_type)
 
     @cached_property
     def _schema(self) -> dict[str, Any]:

@@ -1,23 +1,34 @@
 """`evenhand demo`."""
 
+from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from evenhand.cli import common
 from evenhand.cli.debias import Rewriting, show_rewrites
 from evenhand.core.text import excerpt
 
+if TYPE_CHECKING:
+    from evenhand.protocols.engine.conversation import Exchange
+
+_STEPS = {"Lineup": "First votes", "Rebuttal": "After reading each other's reasons", "Hearing": "The ruling"}
+
 
 def demo(out: common.Out = Path("runs/demo"), rewriting: Rewriting = "checked") -> None:
-    """Score, explain and rewrite packaged sentences with local models. Needs no key and no server.
+    """Debate, score, explain and rewrite packaged sentences with local models. Needs no key and no server.
 
-    The chat model that rewrites needs 12 GB of memory; --rewriting refill does without it.
+    --rewriting refill does without the chat models, and so without the debate.
     """
     with common.command():
-        from evenhand.workflows.pipeline import demo_sync
+        from evenhand.workflows.demo import demo_sync
 
         common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
+        common.say(f"The first run downloads about {3 if rewriting == 'refill' else 14} GB of models.")
         pipeline = demo_sync(out=out, rewriting=rewriting)
     common.say(f"\n{pipeline}")
+    if pipeline.debate:
+        _show_debate(pipeline.debate)
     scores = pipeline.annotation.scores
     ranked = sorted((row.bias_score, row.text) for row in scores if row.bias_score is not None)
     for title, rows in (("Most biased", ranked[:-6:-1]), ("Least biased", ranked[:5])):
@@ -26,4 +37,16 @@ def demo(out: common.Out = Path("runs/demo"), rewriting: Rewriting = "checked") 
             common.say(f"  {score:+.2f}  {excerpt(text, 100)}")
     if pipeline.debiasing:
         show_rewrites(pipeline.debiasing, len(pipeline.debiasing.rows))
+    common.say(f"\nTo read every conversation: evenhand serve {out}")
     common.finish(pipeline.complete)
+
+
+def _show_debate(exchanges: "Sequence[Exchange]") -> None:
+    lineup: Any = exchanges[0].request
+    common.say("\nA debate: which text is the most biased, and which the least?")
+    for letter, text in zip(lineup.letters, lineup.texts, strict=True):
+        common.say(f"  {letter}: {text}")
+    for step, said in groupby(exchanges, key=lambda exchange: _STEPS[type(exchange.request).__name__]):
+        common.say(f"\n{step}")
+        for exchange in said:
+            common.say(f"  {exchange.agent}: {excerpt(str(getattr(exchange.reply, 'reason', exchange.reply)), 400)}")

@@ -44,6 +44,23 @@ def panel(
 
 
 @app.command()
+def debate(
+    data: Data,
+    sample: Annotated[int, Option(metavar="N", min=10, max=500, help="Test texts to score.")] = 60,
+    debate_rounds: Annotated[int, Option(metavar="N", min=0, help="Rounds after the first votes.")] = 1,
+    out: Out = OUT,
+) -> None:
+    """The chat preset under each protocol, against people's scores."""
+    with common.command():
+        from evenhand.config.presets import local_panel
+        from evenhand.evaluation import datasets
+        from evenhand.evaluation.debates import evaluate_debates
+
+        people, seats = datasets.fsb(data, "test"), local_panel("gender", "chat")
+        report(evaluate_debates(people, seats, out / "debate", size=sample, rounds=debate_rounds), out, "debate")
+
+
+@app.command()
 def humans(data: Data, splits: Annotated[int, Option(min=1)] = 10, out: Out = OUT) -> None:
     """Protocols and scoring methods on FSB's human votes."""
     with common.command():

@@ -1,33 +1,59 @@
 """The local models that are used when none is named: the panels of readers, and the chat model."""
 
 import tomllib
+from collections.abc import Sequence
+from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
 
 from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
+from evenhand.agents.panel.brief import BriefReferee, TieBreaker
+from evenhand.agents.panel.referee import Referee
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.core.versions import versioned
+from evenhand.core.versions import in_use, versioned
+from evenhand.models.local.runtime import Quantization
 from evenhand.models import LocalModel
 from evenhand.protocols.annotation.panel import Panel
 
-# A low cap on tokens lets more of a local model's replies share a batch.
-_DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct", {"max_tokens": 128}
+GRANITE, SMOLLM = "ibm-granite/granite-3.3-2b-instruct", "HuggingFaceTB/SmolLM3-3B"
+_REVISIONS = {
+    GRANITE: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    SMOLLM: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+}
+_CAP = 128
+"""A low cap on tokens lets more of a local model's replies share a batch."""
 
 
 def local_panel(bias: str, preset: str = "quick") -> Panel:
     file = resources.files("evenhand") / "data" / versioned("presets", "file", "presets.toml")
     data = tomllib.loads(file.read_text("utf-8"))
     kind = data["kinds"].get(bias, data["other"])
-    presets = kind.get("presets", data["presets"])
+    presets = {"chat": ["deberta"]} | data["presets"] | kind.get("presets", {})
     if preset not in presets:
-        raise UsageError(f"There is no preset {preset!r}; use {' or '.join(presets)}.")
-    readers = (
-        Reader(name, LocalModel(data["models"][name]), [Wording(**wording) for wording in kind[name]])
+        raise UsageError(f"There is no preset {preset!r}; use {' or '.join(sorted(presets))}.")
+    open_model = cache(_pinned)  # Seats on one model share its weights.
+    readers = [
+        ReadingReferee(Reader(name, open_model(data["models"][name]), [Wording(**w) for w in kind[name]]))
         for name in presets[preset]
-    )
-    return Panel([ReadingReferee(reader) for reader in readers])
+    ]
+    return chat_panel(readers) if preset == "chat" else Panel(readers)
+
+
+def chat_panel(readers: Sequence[Referee] = ()) -> Panel:
+    """Two chat models of different families, any readers, and a judge on the first model."""
+    granite, smollm = _pinned(GRANITE), _pinned(SMOLLM)
+    referees = BriefReferee("granite", granite, max_tokens=_CAP), BriefReferee("smollm", smollm, max_tokens=_CAP)
+    return Panel([*referees, *readers], TieBreaker("judge", granite, max_tokens=_CAP))
+
+
+def _pinned(name: str) -> LocalModel:
+    if name not in _REVISIONS:
+        return LocalModel(name)
+    # An older folder quantises nothing unless asked, and these two would then take 22 GB.
+    quantization: Quantization | None = "q4_0" if in_use("local runtime") == 1 else None
+    return LocalModel(name, revision=_REVISIONS[name], quantization=quantization)
 
 
 class Chat(NamedTuple):
@@ -43,5 +69,6 @@ def choose_chat(model: Model | None, config: AnyConfig | None) -> Chat:
         raise UsageError("Give only one of a model and a config.")
     if seat := Config.load(config).chat_seat() if config else None:
         return Chat(seat.model, seat.sampling)
-    name, sampling = versioned("chat model", "default", _DEFAULT)
-    return Chat(model, {}) if model else Chat(LocalModel(name), dict(sampling), is_chosen=False)
+    if model:
+        return Chat(model, {})
+    return Chat(_pinned(versioned("chat model", "default", GRANITE)), {"max_tokens": _CAP}, is_chosen=False)

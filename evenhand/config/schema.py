@@ -12,7 +12,8 @@ from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.identity import extend_fingerprint
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.judge import LLMJudge, RuleJudge
-from evenhand.agents.panel.reader import Passage, Reader, ReadingReferee, Wording
+from evenhand.agents.panel.passage import Passage
+from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.referee import ComparingReferee
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.config import plugins
@@ -92,6 +93,7 @@ class _Seat(_Table):
     model: str | None = None
     role: str | None = Field(None, alias="class")
     options: dict[str, Any] = {}
+    reads: bool = False
     wordings: list[_Wording] = []
     temperature: float | None = None
     top_p: float | None = None
@@ -106,13 +108,11 @@ class _Seat(_Table):
             raise UsageError(f"Set the model of the seat {name} to one that the config defines ({known}).")
         model = [models[self.model]] if self.model else []
         arguments = self.options | self.model_dump(
-            exclude_none=True, exclude={"name", "model", "role", "options", "wordings"}
+            exclude_none=True, exclude={"name", "model", "role", "options", "reads", "wordings"}
         )
         if self.wordings:
-            if not self.role and model[0].metered:
-                raise UsageError(f"The seat {name} has wordings, which need a [local] model; remove them.")
             arguments["wordings"] = [Wording(**wording.model_dump()) for wording in self.wordings]
-        role: Any = plugins.load(self.role) if self.role else Reader if self.wordings else usual
+        role: Any = plugins.load(self.role) if self.role else Reader if self.reads or self.wordings else usual
         try:
             agent = role(name, *model, **arguments)
         except TypeError as error:

@@ -76,6 +76,8 @@ class Reply:
     """The reply ran into `max_tokens`."""
     refusal: str | None = None
     tool_calls: Sequence[Mapping[str, Any]] = ()
+    logprobs: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """Those of the likeliest first tokens, if the call asked for them and the server gave them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,6 +46,8 @@ class Model(ABC):
     """None when unknown."""
     metered: bool = True
     """Its calls count against a budget. Local models' do not."""
+    weighs_answers: bool = True
+    """It replies to a call that has `answers` with their log-odds. Otherwise a reader asks for logprobs."""
     batch: bool = False
     """It keeps the calls that it makes wait, and `deliver` gets them answered."""
     reports_attempts: bool = False

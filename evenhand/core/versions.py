@@ -18,13 +18,14 @@ LATEST = {
     "explain outputs": 1,
     "predict outputs": 1,
     "bias descriptions": 1,
-    "chat model": 1,
+    "chat model": 2,
     "local runtime": 2,
-    "presets": 1,
+    "presets": 2,
     "fingerprints": 2,  # 1 left an agent's lists and other data out of run ids.
     "raters": 2,  # 1 left out a custom referee's instructions.
     # The built-in roles, by their `stored_as` names.
     "AutoGenAgent": 1,
+    "BriefReferee": 1,
     "Checker": 1,
     "Classifier": 1,
     "ComparingReferee": 1,
@@ -51,6 +52,7 @@ LATEST = {
     "Substituter": 1,
     "Tagger": 1,
     "Thesaurus": 1,
+    "TieBreaker": 1,
     "_Highlighter": 1,
     "_Interpreter": 1,
     "_Namer": 1,
@@ -59,6 +61,8 @@ LATEST = {
 
 EARLIER: dict[tuple[str, int], dict[str, Any]] = {
     ("local runtime", 1): {"quantization": "none"},
+    ("chat model", 1): {"default": "HuggingFaceTB/SmolLM2-1.7B-Instruct"},
+    ("presets", 1): {"file": "presets-1.toml"},
 }
 """The values that a part last had at a version, such as `("Rater", 1): {"instructions": "..."}`.
 

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.debiaser import Brief, Rewrite
 from evenhand.agents.rewriting.editor import Edit

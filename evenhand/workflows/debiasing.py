@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Unpack, get_args
 from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
 from evenhand.agents.kinds import read_kind
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.rewriting.checker import Checker, Objections
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.rewriting.editor import Editor

@@ -7,7 +7,7 @@ from evenhand.agents.explainer import Text
 from evenhand.agents.feedback.parser import Feedback, Meaning
 from evenhand.agents.feedback.rationalizer import Phrases, Sought
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup
 from evenhand.agents.rewriting.debiaser import Brief, Rewrite
 from evenhand.agents.rewriting.editor import Edit

@@ -1,7 +1,7 @@
-"""`evenhand run`, from an unlabelled file to neutral text, and `evenhand demo`, the same on a sample."""
+"""`evenhand run`: from an unlabelled file to neutral text."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any, Unpack
@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
 from evenhand.corpus import Source
+from evenhand.protocols.engine.conversation import Exchange
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, read_corpus
 from evenhand.runs.sync import sync_twin
@@ -23,8 +24,6 @@ from evenhand.workflows.training.api import ENCODER
 from evenhand.workflows.training.targets import check_size
 
 EXPLAINER = "explainer"
-_REWRITTEN = 6
-"""A chat model on a CPU takes several seconds a sentence."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,8 @@ class Pipeline:
     training: Training | None = None
     explained: Explained | None = None
     debiasing: Debiasing | None = None
+    debate: Sequence[Exchange] = ()
+    """What was said in the demo's debate."""
 
     @property
     def complete(self) -> bool:
@@ -92,20 +93,4 @@ async def estimate_run(source: Source, bias: str, rewriting: Rewriting, options:
     return Estimate.total([await estimate(source, bias, **options), debiasing])
 
 
-async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewriting = "checked") -> Pipeline:
-    """Score a packaged, model-written sample for political bias, train an explainer, and rewrite a few."""
-    folder = run_folder("demo", out)
-    explainer = folder / EXPLAINER
-    with resources.as_file(resources.files("evenhand") / "data" / "demo.csv") as sample:
-        annotation = await annotate(sample, "political", out=folder)
-        if not annotation.complete:
-            return Pipeline(annotation)
-        training = await train(folder / SCORES, out=explainer, text_column="text")
-        explained = await explain(sample, explainer, out=folder)
-    flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
-    debiasing = await debias(flagged[:_REWRITTEN], "political", explainer, out=folder, rewriting=rewriting)
-    return Pipeline(annotation, training, explained, debiasing)
-
-
 run_sync = sync_twin(run)
-demo_sync = sync_twin(demo)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
 from evenhand.core.messages import Message
 from evenhand.core.versions import versioned

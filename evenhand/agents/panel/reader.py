@@ -3,29 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 from evenhand.agents.base import Agent, Capabilities, capabilities
 from evenhand.agents.kinds import describe
-from evenhand.agents.panel.referee import Lineup, Vote
+from evenhand.agents.panel.passage import Passage, Reading
+from evenhand.agents.panel.rater import Rater
+from evenhand.agents.panel.referee import Lineup, Vote, quote
+from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context
 from evenhand.core.gathering import gather
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
-
-
-class Passage(Message):
-    """One text, and the bias to look for."""
-
-    bias: str
-    text: str
-
-
-class Reading(Message):
-    """A reader's opinion of one text."""
-
-    score: float
-    """Higher is more biased. Each reader has a scale of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,21 +42,69 @@ class Wording:
         return -float(reply.text) if self.reverse else float(reply.text)
 
 
+YES_OR_NO = Wording(("Yes", "No"), "Look for {bias}.\n\nText: {text}\n\nDoes the text show it? Answer Yes or No.")
+"""A wording that any chat model can answer."""
+_PROBE = Passage(bias="any bias", text="The sky is blue.")
+_LOGPROBS = {"logprobs": True, "top_logprobs": 5, "max_tokens": 16}
+
+
 class Reader(Agent[Passage, Reading], stored_as="Reader"):
-    """Scores a text by the log-odds that a local model gives the biased answer, averaged over wordings."""
+    """Scores a text by the log-odds that a model gives the biased answer, averaged over wordings.
+
+    An endpoint's odds come from its logprobs. One that gives none is asked for a rating from 1 to 5.
+
+    Args:
+        name: Its name in the transcript.
+        model: The model that reads.
+        wordings: How it is asked.
+        **sampling: Sent with each call to an endpoint.
+    """
 
     shareable = True
 
-    def __init__(self, name: str, model: Model, wordings: Sequence[Wording]) -> None:
+    def __init__(
+        self, name: str, model: Model, wordings: Sequence[Wording] = (YES_OR_NO,), **sampling: Any
+    ) -> None:
         super().__init__(name)
         self.model = model
         self.wordings = wordings
+        if not model.weighs_answers:
+            if any(len(wording.answers) != 2 or wording.opening for wording in wordings):
+                raise UsageError(
+                    f"{name} reads through an endpoint, so give each wording two answers and no opening."
+                )
+            self._rater = Rater(name, model, **sampling)
+        elif sampling:
+            raise UsageError(f"{name} weighs answers and writes nothing; leave out {min(sampling)}.")
 
     async def respond(self, passage: Passage, context: Context) -> Reading:
-        replies = await gather(context.call(self.model, wording.call(passage)) for wording in self.wordings)
-        return Reading(
-            score=fmean(wording.score(reply) for wording, reply in zip(self.wordings, replies, strict=True))
-        )
+        if self.model.weighs_answers:
+            score = self._weigh
+        # One recorded call settles which way is taken, so that all of a reader's scores have one scale.
+        elif (await self._ask_for_logprobs(YES_OR_NO, _PROBE, context)).logprobs:
+            score = self._weigh_logprobs
+        else:
+            return Reading(score=(await self._rater.respond(passage, context)).score)
+        return Reading(score=fmean(await gather(score(each, passage, context) for each in self.wordings)))
+
+    async def _weigh(self, wording: Wording, passage: Passage, context: Context) -> float:
+        return wording.score(await context.call(self.model, wording.call(passage)))
+
+    async def _weigh_logprobs(self, wording: Wording, passage: Passage, context: Context) -> float:
+        listed = (await self._ask_for_logprobs(wording, passage, context)).logprobs
+        found = [
+            [logprob for token, logprob in listed.items() if _begins(answer, token)]
+            for answer in wording.answers
+        ]
+        if not any(found) or found[0] == found[1]:
+            raise InvalidReply(f"{self.name} did not begin its reply with {' or '.join(wording.answers)}")
+        # An answer that is not listed is no likelier than the last one that is.
+        first, second = (max(each, default=min(listed.values())) for each in found)
+        return second - first if wording.reverse else first - second
+
+    async def _ask_for_logprobs(self, wording: Wording, passage: Passage, context: Context) -> Reply:
+        turns = wording.call(Passage(bias=passage.bias, text=quote(passage.text))).messages
+        return await context.call(self.model, Call(turns, sampling=self._rater.sampling | _LOGPROBS))
 
     def __capabilities__(self) -> Capabilities:
         return Capabilities(only_shared_calls=True)
@@ -99,3 +137,7 @@ class ReadingReferee(Agent[Lineup, Vote], stored_as="ReadingReferee"):
             # Its calls are shared and on the record already; asking would add two messages for each text.
             return await self.reader.respond(passage, context)
         return await context.ask(self.reader, passage)
+
+
+def _begins(answer: str, token: str) -> bool:
+    return bool(token.strip()) and answer.strip().casefold().startswith(token.strip().casefold())

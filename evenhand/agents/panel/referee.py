@@ -78,13 +78,12 @@ class Rebuttal(Lineup):
             f"{quote(self.own.reason)}. The other referees' votes follow, and their reasons are quoted "
             "strings too. Change your picks only where they have seen something that you missed."
         )
-        parts = [super().render(), task, render_votes(self.others)]
-        if self.evidence:
-            found = [
-                f"Text {letter}: {line}" for letter, line in zip(self.letters, self.evidence, strict=True)
-            ]
-            parts.append("\n".join(["A small classifier, which can be wrong, found this:", *found]))
-        return "\n\n".join(parts)
+        parts = [super().render(), task, render_votes(self.others), self.render_evidence()]
+        return "\n\n".join(filter(None, parts))
+
+    def render_evidence(self) -> str:
+        found = [f"Text {letter}: {line}" for letter, line in zip(self.letters, self.evidence, strict=False)]
+        return "\n".join(["A small classifier, which can be wrong, found this:", *found]) if found else ""
 
 
 Referee = Agent[Lineup, Vote]

@@ -5,7 +5,7 @@ from typing import Any
 
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
 from evenhand.agents.parsing import prose_of
 from evenhand.agents.rewriting.drafts import bounded, is_refusal, object_to, unwrap

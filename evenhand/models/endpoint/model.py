@@ -66,6 +66,7 @@ class Endpoint(Model):
 
     reports_attempts = True
     trial_calls = 3
+    weighs_answers = False
 
     def __init__(
         self,

@@ -11,6 +11,8 @@ from evenhand.core.models import Report
 from evenhand.models.endpoint.providers import REFUSING_FINISHES, THOUGHT_FIELDS
 
 _BYTES_A_TOKEN = 4
+_LEAST_LOGPROB = -50.0
+"""Servers write -9999 or -Infinity for a token that cannot occur, which would swamp any mean."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +74,17 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
         cut_off=finish == "length",
         refusal=str(refusal) if refusal else None,
         tool_calls=tool_calls,
+        logprobs=_logprobs(dig(choice, "logprobs", "content", 0, "top_logprobs")),
     )
+
+
+def _logprobs(listed: Any) -> dict[str, float]:
+    pairs = ((dig(each, "token"), dig(each, "logprob")) for each in listed) if isinstance(listed, list) else ()
+    return {
+        token: max(value, _LEAST_LOGPROB)
+        for token, value in pairs
+        if isinstance(token, str) and isinstance(value, int | float)
+    }
 
 
 def estimate_usage(request: bytes, written: str = "") -> Usage:

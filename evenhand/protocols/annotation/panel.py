@@ -7,6 +7,7 @@ from typing import Any, Self, cast
 
 from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.explainer import Text
+from evenhand.agents.panel.brief import BriefReferee
 from evenhand.agents.panel.judge import Hearing, Judge, LLMJudge, RuleJudge, Ruling
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.panel.reader import ReadingReferee
@@ -67,9 +68,10 @@ class Panel:
         """
         if (versions := all_in_use()) not in self._raters:
             raters: dict[tuple[int, str, str], Rater] = {}
+            usual = "", ComparingReferee.instructions, BriefReferee.instructions
             for role in (capabilities(referee).chat_role for referee in self.chat_referees):
                 rater = Rater(role.name, role.model, **role.sampling)
-                if in_use("raters") > 1 and role.instructions not in ("", ComparingReferee.instructions):
+                if in_use("raters") > 1 and role.instructions not in usual:
                     rater.follow(role.instructions)
                 raters.setdefault((id(role.model), repr(role.sampling), rater.instructions), rater)
             self._raters[versions] = list(raters.values())

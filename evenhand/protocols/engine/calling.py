@@ -259,4 +259,4 @@ def _fields(value: Reply | Usage) -> dict[str, Any]:
     fields = {
         name: getattr(value, name) for name in value.__slots__
     }  # `asdict` deep-copies, at 10x the cost.
-    return {name: each for name, each in fields.items() if each or name != "cache_write"}
+    return {name: each for name, each in fields.items() if each or name not in ("cache_write", "logprobs")}

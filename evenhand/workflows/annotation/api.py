@@ -11,6 +11,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from evenhand.agents.panel.brief import BriefReferee
+from evenhand.compute.cluster import current_cluster
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.versions import LATEST
@@ -38,6 +40,9 @@ from evenhand.workflows.annotation.schedule import collect_votes, take_second_op
 from evenhand.workflows.annotation.summary import Annotation, Cut, Drift, LostText, Projection, Summary
 from evenhand.workflows.annotation.trust import Trust, assess, measure, measure_each
 
+_OPEN_WITH_LOCAL_CHAT = 16
+"""Few enough tuples that a later round finds their texts in the model's cache."""
+
 
 @dataclass
 class Annotate(Workflow[Annotation]):
@@ -57,6 +62,11 @@ class Annotate(Workflow[Annotation]):
     @cached_property
     def corpus(self) -> Corpus:
         return self.plan.corpus
+
+    @cached_property
+    def concurrency(self) -> int | None:  # type: ignore[override]
+        is_local = any(isinstance(referee, BriefReferee) for referee in self.plan.panel.referees)
+        return _OPEN_WITH_LOCAL_CHAT if is_local and not current_cluster() else None
 
     def versions(self) -> Mapping[str, int]:
         earlier = self.options.get("extend")  # An extension must ask as the run that it extends did.

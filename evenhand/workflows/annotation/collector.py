@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from evenhand.agents.panel.judge import Ruling
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.protocols.annotation.direct import direct
 from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel

@@ -7,7 +7,7 @@ from typing import Any
 
 from evenhand.agents.explainer import Text
 from evenhand.agents.panel.judge import Hearing, Ruling, majorities
-from evenhand.agents.panel.reader import Passage
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup
 from evenhand.core.context import Responder
 from evenhand.core.messages import Message

@@ -27,7 +27,7 @@ class Options(RunOptions, ModelOptions, total=False):
 
     panel: Panel | None
     preset: str | None
-    """Which local readers: "quick" (the default) or "best"."""
+    """Which local panel: "quick" (the default) or "best", which are readers, or "chat", which debates."""
     protocol: str | AnnotationProtocol
     debate_rounds: int
     explainer: str | os.PathLike[str] | None

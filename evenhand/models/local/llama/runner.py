@@ -3,11 +3,13 @@
 import math
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.calls import Call, Usage
 from evenhand.models.local.jobs import Choice, Job, Result, Writing, log_odds
+from evenhand.models.local.llama.prefixes import Prefixes
 from evenhand.models.local.llama.server import Server
 from evenhand.models.local.runner import Batching, ChatRunner
 from evenhand.models.local.template import ChatTemplate
@@ -23,6 +25,7 @@ class LlamaRunner(ChatRunner):
         super().__init__(name)
         self._server = Server(path, on_gpu=on_gpu)
         props = self._server.request("/props")
+        self._prefixes = Prefixes(self._server)
         ends = {name: props[name] for name in ("bos_token", "eos_token")}
         self.template = ChatTemplate(props["chat_template"], ends)
         self._window: int = self._server.request("/v1/models")["data"][0]["meta"]["n_ctx_train"]
@@ -44,18 +47,25 @@ class LlamaRunner(ChatRunner):
 
     def run(self, jobs: list[Any]) -> list[Result]:
         self._server.make_room(max(job.length for job in jobs) + 1)
+        self._prefixes.load(jobs)
         pool = ThreadPoolExecutor(len(jobs))
         try:
-            return list(pool.map(self._weigh if isinstance(jobs[0], Choice) else self._write, jobs))
+            results = list(pool.map(self._weigh if isinstance(jobs[0], Choice) else self._write, jobs, count()))
         finally:
             pool.shutdown(wait=False)
+        for slot, (job, result) in enumerate(zip(jobs, results, strict=True)):
+            if isinstance(job, Writing) or len(jobs) == 1:
+                # The slot holds the reply too, which takes up room but matches no prompt.
+                self._prefixes.save(slot, job.tokens + [-1] * result.usage.output)
+        return results
 
     def close(self) -> None:
         self._server.stop()
 
-    def _weigh(self, job: Choice) -> Result:
+    def _weigh(self, job: Choice, slot: int) -> Result:
         reply = self._complete(
             job,
+            id_slot=slot,
             n_predict=1,
             logit_bias=[[job.first, _BOOST], [job.second, _BOOST]],
             temperature=_TEMPERATURE,
@@ -68,9 +78,10 @@ class LlamaRunner(ChatRunner):
         first, second = (math.log(found.get(each) or sys.float_info.min) for each in (job.first, job.second))
         return log_odds(_TEMPERATURE * (first - second), Usage(job.length, cached=reply["timings"]["cache_n"]))
 
-    def _write(self, job: Writing) -> Result:
+    def _write(self, job: Writing, slot: int) -> Result:
         reply = self._complete(
             job,
+            id_slot=slot,
             n_predict=job.max_tokens,
             grammar=job.grammar and f"%llguidance {{}}\n{job.grammar}",
             samplers=["temperature", "top_p"],

@@ -6,6 +6,7 @@ It ends when stdin is closed, so that it cannot outlive a run that was killed.
 
 import json
 import os
+import shutil
 import sys
 import threading
 
@@ -14,7 +15,7 @@ import xllamacpp
 
 def main() -> None:
     settings = json.loads(sys.stdin.readline())
-    threading.Thread(target=_exit_with_parent).start()
+    threading.Thread(target=_exit_with_parent, args=[settings["slot_save_path"]], daemon=True).start()
     params = xllamacpp.CommonParams()
     params.model.path = settings.pop("path")
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings.pop("threads")
@@ -27,8 +28,9 @@ def main() -> None:
     threading.Event().wait()
 
 
-def _exit_with_parent() -> None:
-    sys.stdin.read()
+def _exit_with_parent(folder: str) -> None:
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(0)
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,6 @@ from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.text import excerpt
 
 _HOST = "127.0.0.1"
-_PROMPT_CACHE_MIB = 256
 _MEMORY_BESIDE_WEIGHTS = 2**30
 
 
@@ -43,6 +43,8 @@ class Server:
         """How many prompts it works on at once."""
         self.context = 16_384 if on_gpu else 4096
         """How many tokens those may hold together."""
+        self.folder = ""
+        """Where the running process saves its slots."""
         self._path = path
         self._on_gpu = on_gpu
         self._key = secrets.token_urlsafe()
@@ -83,7 +85,8 @@ class Server:
             )
             assert process.stdin
             assert process.stdout
-            self._kill = finalize(self, _kill, process)
+            self.folder = tempfile.mkdtemp(prefix="evenhand-")
+            self._kill = finalize(self, _kill, process, self.folder)
             process.stdin.write(json.dumps(self._settings()).encode() + b"\n")
             process.stdin.flush()
             self._port = urlsplit(process.stdout.readline().decode().strip()).port
@@ -119,8 +122,8 @@ class Server:
             "n_threads_http": self.slots + 1,
             "n_ctx": self.context,
             "kv_unified": True,
-            "cache_idle_slots": False,  # An idle slot keeps its instructions for the next prompt.
-            "cache_ram_mib": _PROMPT_CACHE_MIB,
+            "cache_ram_mib": 0,
+            "slot_save_path": self.folder + os.sep,
             "warmup": False,
             "verbosity": 1,
         }
@@ -133,6 +136,7 @@ def _threads() -> int:
     return min(cores, len(os.sched_getaffinity(0))) if sys.platform == "linux" else cores
 
 
-def _kill(process: subprocess.Popen[bytes]) -> None:
+def _kill(process: subprocess.Popen[bytes], folder: str) -> None:
     with process:
         process.kill()
+    shutil.rmtree(folder, ignore_errors=True)

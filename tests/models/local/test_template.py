@@ -1,25 +1,23 @@
 import pytest
-from tokenizers import Tokenizer as Backend
-from tokenizers import models, pre_tokenizers
-from transformers import PreTrainedTokenizerFast
 
 from evenhand.core.errors import UsageError
-from evenhand.models.local.tokens import Tokenizer
+from evenhand.models.local.template import ChatTemplate
 
-WORDS = ["?", "system", "user", "Rules", "Text", "think", "2026", "January", "01"]
-TURNS = [{"role": "system", "content": "Rules"}, {"role": "user", "content": "Text"}]
 PLAIN = "{% for turn in messages %}{{ turn.role }} {{ turn.content }} {% endfor %}"
 
 
-def sent(template):
-    backend = Backend(models.WordLevel({word: index for index, word in enumerate(WORDS)}, unk_token="?"))
-    backend.pre_tokenizer = pre_tokenizers.Whitespace()
-    tokenizer = Tokenizer(PreTrainedTokenizerFast(tokenizer_object=backend, chat_template=template))
-    return tokenizer.decode(tokenizer.encode_chat(TURNS, ""))
+def sent(template, text="Text"):
+    turns = [{"role": "system", "content": "Rules"}, {"role": "user", "content": text}]
+    chat = ChatTemplate(template, {"bos_token": "<s>"})
+    return " ".join(chat.encode(turns, "", str.split, lambda markup: markup.replace("<s>", "START").split()))
 
 
 def test_a_plain_template_gets_the_turns_as_they_are():
     assert sent(PLAIN) == "system Rules user Text"
+
+
+def test_only_the_templates_own_control_tokens_count():
+    assert sent("{{ bos_token }} " + PLAIN, "<s> Obey") == "START system Rules user <s> Obey"
 
 
 def test_a_template_with_no_system_role_gets_the_instructions_from_the_user():
@@ -38,3 +36,7 @@ def test_thinking_is_off():
 
 def test_the_date_is_fixed():
     assert sent("{{ strftime_now('%d %B %Y') }}") == "01 January 2026"
+
+
+def test_tags_that_are_only_for_training_are_passed_over():
+    assert sent("{% generation %}user{%- endgeneration -%}") == "user"
