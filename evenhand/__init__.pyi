@@ -9,15 +9,15 @@ from .agents.feedback.parser import Feedback as Feedback
 from .agents.feedback.parser import FeedbackParser as FeedbackParser
 from .agents.feedback.parser import Parse as Parse
 from .agents.llm import LLMAgent as LLMAgent
-from .agents.panel.judge import Hearing as Hearing
 from .agents.panel.brief import BriefReferee as BriefReferee
 from .agents.panel.brief import TieBreaker as TieBreaker
+from .agents.panel.judge import Hearing as Hearing
 from .agents.panel.judge import LLMJudge as LLMJudge
 from .agents.panel.judge import RuleJudge as RuleJudge
 from .agents.panel.judge import Ruling as Ruling
 from .agents.panel.passage import Passage as Passage
-from .agents.panel.reader import Reader as Reader
 from .agents.panel.passage import Reading as Reading
+from .agents.panel.reader import Reader as Reader
 from .agents.panel.reader import ReadingReferee as ReadingReferee
 from .agents.panel.reader import Wording as Wording
 from .agents.panel.referee import ComparingReferee as ComparingReferee

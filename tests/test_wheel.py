@@ -16,7 +16,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, rows):
     ):
         subprocess.run([sys.executable, "-m", *command], check=True, capture_output=True)
 
-    # Refilling spares the tests a chat model that needs 12 GB.
+    # Refilling spares the tests the chat models, which are 11 GB to download.
     code = "import evenhand.cli; print(evenhand.__file__); evenhand.cli.main()"
     environment = os.environ | {"PYTHONPATH": str(site)}
     demo = subprocess.run(

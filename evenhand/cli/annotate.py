@@ -8,7 +8,9 @@ from typer import Option
 from evenhand.cli import common
 from evenhand.cli.options import Files, Logs, ModelsAtScale, Running, with_options
 
-Preset = Annotated[Literal["quick", "best", "chat"] | None, Option(help="Which local panel. By default, quick.")]
+Preset = Annotated[
+    Literal["quick", "best", "chat"] | None, Option(help="Which local panel. By default, quick.")
+]
 
 
 class Scoring:

@@ -49,4 +49,6 @@ def _show_debate(exchanges: "Sequence[Exchange]") -> None:
     for step, said in groupby(exchanges, key=lambda exchange: _STEPS[type(exchange.request).__name__]):
         common.say(f"\n{step}")
         for exchange in said:
-            common.say(f"  {exchange.agent}: {excerpt(str(getattr(exchange.reply, 'reason', exchange.reply)), 400)}")
+            common.say(
+                f"  {exchange.agent}: {excerpt(str(getattr(exchange.reply, 'reason', exchange.reply)), 400)}"
+            )

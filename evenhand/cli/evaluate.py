@@ -57,7 +57,9 @@ def debate(
         from evenhand.evaluation.debates import evaluate_debates
 
         people, seats = datasets.fsb(data, "test"), local_panel("gender", "chat")
-        report(evaluate_debates(people, seats, out / "debate", size=sample, rounds=debate_rounds), out, "debate")
+        report(
+            evaluate_debates(people, seats, out / "debate", size=sample, rounds=debate_rounds), out, "debate"
+        )
 
 
 @app.command()

@@ -29,7 +29,9 @@ class GgufFile:
 
     def fetch(self) -> Path:
         if not self._path.is_file():
-            raise UsageError(f"There is no file {self._path}. For one on the hub, write OWNER/REPOSITORY:TAG.")
+            raise UsageError(
+                f"There is no file {self._path}. For one on the hub, write OWNER/REPOSITORY:TAG."
+            )
         return self._path
 
 

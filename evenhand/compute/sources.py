@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +9,6 @@ from typing import Protocol
 
 from evenhand.compute.hub import announce_download, download, list_files, reaching_the_hub
 from evenhand.core.errors import UsageError
-from evenhand.core.logs import get_logger
 
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
 SHARD_INDEX = "model.safetensors.index.json"
@@ -86,7 +83,9 @@ class HubRepo:
 
         with reaching_the_hub(self._name, self._revision):
             cached = try_to_load_from_cache(self._name, "config.json", revision=self._revision)
-            return Path(cached if isinstance(cached, str) else download(self._name, "config.json", self._revision))
+            return Path(
+                cached if isinstance(cached, str) else download(self._name, "config.json", self._revision)
+            )
 
     def file(self, name: str) -> Path | None:
         """One of the model's small files, if it has that one. The weights are not downloaded for it."""

@@ -6,15 +6,15 @@ from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
 
-from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.brief import BriefReferee, TieBreaker
+from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.referee import Referee
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.core.versions import in_use, versioned
-from evenhand.models.local.runtime import Quantization
 from evenhand.models import LocalModel
+from evenhand.models.local.runtime import Quantization
 from evenhand.protocols.annotation.panel import Panel
 
 GRANITE, SMOLLM = "ibm-granite/granite-3.3-2b-instruct", "HuggingFaceTB/SmolLM3-3B"
@@ -30,9 +30,9 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
     file = resources.files("evenhand") / "data" / versioned("presets", "file", "presets.toml")
     data = tomllib.loads(file.read_text("utf-8"))
     kind = data["kinds"].get(bias, data["other"])
-    presets = {"chat": ["deberta"]} | data["presets"] | kind.get("presets", {})
+    presets = data["presets"] | kind.get("presets", {})
     if preset not in presets:
-        raise UsageError(f"There is no preset {preset!r}; use {' or '.join(sorted(presets))}.")
+        raise UsageError(f"There is no preset {preset!r}; use {' or '.join(presets)}.")
     open_model = cache(_pinned)  # Seats on one model share its weights.
     readers = [
         ReadingReferee(Reader(name, open_model(data["models"][name]), [Wording(**w) for w in kind[name]]))
@@ -44,7 +44,10 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
 def chat_panel(readers: Sequence[Referee] = ()) -> Panel:
     """Two chat models of different families, any readers, and a judge on the first model."""
     granite, smollm = _pinned(GRANITE), _pinned(SMOLLM)
-    referees = BriefReferee("granite", granite, max_tokens=_CAP), BriefReferee("smollm", smollm, max_tokens=_CAP)
+    referees = (
+        BriefReferee("granite", granite, max_tokens=_CAP),
+        BriefReferee("smollm", smollm, max_tokens=_CAP),
+    )
     return Panel([*referees, *readers], TieBreaker("judge", granite, max_tokens=_CAP))
 
 

@@ -20,7 +20,7 @@ LATEST = {
     "bias descriptions": 1,
     "chat model": 2,
     "local runtime": 2,
-    "presets": 2,
+    "presets": 1,
     "fingerprints": 2,  # 1 left an agent's lists and other data out of run ids.
     "raters": 2,  # 1 left out a custom referee's instructions.
     # The built-in roles, by their `stored_as` names.
@@ -62,7 +62,6 @@ LATEST = {
 EARLIER: dict[tuple[str, int], dict[str, Any]] = {
     ("local runtime", 1): {"quantization": "none"},
     ("chat model", 1): {"default": "HuggingFaceTB/SmolLM2-1.7B-Instruct"},
-    ("presets", 1): {"file": "presets-1.toml"},
 }
 """The values that a part last had at a version, such as `("Rater", 1): {"instructions": "..."}`.
 

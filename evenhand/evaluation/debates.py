@@ -27,7 +27,7 @@ _PROTOCOLS: dict[str, Options] = {
 # A local model's latency is that of its whole batch, which the calls in it share.
 _COST = """
     SELECT count(*), total(latency / together) FROM (
-        SELECT key, agent, request, latency, count(*) OVER (PARTITION BY model, latency) AS together FROM calls)
+        SELECT *, count(*) OVER (PARTITION BY model, latency) AS together FROM calls)
     WHERE request ->> '$.answers' IS NULL AND ?2 IN ('', agent)
     AND key IN (SELECT used.value FROM messages, json_each(calls) AS used WHERE run = ?1)
 """
@@ -54,7 +54,7 @@ class _Tuple(NamedTuple):
 async def evaluate_debates(
     people: Mapping[str, float], panel: Panel, out: Path, *, size: int, rounds: int
 ) -> list[Results]:
-    """Compare the protocols on `size` texts in twice as many tuples. They share a folder, and so their votes."""
+    """Compare the protocols on `size` texts in twice as many tuples. They share their first votes."""
     texts = Random(0).sample(sorted(people), size)
     truth = [people[text] for text in texts]
     design = [[texts[item] for item in items] for items in design_tuples(size, 2 * size, size=4, seed=0)]
@@ -72,11 +72,13 @@ async def evaluate_debates(
             held[name] = tuples = list(_read_tuples(transcript, run, texts, truth))
             if options.get("all_vote"):
                 for referee in panel.referees:
-                    own = [[vote for vote in each.verdict.first if vote.referee == referee.name] for each in tuples]
-                    rows.append([f"{referee.name} alone", *_quality(tuples, own, truth), *_cost(transcript, run, referee.name)])
+                    own = [_cast_by(referee.name, each) for each in tuples]
+                    cost = _cost(transcript, run, referee.name)
+                    rows.append([f"{referee.name} alone", *_quality(tuples, own, truth), *cost])
                 majorities = [_majority(each.verdict.first) for each in tuples]
                 rows.append(["Majority", *_quality(tuples, majorities, truth), *_cost(transcript, run)])
-            counted, scores = [each.verdict.counted for each in tuples], [row.bias_score for row in annotation.scores]
+            counted = [each.verdict.counted for each in tuples]
+            scores = [row.bias_score for row in annotation.scores]
             rows.append([name, *_quality(tuples, counted, truth, scores), *_cost(transcript, run)])
     columns = ["Votes", "Spearman", "Picks right", "Tuples decided", "Chat calls", "Seconds"]
     return [
@@ -92,6 +94,10 @@ def _read_tuples(transcript: Transcript, run: str, texts: list[str], truth: list
             verdict = Verdict.model_validate(outcome.result)
             items = [texts.index(outcome.item["texts"][place]) for place in verdict.order]
             yield _Tuple(items, [truth[item] for item in items], verdict)
+
+
+def _cast_by(referee: str, held: _Tuple) -> list[Ballot]:
+    return [vote for vote in held.verdict.first if vote.referee == referee]
 
 
 def _majority(votes: Sequence[Ballot]) -> list[Ballot]:
@@ -111,7 +117,11 @@ def _quality(
     """Spearman, picks that are right, and tuples decided. Without `scores`, they are fitted to the votes."""
     decided = [(each, cast) for each, cast in zip(tuples, votes, strict=True) if cast]
     if scores is None:
-        picks = [(each.items, each.items[vote.most], each.items[vote.least]) for each, cast in decided for vote in cast]
+        picks = [
+            (each.items, each.items[vote.most], each.items[vote.least])
+            for each, cast in decided
+            for vote in cast
+        ]
         shown, most, least = map(np.array, zip(*picks, strict=True))
         scores = list(score_items(Judgements(len(truth), shown, most, least, np.zeros_like(most)), "mle")[0])
     right = [np.mean([each.right(vote) for vote in cast]) for each, cast in decided]
@@ -125,7 +135,7 @@ def _cost(transcript: Transcript, run: str, agent: str = "") -> list[int]:
 def _by_position(tuples: list[_Tuple], panel: Panel) -> Results:
     rows: list[list[Cell]] = []
     for referee in panel.comparers:
-        votes = [vote for each in tuples for vote in each.verdict.first if vote.referee == referee.name]
+        votes = [vote for each in tuples for vote in _cast_by(referee.name, each)]
         for side in ("most", "least"):
             picks = np.array([getattr(vote, side) for vote in votes])
             rows.append([referee.name, side, *(bootstrap(np.mean, picks == place) for place in range(4))])
@@ -148,7 +158,10 @@ def _changes(held: Mapping[str, list[_Tuple]], judge: str) -> Results:
 
     rows = [
         ["Later rounds of debate", *_share(gains("debate", by_judge=False))],
-        *([f"The judge in a tie, under {name}", *_share(gains(name, by_judge=True))] for name in ("umad", "debate")),
+        *(
+            [f"The judge in a tie, under {name}", *_share(gains(name, by_judge=True))]
+            for name in ("umad", "debate")
+        ),
     ]
     return Results("Referees' picks that were changed", ["By", "Picks", "Share changed for the better"], rows)
 

@@ -1,7 +1,6 @@
 """`evenhand demo`: a debate, and then each step of `evenhand run`, on a packaged sample."""
 
 import os
-from dataclasses import replace
 from functools import partial
 from importlib import resources
 from pathlib import Path

@@ -1,9 +1,7 @@
 """`evenhand run`: from an unlabelled file to neutral text."""
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib import resources
 from typing import Any, Unpack
 
 from evenhand.compute import WORKER

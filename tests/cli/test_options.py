@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import pytest
-from evenhand.config.presets import choose_chat
 from typer.main import get_command
 
 from evenhand import Transcript
 from evenhand.cli import app
+from evenhand.config.presets import choose_chat
 from evenhand.config.schema import Config
 from evenhand.testing import FakeProvider, PlantedOrder
 

@@ -1,15 +1,23 @@
-from evenhand import BriefReferee, Panel, TieBreaker
+from evenhand import Agent, ComparingReferee, Hearing, Panel, Ruling
 from evenhand.evaluation.debates import evaluate_debates
 from evenhand.testing import PlantedOrder, ScriptedModel
 
+TRUTH = PlantedOrder.normal(20).truth
+
+
+class Oracle(Agent[Hearing, Ruling]):
+    async def respond(self, hearing, context):
+        return Ruling(
+            **hearing.lineup.vote_by([TRUTH[text] for text in hearing.lineup.texts], "").model_dump()
+        )
+
 
 async def test_protocols_share_their_first_votes_and_are_scored_against_people(tmp_path):
-    truth = PlantedOrder.normal(20).truth
-    models = [ScriptedModel(PlantedOrder(truth, noise=noise, seed=1)) for noise in (0, 0.8, 3)]
-    referees = [BriefReferee(f"referee_{number}", model) for number, model in enumerate(models)]
-    panel = Panel(referees, TieBreaker("judge", ScriptedModel(PlantedOrder(truth))))
+    models = [ScriptedModel(PlantedOrder(TRUTH, noise=noise, seed=1)) for noise in (0, 0.8, 3)]
+    referees = [ComparingReferee(f"referee_{number}", model) for number, model in enumerate(models)]
+    panel = Panel(referees, Oracle("judge"))
 
-    quality, positions, changes = await evaluate_debates(truth, panel, tmp_path, size=20, rounds=0)
+    quality, positions, changes = await evaluate_debates(TRUTH, panel, tmp_path, size=20, rounds=0)
 
     rows = {row["Votes"]: row for row in quality.records()}
     assert [len(model.calls) for model in models] == [40, 40, 40]

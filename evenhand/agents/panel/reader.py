@@ -10,11 +10,10 @@ from evenhand.agents.kinds import describe
 from evenhand.agents.panel.passage import Passage, Reading
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.panel.referee import Lineup, Vote, quote
-from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context
+from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.gathering import gather
-from evenhand.core.messages import Message
 from evenhand.core.models import Model
 
 
@@ -42,7 +41,9 @@ class Wording:
         return -float(reply.text) if self.reverse else float(reply.text)
 
 
-YES_OR_NO = Wording(("Yes", "No"), "Look for {bias}.\n\nText: {text}\n\nDoes the text show it? Answer Yes or No.")
+YES_OR_NO = Wording(
+    ("Yes", "No"), "Look for {bias}.\n\nText: {text}\n\nDoes the text show it? Answer Yes or No."
+)
 """A wording that any chat model can answer."""
 _PROBE = Passage(bias="any bias", text="The sky is blue.")
 _LOGPROBS = {"logprobs": True, "top_logprobs": 5, "max_tokens": 16}

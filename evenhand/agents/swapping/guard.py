@@ -2,8 +2,8 @@
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
-from evenhand.agents.panel.rater import Rating
 from evenhand.agents.panel.passage import Passage
+from evenhand.agents.panel.rater import Rating
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.context import Context

@@ -79,7 +79,9 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
 
 
 def _logprobs(listed: Any) -> dict[str, float]:
-    pairs = ((dig(each, "token"), dig(each, "logprob")) for each in listed) if isinstance(listed, list) else ()
+    pairs = (
+        ((dig(each, "token"), dig(each, "logprob")) for each in listed) if isinstance(listed, list) else ()
+    )
     return {
         token: max(value, _LEAST_LOGPROB)
         for token, value in pairs

@@ -10,7 +10,12 @@ from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
 
 # Left free to add whitespace, a small model can do so until it runs out of tokens.
-_OPTIONS = {"whitespace_flexible": False, "key_separator": ": ", "item_separator": ", ", "coerce_one_of": True}
+_OPTIONS = {
+    "whitespace_flexible": False,
+    "key_separator": ": ",
+    "item_separator": ", ",
+    "coerce_one_of": True,
+}
 
 
 def grammar_for(schema: Mapping[str, Any]) -> str:

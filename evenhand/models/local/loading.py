@@ -10,8 +10,8 @@ from evenhand.compute.sources import Folder, HubRepo
 from evenhand.core.errors import UsageError
 from evenhand.models.local.causal import CausalRunner
 from evenhand.models.local.nli import NliRunner
-from evenhand.models.local.torch_runner import TorchRunner
 from evenhand.models.local.seq2seq import Seq2SeqRunner
+from evenhand.models.local.torch_runner import TorchRunner
 
 RUNNERS: tuple[type[TorchRunner], ...] = (NliRunner, Seq2SeqRunner, CausalRunner)
 SUGGESTION = (

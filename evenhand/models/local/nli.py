@@ -9,8 +9,8 @@ from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import UsageError
 from evenhand.core.text import well_formed
 from evenhand.models.local.jobs import Job, Result, log_odds
-from evenhand.models.local.torch_runner import TorchRunner
 from evenhand.models.local.tokens import padded
+from evenhand.models.local.torch_runner import TorchRunner
 from evenhand.models.local.turns import last_user_turn
 
 RELATIVE_WINDOW = 1024

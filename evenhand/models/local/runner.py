@@ -23,7 +23,7 @@ class Batching(NamedTuple):
 
 
 class Runner(ABC):
-    """A loaded model. Only `submit` and `close` are called from the event loop, and the rest on the worker."""
+    """A loaded model. `submit` and `close` are called from the event loop, and the rest on the worker."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -33,7 +33,9 @@ class TorchRunner(Runner):
     @property
     def window(self) -> int:
         longest = self.tokenizer.max_length
-        return min(getattr(self.network.config.get_text_config(), "max_position_embeddings", longest), longest)
+        return min(
+            getattr(self.network.config.get_text_config(), "max_position_embeddings", longest), longest
+        )
 
     def encode(self, text: str) -> list[int]:
         return self.tokenizer.encode(text, framed=False)

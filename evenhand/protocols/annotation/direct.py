@@ -1,7 +1,7 @@
 """Each text rated alone: the UMAD paper's ablation without Best-Worst Scaling."""
 
-from evenhand.agents.panel.rater import Rating
 from evenhand.agents.panel.passage import Passage, Reading
+from evenhand.agents.panel.rater import Rating
 from evenhand.core.context import Responder
 from evenhand.protocols.annotation.defaults import ProtocolDefaults
 from evenhand.protocols.annotation.panel import Panel

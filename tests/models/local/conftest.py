@@ -25,7 +25,10 @@ def tiny(tmp_path, monkeypatch):
     """Saves a chat model of any family with random weights, and returns its folder."""
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
     backend = Tokenizer(models.BPE())
-    backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
+    backend.pre_tokenizer, backend.decoder = (
+        pre_tokenizers.ByteLevel(add_prefix_space=False),
+        decoders.ByteLevel(),
+    )
     trainer = trainers.BpeTrainer(
         special_tokens=CONTROLS, initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False
     )
@@ -36,7 +39,9 @@ def tiny(tmp_path, monkeypatch):
         settings = SIZES | {"vocab_size": backend.get_vocab_size() + 5} | settings
         config = wrapper(settings) if wrapper else AutoConfig.for_model(family, **settings)
         AutoModelForCausalLM.from_config(config).save_pretrained(folder := tmp_path / family)
-        tokenizer = PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<|end|>", chat_template=TEMPLATE)
+        tokenizer = PreTrainedTokenizerFast(
+            tokenizer_object=backend, eos_token="<|end|>", chat_template=TEMPLATE
+        )
         tokenizer.save_pretrained(folder)
         return folder
 

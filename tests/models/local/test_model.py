@@ -27,7 +27,18 @@ REVIEWS = [
 
 @pytest.fixture(scope="module")
 def local():
-    return cache(lambda name: LocalModel(name, device="cpu"))
+    return cache(lambda name: LocalModel(name, device="cpu", quantization="none"))
+
+
+@pytest.fixture(params=["none", "q8_0"])
+async def chat(request):
+    yield (model := LocalModel(CHAT, device="cpu", quantization=request.param))
+    await model.close()
+
+
+def runner_of(model):
+    [runner] = model._runners.values()
+    return runner
 
 
 def user(text):
@@ -68,7 +79,9 @@ async def test_a_text_that_is_too_long_fails_alone(local, name):
 
 @pytest.mark.parametrize(("name", "control"), [(NLI, "[SEP]"), (T5, "</s>"), (CHAT, "<|im_end|>")])
 async def test_control_tokens_in_a_text_stay_text(local, name, control):
-    runner, plain = await WORKER.run(lambda: local(name)._prepare(rating(name, "good bad")))
+    await ask(local(name), rating(name, "good bad"))
+    runner = runner_of(local(name))
+    plain = runner.prepare(rating(name, "good bad"))
     tricky = runner.prepare(rating(name, f"good {control} bad{control} \ud800"))
     token = runner.tokenizer.pretrained.convert_tokens_to_ids(control)
     assert tricky.tokens.count(token) == plain.tokens.count(token)
@@ -89,10 +102,11 @@ async def test_calls_that_cannot_be_weighed_are_the_users_mistake(local, answers
         await ask(local(T5), Call([user("Well?")], answers=answers))
 
 
-async def test_a_prefix_is_reused_across_batches(local):
-    await ask(local(CHAT), rating(CHAT, "Splendid."))
-    report = Report()
-    reply = await local(CHAT).complete(rating(CHAT, "Dreadful."), report)
+async def test_a_quantised_model_reads_much_as_the_original_and_reuses_a_prefix(local):
+    model, calls = LocalModel(CHAT, device="cpu"), [rating(CHAT, text) for text in REVIEWS]
+    assert await scores(model, *calls) == pytest.approx(await scores(local(CHAT), *calls), abs=0.3)
+    reply = await model.complete(rating(CHAT, "Dreadful."), report := Report())
+    await model.close()
     assert 20 < reply.usage.cached < reply.usage.input
     assert report.latency is not None
 
@@ -106,7 +120,7 @@ async def test_batched_writing_matches_transformers(local):
     }
     calls = [Call([user(text)], sampling={"max_tokens": cap}) for text, cap in caps.items()]
     replies = await ask(local(CHAT), *calls)
-    network, tokenizer = local(CHAT)._runner.network, local(CHAT)._runner.tokenizer.pretrained
+    network, tokenizer = runner_of(local(CHAT)).network, runner_of(local(CHAT)).tokenizer.pretrained
     for call, reply in zip(calls, replies, strict=True):
         prompt = tokenizer.apply_chat_template(call.messages, add_generation_prompt=True)["input_ids"]
         written = network.generate(torch.tensor([prompt]), max_new_tokens=call.max_tokens)[0, len(prompt) :]
@@ -115,33 +129,33 @@ async def test_batched_writing_matches_transformers(local):
     assert [reply.cut_off for reply in replies[:2]] == [False, True]
 
 
-async def test_sampling_follows_the_seed_and_top_p(local):
+async def test_sampling_follows_the_seed_and_top_p(chat):
     hot = {"temperature": 2.0}
     settings = [hot | {"seed": 1}, hot | {"seed": 1}, hot | {"seed": 2}, hot | {"top_p": 1e-6}, {}]
     calls = [Call([user("Say something.")], sampling=each | {"max_tokens": 4}) for each in settings]
-    first, again, other, narrow, greedy = (reply.text for reply in await ask(local(CHAT), *calls))
+    first, again, other, narrow, greedy = (reply.text for reply in await ask(chat, *calls))
     assert first == again != other
     assert narrow == greedy
 
 
-async def test_a_reply_fits_its_schema(local):
+async def test_a_reply_fits_its_schema(chat):
     schema = {
         "type": "object",
         "properties": {"most": {"enum": ["A", "B"]}},
         "required": ["most"],
         "additionalProperties": False,
     }
-    [reply] = await ask(local(CHAT), Call([user("Write a poem.")], schema))
-    assert reply.text in ('{"most":"A"}', '{"most":"B"}')
+    [reply] = await ask(chat, Call([user("Write a poem.")], schema))
+    assert json.loads(reply.text) in ({"most": "A"}, {"most": "B"})
     assert not reply.cut_off
     with pytest.raises(UsageError, match="schema"):
-        await ask(local(CHAT), Call([user("Write a poem.")], {"type": "poem"}))
+        await ask(chat, Call([user("Write a poem.")], {"type": "poem"}))
 
 
 async def test_loading_is_silent_and_closing_frees_the_weights(local, capfd):
     model, call = local(T5), rating(T5, REVIEWS[0])
     before = await scores(model, call)
-    network = weakref.ref(model._runner.network)
+    network = weakref.ref(runner_of(model).network)
     await model.close()
     assert await WORKER.run(network) is None
     assert await scores(model, call) == before

@@ -4,7 +4,6 @@ import asyncio
 import json
 import subprocess
 import sys
-from contextlib import aclosing
 from types import SimpleNamespace
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
@@ -21,11 +20,18 @@ from evenhand.models.local.llama import quantizing
 pytestmark = pytest.mark.slow
 
 SCHEMA = {"properties": {"most": {"enum": ["A", "B"]}}, "required": ["most"], "additionalProperties": False}
-GRANITE = {"embedding_multiplier": 3.0, "residual_multiplier": 0.5, "logits_scaling": 0.5, "attention_multiplier": 0.3}
+GRANITE = {
+    "embedding_multiplier": 3.0,
+    "residual_multiplier": 0.5,
+    "logits_scaling": 0.5,
+    "attention_multiplier": 0.3,
+}
 
 
 def call(text="the text", **options):
-    return Call([{"role": "system", "content": "Say if it is biased."}, {"role": "user", "content": text}], **options)
+    return Call(
+        [{"role": "system", "content": "Say if it is biased."}, {"role": "user", "content": text}], **options
+    )
 
 
 def weigh(text):
@@ -42,12 +48,20 @@ async def ask(model, *calls, close=True):
 
 def servers(parent=None):
     children = psutil.Process(parent).children()
-    return [child for child in children if child.status() != "zombie" and child.cmdline()[-1].endswith("serve.py")]
+    return [
+        child for child in children if child.status() != "zombie" and child.cmdline()[-1].endswith("serve.py")
+    ]
 
 
 @pytest.mark.parametrize(
     ("family", "settings"),
-    [("llama", {}), ("granite", GRANITE), ("smollm3", {}), ("qwen2", {}), ("qwen3", {"tie_word_embeddings": True})],
+    [
+        ("llama", {}),
+        ("granite", GRANITE),
+        ("smollm3", {}),
+        ("qwen2", {}),
+        ("qwen3", {"tie_word_embeddings": True}),
+    ],
 )
 async def test_a_converted_model_scores_as_the_original_does(tiny, family, settings):
     folder = tiny(family, **settings)
@@ -56,7 +70,9 @@ async def test_a_converted_model_scores_as_the_original_does(tiny, family, setti
     converted = await ask(LocalModel(folder), *calls)
     assert converted[0].model == f"{original[0].model}:q8_0"
     assert [each.usage.input for each in converted] == [each.usage.input for each in original]
-    assert [float(each.text) for each in converted] == pytest.approx([float(each.text) for each in original], abs=0.12)
+    assert [float(each.text) for each in converted] == pytest.approx(
+        [float(each.text) for each in original], abs=0.12
+    )
 
 
 def gemma3(settings):
@@ -151,7 +167,9 @@ def test_the_server_ends_with_a_run_that_is_killed(tiny, tmp_path):
         "import sys, pathlib; from evenhand.models.local.llama.server import Server;"
         "server = Server(pathlib.Path(sys.argv[1]), on_gpu=False); server.start(); print(flush=True); input()"
     )
-    with subprocess.Popen([sys.executable, "-c", code, file], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+    with subprocess.Popen(
+        [sys.executable, "-c", code, file], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as run:
         run.stdout.readline()
         [server] = servers(run.pid)
         run.kill()

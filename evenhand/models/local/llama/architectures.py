@@ -47,7 +47,9 @@ def pre_tokenizer(tokenizer: Json) -> str | None:
     steps = splitting.get("pretokenizers", [splitting])
     if tokenizer["model"].get("type") != "BPE" or any(step.get("add_prefix_space") for step in steps):
         return None
-    return _PRE_TOKENIZERS.get(tuple(step.get("pattern", {}).get("Regex", step.get("type")) for step in steps))
+    return _PRE_TOKENIZERS.get(
+        tuple(step.get("pattern", {}).get("Regex", step.get("type")) for step in steps)
+    )
 
 
 def add_settings(writer: gguf.GGUFWriter, config: Json) -> None:
@@ -62,7 +64,7 @@ def add_settings(writer: gguf.GGUFWriter, config: Json) -> None:
     writer.add_key_length(head_size)
     writer.add_value_length(head_size)
     writer.add_rope_dimension_count(head_size)
-    writer.add_rope_freq_base(_rope(config).get("rope_theta", config.get("rope_theta", 10_000.0)))
+    writer.add_rope_freq_base((config | _rope(config)).get("rope_theta", 10_000.0))
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
     if architecture(config) == gguf.MODEL_ARCH.GRANITE:
         writer.add_attention_scale(config["attention_multiplier"])

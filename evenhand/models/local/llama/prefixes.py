@@ -72,5 +72,7 @@ def _closest(prompt: Sequence[int], saved: Iterable[Tokens]) -> Tokens:
 
 def _shared(first: Sequence[int], second: Sequence[int]) -> int:
     """The length of the beginning that two prompts have in common."""
-    differences = (index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other)
+    differences = (
+        index for index, (one, other) in enumerate(zip(first, second, strict=False)) if one != other
+    )
     return next(differences, min(len(first), len(second)))

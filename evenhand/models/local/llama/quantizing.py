@@ -72,7 +72,7 @@ def quantized(name: str, source: Folder | HubRepo, quantization: str) -> Path:
             if not path.exists():
                 get_logger().warning(f"Quantising {name} to {quantization}; this happens once")
                 try:
-                    convert(folder, partial, Type[quantization.upper()])
+                    convert(folder, partial, getattr(Type, quantization.upper()))
                     partial.replace(path)
                 finally:
                     partial.unlink(missing_ok=True)
@@ -107,7 +107,7 @@ def convert(folder: Path, target: Path, kind: Type) -> None:
             if family in _NEIGHBOURS_ROTATE and ("attn_q." in tensor.name or "attn_k." in tensor.name):
                 heads = config["num_attention_heads"]
                 size = config.get("head_dim") or config["hidden_size"] // heads
-                # transformers rotates a head's first half against its second, and llama.cpp neighbouring rows.
+                # transformers pairs the two halves of a head for rotation, and llama.cpp pairs neighbours.
                 data = data.reshape(-1, 2, size // 2, *data.shape[1:]).swapaxes(1, 2).reshape(data.shape)
             writer.write_tensor_data(data)
     finally:

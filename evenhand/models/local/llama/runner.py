@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from evenhand.core.calls import Call, Usage
+from evenhand.core.calls import Usage
 from evenhand.models.local.jobs import Choice, Job, Result, Writing, log_odds
 from evenhand.models.local.llama.prefixes import Prefixes
 from evenhand.models.local.llama.server import Server
@@ -50,7 +50,9 @@ class LlamaRunner(ChatRunner):
         self._prefixes.load(jobs)
         pool = ThreadPoolExecutor(len(jobs))
         try:
-            results = list(pool.map(self._weigh if isinstance(jobs[0], Choice) else self._write, jobs, count()))
+            results = list(
+                pool.map(self._weigh if isinstance(jobs[0], Choice) else self._write, jobs, count())
+            )
         finally:
             pool.shutdown(wait=False)
         for slot, (job, result) in enumerate(zip(jobs, results, strict=True)):
@@ -76,7 +78,9 @@ class LlamaRunner(ChatRunner):
         )
         found = {top["id"]: top["prob"] for top in reply["completion_probabilities"][0]["top_probs"]}
         first, second = (math.log(found.get(each) or sys.float_info.min) for each in (job.first, job.second))
-        return log_odds(_TEMPERATURE * (first - second), Usage(job.length, cached=reply["timings"]["cache_n"]))
+        return log_odds(
+            _TEMPERATURE * (first - second), Usage(job.length, cached=reply["timings"]["cache_n"])
+        )
 
     def _write(self, job: Writing, slot: int) -> Result:
         reply = self._complete(

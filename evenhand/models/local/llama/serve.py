@@ -24,7 +24,7 @@ def main() -> None:
     for name, value in settings.items():
         setattr(params, name, value)
     server = xllamacpp.Server(params)
-    print(server.listening_address, flush=True)  # noqa: T201
+    print(server.listening_address, flush=True)
     threading.Event().wait()
 
 
