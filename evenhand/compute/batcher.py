@@ -1,7 +1,6 @@
 """Turning many concurrent requests into a few batches."""
 
 import asyncio
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -34,8 +33,8 @@ class Batcher(Generic[In, Out]):
 
     `function` returns one result for each item, in order. If it raises, it is run again on parts of the
     batch, so that a bad item fails alone. A batch, padded to its longest item, holds at most `max_tokens`;
-    an item longer than that goes by itself, and running out of memory lowers it. It holds no more
-    than `most` items. A batcher belongs to no event loop.
+    an item longer than that goes by itself, and running out of memory lowers it. A batcher
+    belongs to no event loop.
 
     With `padded` off, items of any length go together. With `patience`, a batch that has room waits until
     the worker has had no other job for that many seconds, since other jobs may bring it more items.
@@ -49,14 +48,12 @@ class Batcher(Generic[In, Out]):
         max_tokens: int = 2048,
         padded: bool = True,
         patience: float = 0.0,
-        most: int | None = None,
     ) -> None:
         self._function = function
         self._length = length
         self._max_tokens = max_tokens
         self._padded = padded
         self._patience = patience
-        self._most = most or sys.maxsize
         self._waiting: list[_Waiter[In, Out]] = []
         self._has_turn = False
         self._last_ran = 0.0
@@ -88,7 +85,7 @@ class Batcher(Generic[In, Out]):
         with self._lock:
             self._has_turn = False
             waiting = [waiter for waiter in self._waiting if not waiter.result.cancelled()]
-            batch = self._choose(waiting)[: self._most] if waiting else []
+            batch = self._choose(waiting) if waiting else []
             taken = set(batch)
             self._waiting = [waiter for waiter in waiting if waiter not in taken]
         if batch := [waiter for waiter in batch if waiter.result.set_running_or_notify_cancel()]:
@@ -100,7 +97,7 @@ class Batcher(Generic[In, Out]):
         """Whether the batch has room and may wait on. With no limit, two batchers would wait for ever."""
         with self._lock:
             fresh = (
-                0 < len(self._waiting) < self._most
+                bool(self._waiting)
                 and time.monotonic() - max(self._waiting[0].since, self._last_ran) < _LONGEST_WAIT
             )
             return fresh and sum(waiter.length for waiter in self._waiting) < self._max_tokens

@@ -55,13 +55,13 @@ class GgufRepo:
 
     @cached_property
     def _path(self) -> Path:
-        from huggingface_hub import scan_cache_dir
+        from huggingface_hub import constants, scan_cache_dir
         from huggingface_hub.errors import CacheNotFound
 
         with suppress(CacheNotFound):
             cached = {
                 file.file_name: file.file_path
-                for repository in scan_cache_dir().repos
+                for repository in scan_cache_dir(constants.HF_HUB_CACHE).repos
                 if repository.repo_id == self._name
                 for revision in repository.revisions
                 if (self._revision or "main") in {revision.commit_hash, *revision.refs}

@@ -9,12 +9,10 @@ other = { old = [{ answers = ["Old wording."] }] }
 """
 
 
-def test_a_folder_keeps_its_default_chat_model(monkeypatch):
-    monkeypatch.setitem(LATEST, "chat model", 2)
-    monkeypatch.setitem(EARLIER, ("chat model", 1), {"default": ("old/model", {})})
-    assert choose_chat(None, None).model.name != "old/model"
+def test_a_folder_keeps_its_default_chat_model():
+    assert choose_chat(None, None).model.name == "ibm-granite/granite-3.3-2b-instruct"
     with using({}):
-        assert choose_chat(None, None).model.name == "old/model"
+        assert choose_chat(None, None).model.name == "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def test_a_folder_keeps_its_presets(monkeypatch, tmp_path):

@@ -53,6 +53,7 @@ class LocalModel(Model):
         self._source = find_gguf(self.name, revision) or find_source(self.name, revision)
         self._device = device
         self._quantization = quantization
+        self._unanswered = 0
         self._runtimes: dict[Quantization | None, Runtime] = {}
         self._runners: dict[Runtime, Runner | UsageError] = {}
 
@@ -76,6 +77,8 @@ class LocalModel(Model):
         return Reply(result.text, runtime.fingerprint, result.usage, result.cut_off)
 
     async def close(self) -> None:
+        if self._unanswered:  # Another engine is using it, and will close it in turn.
+            return
         for runner in list(self._runners.values()):
             if not isinstance(runner, UsageError):
                 runner.close()
@@ -90,8 +93,12 @@ class LocalModel(Model):
         return self._runtimes[asked]
 
     async def _answer(self, call: Call) -> "tuple[Result, float]":
-        runner, job = await WORKER.run(partial(self._prepare, await self._runtime(), call))
-        return await runner.submit(job)
+        self._unanswered += 1
+        try:
+            runner, job = await WORKER.run(partial(self._prepare, await self._runtime(), call))
+            return await runner.submit(job)
+        finally:
+            self._unanswered -= 1
 
     def _prepare(self, runtime: Runtime, call: Call) -> "tuple[Runner, Job]":
         if runtime not in self._runners:

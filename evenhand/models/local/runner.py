@@ -19,7 +19,6 @@ class Batching(NamedTuple):
     max_tokens: int
     padded: bool = True
     patience: float = 0.0
-    most: int | None = None
 
 
 class Runner(ABC):
@@ -98,7 +97,10 @@ class ChatRunner(Runner):
     def encode_markup(self, text: str) -> list[int]:
         """The tokens of a template's own text, control tokens included."""
 
-    def prepare(self, call: Call) -> Choice | Writing:
+    def prepare(self, call: Call) -> Job:
+        return self.tokenize(call)
+
+    def tokenize(self, call: Call) -> Choice | Writing:
         turns = plain_turns(call)
         lead = turns.pop()["content"].rstrip() if turns[-1]["role"] == "assistant" else ""
         tokens = self.template.encode(turns, lead, self.encode, self.encode_markup)

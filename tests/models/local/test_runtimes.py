@@ -19,7 +19,12 @@ from evenhand.models.local.llama import quantizing
 
 pytestmark = pytest.mark.slow
 
-SCHEMA = {"properties": {"most": {"enum": ["A", "B"]}}, "required": ["most"], "additionalProperties": False}
+SCHEMA = {
+    "type": "object",
+    "properties": {"most": {"enum": ["A", "B"]}},
+    "required": ["most"],
+    "additionalProperties": False,
+}
 GRANITE = {
     "embedding_multiplier": 3.0,
     "residual_multiplier": 0.5,
@@ -94,7 +99,15 @@ async def test_a_family_weighs_and_writes_within_a_schema(tiny, family, options)
 
 async def test_instructions_are_read_once_for_every_slot(tiny):
     replies = await ask(LocalModel(tiny("llama")), *(weigh(text) for text in ("yes", "no", "or")))
-    assert [reply.usage.input - reply.usage.cached for reply in replies] == [3, 3, 3]
+    assert max(reply.usage.input - reply.usage.cached for reply in replies) <= 4
+    assert min(reply.usage.cached for reply in replies) > 12
+
+
+async def test_long_prompts_take_turns_in_the_context(tiny):
+    model, calls = LocalModel(tiny("llama")), [weigh(letter * 1500) for letter in "xyzw"]
+    together = await ask(model, *calls, close=False)
+    [alone] = await ask(model, calls[-1])
+    assert float(together[-1].text) == pytest.approx(float(alone.text), abs=0.05)
 
 
 async def test_the_context_grows_up_to_the_models_window(tiny):

@@ -77,6 +77,7 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 async def test_each_edit_in_a_chain_costs_a_tenth_at_most_and_reordering_nothing(tmp_path, kind):
     folder = Folder(tmp_path, **KINDS[kind])
     first = await folder.run(TEXTS)
@@ -93,6 +94,7 @@ async def test_each_edit_in_a_chain_costs_a_tenth_at_most_and_reordering_nothing
 
 
 @pytest.mark.parametrize("kind", ["second opinions", "repairs", "examples"])
+@pytest.mark.slow
 async def test_an_edited_run_resumes_and_replays_even_after_later_edits(tmp_path, kind):
     folder = Folder(tmp_path, **KINDS[kind])
     await folder.run(TEXTS)
@@ -138,6 +140,7 @@ async def test_an_edit_that_was_stopped_before_its_cut_loses_nothing(tmp_path):
 
 @pytest.mark.parametrize("protocol", ["quorum", "umad"])
 @pytest.mark.parametrize("texts", [ALL[:400], TEXTS[::2]], ids=["doubled", "halved"])
+@pytest.mark.slow
 async def test_a_large_edit_ranks_as_well_as_a_new_run(tmp_path, texts, protocol):
     # The added texts are more biased, which shows only if they are compared with the old ones.
     truth = {text: score + 1.5 * (text not in TEXTS) for text, score in TRUTH.items()}
@@ -191,6 +194,7 @@ async def test_your_own_tuples_are_kept(tmp_path):
     assert folder.paid <= 2
 
 
+@pytest.mark.slow
 async def test_an_extension_keeps_its_tuples_when_it_would_choose_other_anchors(tmp_path):
     folder, new = Folder(tmp_path / "new"), ALL[300:707]
     await folder.run(TEXTS, out=tmp_path / "old")

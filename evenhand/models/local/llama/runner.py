@@ -2,12 +2,12 @@
 
 import math
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evenhand.core.calls import Usage
+from evenhand.core.calls import Call, Usage
 from evenhand.models.local.jobs import Choice, Job, Result, Writing, log_odds
 from evenhand.models.local.llama.prefixes import Prefixes
 from evenhand.models.local.llama.server import Server
@@ -18,6 +18,13 @@ _BOOST = 100.0
 """Added to the logits of both answers, so that they are the two likeliest tokens and keep their ratio."""
 _TEMPERATURE = 4.0
 """Flattens the odds while they pass through float32 probabilities."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Untokenized(Job):
+    """A call that waits for its batch. Tokenising needs the server, which may have to replace another's."""
+
+    call: Call
 
 
 class LlamaRunner(ChatRunner):
@@ -40,61 +47,68 @@ class LlamaRunner(ChatRunner):
     def encode_markup(self, text: str, controls: bool = True) -> list[int]:
         return list(self._server.request("/tokenize", {"content": text, "parse_special": controls})["tokens"])
 
-    def batching(self, job: Job) -> Batching:
-        # Writing takes long whatever the batch's size, so it is worth waiting for company.
-        patience = 0.3 if isinstance(job, Writing) else 0.0
-        return Batching(self._server.context, False, patience, most=self._server.slots)
+    def prepare(self, call: Call) -> Job:
+        return _Untokenized([], call)
 
-    def run(self, jobs: list[Any]) -> list[Result]:
-        self._server.make_room(max(job.length for job in jobs) + 1)
+    def batching(self, job: Job) -> Batching:
+        # A job with no tokens counts as one, so a batch has a job for each slot.
+        return Batching(self._server.slots, padded=False, patience=0.3)
+
+    def run(self, jobs: list[_Untokenized]) -> list[Result]:
+        tokenized = [self.tokenize(job.call) for job in jobs]
+        self._server.make_room(max(job.length for job in tokenized) + 1)
+        return [result for group in self._fitting(tokenized) for result in self._run_together(group)]
+
+    def close(self) -> None:
+        self._server.close()
+
+    def _fitting(self, jobs: list[Choice | Writing]) -> Iterator[list[Choice | Writing]]:
+        """The jobs, in groups that each fit the context."""
+        group: list[Choice | Writing] = []
+        for job in jobs:
+            if sum(each.length + 1 for each in (*group, job)) > self._server.context:
+                yield group
+                group = []
+            group.append(job)
+        yield group
+
+    def _run_together(self, jobs: list[Choice | Writing]) -> list[Result]:
         self._prefixes.load(jobs)
-        pool = ThreadPoolExecutor(len(jobs))
-        try:
-            results = list(
-                pool.map(self._weigh if isinstance(jobs[0], Choice) else self._write, jobs, count())
-            )
-        finally:
-            pool.shutdown(wait=False)
+        bodies = [{"prompt": job.tokens, "id_slot": slot, **_settings(job)} for slot, job in enumerate(jobs)]
+        results = list(map(_result, jobs, self._server.request_all("/completion", bodies)))
         for slot, (job, result) in enumerate(zip(jobs, results, strict=True)):
             if isinstance(job, Writing) or len(jobs) == 1:
                 # The slot holds the reply too, which takes up room but matches no prompt.
                 self._prefixes.save(slot, job.tokens + [-1] * result.usage.output)
         return results
 
-    def close(self) -> None:
-        self._server.stop()
 
-    def _weigh(self, job: Choice, slot: int) -> Result:
-        reply = self._complete(
-            job,
-            id_slot=slot,
-            n_predict=1,
-            logit_bias=[[job.first, _BOOST], [job.second, _BOOST]],
-            temperature=_TEMPERATURE,
-            samplers=["top_k", "temperature"],
-            top_k=2,
-            n_probs=2,
-            post_sampling_probs=True,
-        )
-        found = {top["id"]: top["prob"] for top in reply["completion_probabilities"][0]["top_probs"]}
-        first, second = (math.log(found.get(each) or sys.float_info.min) for each in (job.first, job.second))
-        return log_odds(
-            _TEMPERATURE * (first - second), Usage(job.length, cached=reply["timings"]["cache_n"])
-        )
+def _settings(job: Choice | Writing) -> dict[str, object]:
+    if isinstance(job, Choice):
+        return {
+            "n_predict": 1,
+            "logit_bias": [[job.first, _BOOST], [job.second, _BOOST]],
+            "samplers": ["top_k", "temperature"],
+            "top_k": 2,
+            "temperature": _TEMPERATURE,
+            "n_probs": 2,
+            "post_sampling_probs": True,
+        }
+    return {
+        "n_predict": job.max_tokens,
+        "grammar": job.grammar and f"%llguidance {{}}\n{job.grammar}",
+        "samplers": ["temperature", "top_p"],
+        "temperature": job.temperature,
+        "top_p": job.top_p,
+        "seed": -1 if job.seed is None else job.seed,
+    }
 
-    def _write(self, job: Writing, slot: int) -> Result:
-        reply = self._complete(
-            job,
-            id_slot=slot,
-            n_predict=job.max_tokens,
-            grammar=job.grammar and f"%llguidance {{}}\n{job.grammar}",
-            samplers=["temperature", "top_p"],
-            temperature=job.temperature,
-            top_p=job.top_p,
-            seed=-1 if job.seed is None else job.seed,
-        )
-        usage = Usage(len(job.tokens), reply["tokens_predicted"], reply["timings"]["cache_n"])
+
+def _result(job: Choice | Writing, reply: Any) -> Result:
+    cached = reply["timings"]["cache_n"]
+    if isinstance(job, Writing):
+        usage = Usage(len(job.tokens), reply["tokens_predicted"], cached)
         return Result(reply["content"], usage, cut_off=reply["stop_type"] == "limit")
-
-    def _complete(self, job: Job, **settings: object) -> Any:
-        return self._server.request("/completion", {"prompt": job.tokens, **settings})
+    found = {top["id"]: top["prob"] for top in reply["completion_probabilities"][0]["top_probs"]}
+    first, second = (math.log(found.get(each) or sys.float_info.min) for each in (job.first, job.second))
+    return log_odds(_TEMPERATURE * (first - second), Usage(job.length, cached=cached))

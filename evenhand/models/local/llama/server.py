@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from collections.abc import Sequence
 from functools import cache
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -49,28 +49,39 @@ class Server:
         self._on_gpu = on_gpu
         self._key = secrets.token_urlsafe()
         self._port: int | None = None
+        self._is_closed = False
         self._kill: Any = lambda: None
         self._all.add(self)
 
     def request(self, route: str, body: object = None) -> Any:
-        """GET a route, or POST a body to it. Several threads may do so, once `start` has returned."""
+        """GET a route, or POST a body to it."""
+        return self.request_all(route, [body])[0]
+
+    def request_all(self, route: str, bodies: Sequence[object]) -> list[Any]:
+        """Send every request before reading any reply, so that the server works on them together."""
         self.start()
         headers = {"Authorization": f"Bearer {self._key}", "Content-Type": "application/json"}
+        connections = [HTTPConnection(_HOST, self._port) for _ in bodies]
         try:
-            with closing(HTTPConnection(_HOST, self._port)) as connection:
+            for connection, body in zip(connections, bodies, strict=True):
                 method, payload = ("GET", None) if body is None else ("POST", json.dumps(body))
                 connection.request(method, route, payload, headers)
-                reply = json.loads(connection.getresponse().read().decode(errors="replace"))
+            replies = [json.loads(each.getresponse().read().decode(errors="replace")) for each in connections]
         except (OSError, HTTPException) as error:
             self.stop()
             raise RunStopped(
                 f"llama.cpp ended while it ran {self._path.name}, perhaps for lack of memory. Run again."
             ) from error
-        if "error" in reply:
-            raise CallFailed(f"llama.cpp says: {excerpt(reply['error']['message'], 300)}")
-        return reply
+        finally:
+            for connection in connections:
+                connection.close()
+        if failed := next((reply for reply in replies if "error" in reply), None):
+            raise CallFailed(f"llama.cpp says: {excerpt(failed['error']['message'], 300)}")
+        return replies
 
     def start(self) -> None:
+        if self._is_closed:  # Otherwise a batch that was interrupted would be tried again.
+            raise RunStopped(f"{self._path.name} has been closed.")
         if self._port:
             return
         if psutil.virtual_memory().available < self._path.stat().st_size + _MEMORY_BESIDE_WEIGHTS:
@@ -101,6 +112,11 @@ class Server:
     def stop(self) -> None:
         self._port = None
         self._kill()
+
+    def close(self) -> None:
+        """Stop for good, from any thread."""
+        self._is_closed = True
+        self.stop()
 
     def make_room(self, tokens: int) -> None:
         """Have the context hold this many tokens. It starts small, since all of it takes memory."""
