@@ -3,6 +3,7 @@
 import asyncio
 import atexit
 import ctypes
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -54,9 +55,12 @@ class Worker:
     def _interrupt(self, thread: threading.Thread) -> None:
         # A daemon thread that is still inside torch when the interpreter shuts down aborts the process.
         # SystemExit, raised in that thread, ends it cleanly as soon as the tensor operation in hand returns.
+        # If it lands in a finalizer, Python would print it and carry on.
+        report = sys.unraisablehook
+        sys.unraisablehook = lambda error: None if error.exc_type is SystemExit else report(error)
         assert thread.ident is not None
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit))
-        self._jobs.put(lambda: None)  # Wakes it if it is idle.
+        self._jobs.put(sys.exit)  # Ends it if it is idle.
         thread.join(EXIT_PATIENCE)
 
 

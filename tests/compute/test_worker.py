@@ -33,3 +33,24 @@ def test_ctrl_c_in_the_middle_of_a_batch_exits_cleanly():
         finally:
             process.kill()
     assert (process.returncode, errors) == (3, "")
+
+
+SLOW_FINALIZER = """
+import threading, time
+from evenhand.compute import WORKER
+
+class Weights:
+    def __del__(self):
+        freeing.set()
+        while True:
+            time.sleep(0.01)
+
+freeing = threading.Event()
+WORKER.submit(lambda: Weights() and None)
+freeing.wait()
+"""
+
+
+def test_exiting_while_weights_are_freed_prints_nothing():
+    process = subprocess.run([sys.executable, "-c", SLOW_FINALIZER], capture_output=True, text=True, check=True)
+    assert process.stderr == ""
