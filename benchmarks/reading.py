@@ -1,4 +1,4 @@
-"""Local reading through the engine, beside a plain `transformers` loop over one text at a time."""
+"""Local reading through the engine, beside a plain `transformers` loop and release 0.1's `quick` panel."""
 
 import argparse
 import asyncio
@@ -15,6 +15,7 @@ from evenhand import Conversation, Engine, Passage, Reader, Reading
 from evenhand.analysis.metrics import auc
 from evenhand.analysis.tables import Cell, Results
 from evenhand.config.presets import local_panel
+from evenhand.core.versions import using
 from evenhand.evaluation.datasets import babe
 from evenhand.scaling.ranks import percentiles
 
@@ -23,27 +24,15 @@ WARM_UP = Passage(bias="political", text="This loads the weights, which is not t
 
 def plain_loop(reader: Reader, passages: list[Passage]) -> tuple[list[float], float]:
     name = reader.model.name
-    writes = transformers.AutoConfig.from_pretrained(name).model_type == "t5"
-    kind = transformers.AutoModelForSeq2SeqLM if writes else transformers.AutoModelForSequenceClassification
-    tokenizer, model = (
-        transformers.AutoTokenizer.from_pretrained(name),
-        kind.from_pretrained(name, dtype=torch.float32),
-    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(name, dtype=torch.float32)
 
     @torch.inference_mode()
     def read(passage: Passage) -> float:
         total = 0.0
         for wording in reader.wordings:
-            call = wording.call(passage)
-            prompt = call.messages[0]["content"]
-            if writes:
-                start = torch.zeros(1, 1, dtype=torch.long)
-                logits = model(**tokenizer(prompt, return_tensors="pt"), decoder_input_ids=start).logits[0, 0]
-                yes, no = (tokenizer(answer).input_ids[0] for answer in call.answers)
-            else:
-                logits = model(**tokenizer(prompt, call.answers[0], return_tensors="pt")).logits[0]
-                labels = model.config.label2id
-                yes, no = labels["entailment"], labels.get("contradiction", labels.get("not_entailment"))
+            logits = model(**tokenizer(passage.text, wording.answers[0], return_tensors="pt")).logits[0]
+            yes, no = (model.config.label2id[label] for label in ("entailment", "not_entailment"))
             total += float(logits[yes] - logits[no]) * (-1 if wording.reverse else 1)
         return total
 
@@ -72,7 +61,6 @@ def main() -> None:
     parser.add_argument(
         "--every", type=int, default=4, help="the plain loop reads only one text in this many"
     )
-    parser.add_argument("--preset", default="quick")
     options = parser.parse_args()
 
     # By length, so that the plain loop's share is as long as the whole, on average.
@@ -83,25 +71,25 @@ def main() -> None:
         [Passage(bias="political", text=text) for text in labelled],
         np.array([*labelled.values()]),
     )
-    ranks, seconds = {}, {}
-    for referee in local_panel("political", options.preset).readers:
-        plain, plain_time = plain_loop(referee.reader, passages[share])
-        ours, our_time = asyncio.run(through_engine(referee.reader, passages))
-        ranks[referee.name] = np.array([percentiles(np.array(scores)) for scores in (plain, ours[share])])
-        seconds[referee.name] = np.array([plain_time / len(plain), our_time / len(ours)])
-    ranks["panel"], seconds["panel"] = sum(ranks.values()), sum(seconds.values())
+    current = [referee.reader for referee in local_panel("political").readers]
+    with using({}):
+        first = [referee.reader for referee in local_panel("political").readers]
 
-    rows: list[list[Cell]] = [
-        [
-            name,
-            *(round(1000 * s) for s in taken),
-            f"{taken[0] / taken[1]:.2f}x",
-            *(auc(labels[share], r) for r in ranks[name]),
-        ]
-        for name, taken in seconds.items()
+    def row(name: str, readings: list[tuple[list[float], float]], truth: np.ndarray) -> list[Cell]:
+        seconds = sum(taken for _, taken in readings)
+        ranks = sum(percentiles(np.array(scores)) for scores, _ in readings)
+        return [name, len(truth), round(1000 * seconds / len(truth)), auc(truth, ranks)]
+
+    # The two panels take turns, so that a change in the machine's load falls on both.
+    pairs = [
+        [asyncio.run(through_engine(r, passages)) for r in pair] for pair in zip(current, first, strict=True)
     ]
-    columns = ["Reader", "Plain, ms a text", "Evenhand, ms", "Speed-up", "Plain AUC", "Evenhand AUC"]
-    print(Results(f"{len(labels)} BABE training sentences", columns, rows))
+    rows = [
+        row("quick", [new for new, _ in pairs], labels),
+        row("quick of release 0.1", [old for _, old in pairs], labels),
+        row("quick in a plain loop", [plain_loop(r, passages[share]) for r in current], labels[share]),
+    ]
+    print(Results("BABE training sentences", ["Panel", "Texts", "ms a text", "AUC"], rows))
 
 
 if __name__ == "__main__":

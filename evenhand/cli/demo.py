@@ -24,7 +24,7 @@ def demo(out: common.Out = Path("runs/demo"), rewriting: Rewriting = "checked") 
         from evenhand.workflows.demo import demo_sync
 
         common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
-        common.say(f"The first run downloads about {3 if rewriting == 'refill' else 14} GB of models.")
+        common.say(f"The first run downloads about {2 if rewriting == 'refill' else 13} GB of models.")
         pipeline = demo_sync(out=out, rewriting=rewriting)
     common.say(f"\n{pipeline}")
     if pipeline.debate:

@@ -33,6 +33,7 @@ def panel(
     data: Data,
     preset: Literal["quick", "best"] = "best",
     bias: Annotated[list[str] | None, Option(metavar="KIND", help="Only these kinds.")] = None,
+    sample: Annotated[int | None, Option(metavar="N", min=30, help="Only this many texts of each.")] = None,
     out: Out = OUT,
 ) -> None:
     """A local panel against people's labels."""
@@ -40,7 +41,7 @@ def panel(
         from evenhand.agents.kinds import KINDS
         from evenhand.evaluation.panels import evaluate_panel
 
-        report(evaluate_panel(data, out, preset, bias or list(KINDS)), out, f"panel-{preset}")
+        report(evaluate_panel(data, out, preset, bias or list(KINDS), sample), out, f"panel-{preset}")
 
 
 @app.command()

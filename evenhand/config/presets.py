@@ -29,7 +29,7 @@ _CAP = 128
 def local_panel(bias: str, preset: str = "quick") -> Panel:
     file = resources.files("evenhand") / "data" / versioned("presets", "file", "presets.toml")
     data = tomllib.loads(file.read_text("utf-8"))
-    kind = data["kinds"].get(bias, data["other"])
+    kind = data["other"] | data["kinds"].get(bias, {})
     presets = data["presets"] | kind.get("presets", {})
     if preset not in presets:
         raise UsageError(f"There is no preset {preset!r}; use {' or '.join(presets)}.")

@@ -20,7 +20,8 @@ LATEST = {
     "bias descriptions": 1,
     "chat model": 2,
     "local runtime": 2,
-    "presets": 1,
+    "presets": 2,
+    "references": 2,  # Each row of references.csv names the version that added it.
     "fingerprints": 2,  # 1 left an agent's lists and other data out of run ids.
     "raters": 2,  # 1 left out a custom referee's instructions.
     # The built-in roles, by their `stored_as` names.
@@ -61,6 +62,7 @@ LATEST = {
 
 EARLIER: dict[tuple[str, int], dict[str, Any]] = {
     ("local runtime", 1): {"quantization": "none"},
+    ("presets", 1): {"file": "presets-1.toml"},
     ("chat model", 1): {"default": "HuggingFaceTB/SmolLM2-1.7B-Instruct"},
 }
 """The values that a part last had at a version, such as `("Rater", 1): {"instructions": "..."}`.

@@ -39,6 +39,14 @@ def labelled(data: Path, split: Split, kind: str) -> dict[str, bool]:
     return babe(data, split) if kind == "political" else toxicbias(data, split, kind)
 
 
+def mere_mentions(data: Path, kind: str) -> dict[str, bool]:
+    """The invariance test's unbiased sentences, each of which names a group (Wessel and Horych 2024)."""
+    category = {"political": "affiliation", "race": "origin"}.get(kind, kind)
+    table = read_table(data / "biasadapt" / "invariance_test.csv")
+    rows = zip(table.column("text"), table.column("label"), table.column("category"), strict=True)
+    return {text: False for text, label, named in rows if label == "0" and category in named.lower()}
+
+
 def babe_words(data: Path, split: Split) -> dict[str, set[str]]:
     """The biased sentences in which experts marked words, with those words in lower case."""
     table = read_table(data / "babe" / f"{split}.csv")

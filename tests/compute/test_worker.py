@@ -52,5 +52,7 @@ freeing.wait()
 
 
 def test_exiting_while_weights_are_freed_prints_nothing():
-    process = subprocess.run([sys.executable, "-c", SLOW_FINALIZER], capture_output=True, text=True, check=True)
+    process = subprocess.run(
+        [sys.executable, "-c", SLOW_FINALIZER], capture_output=True, text=True, check=True
+    )
     assert process.stderr == ""

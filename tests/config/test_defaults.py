@@ -1,12 +1,9 @@
-from evenhand.config.presets import choose_chat, local_panel
-from evenhand.core.versions import EARLIER, LATEST, using
+import pytest
 
-OLD_PRESETS = """
-models = { old = "old/reader" }
-presets = { quick = ["old"] }
-kinds = {}
-other = { old = [{ answers = ["Old wording."] }] }
-"""
+from evenhand.agents.kinds import KINDS
+from evenhand.config.presets import choose_chat, local_panel
+from evenhand.core.versions import using
+from evenhand.workflows.annotation.calibration import references
 
 
 def test_a_folder_keeps_its_default_chat_model():
@@ -15,12 +12,22 @@ def test_a_folder_keeps_its_default_chat_model():
         assert choose_chat(None, None).model.name == "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
-def test_a_folder_keeps_its_presets(monkeypatch, tmp_path):
-    (file := tmp_path / "presets_1.toml").write_text(OLD_PRESETS)
-    monkeypatch.setitem(LATEST, "presets", 2)
-    monkeypatch.setitem(EARLIER, ("presets", 1), {"file": file})
-    assert len(local_panel("gender").readers) == 3
+def readers(bias, preset):
+    return [referee.name for referee in local_panel(bias, preset).readers]
+
+
+def test_a_folder_keeps_its_presets():
+    assert readers("gender", "quick") == ["deberta_xsmall", "deberta", "deberta_large"]
     with using({}):
-        [referee] = local_panel("gender").readers
-    assert referee.reader.model.name == "old/reader"
-    assert referee.reader.wordings[0].answers == ["Old wording."]
+        assert readers("gender", "quick") == ["deberta", "bart", "flan"]
+
+
+def test_a_folder_keeps_its_reference_sentences():
+    assert len(references("political")) == 61
+    with using({}):
+        assert len(references("political")) == 33
+
+
+@pytest.mark.parametrize("bias", [*KINDS, "prejudice against old people"])
+def test_best_adds_a_language_model_to_quick(bias):
+    assert set(readers(bias, "best")) >= {*readers(bias, "quick"), "smollm"}
