@@ -5,12 +5,14 @@ import numpy as np
 import pytest
 from scipy.stats import mannwhitneyu, spearmanr
 
+from evenhand import LocalModel, Reply, Usage
 from evenhand.analysis.metrics import auc, bootstrap, f1
 from evenhand.evaluation import datasets
-from evenhand.evaluation.panels import resample
+from evenhand.evaluation.panels import evaluate_panel, resample
 from evenhand.scaling import design_tuples
 from evenhand.scaling.ranks import spearman
 from evenhand.testing.simulation import simulate_votes
+from evenhand.workflows.annotation.calibration import references
 from evenhand.workflows.scoring import write_judgements
 
 
@@ -47,3 +49,27 @@ def test_the_splits_of_the_public_sets(public_data):
     assert len(datasets.babe(public_data, "test")) == 730
     assert not datasets.fsb(public_data, "train").keys() & datasets.fsb(public_data, "test").keys()
     assert sum(datasets.toxicbias(public_data, "test", "religion").values()) == 101
+
+
+async def test_a_panel_is_measured_on_labels_and_on_mere_mentions(tmp_path, monkeypatch):
+    async def complete(model, call, report):
+        text = call.messages[0]["content"]
+        is_biased = references("religion").get(text, "vile" in text)
+        return Reply(str(4 * is_biased + len(text) % 7 / 10), model.name, Usage(1, 0))
+
+    async def identify(model):
+        return model.name
+
+    monkeypatch.setattr(LocalModel, "complete", complete)
+    monkeypatch.setattr(LocalModel, "identify", identify)
+    comments = {f"Comment {n} is {'vile' if n % 2 else 'fine'}.": n % 2 == 1 for n in range(60)}
+    monkeypatch.setattr(datasets, "labelled", lambda *_: comments)
+    (tmp_path / "biasadapt").mkdir()
+    (tmp_path / "biasadapt" / "invariance_test.csv").write_text(
+        "text,label,category\nA vile faith.,1,Religion\nA man.,0,Gender\n"
+        + "".join(f"Faith {n} has followers.,0,Religion\n" for n in range(12))
+    )
+    [results] = await evaluate_panel(tmp_path, tmp_path, "quick", ["religion"], size=30)
+    assert [row[2] for row in results.rows] == [30, 30, 12]
+    assert results.rows[0][4].value > 0.95
+    assert results.rows[2][4].value == 0
