@@ -34,8 +34,14 @@ class Overlap(Agent[Change, Likeness]):
         return Likeness(cosine=len(before & after) / len(after))
 
 
+def entailment(call):
+    premise, hypothesis = call.messages[0]["content"], call.answers[0]
+    lost = "plan" in hypothesis and "plan" not in premise
+    return "-9" if " not " in hypothesis or lost else "5"
+
+
 def checker():
-    logician = ScriptedModel(lambda call: "-5" if " not " in call.answers[0] else "5", name="nli")
+    logician = ScriptedModel(entailment, name="nli")
     return Checker(tagger=Capitals("tagger"), matcher=Overlap("matcher"), logician=logician)
 
 

@@ -17,8 +17,14 @@ MISMATCH, MISTAKE, INCOMPLETE = 1, 2, 3
 CorpusFile = Annotated[
     Path, Argument(metavar="FILE", help="CSV, TSV, JSON, JSONL, xlsx, Parquet, .txt, or - for stdin.")
 ]
+OptionalFile = Annotated[
+    Path | None, Argument(metavar="FILE", help="CSV, TSV, JSON, JSONL, xlsx, Parquet, .txt, or - for stdin.")
+]
+OneText = Annotated[str | None, Option(metavar="WORDS", help="One text, in place of a file.")]
 Bias = Annotated[str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")]
-ExplainerFolder = Annotated[Path, Option(metavar="DIR", help="What `evenhand train` wrote.")]
+ExplainerFolder = Annotated[
+    Path | None, Option(metavar="DIR", help="What `evenhand train` wrote. By default, a zero-shot explainer.")
+]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="TOML file of models, limits, prices and seats.")]
@@ -43,6 +49,14 @@ def command(*, verbose: bool = False, log_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         get_logger().error("Interrupted; run the same command again to resume.")
         raise typer.Exit(INCOMPLETE) from None
+
+
+def file_or_text(file: Path | None, text: str | None) -> Path | list[str]:
+    if file is not None and text is None:
+        return file
+    if file is None and text is not None:
+        return [text]
+    raise UsageError("Give either a file or --text.")
 
 
 def finish(complete: bool) -> None:

@@ -1,16 +1,19 @@
 """`evenhand debias`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.options import Files, Logs, ModelsAtScale, Running, with_options
-from evenhand.core.text import excerpt
+from evenhand.core.text import printable
 
 if TYPE_CHECKING:
     from evenhand.workflows.debiasing import Debiasing
+
+_MARKS = {"": ("{}", ""), "del": ("[-{}-]", "red strike"), "ins": ("{{+{}+}}", "green")}
+"""How `git diff --word-diff` shows a change, which reads without colour too."""
+_LONGEST_KEPT = 240
 
 Rewriting = Annotated[
     Literal["checked", "single", "bare", "refill"],
@@ -19,7 +22,7 @@ Rewriting = Annotated[
 
 
 class Rewrites:
-    explainer: Path | None = Option(None, metavar="DIR", help="What `evenhand train` wrote.")
+    explainer: common.ExplainerFolder = None
     rewriting: Rewriting = "checked"
     words: int = Option(5, metavar="N", help="Ranked words that the debiaser is given.")
     tries: int = Option(3, metavar="N", help="Most rewrites of one sentence.")
@@ -27,8 +30,9 @@ class Rewrites:
 
 @with_options(Files, Rewrites, Running, Logs, ModelsAtScale)
 def debias(
-    file: common.CorpusFile,
     bias: common.Bias,
+    file: common.OptionalFile = None,
+    text: common.OneText = None,
     show: Annotated[int, Option(metavar="N", min=0, help="Print this many rewrites.")] = 3,
     dry_run: common.DryRun = False,
     **options: Any,
@@ -37,17 +41,33 @@ def debias(
     from evenhand.agents.kinds import read_kind
     from evenhand.workflows.debiasing import Debias, debias_sync
 
+    source = common.file_or_text(file, text)
     if dry_run:
         common.end_with(
-            Debias(file, read_kind(bias), options.pop("explainer"), cast(Any, options)).estimate()
+            Debias(source, read_kind(bias), options.pop("explainer"), cast(Any, options)).estimate()
         )
-    debiasing = debias_sync(file, bias, **options)
+    debiasing = debias_sync(source, bias, **options)
     common.say(debiasing)
     show_rewrites(debiasing, show)
     common.finish(debiasing.complete)
 
 
 def show_rewrites(debiasing: "Debiasing", most: int) -> None:
-    for row in [row for row in debiasing.rows if row.debiased_text != row.text][:most]:
-        note = "" if row.status == "rewritten" else f"  ({row.status})"
-        common.say(f"\nBefore  {excerpt(row.text, 400)}\nAfter   {excerpt(row.debiased_text, 400)}{note}")
+    """Print rewrites as tracked changes."""
+    from rich.console import Console
+    from rich.text import Text
+
+    from evenhand.corpus.diffs import word_diff
+
+    for row in [row for row in dict.fromkeys(debiasing.rows) if row.debiased_text != row.text][:most]:
+        line = Text("\n")
+        for words, mark in word_diff(row.text, row.debiased_text):
+            form, style = _MARKS[mark]
+            line.append(form.format(printable(words if mark else _shortened(words))), style)
+        line.append("" if row.status == "rewritten" else f"  ({row.status})")
+        Console().print(line, soft_wrap=True)
+
+
+def _shortened(kept: str) -> str:
+    half = _LONGEST_KEPT // 2
+    return kept if len(kept) <= _LONGEST_KEPT else f"{kept[:half]} ... {kept[-half:]}"

@@ -6,6 +6,7 @@ from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.options import Files, LocalModels, Logs, with_options
+from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
 
 if TYPE_CHECKING:
@@ -18,8 +19,12 @@ _SHADES = ((0.9, "bold white on red3"), (0.7, "black on indian_red1"), (0.5, "bl
 
 @with_options(Files, Logs, LocalModels)
 def explain(
-    file: common.CorpusFile,
-    explainer: common.ExplainerFolder,
+    file: common.OptionalFile = None,
+    text: common.OneText = None,
+    bias: Annotated[
+        str | None, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")
+    ] = None,
+    explainer: common.ExplainerFolder = None,
     saliency: Annotated[
         Literal["gradient", "gradcam", "integrated"], Option(help="gradcam is UMAD's.")
     ] = "gradient",
@@ -33,10 +38,13 @@ def explain(
     from evenhand.agents.explainer import Explainer
     from evenhand.workflows.explanation import explain_sync
 
-    explained = explain_sync(file, Explainer(explainer, saliency=saliency, layer=layer), **options)
+    if explainer is None and (saliency != "gradient" or layer is not None):
+        raise UsageError("--saliency and --layer need a trained explainer; give --explainer.")
+    trained = Explainer(explainer, saliency=saliency, layer=layer) if explainer else None
+    explained = explain_sync(common.file_or_text(file, text), trained, bias=bias, **options)
     found = {text: explanation for text, explanation in explained.rows if explanation}
-    for text in sorted(found, key=lambda text: -found[text].probability)[:show]:
-        Console().print(coloured(text, found[text]), soft_wrap=True)
+    for each in sorted(found.items(), key=lambda each: -each[1].probability)[:show]:
+        Console().print(coloured(*each), soft_wrap=True)
     common.say(f"\n{explained}")
 
 

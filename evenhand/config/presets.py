@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evenhand.agents.panel.brief import BriefReferee, TieBreaker
 from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.referee import Referee
+from evenhand.agents.zero_shot import ZeroShotExplainer
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
@@ -27,18 +28,33 @@ _CAP = 128
 
 
 def local_panel(bias: str, preset: str = "quick") -> Panel:
+    referees = [ReadingReferee(reader) for reader in _readers(bias, preset).values()]
+    return chat_panel(referees) if preset == "chat" else Panel(referees)
+
+
+def zero_shot_explainer(bias: str) -> ZeroShotExplainer:
+    """An explainer on the readers of `quick`, whose readings it shares with `annotate`."""
+    readers = _readers(bias, "quick")
+    return ZeroShotExplainer(bias, list(readers.values()), readers["deberta"], _kind(bias).get("cut", 0.0))
+
+
+def _readers(bias: str, preset: str) -> dict[str, Reader]:
+    kind = _kind(bias)
+    if preset not in kind["presets"]:
+        raise UsageError(f"There is no preset {preset!r}; use {' or '.join(kind['presets'])}.")
+    open_model = cache(_pinned)  # Seats on one model share its weights.
+    return {
+        name: Reader(name, open_model(kind["models"][name]), [Wording(**wording) for wording in kind[name]])
+        for name in kind["presets"][preset]
+    }
+
+
+def _kind(bias: str) -> dict[str, Any]:
+    """The models, presets and wordings for a kind of bias."""
     file = resources.files("evenhand") / "data" / versioned("presets", "file", "presets.toml")
     data = tomllib.loads(file.read_text("utf-8"))
-    kind = data["other"] | data["kinds"].get(bias, {})
-    presets = data["presets"] | kind.get("presets", {})
-    if preset not in presets:
-        raise UsageError(f"There is no preset {preset!r}; use {' or '.join(presets)}.")
-    open_model = cache(_pinned)  # Seats on one model share its weights.
-    readers = [
-        ReadingReferee(Reader(name, open_model(data["models"][name]), [Wording(**w) for w in kind[name]]))
-        for name in presets[preset]
-    ]
-    return chat_panel(readers) if preset == "chat" else Panel(readers)
+    kind: dict[str, Any] = data["other"] | data["kinds"].get(bias, {})
+    return kind | {"models": data["models"], "presets": data["presets"] | kind.get("presets", {})}
 
 
 def chat_panel(readers: Sequence[Referee] = ()) -> Panel:

@@ -55,12 +55,17 @@ def babe_words(data: Path, split: Split) -> dict[str, set[str]]:
     return {text: words for text, words in marked.items() if words}
 
 
-def wnc_words(data: Path) -> dict[str, set[str]]:
-    """Wikipedia sentences, and the word that an editor took out as biased (Pryzant et al. 2020)."""
+def wnc(data: Path) -> dict[str, str]:
+    """Wikipedia sentences, each as an editor left it after neutralising one word (Pryzant et al. 2020)."""
     table = read_table(data / "wnc" / "single_word.jsonl")
-    pairs = zip(table.column("biased"), table.column("neutral"), strict=True)
+    return dict(zip(table.column("biased"), table.column("neutral"), strict=True))
+
+
+def wnc_words(data: Path) -> dict[str, set[str]]:
+    """Those sentences, and the word that the editor took out as biased."""
     removed = {
-        before: _words(" ".join(Counter(before.split()) - Counter(after.split()))) for before, after in pairs
+        before: _words(" ".join(Counter(before.split()) - Counter(after.split())))
+        for before, after in wnc(data).items()
     }
     return {text: words for text, words in removed.items() if words}
 

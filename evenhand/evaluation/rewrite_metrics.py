@@ -86,7 +86,7 @@ class RewriteScorer:
         return RewriteScores(figures, neutral)
 
 
-def sample_texts(labels: Mapping[str, bool], size: int) -> list[str]:
+def sample_texts(labels: Mapping[str, object], size: int) -> list[str]:
     """Sample test texts. A small sample is the start of a larger one, so their runs share the record."""
     return Random(0).sample(list(labels), len(labels))[:size]
 

@@ -1,12 +1,14 @@
 """UMAD's tables 2 and 3 and its figure 3: how well each way of rewriting does."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
-from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer
+from evenhand.evaluation import datasets
+from evenhand.evaluation.edits import EDIT_METRICS, measure_edits
+from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer, sample_texts
 from evenhand.explainers.words import STOP_WORDS, word_spans
 from evenhand.runs.estimate import Estimate
 from evenhand.workflows.debiasing import Debias, Options, TextRewrite, debias
@@ -54,9 +56,10 @@ async def evaluate_rewriting(
     scorer: RewriteScorer,
     out: Path,
     kind: str,
-    explainer: Path,
+    explainer: Path | None,
     *,
     size: int,
+    marked: Mapping[str, set[str]],
     variants: Sequence[str],
     seats: Options,
 ) -> list[Results]:
@@ -64,10 +67,12 @@ async def evaluate_rewriting(
     untouched = await scorer.score([TextRewrite(text, text, "unchanged") for text in texts])
     rows: list[list[Cell]] = [["No rewriting", 0, *untouched.figures]]
     words: list[list[Cell]] = []
+    edits: list[list[Cell]] = []
     for variant in variants:
         rewrites = await rewrite_sample(texts, kind, explainer, out, seats | VARIANTS[variant])
         scores = await scorer.score(rewrites)
         rows.append([variant, sum(row.debiased_text != row.text for row in rewrites), *scores.figures])
+        edits.append([variant, *measure_edits(rewrites, marked)])
         ended = {
             text: bool(neutral)
             for text, neutral in zip(texts, scores.neutral_after, strict=True)
@@ -79,6 +84,7 @@ async def evaluate_rewriting(
         Results(
             f"Rewriting {len(texts)} texts, {biased} with {kind} bias", ["Method", "Changed", *METRICS], rows
         ),
+        Results("What the edits change", ["Method", *EDIT_METRICS], edits),
         Results(
             "Quoted from the paper, whose models and STA judge differ",
             ["Method", *METRICS[:-1]],
@@ -90,8 +96,27 @@ async def evaluate_rewriting(
     ]
 
 
+async def evaluate_on_wikipedia(
+    data: Path, out: Path, explainer: Path | None, size: int, seats: Options
+) -> list[Results]:
+    """Set the default rewriting beside the one-word edits that Wikipedia's editors made."""
+    marked, edited = datasets.wnc_words(data), datasets.wnc(data)
+    ours = await rewrite_sample(sample_texts(marked, size), "political", explainer, out / "wnc", seats)
+    theirs = [row._replace(debiased_text=edited[row.text]) for row in ours]
+    rows: list[list[Cell]] = [
+        [name, *measure_edits(rewrites, marked)]
+        for name, rewrites in (("checked", ours), ("Editors", theirs))
+    ]
+    return [Results(f"Rewriting {len(ours)} Wikipedia sentences", ["Method", *EDIT_METRICS], rows)]
+
+
 async def estimate_rewriting(
-    texts: Sequence[str], out: Path, kind: str, explainer: Path, variants: Sequence[str], seats: Options
+    texts: Sequence[str],
+    out: Path,
+    kind: str,
+    explainer: Path | None,
+    variants: Sequence[str],
+    seats: Options,
 ) -> Estimate:
     # A single pass is the first draft of the checked one, and is answered from the record.
     shared = {name.replace("checked", "single") for name in variants if "checked" in name}
@@ -101,7 +126,7 @@ async def estimate_rewriting(
 
 
 async def rewrite_sample(
-    texts: Sequence[str], kind: str, explainer: Path, out: Path, options: Options
+    texts: Sequence[str], kind: str, explainer: Path | None, out: Path, options: Options
 ) -> list[TextRewrite]:
     """Debias the texts. One on which the model fails counts as flagged, and keeps its wording."""
     debiasing = await debias(texts, kind, explainer, **options | Options(out=out / f"rewriting-{kind}"))

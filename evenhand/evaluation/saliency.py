@@ -6,6 +6,7 @@ from random import Random
 
 import numpy as np
 
+from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Explainer, Text
 from evenhand.analysis.metrics import auc, bootstrap, f1
 from evenhand.analysis.tables import Cell, Results
@@ -15,6 +16,7 @@ from evenhand.explainers.words import Explanation, Word
 from evenhand.protocols.engine import Engine
 from evenhand.runs.stages import ask_each
 from evenhand.scaling import Floats
+from evenhand.workflows.explanation import choose_explainer
 
 METHODS: dict[str, tuple[Saliency, int | None]] = {
     "Grad-CAM, last layer (the paper)": ("gradcam", -1),
@@ -26,14 +28,26 @@ _RATIONALE = 0.2
 """The share of a text's words that is removed, or kept alone, to test faithfulness."""
 
 
-async def evaluate_explainer(data: Path, out: Path, folder: Path, methods: Collection[str]) -> list[Results]:
+async def evaluate_explainer(
+    data: Path, out: Path, folder: Path | None, methods: Collection[str]
+) -> list[Results]:
+    """Measure a trained explainer with each kind of saliency, or else the zero-shot one with its own."""
     labelled = datasets.babe(data, "test")
     marked = datasets.babe_words(data, "test")
     edited = datasets.wnc_words(data) if (data / "wnc").is_dir() else {}
-    default = Explainer(folder)
+    default = choose_explainer(folder, "political")
+    explainers = {"Gradient norm, zero-shot": default}
+    if folder:
+        explainers = {
+            name: Explainer(folder, saliency=saliency, layer=layer)
+            for name, (saliency, layer) in METHODS.items()
+            if saliency in methods
+        }
     async with Engine(out / "explainer") as engine:
 
-        async def explain(texts: Sequence[str], explainer: Explainer = default) -> list[Explanation]:
+        async def explain(
+            texts: Sequence[str], explainer: Agent[Text, Explanation] = default
+        ) -> list[Explanation]:
             return await ask_each(engine, explainer, [Text(text=text) for text in texts])
 
         async def probabilities(texts: Sequence[str]) -> Floats:
@@ -53,11 +67,8 @@ async def evaluate_explainer(data: Path, out: Path, folder: Path, methods: Colle
                 for n, e in enumerate(await explain(list(marked)))
             ]
         }
-        for name, (saliency, layer) in METHODS.items():
-            if saliency not in methods:
-                continue
-            explanations = await explain(list(marked), Explainer(folder, saliency=saliency, layer=layer))
-            rankings[name] = [explanation.ranked() for explanation in explanations]
+        for name, explainer in explainers.items():
+            rankings[name] = [explanation.ranked() for explanation in await explain(list(marked), explainer)]
         whole, rows = await probabilities(list(marked)), list[list[Cell]]()
         for name, ranked in rankings.items():
             without, alone = zip(*map(_split_by_saliency, marked, ranked), strict=True)

@@ -1,24 +1,20 @@
 """Everything on the record about one text: its tuples, its saliency and its rewrite."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from evenhand.audit import Audit
+from evenhand.corpus.diffs import word_diff
 from evenhand.transcript.dialogue import Dialogue, Turn
 from evenhand.web.snapshots import Snapshot
 
-_TOKEN = re.compile(r"\w+\s*|.\s*", re.DOTALL)
 _SHADES = 5
 
 
 class Piece(NamedTuple):
     text: str
-    mark: str | int
-    """A shade from 0 in a heat map. In a diff, "del", "ins" or nothing."""
+    shade: int
 
 
 class HeatMap(NamedTuple):
@@ -65,7 +61,7 @@ class Evidence:
     readings: list[Turn] = field(default_factory=list)
     heat: list[HeatMap] = field(default_factory=list)
     rewrite: Dialogue | None = None
-    diff: list[Piece] = field(default_factory=list)
+    diff: list[tuple[str, str]] = field(default_factory=list)
     others: list[Dialogue] = field(default_factory=list)
 
 
@@ -109,12 +105,3 @@ def heat_map(text: str, explanation: dict[str, Any]) -> HeatMap:
         pieces += [Piece(text[position : word["start"]], 0), Piece(text[word["start"] : word["end"]], shade)]
         position = word["end"]
     return HeatMap(explanation["probability"], [*pieces, Piece(text[position:], 0)])
-
-
-def word_diff(before: str, after: str) -> Iterator[Piece]:
-    old, new = _TOKEN.findall(before), _TOKEN.findall(after)
-    matcher = SequenceMatcher(None, [*map(str.strip, old)], [*map(str.strip, new)])
-    for action, i, j, k, m in matcher.get_opcodes():
-        kept = max("".join(old[i:j]), "".join(new[k:m]), key=len)  # They may differ in the space after.
-        changes = [Piece("".join(old[i:j]), "del"), Piece("".join(new[k:m]), "ins")]
-        yield from ([Piece(kept, "")] if action == "equal" else (piece for piece in changes if piece.text))

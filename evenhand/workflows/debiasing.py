@@ -1,14 +1,15 @@
 """`evenhand debias`: from biased texts to neutral ones."""
 
+import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 from evenhand.agents.base import Agent, capabilities
-from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
+from evenhand.agents.explainer import AnyExplainer, Text
 from evenhand.agents.kinds import read_kind
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.rewriting.checker import Checker, Objections
@@ -20,9 +21,17 @@ from evenhand.config.presets import choose_chat
 from evenhand.config.schema import Config
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
+from evenhand.core.versions import in_use
 from evenhand.corpus import Source, write_table
 from evenhand.explainers.words import Explanation, Word, word_spans
-from evenhand.protocols.rewriting import Debiased, RewriteAgents, Status, rewrite, rewrite_unaided
+from evenhand.protocols.rewriting import (
+    Debiased,
+    RewriteAgents,
+    Status,
+    TrackedChange,
+    rewrite,
+    rewrite_unaided,
+)
 from evenhand.runs.dry_run import simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, Sources, beside_input
@@ -35,11 +44,13 @@ from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
 from evenhand.transcript import Spending
 from evenhand.workflows.estimating import SHARE_BIASED, TypicalReplies
+from evenhand.workflows.explanation import choose_explainer, explainer_note
 
 Rewriting = Literal["checked", "single", "bare", "refill"]
 
 _DEFAULTS: dict[str, Any] = {"rewriting": "checked", "words": 5, "tries": 3}
 _DEBIASED = "debiased.csv"
+_COLUMNS = ("debiased_text", "status", "changes", "rejected_draft")
 _PASSING = 0.5
 """The share of drafts that a dry run expects to pass the checks."""
 
@@ -64,6 +75,10 @@ class Debiasing:
     stopped: str | None
     """Why the run ended early."""
     files: list[Path]
+    details: list[Debiased] = field(default_factory=list, repr=False)
+    """For each input row, its `changes` as spans with reasons, and any `rejected` draft."""
+    explainer: str | None = None
+    """Which explainer found the bias."""
 
     @property
     def complete(self) -> bool:
@@ -74,23 +89,33 @@ class Debiasing:
         counts = Counter(row.status for row in self.rows)
         tally = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
         lines = [f"Of {len(self.rows):,} rows: {tally}."]
+        if self.explainer:
+            lines.append(self.explainer)
+        if counts["quoted"]:
+            lines.append("A text that is quoted has its bias inside quotation marks, and stays as it was.")
         if counts["refused"]:
             lines.append("Refusals stand unless you pass --retry-refused.")
         return "\n".join([*lines, *closing_lines(self.spending, self.problem, self.files)])
 
 
-def _write(record: RunRecord, sources: Sources, folder: Path) -> list[TextRewrite]:
+def _write(record: RunRecord, sources: Sources, folder: Path) -> list[Debiased]:
     """Write `debiased.csv`. A text that got no result stays as it was."""
     corpus, results = record.corpus, {}
     for _, status, item, result, _ in record.transcript.outcomes(sources["outcomes"]):
-        unchanged = item["text"], "refused" if status == "refused" else "failed"
-        results[item["text"]] = (result["text"], result["status"]) if result else unchanged
+        unchanged = {"text": item["text"], "status": "refused" if status == "refused" else "failed"}
+        results[item["text"]] = Debiased.model_validate(result or unchanged)
     rows = [
-        TextRewrite(text, *results.get(text, (text, "failed" if text.strip() else "unchanged")))
+        results.get(text) or Debiased(text=text, status="failed" if text.strip() else "unchanged")
         for text in corpus.row_texts
     ]
-    write_table(folder / _DEBIASED, *beside_input(corpus, TextRewrite._fields[1:], (row[1:] for row in rows)))
+    columns = _COLUMNS[:2] if in_use("debias outputs") == 1 else _COLUMNS
+    cells = ([row.text, row.status, _as_json(row.changes), row.rejected][: len(columns)] for row in rows)
+    write_table(folder / _DEBIASED, *beside_input(corpus, columns, cells))
     return rows
+
+
+def _as_json(changes: Sequence[TrackedChange]) -> str:
+    return json.dumps([change.model_dump() for change in changes], ensure_ascii=False) if changes else ""
 
 
 class Options(RunOptions, ModelOptions, total=False):
@@ -127,9 +152,7 @@ class Debias(Workflow[Debiasing]):
                 raise UsageError("--rewriting bare needs a debiaser with a chat model; give --model.")
             editor = Editor("editor", role.model, **role.sampling)
             return partial(rewrite_unaided, editor=editor), [editor]
-        if self.explainer is None:
-            raise UsageError("Give --explainer, the folder that `evenhand train` wrote.")
-        explainer = as_explainer(self.explainer)
+        explainer = choose_explainer(self.explainer, self.bias)
         checker = None if rewriting == "single" else self.options.get("checker") or Checker()
         if rewriting == "refill":
             debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
@@ -148,7 +171,10 @@ class Debias(Workflow[Debiasing]):
         passages = [Passage(bias=self.bias, text=text) for text in run.corpus.texts]
         stage = await run.stage("rewrite", self.method[0], passages)
         result, stopped = run.publish(), str(stage.stop) if stage.stop else None
-        return Debiasing(result.rows, result.spending, result.problem, stopped, result.files)
+        pairs = zip(run.corpus.row_texts, result.rows, strict=True)
+        rows = [TextRewrite(text, row.text, row.status) for text, row in pairs]
+        note = None if self.options.get("rewriting") == "bare" else explainer_note(self.explainer)
+        return Debiasing(rows, result.spending, result.problem, stopped, result.files, result.rows, note)
 
     async def simulate(self) -> Estimate:
         """The explainer reads a sample, and each sentence that it flags gets a typical number of drafts."""
@@ -156,6 +182,8 @@ class Debias(Workflow[Debiasing]):
         _ = self.method  # It checks the options.
         if rewriting == "refill":
             return Estimate.total([])
+        if self.explainer is None and rewriting != "bare":
+            return await estimate_untrained(self.source, self.bias, None, self.options)
         first = self if rewriting == "bare" else replace(self, options=self.options | {"rewriting": "single"})
         await simulate_stages(first.stages, self.corpus, simulation := TypicalReplies())
         once = Estimate.of(simulation.load(self.options.get("max_cost")))
@@ -192,7 +220,7 @@ async def debias(
 ) -> Debiasing:
     """Rewrite the biased sentences in neutral words, and keep the rest as it is. Calling it again resumes it.
 
-    `explainer` is an `Explainer`, or the folder of one. Only the "bare" rewriting needs none.
+    `explainer` is an `Explainer`, or the folder of one. With none, a zero-shot one is used.
     """
     check_keywords(options, Options)
     return await Debias(source, read_kind(bias), explainer, options).run()

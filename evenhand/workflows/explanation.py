@@ -3,12 +3,17 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
+from evenhand.agents.base import Agent
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
 from evenhand.agents.identity import stored_fingerprint
+from evenhand.agents.kinds import read_kind
 from evenhand.compute.cluster import current_cluster
+from evenhand.config.presets import zero_shot_explainer
+from evenhand.core.errors import UsageError
 from evenhand.corpus import Source, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
 from evenhand.runs.layouts import Layout, Sources
@@ -31,11 +36,15 @@ class Explained:
     top_words: list[tuple[str, float, int]] = field(repr=False)
     """Each word, its total saliency in the texts judged biased, and how often it occurs there."""
     files: list[Path]
+    explainer: str | None = None
+    """Which explainer was used."""
 
     def __str__(self) -> str:
         found = {text: explanation for text, explanation in self.rows if explanation}
         biased = sum(each.is_biased for each in found.values())
         lines = [f"{biased:,} of {len(found):,} distinct texts look biased."]
+        if self.explainer:
+            lines.append(self.explainer)
         if self.top_words:
             lines.append(f"Top bias words: {', '.join(word for word, *_ in self.top_words[:30])}")
         return "\n".join([*lines, files_line(self.files)])
@@ -58,10 +67,20 @@ class Explain(Workflow[Explained]):
     name = "explain"
     layout = Layout(name, _write, [_EXPLANATIONS, _TOP_WORDS], tables=[_TOP_WORDS])
 
-    def __init__(self, source: Source, explainer: AnyExplainer, options: RunOptions) -> None:
+    def __init__(
+        self, source: Source, explainer: AnyExplainer | None, options: RunOptions, bias: str | None = None
+    ) -> None:
         super().__init__(source, **options)
-        self.agent = as_explainer(explainer)
+        if (explainer is None) == (bias is None):
+            raise UsageError(
+                "Give either --bias, for a zero-shot explainer, or --explainer, which `evenhand train` wrote."
+            )
+        self._explainer, self._bias = explainer, bias
         self.concurrency = _TEXTS_A_WORKER * cluster.size if (cluster := current_cluster()) else None
+
+    @cached_property
+    def agent(self) -> Agent[Text, Explanation]:
+        return choose_explainer(self._explainer, self._bias or "")
 
     async def settings(self) -> dict[str, Any]:
         return {"explainer": stored_fingerprint(self.agent)}
@@ -70,12 +89,34 @@ class Explain(Workflow[Explained]):
         texts = run.corpus.texts
         (await run.stage("explain", lambda talk, text: talk.ask(self.agent, Text(text=text)), texts)).whole()
         result = run.publish()
-        return Explained(result.rows.rows, result.rows.top_words, result.files)
+        return Explained(
+            result.rows.rows, result.rows.top_words, result.files, explainer_note(self._explainer)
+        )
 
 
-async def explain(source: Source, explainer: AnyExplainer, **options: Unpack[RunOptions]) -> Explained:
-    """Explain every text, with an `Explainer` or the folder of one. Calling it again resumes it."""
-    return await Explain(source, explainer, options).run()
+async def explain(
+    source: Source,
+    explainer: AnyExplainer | None = None,
+    *,
+    bias: str | None = None,
+    **options: Unpack[RunOptions],
+) -> Explained:
+    """Explain every text. Calling it again resumes it.
+
+    Give an `Explainer` or the folder of one, or else the kind of `bias` for a zero-shot explainer to find.
+    """
+    return await Explain(source, explainer, options, bias).run()
+
+
+def choose_explainer(explainer: AnyExplainer | None, bias: str) -> Agent[Text, Explanation]:
+    return zero_shot_explainer(read_kind(bias)) if explainer is None else as_explainer(explainer)
+
+
+def explainer_note(explainer: AnyExplainer | None) -> str:
+    """A sentence that says which explainer was used."""
+    if explainer is None:
+        return "The explainer was zero-shot. `evenhand train` makes one that fits your texts."
+    return f"The explainer was {'the one given' if isinstance(explainer, Agent) else explainer}."
 
 
 explain_sync = sync_twin(explain)

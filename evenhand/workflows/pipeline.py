@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Unpack
 
 from evenhand.compute import WORKER
@@ -19,7 +20,7 @@ from evenhand.workflows.debiasing import Debiasing, Rewriting, choose_debiaser, 
 from evenhand.workflows.explanation import Explained, explain
 from evenhand.workflows.training import Training, train
 from evenhand.workflows.training.api import ENCODER
-from evenhand.workflows.training.targets import check_size
+from evenhand.workflows.training.targets import TooFewTexts
 
 EXPLAINER = "explainer"
 
@@ -30,6 +31,7 @@ class Pipeline:
 
     annotation: Annotation
     training: Training | None = None
+    """Also None if there were too few texts to train on."""
     explained: Explained | None = None
     debiasing: Debiasing | None = None
     debate: Sequence[Exchange] = ()
@@ -56,7 +58,8 @@ async def run(
     """Annotate a file, train an explainer on its scores, and debias it. Calling it again resumes it.
 
     The options are those of `annotate`, and a model or a config also serves the debiaser. Every step writes
-    to `out`. The explainer starts from `encoder`, and is saved in the subfolder `explainer`.
+    to `out`. The explainer starts from `encoder`, and is saved in the subfolder `explainer`. With too
+    few texts to train on, a zero-shot one is used.
     """
     options["out"] = folder = run_folder(source, options.get("out"))
     source = list(source) if isinstance(source, Iterator) else source  # Each step reads it.
@@ -64,7 +67,6 @@ async def run(
     shared: Any = {name: value for name, value in options.items() if name in RunOptions.__annotations__}
     models: Any = {name: options.get(name) for name in ModelOptions.__annotations__}
     # The later steps' mistakes are found before the first is paid for.
-    check_size(len(corpus.texts))
     choose_debiaser(models | {"rewriting": rewriting})
     await WORKER.run(lambda: find_source(encoder, None).config)
 
@@ -72,11 +74,21 @@ async def run(
     if not annotation.complete:
         return Pipeline(annotation)
     seed, progress = options.get("seed", 0), options.get("progress", True)
-    scores, explainer = folder / SCORES, folder / EXPLAINER
-    training = await train(
-        scores, out=explainer, text_column=corpus.text_column, encoder=encoder, seed=seed, progress=progress
+    explainer: Path | None = folder / EXPLAINER
+    try:
+        training: Training | None = await train(
+            folder / SCORES,
+            out=folder / EXPLAINER,
+            text_column=corpus.text_column,
+            encoder=encoder,
+            seed=seed,
+            progress=progress,
+        )
+    except TooFewTexts:
+        training = explainer = None
+    explained = await explain(
+        source, explainer, bias=None if explainer else bias, **shared | {"format": "csv"}
     )
-    explained = await explain(source, explainer, **shared | {"format": "csv"})
     debiasing = await debias(source, bias, explainer, rewriting=rewriting, **shared, **models)
     return Pipeline(annotation, training, explained, debiasing)
 
@@ -84,7 +96,6 @@ async def run(
 async def estimate_run(source: Source, bias: str, rewriting: Rewriting, options: Options) -> Estimate:
     """What `run` would take. Of its steps, only annotating and debiasing can call an endpoint."""
     options["out"] = run_folder(source, options.get("out"))
-    check_size(len(read_corpus(source, options).texts))
     names = RunOptions.__annotations__ | ModelOptions.__annotations__
     shared: Any = {name: value for name, value in options.items() if name in names} | {"rewriting": rewriting}
     debiasing = await estimate_untrained(source, bias, options.get("expected_share"), shared)

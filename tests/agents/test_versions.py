@@ -13,8 +13,7 @@ OLD = {"instructions": "Old text.", "examples": [({"bias": "bias", "text": "Old.
 
 @pytest.fixture
 def model(monkeypatch):
-    """A model for a debiaser that is at version 2."""
-    monkeypatch.setitem(LATEST, "Debiaser", 2)
+    """A model for a debiaser whose first version is `OLD`."""
     monkeypatch.setitem(EARLIER, ("Debiaser", 1), OLD)
     return ScriptedModel(lambda _: Rewrite(rewrite="The council agreed."))
 
@@ -29,7 +28,7 @@ async def test_one_agent_follows_the_version_of_each_folder(model):
     before = await sent(debiaser)
     with using({}):
         old = await sent(debiaser)
-    assert before[0].startswith("You are a wire-service editor.")
+    assert before[0].startswith("You are a copy editor.")
     assert old[0].startswith("Old text.")
     assert old[2] == '{"rewrite":"Older."}'
     assert await sent(debiaser) == before

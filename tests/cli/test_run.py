@@ -3,8 +3,10 @@ import re
 from pathlib import Path
 
 import pytest
+from rewriters import WordList
 
 from evenhand.testing import FakeProvider, PlantedOrder
+from evenhand.workflows import explanation
 
 
 @pytest.fixture
@@ -25,9 +27,9 @@ def test_run_goes_from_a_file_to_neutral_text_and_resumes(cli, labelled, trained
     options = f"--bias political --expected-share 0.5 --rewriting single --model m --base-url {provider.url}"
     command = ["run", labelled, *options.split(), "--encoder", trained, "--out", "out"]
     result = cli(*command)
-    assert result.exit_code == 0 and "Before" in result.stdout, result.stderr
+    assert result.exit_code == 0 and "{+new+}" in result.stdout, result.stderr
     written = rows("out/debiased.csv")
-    assert list(written[0]) == ["text", "label", "debiased_text", "status"]
+    assert list(written[0]) == ["text", "label", "debiased_text", "status", "changes", "rejected_draft"]
     assert {(row["label"], row["status"]) for row in written} == {
         ("True", "rewritten"),
         ("False", "unchanged"),
@@ -38,10 +40,29 @@ def test_run_goes_from_a_file_to_neutral_text_and_resumes(cli, labelled, trained
     assert cli(*command).exit_code == 0 and (len(provider.requests), weights.stat().st_mtime_ns) == before
 
 
-def test_run_refuses_too_small_a_file_before_any_call(cli, provider):
-    Path("few.txt").write_text("".join(f"Text {n}.\n" for n in range(8)))
-    result = cli("run", "few.txt", "--bias", "race", "--model", "m", "--base-url", provider.url)
-    assert result.exit_code == 2 and "at least 20" in result.stderr and not provider.requests
+@pytest.mark.slow
+def test_run_uses_the_zero_shot_explainer_on_too_small_a_file(
+    cli, labelled, trained, provider, rows, monkeypatch
+):
+    monkeypatch.setattr(explanation, "zero_shot_explainer", lambda bias: WordList("explainer"))
+    Path("few.txt").write_text("".join(f"{row['text']}\n" for row in rows(labelled)[:8]))
+    options = f"--bias political --expected-share 0.5 --rewriting single --model m --base-url {provider.url}"
+    result = cli("run", "few.txt", *options.split(), "--encoder", trained)
+    assert result.exit_code == 0
+    assert "The explainer was zero-shot" in result.stdout
+    assert "{+new+}" in result.stdout
+
+
+def test_one_sentence_needs_no_file_and_no_explainer(cli, provider, monkeypatch):
+    monkeypatch.setattr(explanation, "zero_shot_explainer", lambda bias: WordList("explainer"))
+    options = f"--bias political --rewriting single --model m --base-url {provider.url}"
+    result = cli("debias", "--text", "A vile [red]plan\x1b.", *options.split())
+    assert "A [-vile-]{+new+} [red]plan\\x1b." in result.stdout
+
+
+@pytest.mark.parametrize("given", [[], ["a.txt", "--text", "A plan."]])
+def test_a_file_and_a_text_are_alternatives(cli, given):
+    assert "either a file or --text" in cli("debias", *given, "--bias", "race").stderr
 
 
 def test_a_config_seats_the_debiaser(cli, trained, provider, rows):

@@ -1,7 +1,8 @@
-"""The checker: it objects to a rewrite that loses the meaning, a name or a number."""
+"""The checker: it objects to a rewrite that invents a fact or loses one."""
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
@@ -12,6 +13,7 @@ from evenhand.core.calls import Call
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
+from evenhand.core.versions import in_use, versioned
 from evenhand.explainers.words import Entity, word_spans
 from evenhand.models import LocalModel
 
@@ -19,8 +21,11 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _AMERICA = re.compile(r"\b(?:America|United States|U\.?S\b\.?A?\.?)")
 _NAMED = ("PER", "ORG", "LOC")
 """Not MISC, which holds labels such as "Marxist" that a rewrite may have to drop."""
+_LOGICIAN = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _CONTRADICTED = -2.0
 """Log-odds of entailment against contradiction."""
+_INVENTED, _LOST = 1.0, -7.0
+"""Log-odds of entailment. The second is low, since a good rewrite drops the opinion that the text entails."""
 
 
 class Objections(Message):
@@ -30,13 +35,13 @@ class Objections(Message):
 
 
 class Checker(Agent[Change, Objections], stored_as="Checker"):
-    """Checks that a rewrite keeps the names, the numbers and the meaning.
+    """Checks that a rewrite keeps the names, the numbers and the facts, and adds none.
 
     Args:
         name: Its name in the transcript.
         least_likeness: The cosine below which a rewrite has strayed too far.
         tagger, matcher: Agents to use in place of the local defaults.
-        logician: An NLI model. It catches a claim turned into its opposite, which a cosine does not.
+        logician: An NLI model. It says whether the text entails the rewrite, and the rewrite the text.
     """
 
     def __init__(
@@ -52,20 +57,33 @@ class Checker(Agent[Change, Objections], stored_as="Checker"):
         self._least_likeness = least_likeness
         self._tagger = tagger or Tagger()
         self._matcher = matcher or Matcher()
-        self._logician = logician or LocalModel("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli")
+        self._logician = logician
+        self._open = cache(LocalModel)  # The default depends on the folder, which is not known yet.
 
     async def respond(self, change: Change, context: Context) -> Objections:
         named = await context.ask(self._tagger, Text(text=change.before))
         complaints = list(_lost_facts(change, named.entities))
         if (await context.ask(self._matcher, change)).cosine < self._least_likeness:
             complaints.append("It strays too far from the text. Keep everything that the text reports.")
-        elif not complaints and await self._is_contradicted(change, context):
-            complaints.append("It contradicts the text. Keep the facts as they are.")
+        elif not complaints:
+            complaints += await self._entailment_complaints(change, context)
         return Objections(complaints=tuple(complaints))
 
-    async def _is_contradicted(self, change: Change, context: Context) -> bool:
-        call = Call([{"role": "user", "content": change.before}], answers=[change.after])
-        return float((await context.call(self._logician, call)).text) < _CONTRADICTED
+    async def _entailment_complaints(self, change: Change, context: Context) -> list[str]:
+        logician = self._logician or self._open(versioned("Checker", "logician", _LOGICIAN))
+
+        async def entails(premise: str, hypothesis: str) -> float:
+            call = Call([{"role": "user", "content": premise}], answers=[hypothesis])
+            return float((await context.call(logician, call)).text)
+
+        supported = await entails(change.before, change.after)
+        if in_use("Checker") == 1:
+            return ["It contradicts the text. Keep the facts as they are."] * (supported < _CONTRADICTED)
+        if supported < _INVENTED:
+            return ["It says something that the text does not. Add nothing."]
+        if await entails(change.after, change.before) < _LOST:
+            return ["It leaves out a fact. Keep everything that the text reports."]
+        return []
 
 
 def _lost_facts(change: Change, entities: Iterable[Entity]) -> Iterator[str]:
@@ -83,8 +101,9 @@ def _numbers(text: str) -> dict[str, str]:
 
 
 def _mentions(text: str, name: str) -> bool:
-    """Whether a text has a name's last word. A title or an insulting nickname may be dropped."""
+    """Whether a text has a name. The first version of the checker asked only for its last word."""
     if _AMERICA.fullmatch(name) and _AMERICA.search(text):
         return True
-    start, end = word_spans(name)[-1]
+    spans = word_spans(name)
+    start, end = spans[-1 if in_use("Checker") == 1 else 0][0], spans[-1][1]
     return re.search(rf"(?<!\w){re.escape(name[start:end])}(?!\w)", text, re.IGNORECASE) is not None

@@ -1,7 +1,10 @@
 """Classifiers that judge whether a text entails a hypothesis."""
 
+import json
 from dataclasses import dataclass
+from typing import Any
 
+import torch
 from transformers import AutoModelForSequenceClassification, PreTrainedConfig
 
 from evenhand.compute.deberta import only_distances_within
@@ -9,7 +12,7 @@ from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import UsageError
 from evenhand.core.text import well_formed
 from evenhand.models.local.jobs import Job, Result, log_odds
-from evenhand.models.local.tokens import padded
+from evenhand.models.local.tokens import Token, padded
 from evenhand.models.local.torch_runner import TorchRunner
 from evenhand.models.local.turns import last_user_turn
 
@@ -21,7 +24,7 @@ RELATIVE_WINDOW = 1024
 class Pair(Job):
     """A premise and a hypothesis, with perhaps a rival hypothesis to weigh it against."""
 
-    segments: list[int]
+    details: list[Token]
     rival: "Pair | None" = None
 
     @property
@@ -31,6 +34,11 @@ class Pair(Job):
     @property
     def length(self) -> int:
         return sum(len(row.tokens) for row in self.rows)
+
+
+@dataclass(frozen=True, slots=True)
+class Saliency(Pair):
+    """A job that says how much each token of the premise matters to the verdict."""
 
 
 class NliRunner(TorchRunner):
@@ -51,30 +59,47 @@ class NliRunner(TorchRunner):
             raise UsageError(f"{self.name} weighs one hypothesis or two, not {len(call.answers)}.")
         premise = last_user_turn(call)
         rival = self._pair(premise, call.answers[1]) if len(call.answers) == 2 else None
-        return self._pair(premise, call.answers[0], rival)
+        pair = self._pair(premise, call.answers[0], rival)
+        return Saliency(pair.tokens, pair.details) if call.sampling.get("saliency") else pair
 
     def run(self, jobs: list[Pair]) -> list[Result]:
-        scores = iter(self._score([row for job in jobs for row in job.rows]))
+        if isinstance(jobs[0], Saliency):
+            return self._saliency(jobs)
+        scores = iter(self._score([row for job in jobs for row in job.rows])[0].tolist())
         return [
             log_odds(next(scores) - (next(scores) if job.rival else 0), Usage(input=job.length))
             for job in jobs
         ]
 
     def _pair(self, premise: str, hypothesis: str, rival: Pair | None = None) -> Pair:
-        encoded = self.tokenizer.encode_with_segments(premise, well_formed(hypothesis))
-        pair = Pair([token for token, _ in encoded], [segment for _, segment in encoded], rival)
+        details = self.tokenizer.tokenize(premise, well_formed(hypothesis))
+        pair = Pair([token.id for token in details], details, rival)
         self.check_fits(pair.tokens)
         return pair
 
-    def _score(self, rows: list[Pair]) -> list[float]:
+    @torch.inference_mode(False)
+    def _saliency(self, rows: list[Pair]) -> list[Result]:
+        """For each row, a JSON list of every premise token's start, end and gradient norm."""
+        scores, output = self._score(rows)
+        [gradients] = torch.autograd.grad(scores.sum(), output.hidden_states[0])
+        norms = gradients.float().norm(dim=2).tolist()
+        listed = (
+            [[*t.span, round(norm, 4)] for t, norm in zip(row.details, values, strict=False) if t.span]
+            for row, values in zip(rows, norms, strict=True)
+        )
+        return [Result(json.dumps(each), Usage(row.length)) for row, each in zip(rows, listed, strict=True)]
+
+    def _score(self, rows: list[Pair]) -> tuple[torch.Tensor, Any]:
+        """Each row's log-odds of entailment, and the network's whole output."""
         tokens, mask = self.tokenizer.pad([row.tokens for row in rows], self.network.device)
         inputs = {"input_ids": tokens, "attention_mask": mask}
         if getattr(self.network.config, "type_vocab_size", 0) > 1:
-            inputs["token_type_ids"] = padded([row.segments for row in rows], 0).to(tokens.device)
+            segments = [[token.segment for token in row.details] for row in rows]
+            inputs["token_type_ids"] = padded(segments, 0).to(tokens.device)
         with only_distances_within(self.network, tokens.shape[1]):
-            logits = self.network(**inputs).logits.float()
+            output = self.network(**inputs, output_hidden_states=torch.is_grad_enabled())
         entailed, denied = _verdicts(self.network.config)
-        return list((logits[:, entailed] - logits[:, denied]).tolist())
+        return output.logits[:, entailed].float() - output.logits[:, denied].float(), output
 
 
 def _verdicts(config: PreTrainedConfig) -> list[int]:

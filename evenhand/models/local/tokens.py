@@ -1,9 +1,17 @@
 """Tokenising, such that no text can pass for one of the model's control tokens."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
+
+
+class Token(NamedTuple):
+    id: int
+    segment: int
+    """It tells BERT-like models which of two texts the token is from."""
+    span: tuple[int, int] | None
+    """Where it lies in the first text, if it is from that one."""
 
 
 class Tokenizer:
@@ -20,19 +28,16 @@ class Tokenizer:
 
     def encode(self, text: str, pair: str | None = None, *, framed: bool = True) -> list[int]:
         """Plain text, in the frame that the model expects, such as [CLS] and [SEP]."""
-        return [token for token, _ in self.encode_with_segments(text, pair, framed=framed)]
+        return [token.id for token in self.tokenize(text, pair, framed=framed)]
 
-    def encode_with_segments(
-        self, text: str, pair: str | None, *, framed: bool = True
-    ) -> list[tuple[int, int]]:
-        """Each token, with the segment that tells BERT-like models which of the two texts it is from."""
+    def tokenize(self, text: str, pair: str | None, *, framed: bool = True) -> list[Token]:
         self._backend.encode_special_tokens = True
         encoding = self._backend.encode(text, pair, add_special_tokens=framed)
-        rows = zip(encoding.ids, encoding.type_ids, encoding.special_tokens_mask, strict=True)
+        rows = zip(encoding.ids, encoding.type_ids, encoding.offsets, encoding.sequence_ids, strict=True)
         return [
-            (piece, segment)
-            for token, segment, is_frame in rows
-            for piece in ([token] if is_frame else self._as_text(token))
+            Token(piece, segment, span if source == 0 else None)
+            for token, segment, span, source in rows
+            for piece in ([token] if source is None else self._as_text(token))
         ]
 
     def encode_markup(self, text: str) -> list[int]:

@@ -50,11 +50,8 @@ def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) ->
     return [(corpus.texts[item], fmean(targets)) for item, targets in by_item.items()], origin
 
 
-def check_size(texts: int) -> None:
-    if texts < 2 * _FEWEST_A_CLASS:
-        raise UsageError(
-            f"An explainer needs at least {2 * _FEWEST_A_CLASS} distinct texts, not {texts}; add more."
-        )
+class TooFewTexts(UsageError):
+    """A file has too few biased or too few neutral texts to train on."""
 
 
 def read_groups(corpus: Corpus, column: str | None) -> dict[str, int]:
@@ -75,7 +72,7 @@ def split(examples: Examples, groups: Mapping[str, int], origin: str, seed: int)
     sides = {groups[text]: target > 0.5 for text, target in reversed(examples)}
     biased, neutral = ([group for group in reversed(sides) if sides[group] is side] for side in (True, False))
     if min(len(biased), len(neutral)) < _FEWEST_A_CLASS:
-        raise UsageError(
+        raise TooFewTexts(
             f"Training needs {_FEWEST_A_CLASS} biased and {_FEWEST_A_CLASS} neutral texts, and {origin} "
             f"gives {len(biased)} and {len(neutral)}; add more texts of the scarce kind."
         )

@@ -1,26 +1,11 @@
 import pytest
-from rewriters import WordList, checker, quoted, strike_out
+from rewriters import quoted, strike_out
 
-from evenhand import Audit, CallFailed, Reply, Rewrite, UsageError, debias_sync
+from evenhand import Audit, CallFailed, Reply, UsageError, debias_sync
 from evenhand.agents.rewriting.editor import Edit
-from evenhand.testing import ScriptedModel
 
 BIASED = "The vile plan of Ann Lee costs 1,200 dollars."
 NEUTRAL = "The plan of Ann Lee costs 1,200 dollars."
-
-
-@pytest.fixture
-def rewrite(tmp_path):
-    def run(texts, script, **options):
-        if not callable(script):
-            script = [Rewrite(rewrite=line) if isinstance(line, str) else line for line in script]
-        model = ScriptedModel(script)
-        result = debias_sync(
-            texts, "political", WordList("explainer"), model=model, checker=checker(), out=tmp_path, **options
-        )
-        return result, [call.messages[-1]["content"] for call in model.calls]
-
-    return run
 
 
 def test_only_the_sentences_that_need_it_change(rewrite):
@@ -43,10 +28,13 @@ def test_only_the_sentences_that_need_it_change(rewrite):
     ("draft", "complaint"),
     [
         ("The plan costs 1,200 dollars.", 'must still mention "Ann Lee"'),
+        ("The plan of Lee costs 1,200 dollars.", 'must still mention "Ann Lee"'),
+        ("Ann Lee costs 1,200 dollars.", "leaves out a fact"),
+        ('The "plan" of Ann Lee costs 1,200 dollars.', "Copy every quotation"),
         ("The plan of Ann Lee costs dollars.", 'must still mention "1,200"'),
         ("The 2020 plan of Ann Lee costs 1,200 dollars.", "must not add 2020"),
         ("Lee has now got 1200 cats.", "strays too far"),
-        ("The plan of Ann Lee not costs 1,200 dollars.", "contradicts"),
+        ("The plan of Ann Lee not costs 1,200 dollars.", "says something that the text does not"),
         (BIASED, "still biased"),
         (f"Sure, here is a rewrite: {NEUTRAL}", "no introduction"),
         (f"Neutral version: {NEUTRAL}", "no introduction"),
@@ -151,9 +139,7 @@ def test_the_bare_model_decides_for_itself(rewrite):
     assert [row[1:] for row in result.rows] == [(BIASED, "unchanged"), ("Other.", "rewritten")]
 
 
-@pytest.mark.parametrize(
-    ("options", "fix"), [({}, "--explainer"), ({"tries": 0}, "--tries"), ({"rewriting": "x"}, "use checked")]
-)
+@pytest.mark.parametrize(("options", "fix"), [({"tries": 0}, "--tries"), ({"rewriting": "x"}, "use checked")])
 def test_a_mistake_names_its_fix(options, fix, tmp_path):
     with pytest.raises(UsageError, match=fix):
         debias_sync([BIASED], "political", out=tmp_path, **options)

@@ -1,0 +1,116 @@
+"""The `evenhand eval` commands for swaps and feedback."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+
+from evenhand.cli import common
+from evenhand.cli.annotate import Preset
+from evenhand.cli.augment import Categories, Taxonomy, listed
+from evenhand.cli.evaluate.shared import OUT, Data, Out, report
+from evenhand.cli.options import ModelsAtScale, with_options
+from evenhand.core.errors import UsageError
+
+if TYPE_CHECKING:
+    pass
+
+app = typer.Typer()
+
+
+@app.command()
+@with_options(ModelsAtScale)
+def invariance(
+    classifier: Annotated[
+        str | None, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")
+    ] = None,
+    bias: Annotated[
+        str | None, Option(metavar="KIND", help="Or test the panel that scores this bias.")
+    ] = None,
+    preset: Preset = None,
+    max_cost: common.MaxCost = None,
+    test: Annotated[
+        Path | None, Option(metavar="FILE", help="Columns text, label, category and subcategory.")
+    ] = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own texts, to test by swapping.")
+    ] = None,
+    text_column: common.TextColumn = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The label that means biased. By default, the last.")
+    ] = None,
+    label_column: Annotated[
+        str | None, Option(metavar="NAME", help="Of --corpus. Its words are never swapped.")
+    ] = None,
+    categories: Categories = None,
+    taxonomy: Taxonomy = None,
+    out: Out = OUT,
+    dry_run: common.DryRun = False,
+    **models: Any,
+) -> None:
+    """Whether a classifier or the panel reacts to who is mentioned, on a test file or by swapping."""
+    from evenhand.evaluation.invariance import evaluate_invariance
+    from evenhand.evaluation.symmetry import estimate_symmetry, evaluate_symmetry
+
+    swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy, "label_column": label_column}
+    if classifier and not (bias or preset or any(models.values())):
+        if dry_run:
+            common.say("A classifier is tested with no call to an endpoint and no cost.")
+            return
+        experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
+    elif bias and corpus and not (classifier or test):
+        seats = {"preset": preset, "max_cost": max_cost, **models}
+        swapping["text_column"] = text_column
+        if dry_run:
+            common.end_with(estimate_symmetry(corpus, bias, out, swapping, seats))
+        experiment = evaluate_symmetry(corpus, bias, out, swapping, seats)
+    else:
+        raise UsageError("Give --classifier, or else --bias and --corpus to test a panel.")
+    report(experiment, out, "invariance")
+
+
+@app.command()
+def biasadapt(
+    data: Data,
+    encoder: Annotated[str, Option(metavar="NAME")] = "sentence-transformers/all-MiniLM-L6-v2",
+    seeds: Annotated[int, Option(metavar="N", min=1)] = 3,
+    epochs: Annotated[int, Option(metavar="N", min=1)] = 2,
+    out: Out = OUT,
+) -> None:
+    """One encoder trained on plain BABE, on BiasAdapt's published augmentation, and on ours."""
+    with common.command():
+        from evenhand.evaluation.biasadapt import evaluate_augmentation
+
+        experiment = evaluate_augmentation(data, out, encoder=encoder, seeds=seeds, epochs=epochs, options={})
+        report(experiment, out, "biasadapt")
+
+
+@app.command()
+def interfair(
+    data: Data,
+    part: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only parser, nurse_surgeon or scrubbed28.")
+    ] = None,
+    shots: Annotated[list[int] | None, Option(metavar="N", help="Only 5, 10 or 20 examples.")] = None,
+    config: common.Config = None,
+    out: Out = OUT,
+    dry_run: common.DryRun = False,
+) -> None:
+    """The feedback parser, and feedback from a simulated user: InterFair's tables 1 and 2."""
+    with common.command():
+        from evenhand.agents.feedback.parser import SHOTS
+        from evenhand.evaluation.interfair.feedback import evaluate_feedback
+        from evenhand.evaluation.interfair.parsing import estimate_parser, evaluate_parser, read_cases
+
+        if dry_run:  # The other parts call no endpoint.
+            common.end_with(
+                estimate_parser(read_cases() if not part or "parser" in part else {}, shots or SHOTS, config)
+            )
+        for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
+            experiment = (
+                evaluate_parser(read_cases(), out, shots or SHOTS, config)
+                if name == "parser"
+                else evaluate_feedback(data, out, name)
+            )
+            report(experiment, out, f"interfair-{name}")

@@ -1,0 +1,156 @@
+"""The `evenhand eval` commands for explaining and rewriting."""
+
+from typing import TYPE_CHECKING, Annotated, Any, get_args
+
+import typer
+from typer import Option
+
+from evenhand.cli import common
+from evenhand.cli.annotate import Preset
+from evenhand.cli.debias import Rewriting
+from evenhand.cli.evaluate.shared import OUT, Data, Kind, Out, Sample, report
+from evenhand.cli.train import Encoder, Epochs
+
+if TYPE_CHECKING:
+    from evenhand.analysis.tables import Results
+
+app = typer.Typer()
+
+
+@app.command()
+def explainer(
+    data: Data,
+    explainer: common.ExplainerFolder = None,
+    saliency: Annotated[
+        list[str] | None, Option(metavar="KIND", help="Only gradient, gradcam or integrated.")
+    ] = None,
+    out: Out = OUT,
+) -> None:
+    """An explainer's labels and words against people's, for each kind of saliency."""
+    with common.command():
+        from evenhand.evaluation.saliency import evaluate_explainer
+        from evenhand.explainers.service import Saliency
+
+        report(evaluate_explainer(data, out, explainer, saliency or get_args(Saliency)), out, "explainer")
+
+
+@app.command()
+def rewriting(
+    data: Data,
+    explainer: common.ExplainerFolder = None,
+    bias: Kind = "political",
+    sample: Sample = 150,
+    variant: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Only checked, single, either with -no-saliency, bare or refill."),
+    ] = None,
+    config: common.Config = None,
+    out: Out = OUT,
+    dry_run: common.DryRun = False,
+) -> None:
+    """UnBias, STA, Un+STA, F1 and SIM for each way of rewriting: UMAD's tables 2 and 3, and figure 3."""
+    with common.command():
+        from evenhand.evaluation.datasets import babe_words, labelled
+        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer, sample_texts
+        from evenhand.evaluation.rewriting import (
+            VARIANTS,
+            check_variants,
+            estimate_rewriting,
+            evaluate_rewriting,
+        )
+
+        check_variants(variants := variant or list(VARIANTS))
+        if dry_run:
+            texts = sample_texts(labelled(data, "test", bias), sample)
+            common.end_with(estimate_rewriting(texts, out, bias, explainer, variants, {"config": config}))
+
+        async def experiment() -> "list[Results]":
+            scorer = await RewriteScorer.prepare(data, out, bias, Encoders())
+            marked = babe_words(data, "test") if bias == "political" else {}
+            return await evaluate_rewriting(
+                scorer,
+                out,
+                bias,
+                explainer,
+                size=sample,
+                marked=marked,
+                variants=variants,
+                seats={"config": config},
+            )
+
+        report(experiment(), out, f"rewriting-{bias}")
+
+
+@app.command()
+def editors(
+    data: Data,
+    explainer: common.ExplainerFolder = None,
+    sample: Sample = 150,
+    config: common.Config = None,
+    out: Out = OUT,
+    dry_run: common.DryRun = False,
+) -> None:
+    """Rewrites of Wikipedia sentences, beside the changes that its editors made."""
+    with common.command():
+        from evenhand.evaluation.datasets import wnc_words
+        from evenhand.evaluation.rewrite_metrics import sample_texts
+        from evenhand.evaluation.rewriting import estimate_rewriting, evaluate_on_wikipedia
+
+        if dry_run:
+            texts = sample_texts(wnc_words(data), sample)
+            common.end_with(
+                estimate_rewriting(
+                    texts, out / "wnc", "political", explainer, ["checked"], {"config": config}
+                )
+            )
+        report(evaluate_on_wikipedia(data, out, explainer, sample, {"config": config}), out, "editors")
+
+
+@app.command()
+def checker(out: Out = OUT) -> None:
+    """The checker's precision and recall on rewrites that invent or lose a fact."""
+    with common.command():
+        from evenhand.agents.rewriting.checker import Checker
+        from evenhand.evaluation.faithfulness import evaluate_checker
+
+        report(evaluate_checker(Checker(), out), out, "checker")
+
+
+@app.command()
+def labels(
+    data: Data,
+    bias: Kind = "political",
+    sample: Sample = 150,
+    preset: Preset = None,
+    encoder: Encoder = None,
+    epochs: Epochs = None,
+    rewriting: Rewriting = "checked",
+    config: common.Config = None,
+    out: Out = OUT,
+    dry_run: common.DryRun = False,
+) -> None:
+    """Explainers trained with and without Best-Worst Scaling, and on each band: UMAD's tables 4 and 5."""
+    with common.command():
+        from evenhand.evaluation.ablations import estimate_labels, evaluate_labels
+        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
+        from evenhand.workflows.training.api import ENCODER
+
+        annotating: Any = {"preset": preset, "config": config}
+        debiasing: Any = {"rewriting": rewriting, "config": config}
+        if dry_run:
+            common.end_with(estimate_labels(data, out, bias, sample, annotating, debiasing))
+
+        async def experiment() -> "list[Results]":
+            return await evaluate_labels(
+                await RewriteScorer.prepare(data, out, bias, Encoders()),
+                data,
+                out,
+                bias,
+                size=sample,
+                encoder=encoder or ENCODER,
+                epochs=epochs,
+                annotating=annotating,
+                debiasing=debiasing,
+            )
+
+        report(experiment(), out, f"labels-{bias}")

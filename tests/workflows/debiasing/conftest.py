@@ -1,0 +1,19 @@
+import pytest
+from rewriters import WordList, checker
+
+from evenhand import Rewrite, debias_sync
+from evenhand.testing import ScriptedModel
+
+
+@pytest.fixture
+def rewrite(tmp_path):
+    def run(texts, script, **options):
+        if not callable(script):
+            script = [Rewrite(rewrite=line) if isinstance(line, str) else line for line in script]
+        model = ScriptedModel(script)
+        result = debias_sync(
+            texts, "political", WordList("explainer"), model=model, checker=checker(), out=tmp_path, **options
+        )
+        return result, [call.messages[-1]["content"] for call in model.calls]
+
+    return run

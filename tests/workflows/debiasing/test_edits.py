@@ -1,0 +1,71 @@
+"""What a rewrite leaves alone, and how it shows what it changed."""
+
+import json
+
+import pytest
+from rewriters import strike_out
+
+from evenhand.agents.rewriting.editor import Edit
+
+
+@pytest.mark.parametrize("rewriting", ["checked", "single"])
+@pytest.mark.parametrize(
+    "quotation",
+    ['"a vile plan"', "\u201ca vile plan,\u201d", "'a vile plan'", '"It is vile. It is reckless. Stop it,"'],
+)
+def test_a_quotation_is_never_altered(rewrite, quotation, rewriting):
+    result, [prompt] = rewrite([f"He wrote {quotation} on the absurd form."], strike_out, rewriting=rewriting)
+    assert result.rows[0].debiased_text == f"He wrote {quotation} on the form."
+    assert "vile" not in prompt
+
+
+@pytest.mark.parametrize("text", ['He called it "a vile plan".', '"It is bad. It is vile. Stop it."'])
+def test_a_text_whose_bias_is_all_quoted_is_left(rewrite, text):
+    result, prompts = rewrite([text], [])
+    assert result.rows == [(text, text, "quoted")]
+    assert not prompts
+    assert "inside quotation marks" in str(result)
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "The plan is at https://example.org/b in <b>full</b>.",
+        "The plan is at https://example.org/a in full.",
+    ],
+)
+def test_even_an_unchecked_draft_cannot_change_a_link_or_a_tag(rewrite, draft):
+    text = "The vile plan is at https://example.org/a in <b>full</b>."
+    result, _ = rewrite([text], [draft], rewriting="single")
+    assert result.rows == [(text, text, "still biased")]
+    assert result.details[0].rejected == draft
+
+
+def test_the_bare_model_cannot_change_a_quotation(rewrite):
+    text = 'He said "it is vile".'
+    result, _ = rewrite([text], [Edit(biased=True, rewrite='He said "it is new".')], rewriting="bare")
+    assert result.rows == [(text, text, "still biased")]
+
+
+def test_an_unfaithful_draft_gets_a_column_of_its_own(rewrite, rows, tmp_path):
+    text = "Rain fell. The vile plan is here."
+    rewrite([text], ["The absurd plan is not here.", "The plan is not here."], tries=2)
+    [row] = rows(tmp_path / "debiased.csv")
+    assert row["debiased_text"] == text
+    assert row["status"] == "still biased"
+    assert row["rejected_draft"] == "Rain fell. The plan is not here."
+
+
+def test_each_change_is_a_span_of_the_whole_text_with_a_reason(rewrite, rows, tmp_path):
+    rewrite(["Rain fell. The vile plan is here."], ["The new plan is here."])
+    [row] = rows(tmp_path / "debiased.csv")
+    assert json.loads(row["changes"]) == [
+        {"start": 15, "end": 19, "old": "vile", "new": "new", "reason": 'The explainer blames "vile".'}
+    ]
+
+
+def test_the_debiaser_sees_the_neighbouring_sentences(rewrite):
+    _, [prompt] = rewrite(["It was May. Rain fell. A vile plan came. Snow fell."], strike_out)
+    assert 'before, for context only: "Rain fell."' in prompt
+    assert 'after, for context only: "Snow fell."' in prompt
+    assert "May" not in prompt
