@@ -65,7 +65,7 @@ def test_each_change_is_a_span_of_the_whole_text_with_a_reason(rewrite, rows, tm
 
 
 def test_the_debiaser_sees_the_neighbouring_sentences(rewrite):
-    _, [prompt] = rewrite(["It was May. Rain fell. A vile plan came. Snow fell."], strike_out)
+    _, [prompt] = rewrite(["It was winter. Rain fell. A vile plan came. Snow fell."], strike_out)
     assert 'before, for context only: "Rain fell."' in prompt
     assert 'after, for context only: "Snow fell."' in prompt
-    assert "May" not in prompt
+    assert "winter" not in prompt
