@@ -83,7 +83,8 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         if (versions := all_in_use()) not in self.__openings:
             self.__openings[versions] = self._opening()
         turns = [*self.__openings[versions], {"role": "user", "content": self.prompt(request)}]
-        call = Call(turns, self.schema(request), self.sampling, is_refusal=partial(self.refuses, request))
+        sampling, refuses = self._sampling_for(request), partial(self.refuses, request)
+        call = Call(turns, self.schema(request), sampling, is_refusal=refuses)
         for _ in range(self.retries + 1):
             written = await context.call(self.model, call)
             try:
@@ -102,6 +103,9 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
 
     def __capabilities__(self) -> Capabilities:
         return Capabilities(chat_role=self)
+
+    def _sampling_for(self, request: RequestT) -> Mapping[str, Any]:
+        return self.sampling
 
     def _parse(self, written: str) -> ReplyT:
         return parse_reply(written, self.reply_type)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evenhand.agents.panel.brief import BriefReferee, TieBreaker
 from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.referee import Referee
+from evenhand.agents.rewriting.debiaser import Debiaser
 from evenhand.agents.zero_shot import ZeroShotExplainer
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
@@ -91,3 +92,8 @@ def choose_chat(model: Model | None, config: AnyConfig | None) -> Chat:
     if model:
         return Chat(model, {})
     return Chat(_pinned(versioned("chat model", "default", GRANITE)), {"max_tokens": _CAP}, is_chosen=False)
+
+
+def local_debiaser() -> Debiaser:
+    """A debiaser on SmolLM3, which keeps more of a sentence's words than Granite does."""
+    return Debiaser("debiaser", _pinned(versioned("chat model", "rewriting", SMOLLM)), max_tokens=_CAP)

@@ -29,7 +29,7 @@ _RATIONALE = 0.2
 
 
 async def evaluate_explainer(
-    data: Path, out: Path, folder: Path | None, methods: Collection[str]
+    data: Path, out: Path, folder: Path | None, methods: Collection[str], *, faithfulness: bool = True
 ) -> list[Results]:
     """Measure a trained explainer with each kind of saliency, or else the zero-shot one with its own."""
     labelled = datasets.babe(data, "test")
@@ -72,7 +72,10 @@ async def evaluate_explainer(
         whole, rows = await probabilities(list(marked)), list[list[Cell]]()
         for name, ranked in rankings.items():
             without, alone = zip(*map(_split_by_saliency, marked, ranked), strict=True)
-            drops = [bootstrap(np.mean, whole - await probabilities(texts)) for texts in (without, alone)]
+            drops = [
+                bootstrap(np.mean, whole - await probabilities(texts)) if faithfulness else None
+                for texts in (without, alone)
+            ]
             rows.append([name, bootstrap(np.mean, _hits(ranked, marked)), *drops])
         hits = _hits([explanation.ranked() for explanation in await explain(list(edited))], edited)
 

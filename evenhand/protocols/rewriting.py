@@ -104,7 +104,7 @@ async def _rewrite_sentence(
         not words_of(own) or not (found := await talk.ask(agents.explainer, Text(text=own))).is_biased
     ):
         return Debiased(text=text, status="quoted")
-    first, complaints, rejected = found, dict[str, None](), dict[str, float]()
+    first, complaints, rejected = found, list[str](), dict[str, float]()
     status: Status = "still biased"
     try:
         for _ in range(agents.tries):
@@ -124,7 +124,9 @@ async def _rewrite_sentence(
                 best, found = draft, verdict
                 if not found.is_biased:
                     return _result(text, best, "rewritten", first)
-            complaints |= dict.fromkeys(faults or ["It was still biased. Change more."])
+            complaints += faults or ["It was still biased. Change more."]
+            if in_use("rewriting") == 1:
+                complaints = list(dict.fromkeys(complaints))
     except Refusal:
         status = "refused"
     except ConversationError:

@@ -17,7 +17,7 @@ from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.rewriting.editor import Editor
 from evenhand.agents.rewriting.matcher import Change
 from evenhand.agents.rewriting.refiller import Refiller
-from evenhand.config.presets import choose_chat
+from evenhand.config.presets import local_debiaser
 from evenhand.config.schema import Config
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
@@ -234,8 +234,7 @@ def choose_debiaser(options: Options) -> Agent[Brief, Rewrite]:
         raise UsageError("Give only one of a model, a config and a debiaser.")
     if config is not None:
         debiaser = Config.load(config).seat_debiaser()
-    model, sampling, _ = choose_chat(model, None)
-    return debiaser or Debiaser("debiaser", model, **sampling)
+    return debiaser or (Debiaser("debiaser", model) if model else local_debiaser())
 
 
 def _with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,8 +10,14 @@ from evenhand.agents.parsing import prose_of
 from evenhand.agents.rewriting.drafts import bounded, facts_in, is_refusal, object_to, unwrap
 from evenhand.core.context import Context
 from evenhand.core.messages import UNLESS_EMPTY, Message
-from evenhand.core.versions import in_use
+from evenhand.core.versions import in_use, versioned
 from evenhand.corpus.quotations import hide_quotations, restore_quotations
+from evenhand.models import LocalModel
+
+_COPY, _AVOID = 2.0, -3.0
+"""Added to a local model's logits. Left alone it paraphrases, and with a stronger pull it repeats itself."""
+_AVOIDED = 3
+"""How many of the most salient words it is steered away from."""
 
 
 class Brief(Message):
@@ -74,16 +80,12 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
                 lines.append(f"The sentence {place}, for context only: {quote(sentence)}")
         lines.append(f"Text: {quote(brief.text)}")
         facts = facts_in(brief.text)
-        if loaded := [
-            word
-            for word in brief.words
-            if not any(word.startswith(part) for fact in facts for part in fact.split())
-        ]:
-            lines.append(f"Loaded words, worst first: {', '.join(loaded)}")
+        if loaded := _loaded_words(brief):
+            lines.append(f"{versioned('Debiaser', 'heading', 'Possibly loaded')}: {', '.join(loaded)}")
         if facts:
             lines.append(f"Keep: {', '.join(facts)}")
         if brief.complaints:
-            lines.append(f"An earlier rewrite was rejected. {' '.join(brief.complaints)}")
+            lines.append(f"An earlier rewrite was rejected. {' '.join(dict.fromkeys(brief.complaints))}")
         return "\n".join(lines)
 
     def schema(self, brief: Brief) -> Mapping[str, Any]:
@@ -101,3 +103,18 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         shown = brief.model_copy(update={"text": hide_quotations(brief.text)}) if hides else brief
         draft = unwrap(shown.text, (await super().respond(shown, context)).rewrite)
         return Rewrite(rewrite=restore_quotations(brief.text, draft) if hides else draft)
+
+    def _sampling_for(self, brief: Brief) -> Mapping[str, Any]:
+        if in_use("Debiaser") == 1 or not isinstance(self.model, LocalModel):
+            return self.sampling
+        avoided = _loaded_words(brief)[:_AVOIDED]
+        copied = [word for word in brief.text.split() if not any(each in word for each in avoided)]
+        bias = {f" {' '.join(copied)}": _COPY} | {f" {word}": _AVOID for word in avoided}
+        # Its first draft is its likeliest. Later ones are sampled, or they would be that draft again.
+        varied = {"temperature": 0.7, "top_p": 0.9, "seed": len(brief.complaints)} if brief.complaints else {}
+        return {"text_bias": bias, **varied, **self.sampling}
+
+
+def _loaded_words(brief: Brief) -> list[str]:
+    names = tuple(part for fact in facts_in(brief.text) for part in fact.split())
+    return [word for word in brief.words if not word.startswith(names)]

@@ -24,6 +24,9 @@ def explainer(
     saliency: Annotated[
         list[str] | None, Option(metavar="KIND", help="Only gradient, gradcam or integrated.")
     ] = None,
+    faithfulness: Annotated[
+        bool, Option(help="Also read each text without its top words, and those words alone.")
+    ] = True,
     out: Out = OUT,
 ) -> None:
     """An explainer's labels and words against people's, for each kind of saliency."""
@@ -31,7 +34,8 @@ def explainer(
         from evenhand.evaluation.saliency import evaluate_explainer
         from evenhand.explainers.service import Saliency
 
-        report(evaluate_explainer(data, out, explainer, saliency or get_args(Saliency)), out, "explainer")
+        methods = saliency or get_args(Saliency)
+        report(evaluate_explainer(data, out, explainer, methods, faithfulness=faithfulness), out, "explainer")
 
 
 @app.command()
