@@ -2,6 +2,10 @@
 
 from .agents.autogen import AutoGenAgent as AutoGenAgent
 from .agents.base import Agent as Agent
+from .agents.discussion import Adviser as Adviser
+from .agents.discussion import Discussion as Discussion
+from .agents.discussion import LineupDiscussion as LineupDiscussion
+from .agents.discussion import Remark as Remark
 from .agents.explainer import Explainer as Explainer
 from .agents.explainer import Text as Text
 from .agents.feedback.marker import Instruction as Instruction
@@ -25,6 +29,7 @@ from .agents.panel.referee import Lineup as Lineup
 from .agents.panel.referee import Rebuttal as Rebuttal
 from .agents.panel.referee import Vote as Vote
 from .agents.panel.referee import quote as quote
+from .agents.panel.task import Task as Task
 from .agents.rewriting.checker import Checker as Checker
 from .agents.rewriting.checker import Objections as Objections
 from .agents.rewriting.debiaser import Brief as Brief
@@ -62,6 +67,7 @@ from .core.errors import Waiting as Waiting
 from .core.messages import Message as Message
 from .core.models import Model as Model
 from .core.models import Report as Report
+from .core.tracing import trace as trace
 from .explainers.rationales.reasons import Manner as Manner
 from .explainers.rationales.reasons import Reasons as Reasons
 from .explainers.words import Entity as Entity
@@ -75,10 +81,14 @@ from .protocols.annotation.panel import Panel as Panel
 from .protocols.annotation.quorum import quorum as quorum
 from .protocols.annotation.umad import umad as umad
 from .protocols.correcting import Move as Move
+from .protocols.discussion import discuss as discuss
+from .protocols.discussion import discussion as discussion
 from .protocols.engine import Conversation as Conversation
 from .protocols.engine import Engine as Engine
 from .protocols.engine import Outcome as Outcome
 from .protocols.engine import Question as Question
+from .protocols.rewriting import Debiased as Debiased
+from .protocols.rewriting import TrackedChange as TrackedChange
 from .runs.estimate import Estimate as Estimate
 from .runs.layouts import Layout as Layout
 from .runs.options import RunOptions as RunOptions
@@ -95,6 +105,7 @@ from .workflows.annotation import annotate as annotate
 from .workflows.annotation import annotate_sync as annotate_sync
 from .workflows.annotation import estimate as estimate
 from .workflows.annotation import estimate_sync as estimate_sync
+from .workflows.annotation.designs import export_design as export_design
 from .workflows.augmentation import Augmentation as Augmentation
 from .workflows.augmentation import Swap as Swap
 from .workflows.augmentation import Variant as Variant

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from evenhand.testing import FakeProvider, PlantedOrder
+from evenhand.testing import FakeProvider, PlantedOrder, habits
 
 ROOT = Path(__file__).parents[1]
 SKEPTICS = ROOT / "examples" / "skeptics.py"
+CHECKER = ROOT / "examples" / "fact_checker.py"
 
 
 def test_a_new_role_and_protocol_run_and_resume(tmp_path):
@@ -37,7 +38,7 @@ def test_mypy_catches_a_request_of_the_wrong_type(tmp_path):
         f"[mypy]\nfollow_imports = silent\ncache_dir = .mypy_cache/examples\n"
         f"[mypy-{heavy}]\nfollow_imports = skip\nfollow_imports_for_stubs = True"
     )
-    command = [sys.executable, "-m", "mypy", "--strict", "--config-file", config, SKEPTICS, wrong]
+    command = [sys.executable, "-m", "mypy", "--strict", "--config-file", config, SKEPTICS, CHECKER, wrong]
     errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()[:-1]
     assert any("ask_all" in error or "List item" in error for error in errors)
     assert all("wrong.py" in error for error in errors)
@@ -92,6 +93,16 @@ def test_ranking_by_politeness(examples):
 def test_an_autogen_agent_in_a_seat_and_its_run_in_pandas(examples, provider):
     assert "guest: 16 votes" in example(examples, "autogen_seat.py", "m", provider.url)
     assert "differed in 0 of 16 conversations" in example(examples, "audit_with_pandas.py", "runs/autogen")
+
+
+def test_a_role_with_a_tool_suits_strict_providers_and_reruns_with_no_call(examples):
+    strict = [habits.tools_without_reasoning, habits.signed_tool_calls]
+    with FakeProvider(lambda body: "It is Canberra.", habits=strict) as provider:
+        first, calls = example(examples, CHECKER, "m", provider.url), len(provider.requests)
+        again = example(examples, CHECKER, "m", provider.url)
+    assert first == again == "It is Canberra.\n"
+    assert len(provider.requests) == calls
+    assert provider.requests[-1]["messages"][-1]["role"] == "tool"
 
 
 def test_a_subclass_of_a_built_in_role(examples):

@@ -1,6 +1,7 @@
 """The base class of every agent."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args, get_origin
 
@@ -8,7 +9,7 @@ from evenhand.agents.identity import SCALAR, STORED_NAMES, digest_data, fingerpr
 from evenhand.agents.teams import TeamMember
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import UsageError
-from evenhand.core.messages import Message
+from evenhand.core.messages import is_message_type
 
 
 class Capabilities(NamedTuple):
@@ -20,6 +21,8 @@ class Capabilities(NamedTuple):
     """The `LLMAgent` whose model, prompt and sampling it answers with, or None."""
     only_shared_calls: bool = False
     """Its reply follows from shared calls alone, so it need not be recorded as a message."""
+    tools: Sequence[object] = ()
+    """What its model is told of the functions that it may call."""
 
 
 class Agent(TeamMember, Generic[RequestT, ReplyT]):
@@ -59,12 +62,12 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
     def __init__(self, name: str) -> None:
         if not name.isidentifier():
             raise UsageError(f"An agent cannot be named {name!r}; use letters, digits and underscores.")
-        for attribute in ("request_type", "reply_type"):
-            kind = getattr(self, attribute, None)
-            if isinstance(kind, TypeVar) or not (isinstance(kind, type) and issubclass(kind, Message)):
-                raise UsageError(
-                    f"{type(self).__name__} must name two Message classes, as in `Agent[Claim, Finding]`."
-                )
+        request, reply = (getattr(self, each, ReplyT) for each in ("request_type", "reply_type"))  # type: ignore[misc]
+        if not is_message_type(request) or isinstance(reply, TypeVar):
+            raise UsageError(
+                f"{type(self).__name__} must name a Message class and the type of its reply, "
+                "as in `Agent[Claim, Finding]` or `Agent[Claim, str]`."
+            )
         super().__init__(name, description=(type(self).__doc__ or name).strip().splitlines()[0])
 
     @abstractmethod

@@ -1,5 +1,7 @@
 """The built-in kinds of bias, in the words that prompts use for them."""
 
+import re
+
 from evenhand.core.errors import UsageError
 from evenhand.core.versions import versioned
 
@@ -20,3 +22,9 @@ def read_kind(typed: str) -> str:
 def describe(bias: str) -> str:
     """The description of a built-in kind. Any other is the user's own description, and stays as it is."""
     return versioned("bias descriptions", "kinds", KINDS).get(bias, bias)
+
+
+def is_english(language: str | None) -> bool:
+    """Whether `--language` is unset, or names English by its name or a code such as en-GB."""
+    words = re.findall(r"[a-z]+", (language or "").lower())
+    return not language or "english" in words or words[:1] in (["en"], ["eng"])

@@ -1,13 +1,13 @@
 """Parsing a model's raw text into a typed reply."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from evenhand.core.context import ReplyT
 from evenhand.core.text import well_formed
 
+ModelT = TypeVar("ModelT", bound=BaseModel)
 _DECODER = json.JSONDecoder(strict=False)  # Models put raw line breaks in strings.
 
 
@@ -15,7 +15,7 @@ class Complaint(Exception):
     """What is wrong with a reply, in words that the model can act on."""
 
 
-def parse_reply(text: str, kind: type[ReplyT]) -> ReplyT:
+def parse_reply(text: str, kind: type[ModelT]) -> ModelT:
     """The last JSON object in `text` that fits `kind`. Thoughts, fences and prose are passed over."""
     problem = None
     for candidate in reversed(_objects(text)):
@@ -33,11 +33,13 @@ def prose_of(text: str) -> list[str]:
     """The strings of a reply's last JSON object or, if it has none, all that follows any thinking."""
     if objects := _objects(text):
         return [value for value in objects[-1].values() if isinstance(value, str)]
-    return (
-        []
-        if text.lstrip().startswith("<think>") and "</think>" not in text
-        else [text.rpartition("</think>")[2]]
-    )
+    return [said] if (said := after_thinking(text)) else []
+
+
+def after_thinking(text: str) -> str:
+    """What follows a reply's `<think>` block. Nothing, if the block never ends."""
+    is_unfinished = text.lstrip().startswith("<think>") and "</think>" not in text
+    return "" if is_unfinished else text.rpartition("</think>")[2].strip()
 
 
 def _objects(text: str) -> list[dict[str, Any]]:

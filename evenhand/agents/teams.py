@@ -10,6 +10,7 @@ from autogen_agentchat.base import Response
 from autogen_agentchat.messages import BaseChatMessage, TextMessage
 from autogen_core import CancellationToken, MessageHandlerContext
 from pydantic import ValidationError
+from pydantic_core import to_json
 
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context, ReplyT, RequestT, Responder
@@ -31,7 +32,7 @@ class TeamMember(BaseChatAgent):
         self._chats: dict[str, list[BaseChatMessage]] = {}
 
     @abstractmethod
-    async def respond(self, request: Any, context: Context) -> Message: ...
+    async def respond(self, request: Any, context: Context) -> Any: ...
 
     def request_from(self, chat: Sequence[BaseChatMessage]) -> Message:
         """Make this agent's request from a team's chat so far. Override it to suit your team.
@@ -59,8 +60,9 @@ class TeamMember(BaseChatAgent):
         chat = self._chats.setdefault(team, []) if (team := _current_team()) else []
         chat += messages
         reply = await self.respond(self.request_from(chat), _Unrecorded())
+        content = reply if isinstance(reply, str) else to_json(reply).decode()
         metadata = {_TYPE: type(reply).__name__}
-        chat.append(TextMessage(source=self.name, content=reply.model_dump_json(), metadata=metadata))
+        chat.append(TextMessage(source=self.name, content=content, metadata=metadata))
         return Response(chat_message=chat[-1])
 
     async def on_reset(self, cancellation_token: CancellationToken) -> None:

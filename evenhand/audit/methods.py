@@ -1,7 +1,7 @@
 """`audit methods`: what a paper should say about an annotation, from its transcript alone."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,7 +16,7 @@ from evenhand.workflows.annotation.summary import Summary
 from evenhand.workflows.annotation.trust import Trust
 
 _ESTIMATORS = {
-    "count": "the share of votes in which it was picked as most biased, less the share as least (Orme, 2009)",
+    "count": "the share of votes in which it was picked as {most}, less the share as least (Orme, 2009)",
     "mle": "estimated under a sequential best-worst logit model (Marley and Louviere, 2005) with a "
     "Gaussian prior, and mapped to the scale of count scores",
 }
@@ -52,6 +52,7 @@ def write_methods(transcript: Transcript) -> str:
         "## Appendix",
         "### Models",
         table(["Agent", "Asked for", "Provider's version", "Calls", "Dates (UTC)", "Tokens", "Cost"], models),
+        *(["### Codebook", block(run.settings["codebook"])] if "codebook" in run.settings else []),
         "### Settings",
         block(json.dumps(settings, indent=2, ensure_ascii=False)),
         "### Prompts",
@@ -75,6 +76,8 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
         f"We used Evenhand {inline(run.version)}, which builds on Gu et al. (2025), with {seats} "
         f"referee{'s' * (seats != 1)} ({models}){f', called {_dates(uses)}' if uses else ''}."
     )
+    yield from _study(settings)
+    most = "highest" if "task" in settings else "most biased"
     if "pilot_for" in settings:
         sample = "those of a random sample of documents" if study.scorer.is_split else "a random sample"
         yield f"They are {sample} from a file of {settings['pilot_for']:,} distinct {unit}."
@@ -86,10 +89,14 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
         order = "randomly at first, and then among similar scores where that helped"
         count = sum(summary.conversations.values())
         drawn = f"drawn {order if settings['adaptive'] else 'at random'} (seed {run.seed})"
+        if "within" in settings:
+            drawn += f" among texts with the same {inline(settings['within'])}"
+        elif settings["design"]:
+            drawn = "which we chose"
+        ends = "the highest and the lowest" if "task" in settings else "the most and the least biased"
         yield (
             "Following Best-Worst Scaling (Louviere et al., 2015; Kiritchenko and Mohammad, 2017), referees "
-            f"picked the most and the least biased text in {count:,} tuples "
-            f"of {settings['tuple_size']}, {'which we chose' if settings['design'] else drawn}."
+            f"picked {ends} text in {count:,} tuples of {settings['tuple_size']}, {drawn}."
         )
         if (kept := sum(transcript.notes(run.id, "kept"))) > 0:
             yield (
@@ -97,7 +104,7 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
                 "others were drawn for the texts that had been shown least."
             )
         yield from _voting(study, transcript)
-        yield f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']]}."
+        yield f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']].format(most=most)}."
     if earlier := settings.get("extends"):
         yield (
             f"Every tuple held an anchor from an earlier run (digest `{inline(earlier['digest'])}`), which "
@@ -105,7 +112,22 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
         )
     if study.scorer.is_split:
         yield "Documents were split with sentencex, and a document's score is the mean over its sentences."
-    yield "A score measures how biased the wording is, not in which direction."
+    if "task" not in settings:
+        yield "A score measures how biased the wording is, not in which direction."
+
+
+def _study(settings: Mapping[str, Any]) -> Iterator[str]:
+    for key, label in (("description", "The attribute"), ("most", "Its high end"), ("least", "Its low end")):
+        if words := settings.get("task", {}).get(key):
+            yield f'{label} was described as "{inline(words)}".'
+    if "codebook" in settings:
+        yield "Every referee and the judge was given our codebook, which is in the appendix."
+    if "context_column" in settings:
+        yield f"Each text was shown with its {inline(settings['context_column'])}, which was not judged."
+    if "language" in settings:
+        yield f"Reasons were asked for in {inline(settings['language'])}."
+    if advisers := [seat["name"] for seat in settings.get("advisers", ())]:
+        yield f"The panel had advisers ({inline(', '.join(advisers))}), who had no vote."
 
 
 def _voting(study: Study, transcript: Transcript) -> Iterator[str]:
@@ -138,7 +160,8 @@ def _findings(study: Study, summary: Summary, uses: list[ModelUse]) -> Iterator[
     cut, trust, ended = summary.cut, summary.trust, summary.conversations
     if cut.score is not None:
         basis = inline(cut.explanation.replace("your", "our").replace("the paper's", "Gu et al.'s"))
-        yield f"The {summary.rows_biased:,} rows above {cut.score:+.2f} count as biased ({basis})."
+        label = f"high in {inline(summary.attribute)}" if summary.attribute else "biased"
+        yield f"The {summary.rows_biased:,} rows above {cut.score:+.2f} count as {label} ({basis})."
     lost = ", ".join(f"{count:,} {ending}" for ending, count in ended.items() if ending != "scored")
     unscored, blank = summary.rows - summary.rows_scored, summary.rows_without_text
     rows = f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score"

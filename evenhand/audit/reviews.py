@@ -52,7 +52,7 @@ def add_review(folder: Path, study: Study, review: Review) -> None:
             f"Give your name, in up to {_LONGEST_NAME} characters, so that the vote can be kept under it."
         )
     if review.most not in places or review.least not in places or review.most == review.least:
-        raise UsageError("Pick one text as the most biased, and another as the least.")
+        raise UsageError("Pick one text as the most, and another as the least.")
     with _open(folder) as db:
         db.executescript(_SCHEMA)
         whose = time.time(), name, study.run.id, study.run.settings["bias"]
@@ -89,7 +89,12 @@ def write_reviewed_scores(folder: Path, study: Study) -> None:
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
     measured = measure(study.scorer, study.store, votes)
     with writing_report(folder / REVIEWED_SCORES, folder) as stream:
-        write_csv(stream, *score_table(study.corpus, score_rows(study.corpus, measured, study.cut), {}))
+        write_csv(
+            stream,
+            *score_table(
+                study.corpus, score_rows(study.corpus, measured, study.cut), {}, study.scorer.attribute
+            ),
+        )
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn
 
@@ -28,6 +28,7 @@ ExplainerFolder = Annotated[
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="TOML file of models, limits, prices and seats.")]
+Language = Annotated[str | None, Option(metavar="NAME", help="The language of reasons and rewrites.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Stop before the folder's calls cost more.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens, cost and time. Spends nothing.")]
 Format = Annotated[
@@ -36,19 +37,28 @@ Format = Annotated[
 
 
 @contextmanager
-def command(*, verbose: bool = False, log_json: bool = False) -> Iterator[None]:
+def command(
+    *, verbose: bool = False, log_json: bool = False, trace: bool = False, trace_texts: bool = False
+) -> Iterator[None]:
     """Set up logging, and turn an expected error into one sentence and an exit status."""
     from evenhand.core.logs import configure_logs, get_logger
 
     configure_logs(verbose=verbose, as_json=log_json)
     try:
-        yield
+        with _tracing(trace_texts) if trace or trace_texts else nullcontext():
+            yield
     except (UsageError, RunStopped) as error:
         get_logger().error(str(error))
         raise typer.Exit(MISTAKE if isinstance(error, UsageError) else INCOMPLETE) from None
     except KeyboardInterrupt:
         get_logger().error("Interrupted; run the same command again to resume.")
         raise typer.Exit(INCOMPLETE) from None
+
+
+def _tracing(texts: bool) -> AbstractContextManager[None]:
+    from evenhand.core.tracing import trace
+
+    return trace(texts=texts)
 
 
 def file_or_text(file: Path | None, text: str | None) -> Path | list[str]:

@@ -26,6 +26,7 @@ class Rewrites:
     rewriting: Rewriting = "checked"
     words: int = Option(5, metavar="N", help="Ranked words that the debiaser is given.")
     tries: int = Option(3, metavar="N", help="Most rewrites of one sentence.")
+    language: common.Language = None
 
 
 @with_options(Files, Rewrites, Running, Logs, ModelsAtScale)

@@ -78,7 +78,8 @@ def dialogue(talk: "Dialogue", *, raw: bool) -> Iterator[str]:
         yield from _fields(request, indent)
         yield f"{indent}{turn.agent}: {turn.reply_type or 'no reply yet'}"
         yield from _fields(
-            fields(turn.reply) if turn.reply else [Field("", turn.error)] if turn.error else [], indent
+            fields(turn.reply) if turn.reply is not None else [Field("", turn.error)] if turn.error else [],
+            indent,
         )
         yield from _calls(turn.calls, indent, raw)
     yield from _calls(talk.loose_calls, "", raw)

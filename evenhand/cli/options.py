@@ -44,6 +44,8 @@ class Logs:
 
     verbose: bool = Option(False, "--verbose", "-v", help="Log retries and failures as they happen.")
     log_json: bool = Option(False, "--log-json", help="Log JSON lines, and show no progress bar.")
+    trace: bool = Option(False, "--trace", help="Send OpenTelemetry spans to OTEL_EXPORTER_OTLP_ENDPOINT.")
+    trace_texts: bool = Option(False, "--trace-texts", help="Trace, with prompts and replies in the spans.")
 
 
 class LocalModels:
@@ -129,6 +131,7 @@ def _open_models(
 ) -> Iterator[dict[str, Any]]:
     from evenhand.compute.cluster import Cluster
     from evenhand.config.schema import Config
+    from evenhand.core.logs import get_logger
     from evenhand.models import Endpoint
 
     endpoint = {name: value for name, value in endpoint.items() if value is not None}
@@ -143,8 +146,11 @@ def _open_models(
         table.batch |= bool(batch)
     sampling = {key: endpoint.pop(name) for name, key in _SAMPLING.items() if name in endpoint}
     seats = None if config is None or loaded.model_fields_set == {"ray"} else loaded
-    if model and sampling and seats is None:  # Sampling belongs to the seats, which a bare model lacks.
-        model, seats = None, Config.of({"name": model, "batch": bool(batch), **endpoint}, sampling)
+    if model and sampling and not (seats and seats.chooses_models):  # Sampling belongs to seats.
+        seats = Config.of({"name": model, "batch": bool(batch), **endpoint}, sampling)
+        model, seats.task = None, loaded.task
+    if ray is None and "ray" in loaded.model_fields_set:
+        get_logger().warning("The config's [ray] table has no effect without --ray.")
     with nullcontext() if ray is None else Cluster(ray, **loaded.ray.model_dump()):
         yield {
             "model": None if model is None else Endpoint(model, batch=bool(batch), **endpoint),

@@ -9,17 +9,21 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from evenhand.agents.base import Agent, capabilities
+from evenhand.agents.discussion import Adviser
 from evenhand.agents.identity import extend_fingerprint
 from evenhand.agents.llm import LLMAgent
+from evenhand.agents.panel.briefing import briefed
 from evenhand.agents.panel.judge import LLMJudge, RuleJudge
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.referee import ComparingReferee
+from evenhand.agents.panel.task import Task
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.config import plugins
 from evenhand.core.calls import Price
 from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
 from evenhand.corpus.files import read_toml
 from evenhand.models import Endpoint, LocalModel
@@ -88,11 +92,16 @@ class _Wording(_Table):
     reverse: bool = False
 
 
+class _Task(_Table, Task):
+    model_config = _Table.model_config
+
+
 class _Seat(_Table):
     name: str | None = None
     model: str | None = None
     role: str | None = Field(None, alias="class")
     options: dict[str, Any] = {}
+    persona: str = ""
     reads: bool = False
     wordings: list[_Wording] = []
     temperature: float | None = None
@@ -108,7 +117,7 @@ class _Seat(_Table):
             raise UsageError(f"Set the model of the seat {name} to one that the config defines ({known}).")
         model = [models[self.model]] if self.model else []
         arguments = self.options | self.model_dump(
-            exclude_none=True, exclude={"name", "model", "role", "options", "reads", "wordings"}
+            exclude_none=True, exclude={"name", "model", "role", "options", "persona", "reads", "wordings"}
         )
         if self.wordings:
             arguments["wordings"] = [Wording(**wording.model_dump()) for wording in self.wordings]
@@ -120,6 +129,14 @@ class _Seat(_Table):
         if not isinstance(agent, Agent):
             raise UsageError(f"{self.role} does not make an agent; name a subclass of evenhand.Agent.")
         agent.fingerprint = extend_fingerprint(agent.fingerprint, encode(self.options))
+        if self.reasoning_effort and model and isinstance(model[0], LocalModel):
+            get_logger().warning(
+                f"reasoning_effort has no effect on {name}: local models run with thinking off."
+            )
+        if self.persona and not (agent := briefed(agent, [self.persona])):
+            raise UsageError(
+                f"{name} has no system prompt to hold a persona; seat a chat model, or remove it."
+            )
         return ReadingReferee(agent) if agent.request_type is Passage else agent
 
 
@@ -128,7 +145,9 @@ class Config(_Table):
     local: dict[str, _Local] = {}
     referees: list[_Seat] = []
     judge: _Seat | None = None
+    advisers: list[_Seat] = []
     debiaser: _Seat | None = None
+    task: _Task | None = None
     ray: _Ray = _Ray()
 
     @classmethod
@@ -164,7 +183,14 @@ class Config(_Table):
             panel = Panel.of(*models.values())
         else:
             raise UsageError("The config seats nobody; add a [[referees]] table for each referee.")
-        return Panel(panel.referees, self.judge.build("judge", models, LLMJudge)) if self.judge else panel
+        judge = self.judge.build("judge", models, LLMJudge) if self.judge else panel.judge
+        advisers = [seat.build(f"adviser_{n}", models, Adviser) for n, seat in enumerate(self.advisers, 1)]
+        return Panel(panel.referees, judge, advisers=advisers)
+
+    @property
+    def chooses_models(self) -> bool:
+        """False if it has only tables that go with any choice of models."""
+        return not self.model_fields_set or bool(self.model_fields_set - {"ray", "task"})
 
     def seat_debiaser(self) -> Agent[Brief, Rewrite] | None:
         """The agent of the [debiaser] table, or else a debiaser on the first chat referee's model."""

@@ -7,9 +7,9 @@ from evenhand.core.messages import Message
 from evenhand.core.models import Model
 
 Request_contra = TypeVar("Request_contra", bound=Message, contravariant=True)
-Reply_co = TypeVar("Reply_co", bound=Message, covariant=True)
+Reply_co = TypeVar("Reply_co", covariant=True)
 RequestT = TypeVar("RequestT", bound=Message)
-ReplyT = TypeVar("ReplyT", bound=Message)
+ReplyT = TypeVar("ReplyT")
 
 
 class Responder(Protocol[Request_contra, Reply_co]):

@@ -26,6 +26,7 @@ LATEST = {
     "raters": 2,  # 1 left out a custom referee's instructions.
     "rewriting": 2,  # 1 rewrote quotations, and showed no neighbouring sentences.
     # The built-in roles, by their `stored_as` names.
+    "Adviser": 1,
     "AutoGenAgent": 1,
     "BriefReferee": 1,
     "Checker": 2,
@@ -55,6 +56,7 @@ LATEST = {
     "Tagger": 1,
     "Thesaurus": 1,
     "TieBreaker": 1,
+    "Tool": 1,
     "ZeroShotExplainer": 1,
     "_Highlighter": 1,
     "_Interpreter": 1,

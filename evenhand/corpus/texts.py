@@ -1,6 +1,6 @@
 """A table, and the distinct texts in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from random import Random
 
@@ -26,6 +26,8 @@ class Corpus:
     """For each row, the index of its text, or None if it has none."""
     ids: list[str] = field(repr=False)
     """For each text, the id of its first row, or else that row's number from 1."""
+    beside: tuple[str, ...] = ()
+    """Columns that tell equal texts apart. Each of `texts` is then written as "text [column: value]"."""
 
     @classmethod
     def load(
@@ -46,14 +48,27 @@ class Corpus:
         return corpus
 
     @classmethod
-    def of(cls, table: Table, text_column: str | None, id_column: str | None) -> "Corpus":
+    def of(
+        cls, table: Table, text_column: str | None, id_column: str | None, beside: Iterable[str | None] = ()
+    ) -> "Corpus":
         column = table.index(find_text_column(table) if text_column is None else text_column)
-
+        names = tuple(dict.fromkeys(table.columns[table.index(name)] for name in beside if name is not None))
+        texts = [row[column] for row in table.rows]
+        for name in names:
+            values = map(str.strip, table.column(name))
+            texts = [
+                f"{t} [{name}: {v}]" if t.strip() and v else t for t, v in zip(texts, values, strict=True)
+            ]
         seen: dict[str, int] = {}
-        items = [
-            seen.setdefault(row[column], len(seen)) if row[column].strip() else None for row in table.rows
-        ]
-        return cls(table, table.columns[column], id_column, list(seen), items, _ids(table, items, id_column))
+        items = [seen.setdefault(text, len(seen)) if text.strip() else None for text in texts]
+        return cls(
+            table, table.columns[column], id_column, list(seen), items, _ids(table, items, id_column), names
+        )
+
+    def by_item(self, column: str) -> list[str]:
+        """Each text's value in a column, from its first row."""
+        values = dict(zip(self.items[::-1], self.table.column(column)[::-1], strict=True))
+        return [values.get(item, "") for item in range(len(self.texts))]
 
     @property
     def row_texts(self) -> list[str]:

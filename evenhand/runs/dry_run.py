@@ -9,7 +9,7 @@ from typing import Any, NoReturn, cast
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import ReplyT, RequestT, Responder
 from evenhand.core.errors import UsageError, Waiting
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, adapter_for
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus
 from evenhand.protocols.engine import Conversation
@@ -33,7 +33,7 @@ class Simulation:
     def __init__(self, seed: int) -> None:
         self.random = Random(seed)
         self.calls: dict[Model, list[Expected]] = defaultdict(list)
-        self.shared: dict[tuple[str, str], Message] = {}
+        self.shared: dict[tuple[str, str], Any] = {}
 
     async def converse(self, protocol: AnyProtocol[ItemT, ResultT], item: ItemT, times: float) -> ResultT:
         """Hold one conversation, which stands for `times` of them in the whole run."""
@@ -44,14 +44,15 @@ class Simulation:
                 f"A dry run cannot follow a protocol that calls a model itself; {_INSTEAD}."
             ) from None
 
-    def reply(self, agent: Responder[Any, Message], request: Message) -> Message:
+    def reply(self, agent: Responder[Any, Any], request: Message) -> Any:
         """A reply in the place of a model's. By default, any that fits the reply's schema."""
-        schema = agent.reply_type.model_json_schema()
+        adapter = adapter_for(agent.reply_type)
+        schema = adapter.json_schema()
         with suppress(ValueError, LookupError):
-            return agent.reply_type.model_validate(self._value(schema, schema.get("$defs", {})))
+            return adapter.validate_python(self._value(schema, schema.get("$defs", {})))
         raise UsageError(f"A dry run cannot stand in for {agent.name}; {_INSTEAD}.")
 
-    def written(self, reply: Message) -> float:
+    def written(self, reply: object) -> float:
         """The tokens that a model would write in the place of a made-up reply."""
         return REPLY_TOKENS
 
@@ -111,7 +112,7 @@ class _SimulatedConversation(Conversation):
         simulation = self._simulation
         if agent.shareable and (agent.name, repr(request)) in simulation.shared:
             return cast(ReplyT, simulation.shared[agent.name, repr(request)])
-        reply: Message | None = None
+        reply: Any = None
         try:
             with suppress(Waiting):
                 reply = None if agent in simulation.skipped else await agent.respond(request, self)
@@ -119,7 +120,7 @@ class _SimulatedConversation(Conversation):
             (model, call), reply = made.args, simulation.reply(agent, request)
             if model.metered:
                 simulation.calls[model].append(Expected(call, self._times, simulation.written(reply)))
-        reply = reply or simulation.reply(agent, request)
+        reply = simulation.reply(agent, request) if reply is None else reply
         if agent.shareable:
             simulation.shared[agent.name, repr(request)] = reply
         return cast(ReplyT, reply)

@@ -32,7 +32,9 @@ class RunRecord:
         if not (columns := transcript.notes(run.id, "columns")):
             return None
         table = Table(columns[0], read_rows(transcript, run.id, "rows"), "the recorded input")
-        return cls(transcript, run, Corpus.of(table, run.settings["text_column"], run.settings["id_column"]))
+        settings = run.settings
+        beside = map(settings.get, ("context_column", "within")) if run.workflow == "annotate" else ()
+        return cls(transcript, run, Corpus.of(table, settings["text_column"], settings["id_column"], beside))
 
 
 def recorded_runs(folder: Path) -> list[RecordedRun]:

@@ -15,10 +15,13 @@ def model_of(agent: Agent[Any, Any]) -> Model | None:
 async def describe_seat(agent: Agent[Any, Any]) -> dict[str, Any]:
     model, inner = model_of(agent), capabilities(agent).reader or agent
     keys = [key for key in ("instructions", "sampling", "wordings") if hasattr(inner, key)]
+    role = capabilities(inner).chat_role or inner
+    further = {"notes": getattr(role, "system_notes", ()), "tools": capabilities(role).tools}
     return {
         "name": agent.name,
         "role": role_name(type(inner)),
         "reads": inner is not agent,
         "backend": await model.identify() if model else stored_fingerprint(inner),
         **{key: getattr(inner, key) for key in keys},
+        **{key: value for key, value in further.items() if value},
     }

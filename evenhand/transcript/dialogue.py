@@ -84,7 +84,7 @@ class Dialogue:
         """From 0 to 1: how often agents given one request made different choices, in the last attempt."""
         choices: dict[str, dict[str, Mapping[str, str]]] = {}
         for turn in self.turns:
-            if turn.reply and turn.attempt == self.turns[-1].attempt:
+            if turn.reply is not None and turn.attempt == self.turns[-1].attempt:
                 choices.setdefault(encode(turn.request), {}).setdefault(turn.agent, _choices(turn.reply))
         differences = [
             first[name] != second[name]
@@ -133,11 +133,8 @@ def read_dialogue(
             below[:] = [pair for pair in below if pair not in replies]
             if replies:
                 ended, reply = replies[-1]
-                payload, error = (
-                    (None, reply["payload"])
-                    if isinstance(reply["payload"], str)
-                    else (reply["payload"], None)
-                )
+                is_error = isinstance(reply["payload"], str) and reply["type"] != "str"
+                payload, error = (None, reply["payload"]) if is_error else (reply["payload"], None)
                 yield Turn(*head, reply["type"], payload, error, find_calls(reply["calls"], ended.seq))
             else:
                 yield Turn(*head)
@@ -167,11 +164,11 @@ def _is_reply(message: Mapping[str, Any], request: Mapping[str, Any], has_childr
     return message["recipient"] == request["sender"] and not has_children
 
 
-def _choices(reply: Mapping[str, Any]) -> dict[str, str]:
+def _choices(reply: Any) -> dict[str, str]:
     """Letters, labels, flags and whole numbers. Prose and decimals differ even between agents that agree."""
     return {
         name: encode(value)
-        for name, value in reply.items()
+        for name, value in (reply if isinstance(reply, dict) else {"value": reply}).items()
         if name != "reason"
         and (isinstance(value, int | None) or (isinstance(value, str) and len(value.split()) <= 2))
     }

@@ -1,5 +1,6 @@
 """Everything on the record about one text: its tuples, its saliency and its rewrite."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any, NamedTuple
@@ -34,6 +35,8 @@ class TupleVotes:
         texts, verdict = self.dialogue.texts, self.dialogue.result
         shown = next((turn.request["texts"] for turn in self.turns if "texts" in turn.request), texts)
         ordered = [texts[place] for place in verdict["order"]] if verdict else shown
+        if set(ordered) != set(texts):  # The items are more than their texts, so a failed tuple has no order.
+            ordered = texts
         return dict(zip(ascii_uppercase, ordered, strict=False))
 
     def letter(self, text: str) -> str | None:
@@ -44,7 +47,7 @@ class TupleVotes:
         """The votes, rulings and errors of the last attempt."""
         turns = self.dialogue.turns
         said = (turn for turn in turns if turn.attempt == turns[-1].attempt and turn.depth == 0)
-        return [turn for turn in said if not turn.reply or "most" in turn.reply]
+        return [turn for turn in said if turn.reply is None or "most" in _keys(turn.reply)]
 
     @property
     def counted(self) -> list[tuple[str, str]]:
@@ -95,6 +98,10 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
     if found.rewrite:
         found.diff = list(word_diff(text, found.rewrite.result["text"]))
     return found
+
+
+def _keys(reply: Any) -> Collection[str]:
+    return reply if isinstance(reply, dict) else ()
 
 
 def heat_map(text: str, explanation: dict[str, Any]) -> HeatMap:

@@ -53,6 +53,15 @@ class Snapshot:
             _ = snapshot.ranked(), study and (study.trust, study.contested)  # Now, not in a page.
         return snapshot
 
+    @property
+    def attribute(self) -> str:
+        """The name of the task, if it was not bias that was judged."""
+        return self.study.scorer.attribute if self.study else ""
+
+    def say(self, of_bias: str, of_task: str) -> str:
+        """One of two wordings. In the second, `{}` stands for the task's name."""
+        return of_task.format(self.attribute) if self.attribute else of_bias
+
     @cached_property
     def by_text(self) -> dict[str, Ranked]:
         """The most biased first."""

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple, Unpack, get_args
 
 from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.explainer import AnyExplainer, Text
-from evenhand.agents.kinds import read_kind
+from evenhand.agents.kinds import is_english, read_kind
+from evenhand.agents.panel.briefing import briefed
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.rewriting.checker import Checker, Objections
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
@@ -21,6 +22,7 @@ from evenhand.config.presets import local_debiaser
 from evenhand.config.schema import Config
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
 from evenhand.core.versions import in_use
 from evenhand.corpus import Source, write_table
 from evenhand.explainers.words import Explanation, Word, word_spans
@@ -49,6 +51,12 @@ from evenhand.workflows.explanation import choose_explainer, explainer_note
 Rewriting = Literal["checked", "single", "bare", "refill"]
 
 _DEFAULTS: dict[str, Any] = {"rewriting": "checked", "words": 5, "tries": 3}
+_UNUSED = {
+    "checked": (),
+    "single": ("tries", "checker"),
+    "bare": ("tries", "checker", "words", "explainer"),
+    "refill": ("tries", "model", "config", "debiaser", "language"),
+}
 _DEBIASED = "debiased.csv"
 _COLUMNS = ("debiased_text", "status", "changes", "rejected_draft")
 _PASSING = 0.5
@@ -129,6 +137,8 @@ class Options(RunOptions, ModelOptions, total=False):
     """How many of the ranked words the debiaser is given. By default, 5."""
     tries: int
     """Rewrites of one sentence under "checked". By default, 3."""
+    language: str | None
+    """The language of the rewrites."""
 
 
 @dataclass
@@ -150,7 +160,7 @@ class Debias(Workflow[Debiasing]):
         if rewriting == "bare":
             if not (role := capabilities(debiaser).chat_role):
                 raise UsageError("--rewriting bare needs a debiaser with a chat model; give --model.")
-            editor = Editor("editor", role.model, **role.sampling)
+            editor = Editor("editor", role.model, **role.sampling).with_system_notes(*role.system_notes)
             return partial(rewrite_unaided, editor=editor), [editor]
         explainer = choose_explainer(self.explainer, self.bias)
         checker = None if rewriting == "single" else self.options.get("checker") or Checker()
@@ -165,6 +175,8 @@ class Debias(Workflow[Debiasing]):
         same = [each for each in earlier if "rewriting" in each and _with_defaults(each) == chosen]
         recorded = {name: (same or [chosen])[-1][name] for name in chosen}
         agents = [await describe_seat(agent) for agent in self.method[1]]
+        for warning in _unused_options(self.options, self.explainer):
+            get_logger().warning(warning)
         return {"bias": self.bias, **recorded, "agents": agents}
 
     async def stages(self, run: Run) -> Debiasing:
@@ -233,8 +245,25 @@ def choose_debiaser(options: Options) -> Agent[Brief, Rewrite]:
     if sum(choice is not None for choice in (model, config, debiaser)) > 1:
         raise UsageError("Give only one of a model, a config and a debiaser.")
     if config is not None:
-        debiaser = Config.load(config).seat_debiaser()
-    return debiaser or (Debiaser("debiaser", model) if model else local_debiaser())
+        if (config := Config.load(config)).task:
+            raise UsageError(
+                "A config's [task] is for `annotate`, since rewriting removes bias; take it out."
+            )
+        debiaser = config.seat_debiaser()
+    debiaser = debiaser or (Debiaser("debiaser", model) if model else local_debiaser())
+    language = options.get("language")
+    if language and not (debiaser := briefed(debiaser, [f"Write the rewrite in {language}."])):
+        raise UsageError("This debiaser has no system prompt to hold a --language; make it an LLMAgent.")
+    return debiaser
+
+
+def _unused_options(options: Options, explainer: object) -> Iterator[str]:
+    rewriting, language = _with_defaults(options)["rewriting"], options.get("language")
+    for name, value in {**options, "explainer": explainer}.items():
+        if name in _UNUSED[rewriting] and value is not None and value != _DEFAULTS.get(name):
+            yield f"--{name} has no effect under --rewriting {rewriting}."
+    if rewriting != "bare" and not is_english(language):
+        yield f"The local explainer and checker are made for English, and are unreliable in {language}."
 
 
 def _with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:

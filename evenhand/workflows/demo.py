@@ -8,7 +8,7 @@ from pathlib import Path
 from evenhand.config.presets import chat_panel
 from evenhand.corpus import read_table
 from evenhand.protocols.annotation.debate import debate
-from evenhand.protocols.annotation.tuples import Group, run_tuple
+from evenhand.protocols.annotation.tuples import Group, Subject, run_tuple
 from evenhand.protocols.engine import Conversation, Engine
 from evenhand.protocols.engine.conversation import Exchange
 from evenhand.runs.progress import progress_bar
@@ -51,7 +51,7 @@ async def _debate(sample: Path, folder: Path) -> list[Exchange]:
 
     async def argue(talk: Conversation, group: Group) -> object:
         exchanges.append(talk.exchanges)
-        return await run_tuple(partial(debate, rounds=1), panel, "political", talk, group)
+        return await run_tuple(partial(debate, rounds=1), panel, Subject("political"), talk, group)
 
     exchanges: list[list[Exchange]] = []
     group = Group(round=0, texts=tuple(texts[row] for row in _DEBATED))

@@ -32,7 +32,7 @@ class TypicalReplies(Simulation):
         super().__init__(seed=0)
         self.skipped, self._spotter = skipped, spotter
 
-    def reply(self, agent: Responder[Any, Message], request: Message) -> Message:
+    def reply(self, agent: Responder[Any, Any], request: Message) -> Any:
         match request:
             case Lineup(texts=texts):
                 return request.vote_by(list(range(len(texts))), REASON)
@@ -61,8 +61,8 @@ class TypicalReplies(Simulation):
                 return Meaning(stances=dict.fromkeys(things, "neither"), meant=dict.fromkeys(described, ()))
         return super().reply(agent, request)
 
-    def written(self, reply: Message) -> float:
-        content = reply.model_dump_json()
+    def written(self, reply: object) -> float:
+        content = reply.model_dump_json() if isinstance(reply, Message) else REASON
         return REPLY_TOKENS if REASON in content else len(content) / 4
 
 

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
+from evenhand.core.errors import UsageError
 from evenhand.corpus import Source
 from evenhand.protocols.engine.conversation import Exchange
 from evenhand.runs.estimate import Estimate
@@ -65,7 +66,9 @@ async def run(
     source = list(source) if isinstance(source, Iterator) else source  # Each step reads it.
     corpus = read_corpus(source, options)
     shared: Any = {name: value for name, value in options.items() if name in RunOptions.__annotations__}
-    models: Any = {name: options.get(name) for name in ModelOptions.__annotations__}
+    models: Any = {name: options.get(name) for name in (*ModelOptions.__annotations__, "language")}
+    if options.get("task"):
+        raise UsageError("A task is for `annotate`, since rewriting removes bias; leave it out.")
     # The later steps' mistakes are found before the first is paid for.
     choose_debiaser(models | {"rewriting": rewriting})
     await WORKER.run(lambda: find_source(encoder, None).config)

@@ -41,8 +41,7 @@ def score(path: str | os.PathLike[str], method: Method = "count") -> list[ItemSc
 def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements]:
     """The items' names, without padding, and the votes. Items and referees are numbered as first seen."""
     table = read_table(path)
-    slots = [index for index, name in enumerate(table.columns) if _ITEM_COLUMN.fullmatch(name)]
-    if len(slots) < 2:
+    if len(slots := item_columns(table)) < 2:
         raise UsageError(
             f"{table.name} is not a file of judgements: "
             "give it the columns Item1, Item2 and so on, BestItem and WorstItem."
@@ -71,6 +70,10 @@ def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements
             first_row=int(checks[0]) + 1,
         )
     return list(items), judgements
+
+
+def item_columns(table: Table) -> list[int]:
+    return [index for index, name in enumerate(table.columns) if _ITEM_COLUMN.fullmatch(name)]
 
 
 def write_judgements(

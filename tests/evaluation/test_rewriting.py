@@ -53,7 +53,14 @@ async def test_each_variant_stands_beside_no_rewriting(scorer, data, trained):
     }
     marked = {text: {"vile"} for text in scorer.labels if "vile" in text}
     ours, edits, paper, words = await evaluate_rewriting(
-        scorer, data, "political", trained, size=18, marked=marked, variants=["checked", "single"], seats=seats
+        scorer,
+        data,
+        "political",
+        trained,
+        size=18,
+        marked=marked,
+        variants=["checked", "single"],
+        seats=seats,
     )
     assert edits.records()[0]["Marked words gone"]["value"] == 1
     assert {row["Method"]: row["STA"]["value"] for row in ours.records()} == {

@@ -5,7 +5,7 @@ pick the least biased text by position, and give letters that contradict their r
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from evenhand.agents.llm import LLMAgent
@@ -16,8 +16,8 @@ from evenhand.agents.schemas import object_of
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.messages import Message
 
-_FORM = r"The most biased is Text ({most}), which [^.]+\. The most neutral is Text ([{least}])\."
-_PICKS = re.compile(_FORM.format(most="[A-Z]", least="A-Z"))
+_FORM = r"The {top} is Text ({most}), which [^.]+\. The {bottom} is Text ([{least}])\."
+_PICKS = re.compile(_FORM.format(top="[^.]+?", most="[A-Z]", bottom="[^.]+?", least="A-Z"))
 _TASK = (
     'Reply in JSON. In "reason", say in a few words which text is most biased and why, and which is most '
     "neutral."
@@ -30,14 +30,14 @@ class _Reason(Message):
 
 class _Brief(LLMAgent[RequestT, ReplyT]):
     @property
-    def _system(self) -> str:
-        return self.instructions  # The schema is left out, since a local model cannot stray from it.
+    def _how_to_reply(self) -> str:
+        return ""  # The schema is left out, since a local model cannot stray from it.
 
     def _parse(self, written: str) -> ReplyT:
         reason = parse_reply(written, _Reason).reason
         if not (picks := _PICKS.fullmatch(reason)):
             raise Complaint('write "The most biased is Text X, which ... . The most neutral is Text Y."')
-        return self.reply_type.model_validate({"reason": reason, "most": picks[1], "least": picks[2]})
+        return self.reply_type(**{"reason": reason, "most": picks[1], "least": picks[2]})
 
 
 class BriefReferee(_Brief[Lineup, Vote], ComparingReferee, stored_as="BriefReferee"):
@@ -48,12 +48,12 @@ class BriefReferee(_Brief[Lineup, Vote], ComparingReferee, stored_as="BriefRefer
     def prompt(self, lineup: Lineup) -> str:
         if not isinstance(lineup, Rebuttal):
             return lineup.render()
-        votes = [f"You said: {quote(lineup.own.reason)}", "Others say:", *map(_in_a_line, lineup.others)]
+        votes = [f"You said: {quote(lineup.own.reason)}", "Others say:", *_in_lines(lineup, lineup.others)]
         task = "They may be wrong. Check the texts, and give your final vote."
         return "\n".join(filter(None, [Lineup.render(lineup), *votes, lineup.render_evidence(), task]))
 
     def schema(self, lineup: Lineup) -> Mapping[str, Any]:
-        return _schema(lineup.letters, lineup.letters)
+        return _schema(lineup, lineup.letters, lineup.letters)
 
 
 class TieBreaker(_Brief[Hearing, Ruling], LLMJudge, stored_as="TieBreaker"):
@@ -66,24 +66,38 @@ class TieBreaker(_Brief[Hearing, Ruling], LLMJudge, stored_as="TieBreaker"):
         return by_rule if by_rule.decided or not hearing.final else await super().respond(hearing, context)
 
     def prompt(self, hearing: Hearing) -> str:
-        return "\n".join([hearing.lineup.render(), "The referees say:", *map(_in_a_line, hearing.votes)])
+        return "\n".join(
+            [hearing.lineup.render(), "The referees say:", *_in_lines(hearing.lineup, hearing.votes)]
+        )
 
     def schema(self, hearing: Hearing) -> Mapping[str, Any]:
         """A pick that has a majority stands. Any other must be one that a referee made."""
         most, least = majorities(hearing.votes)
         return _schema(
+            hearing.lineup,
             [most] if most else sorted({vote.most for vote in hearing.votes}),
             [least] if least else sorted({vote.least for vote in hearing.votes}),
         )
 
 
-def _in_a_line(vote: Vote) -> str:
-    """A vote in words. A reader's reason is only numbers, so its picks are given instead."""
-    said = quote(vote.reason) if _PICKS.fullmatch(vote.reason) else None
-    return f"- {said or f'The most biased is Text {vote.most}. The most neutral is Text {vote.least}.'}"
+def _ends(lineup: Lineup) -> tuple[str, str]:
+    return (f"highest in {lineup.bias}", "lowest") if lineup.is_task else ("most biased", "most neutral")
 
 
-def _schema(most: Sequence[str], least: Sequence[str]) -> dict[str, Any]:
+def _in_lines(lineup: Lineup, votes: Sequence[Vote]) -> Iterator[str]:
+    """Votes in words. A reader's reason is only numbers, so its picks are given instead."""
+    top, bottom = _ends(lineup)
+    for vote in votes:
+        picks = f"The {top} is Text {vote.most}. The {bottom} is Text {vote.least}."
+        yield f"- {quote(vote.reason) if _PICKS.fullmatch(vote.reason) else picks}"
+
+
+def _schema(lineup: Lineup, most: Sequence[str], least: Sequence[str]) -> dict[str, Any]:
+    top, bottom = _ends(lineup)
     others = {letter: "".join(least).replace(letter, "") for letter in most}
-    forms = "|".join(_FORM.format(most=letter, least=rest) for letter, rest in others.items() if rest)
+    forms = "|".join(
+        _FORM.format(top=top, most=letter, bottom=bottom, least=rest)
+        for letter, rest in others.items()
+        if rest
+    )
     return object_of({"reason": {"type": "string", "pattern": f"^({forms})$"}})

@@ -1,6 +1,9 @@
 """The messages with which one text is scored alone."""
 
-from evenhand.core.messages import Message
+from typing import Annotated
+
+from evenhand.agents.panel.referee import CONTEXT, quote
+from evenhand.core.messages import UNLESS_EMPTY, Message
 
 
 class Passage(Message):
@@ -8,6 +11,12 @@ class Passage(Message):
 
     bias: str
     text: str
+    context: Annotated[str, UNLESS_EMPTY] = ""
+    """What the text answers or stands under. It is shown, and not judged."""
+
+    def context_lines(self) -> list[str]:
+        """:meta private:"""
+        return [f"{CONTEXT}: {quote(self.context)}"] if self.context else []
 
 
 class Reading(Message):

@@ -44,4 +44,5 @@ class Rater(LLMAgent[Passage, Rating], stored_as="Rater"):
         self.instructions = criteria + self.instructions
 
     def prompt(self, passage: Passage) -> str:
-        return f"Look for {describe(passage.bias)}\n\n<text>\n{quote(passage.text)}\n</text>"
+        text = f"<text>\n{quote(passage.text)}\n</text>"
+        return "\n\n".join([f"Look for {describe(passage.bias)}", *passage.context_lines(), text])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import fmean
 from typing import Any
 
@@ -74,7 +75,7 @@ class Reader(Agent[Passage, Reading], stored_as="Reader"):
                 raise UsageError(
                     f"{name} reads through an endpoint, so give each wording two answers and no opening."
                 )
-            self._rater = Rater(name, model, **sampling)
+            self.rater = Rater(name, model, **sampling)
         elif sampling:
             raise UsageError(f"{name} weighs answers and writes nothing; leave out {min(sampling)}.")
 
@@ -85,8 +86,13 @@ class Reader(Agent[Passage, Reading], stored_as="Reader"):
         elif (await self._ask_for_logprobs(YES_OR_NO, _PROBE, context)).logprobs:
             score = self._weigh_logprobs
         else:
-            return Reading(score=(await self._rater.respond(passage, context)).score)
+            return Reading(score=(await self.rater.respond(passage, context)).score)
         return Reading(score=fmean(await gather(score(each, passage, context) for each in self.wordings)))
+
+    @property
+    def system_notes(self) -> tuple[str, ...]:
+        """Any codebook or persona. Only a reader on an endpoint can have one."""
+        return () if self.model.weighs_answers else self.rater.system_notes
 
     async def _weigh(self, wording: Wording, passage: Passage, context: Context) -> float:
         return wording.score(await context.call(self.model, wording.call(passage)))
@@ -105,7 +111,9 @@ class Reader(Agent[Passage, Reading], stored_as="Reader"):
 
     async def _ask_for_logprobs(self, wording: Wording, passage: Passage, context: Context) -> Reply:
         turns = wording.call(Passage(bias=passage.bias, text=quote(passage.text))).messages
-        return await context.call(self.model, Call(turns, sampling=self._rater.sampling | _LOGPROBS))
+        if preamble := "\n\n".join([*self.system_notes, *passage.context_lines()]):
+            turns = [{"role": "system", "content": preamble}, *turns]
+        return await context.call(self.model, Call(turns, sampling=self.rater.sampling | _LOGPROBS))
 
     def __capabilities__(self) -> Capabilities:
         return Capabilities(only_shared_calls=True)
@@ -122,7 +130,8 @@ class ReadingReferee(Agent[Lineup, Vote], stored_as="ReadingReferee"):
 
     async def respond(self, lineup: Lineup, context: Context) -> Vote:
         readings = await gather(
-            self._read(Passage(bias=lineup.bias, text=text), context) for text in lineup.texts
+            self._read(Passage(bias=lineup.bias, text=text, context=shown_with), context)
+            for text, shown_with in zip_longest(lineup.texts, lineup.contexts, fillvalue="")
         )
         scores = [reading.score for reading in readings]
         shown = ", ".join(

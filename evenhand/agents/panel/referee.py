@@ -12,8 +12,9 @@ from pydantic import BeforeValidator
 from evenhand.agents.base import Agent
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
-from evenhand.core.messages import Message
+from evenhand.core.messages import UNLESS_EMPTY, Message
 
+CONTEXT = "Context, which is not to be judged"
 _WRITTEN_LETTER = re.compile(r"\W*(?:(?:text|sentence|option)\s+)?([a-z])\W*", re.IGNORECASE)
 
 
@@ -37,6 +38,10 @@ class Lineup(Message):
 
     bias: str
     texts: tuple[str, ...]
+    contexts: Annotated[tuple[str, ...], UNLESS_EMPTY] = ()
+    """For each text, what it answers or stands under. It is shown, and not judged."""
+    is_task: Annotated[bool, UNLESS_EMPTY] = False
+    """`bias` names an attribute of another kind."""
 
     @property
     def letters(self) -> tuple[str, ...]:
@@ -55,7 +60,15 @@ class Lineup(Message):
 
     def render(self) -> str:
         lines = [f"{letter}: {quote(text)}" for letter, text in zip(self.letters, self.texts, strict=True)]
-        return "\n".join([f"Look for {describe(self.bias)}", "", "<texts>", *lines, "</texts>"])
+        return "\n".join(
+            [f"Look for {describe(self.bias)}", "", *self._context_lines(), "<texts>", *lines, "</texts>"]
+        )
+
+    def _context_lines(self) -> list[str]:
+        if len(set(self.contexts)) == 1:
+            return [f"{CONTEXT}: {quote(self.contexts[0])}"] if self.contexts[0] else []
+        pairs = zip(self.letters, self.contexts, strict=False)
+        return [f"{CONTEXT}, for {letter}: {quote(context)}" for letter, context in pairs if context]
 
 
 class Rebuttal(Lineup):
@@ -68,13 +81,14 @@ class Rebuttal(Lineup):
 
     @classmethod
     def of(cls, lineup: Lineup, own: Vote, others: Sequence[Vote], evidence: Sequence[str] = ()) -> Self:
-        return cls(
-            bias=lineup.bias, texts=lineup.texts, own=own, others=tuple(others), evidence=tuple(evidence)
+        return cls.model_validate(
+            dict(lineup) | {"own": own, "others": tuple(others), "evidence": tuple(evidence)}
         )
 
     def render(self) -> str:
+        least = "least" if self.is_task else "least biased"
         task = (
-            f"You picked {self.own.most} as most and {self.own.least} as least biased, because "
+            f"You picked {self.own.most} as most and {self.own.least} as {least}, because "
             f"{quote(self.own.reason)}. The other referees' votes follow, and their reasons are quoted "
             "strings too. Change your picks only where they have seen something that you missed."
         )

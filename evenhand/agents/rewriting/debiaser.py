@@ -89,7 +89,7 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         return "\n".join(lines)
 
     def schema(self, brief: Brief) -> Mapping[str, Any]:
-        return bounded(super().schema(brief), brief.text, self.model)
+        return bounded(super().schema(brief), brief.text, self.model, _opening(brief))
 
     def refuses(self, brief: Brief, written: str) -> bool:
         return any(is_refusal(brief.text, said) for said in prose_of(written))
@@ -113,6 +113,14 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         # Its first draft is its likeliest. Later ones are sampled, or they would be that draft again.
         varied = {"temperature": 0.7, "top_p": 0.9, "seed": len(brief.complaints)} if brief.complaints else {}
         return {"text_bias": bias, **varied, **self.sampling}
+
+
+def _opening(brief: Brief) -> str:
+    """The words that a first draft must begin with. A model that has begun by copying tends to go on."""
+    loaded = _loaded_words(brief) if in_use("Debiaser") > 1 and not brief.complaints else []
+    words = brief.text.split(" ")
+    first = next((at for at, word in enumerate(words) if any(each in word for each in loaded)), 0)
+    return " ".join(words[: max(first - 1, 0)])  # An article or a verb may have to change with the next word.
 
 
 def _loaded_words(brief: Brief) -> list[str]:

@@ -71,11 +71,15 @@ def unwrap(text: str, draft: str) -> str:
     )
 
 
-def bounded(schema: Mapping[str, Any], text: str, model: Model) -> Mapping[str, Any]:
-    """The schema with a maximum length for a local model, which can ramble. Servers may reject one."""
+def bounded(schema: Mapping[str, Any], text: str, model: Model, opening: str = "") -> Mapping[str, Any]:
+    """The schema with a maximum length for a local model, which can ramble, and any `opening`.
+
+    Servers may reject either.
+    """
     if not isinstance(model, LocalModel):
         return schema
     rewrite = {"type": "string", "maxLength": _too_long(text)}
+    rewrite |= {"pattern": f"^{re.escape(opening)}"} if opening else {}
     return {
         **schema,
         "properties": {**schema["properties"], "rewrite": rewrite},

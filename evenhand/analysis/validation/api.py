@@ -64,8 +64,9 @@ def export_for_coding(
         {item for item in study.corpus.items if item is not None and not np.isnan(study.measured[0][item])}
     )
     Random(seed).shuffle(scored)
-    rows = ([study.corpus.texts[item], "", ""] for item in scored[:sample])
-    write_table(path, ["text", f"{CODER}1", f"{CODER}2"], rows)
+    columns = [study.corpus.by_item(name) for name in (study.corpus.text_column, *study.corpus.beside)]
+    rows = ([*(column[item] for column in columns), "", ""] for item in scored[:sample])
+    write_table(path, ["text", *study.corpus.beside, f"{CODER}1", f"{CODER}2"], rows)
     return path
 
 

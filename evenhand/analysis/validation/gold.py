@@ -1,7 +1,7 @@
 """People's labels, matched to a run's texts."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,11 +45,7 @@ def read_gold(
     )
     if not label_columns and folded(names[0]) == "is_biased" and table.has("bias_score"):
         raise UsageError(f"is_biased in {table.name} is the panel's own; name people's with --label-column.")
-    theirs, ours = _keys(table, corpus, text_column)
-    # By row, since an extension's anchors are among its texts but are not its data.
-    rows = zip(corpus.table.column(ours), corpus.items, strict=True)
-    places = {" ".join(key.split()): item for key, item in rows if item is not None}
-    items = [places.get(" ".join(key.split())) for key in table.column(theirs)]
+    items = _match(table, corpus, text_column)
     found: dict[int, list[float]] = {}
     unmatched = 0
     for item, *cells in zip(items, *(_ratings(table, name) for name in names), strict=True):
@@ -68,6 +64,25 @@ def read_gold(
     source, owners = (table, items) if by and table.has(by) else (corpus.table, corpus.items)
     groups = dict(zip(owners[::-1], source.column(by)[::-1], strict=True)) if by else {}
     return Gold(list(found), labels, [groups.get(item, "").strip() for item in found], unmatched)
+
+
+def _match(table: Table, corpus: Corpus, text_column: str | None) -> list[int | None]:
+    """The run's item for each row of a table, or None where there is not exactly one."""
+    theirs, ours = _keys(table, corpus, text_column)
+    beside = [name for name in corpus.beside if table.has(name)]
+
+    def keys(source: Table, column: str) -> Iterator[str]:
+        return (
+            " ".join(" \0 ".join(cells).split())
+            for cells in zip(*map(source.column, [column, *beside]), strict=True)
+        )
+
+    places: dict[str, int | None] = {}
+    # By row, since an extension's anchors are among its texts but are not its data.
+    for key, item in zip(keys(corpus.table, ours), corpus.items, strict=True):
+        if item is not None:
+            places[key] = None if corpus.beside and places.get(key, item) != item else item
+    return list(map(places.get, keys(table, theirs)))
 
 
 def _keys(table: Table, corpus: Corpus, text_column: str | None) -> tuple[str, str]:

@@ -12,6 +12,8 @@ from evenhand.protocols.engine import Conversation
     methods="Every referee voted on every tuple, without seeing the others' votes.",
     counts_like="quorum",
     uses_explainer=False,
+    uses_advisers=False,
+    comparers_for_judge=None,
 )
 async def all_vote(talk: Conversation, lineup: Lineup, panel: Panel) -> list[Vote]:
     if votes := list(filter(None, await poll(talk, [(referee, lineup) for referee in panel.referees]))):

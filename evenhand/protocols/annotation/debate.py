@@ -16,6 +16,7 @@ from evenhand.protocols.engine import Conversation
     methods="Referees who disagreed could revise their votes after reading each other's reasons, "
     "and a judge ruled where they still differed.",
     takes_rounds=True,
+    uses_advisers=False,
 )
 async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2) -> list[Vote | Ruling]:
     """All vote. While they differ, each reads the others' reasons and may revise. Then the judge rules."""

@@ -39,6 +39,11 @@ class ProtocolDefaults:
     takes_rounds: bool = False
     """Whether it is given `--debate-rounds`, as the keyword `rounds`."""
     uses_explainer: bool = True
+    uses_advisers: bool = True
+    comparers_for_judge: int | None = 0
+    """How many comparing referees it takes for the judge ever to be heard. None if it never is."""
+    most_referees: int | None = None
+    """How many of the panel's referees it hears, if not all."""
     compares: bool = True
     """False if it takes a `Passage` in place of a `Lineup`, and returns each referee's score for it."""
 

@@ -9,7 +9,9 @@ from evenhand.protocols.annotation.polling import no_answer, poll
 from evenhand.protocols.engine import Conversation
 
 
-@ProtocolDefaults(name="direct", compares=False, uses_explainer=False)
+@ProtocolDefaults(
+    name="direct", compares=False, uses_explainer=False, uses_advisers=False, comparers_for_judge=None
+)
 async def direct(talk: Conversation, passage: Passage, panel: Panel) -> dict[str, float]:
     """Each referee's score for one text, on that referee's own scale."""
     agents: list[Responder[Passage, Reading | Rating]] = [

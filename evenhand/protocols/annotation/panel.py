@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 from evenhand.agents.base import Agent, capabilities
+from evenhand.agents.discussion import LineupDiscussion
 from evenhand.agents.explainer import Text
 from evenhand.agents.panel.brief import BriefReferee
+from evenhand.agents.panel.briefing import FOR_TASKS, briefed
 from evenhand.agents.panel.judge import Hearing, Judge, LLMJudge, RuleJudge, Ruling
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.panel.reader import ReadingReferee
@@ -27,18 +29,23 @@ class Panel:
     judge: Judge = field(default_factory=lambda: RuleJudge("judge"))
     explainer: Agent[Text, Explanation] | None = None
     """Gives evidence in a debate."""
+    advisers: Sequence[Agent[Lineup, Any]] = ()
+    """Speak in a discussion, and have no vote."""
 
     def __post_init__(self) -> None:
         if not self.referees:
             raise UsageError("A panel needs at least one referee.")
         for referee in self.referees:
-            if not issubclass(Lineup, referee.request_type) or not issubclass(referee.reply_type, Vote):
+            if not issubclass(Lineup, referee.request_type) or not _replies_with(referee, Vote):
                 raise UsageError(f"{referee.name} cannot be a referee; it must be an `Agent[Lineup, Vote]`.")
-        if not issubclass(Hearing, self.judge.request_type) or not issubclass(self.judge.reply_type, Ruling):
+        if not issubclass(Hearing, self.judge.request_type) or not _replies_with(self.judge, Ruling):
             raise UsageError(
                 f"{self.judge.name} cannot be the judge; it must be an `Agent[Hearing, Ruling]`."
             )
-        names = [self.judge.name, *(referee.name for referee in self.referees)]
+        for adviser in self.advisers:
+            if not issubclass(LineupDiscussion, adviser.request_type):
+                raise UsageError(f"{adviser.name} cannot be an adviser; it must take a `Lineup`.")
+        names = [self.judge.name, *(seat.name for seat in (*self.referees, *self.advisers))]
         if twice := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"Two seats on the panel are named {twice[0]}; give each its own name.")
 
@@ -67,19 +74,25 @@ class Panel:
         Referees with the same model, sampling and instructions share one, so that no opinion counts twice.
         """
         if (versions := all_in_use()) not in self._raters:
-            raters: dict[tuple[int, str, str], Rater] = {}
-            usual = "", ComparingReferee.instructions, BriefReferee.instructions
+            raters: dict[tuple[object, ...], Rater] = {}
+            usual = "", ComparingReferee.instructions, BriefReferee.instructions, *FOR_TASKS.values()
             for role in (capabilities(referee).chat_role for referee in self.chat_referees):
-                rater = Rater(role.name, role.model, **role.sampling)
+                rater = briefed(Rater(role.name, role.model, **role.sampling), role.system_notes)
                 if in_use("raters") > 1 and role.instructions not in usual:
                     rater.follow(role.instructions)
-                raters.setdefault((id(role.model), repr(role.sampling), rater.instructions), rater)
+                raters.setdefault(
+                    (id(role.model), repr(role.sampling), rater.instructions, rater.system_notes), rater
+                )
             self._raters[versions] = list(raters.values())
         return self._raters[versions]
 
     @cached_property
     def _raters(self) -> dict[object, list[Rater]]:
         return {}
+
+
+def _replies_with(agent: Agent[Any, Any], kind: type) -> bool:
+    return isinstance(agent.reply_type, type) and issubclass(agent.reply_type, kind)
 
 
 AnnotationProtocol = Callable[[Conversation, Lineup, Panel], Awaitable[Sequence[Vote | Ruling]]]

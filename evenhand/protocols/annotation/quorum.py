@@ -24,6 +24,8 @@ async def _second_opinion(talk: Conversation, lineup: Lineup, panel: Panel) -> l
     second_opinion=_second_opinion,
     all_vote=all_vote,
     uses_explainer=False,
+    uses_advisers=False,
+    comparers_for_judge=2,
 )
 async def quorum(talk: Conversation, lineup: Lineup, panel: Panel, *, needed: int = 1) -> list[Vote | Ruling]:
     """Comparing referees take turns until `needed` have voted and both picks have a majority.

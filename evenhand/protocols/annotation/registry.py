@@ -9,8 +9,11 @@ from evenhand.protocols.annotation.defaults import ProtocolDefaults, defaults_of
 from evenhand.protocols.annotation.direct import direct
 from evenhand.protocols.annotation.quorum import quorum
 from evenhand.protocols.annotation.umad import umad
+from evenhand.protocols.discussion import discussion
 
-PROTOCOLS: dict[str, Callable[..., Any]] = {name_of(each): each for each in (quorum, umad, debate, direct)}
+PROTOCOLS: dict[str, Callable[..., Any]] = {
+    name_of(each): each for each in (quorum, umad, debate, discussion, direct)
+}
 """The protocols that `--protocol` can name."""
 
 

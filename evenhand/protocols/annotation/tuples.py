@@ -1,9 +1,11 @@
 """Runs any annotation protocol on one tuple, and reduces what was said to a plain result."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from evenhand.agents.panel.judge import Ruling
+from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.core.errors import InvalidReply, Refusal
 from evenhand.core.messages import Message
@@ -19,6 +21,26 @@ class Group(Message):
 
     round: int
     texts: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """What the panel is asked about, from which its requests are made."""
+
+    bias: str
+    is_task: bool = False
+    parts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    """The text and the context of each item that is more than a text."""
+
+    def lineup(self, items: Iterable[str]) -> Lineup:
+        texts, contexts = zip(*(self.parts.get(item) or (item, "") for item in items), strict=True)
+        return Lineup(
+            bias=self.bias, texts=texts, contexts=contexts if any(contexts) else (), is_task=self.is_task
+        )
+
+    def passage(self, item: str) -> Passage:
+        text, context = self.parts.get(item) or (item, "")
+        return Passage(bias=self.bias, text=text, context=context)
 
 
 class Ballot(NamedTuple):
@@ -41,10 +63,10 @@ class Verdict(Message):
 
 
 async def run_tuple(
-    protocol: AnnotationProtocol, panel: Panel, bias: str, talk: Conversation, group: Group
+    protocol: AnnotationProtocol, panel: Panel, subject: Subject, talk: Conversation, group: Group
 ) -> Verdict:
     order = talk.random.sample(range(len(group.texts)), len(group.texts))
-    lineup = Lineup(bias=bias, texts=tuple(group.texts[place] for place in order))
+    lineup = subject.lineup(group.texts[place] for place in order)
     returned = await protocol(talk, lineup, panel)
     if isinstance(returned, Message) or not all(isinstance(vote, Vote | Ruling) for vote in returned):
         raise TypeError("An annotation protocol must return a list of votes and rulings")

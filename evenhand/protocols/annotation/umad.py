@@ -17,6 +17,8 @@ from evenhand.protocols.engine import Conversation
     methods="Referees and a judge followed Gu et al. (2025), and tuples without consensus were discarded.",
     all_vote=False,
     uses_explainer=False,
+    uses_advisers=False,
+    most_referees=3,
 )
 async def umad(talk: Conversation, lineup: Lineup, panel: Panel) -> list[Ruling]:
     """Two referees, then the judge. If they disagree, a third and the judge again. No consensus, no vote."""

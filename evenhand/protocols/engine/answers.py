@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from evenhand.core.context import ReplyT, Responder
 from evenhand.core.encoding import digest, encode
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, adapter_for, is_message_type
 from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import Question
 from evenhand.transcript import Kind
@@ -46,23 +46,25 @@ class Answers(Generic[ReplyT]):
         return Question(agent.name, self._request, agent.reply_type, *place, agent.shareable)
 
 
-def answer_body(agent: str, reply: Message) -> dict[str, Any]:
+def answer_body(agent: str, reply: object) -> dict[str, Any]:
     return {"agent": agent, "status": "done", "type": type(reply).__name__, "reply": reply}
 
 
 def _revive(body: dict[str, Any], base: type[ReplyT], *, exactly: bool) -> ReplyT | None:
     """The recorded reply, if its class still takes it and, with `exactly`, gives it back unchanged."""
     recorded = encode(body["reply"])
-    for kind in _family(base):
-        if kind.__name__ == body["type"]:
-            with suppress(ValidationError):
-                reply = kind.model_validate_json(recorded, by_name=True)
-                if not exactly or encode(reply) == recorded:
-                    return reply
+    kinds = (
+        [kind for kind in _family(base) if kind.__name__ == body["type"]] if is_message_type(base) else [base]
+    )
+    for kind in kinds:
+        with suppress(ValidationError):
+            reply: ReplyT = adapter_for(kind).validate_json(recorded, by_name=True)
+            if not exactly or encode(reply) == recorded:
+                return reply
     return None
 
 
-def _family(kind: type[ReplyT]) -> Iterator[type[ReplyT]]:
+def _family(kind: type[Any]) -> Iterator[type[Any]]:
     yield kind
     for subclass in kind.__subclasses__():
         yield from _family(subclass)

@@ -7,6 +7,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from evenhand.core import tracing
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Waiting
@@ -169,7 +170,10 @@ class Caller:
             if not await payment.hold():
                 self.is_held_back = True
                 return {"status": "waiting", "ticket": ticket}
-            body, usage = await _complete(model, call, payment.report)
+            with tracing.call_span(model, call) as span:
+                body, usage = await _complete(model, call, payment.report)
+                if span:
+                    tracing.note_result(span, body)
             if body["status"] == "waiting" and model.batch:
                 self.awaits.add(new.queue)
                 body["promised"] = worst_case(model, call)

@@ -5,13 +5,15 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from random import Random
+from typing import Any
 
+from evenhand.core import tracing
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import ReplyT, RequestT, Responder
 from evenhand.core.encoding import encode
 from evenhand.core.errors import ConversationError, InvalidReply, Waiting
 from evenhand.core.gathering import gather
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, is_message_type
 from evenhand.core.models import Model
 from evenhand.protocols.engine.answers import Answers
 from evenhand.protocols.engine.calling import Caller
@@ -28,7 +30,8 @@ class Exchange:
 
     agent: str
     request: Message
-    reply: Message | ConversationError
+    reply: Any
+    """The agent's reply, or a `ConversationError`."""
 
 
 class Conversation:
@@ -88,15 +91,17 @@ class Conversation:
         _require(request, agent.request_type, f"{agent.name} takes")
         log, payload = self._log, request.model_dump(serialize_as_any=True)
         asked = log.write_message(parent, sender, agent.name, type(request).__name__, payload, ())
-        turn = _Turn(self, agent.name, asked, shared_try=0 if agent.shareable else None)
+        turn = _Turn(self, agent.name, asked, 0 if agent.shareable else None, is_nested=parent is not None)
         answers = Answers(log, agent, request, encode(payload))
         try:
             async with log.run.lock(answers.key) if agent.shareable else nullcontext():
-                reply = answers.recall() or await self._respond(agent, request, turn, answers)
+                if (reply := answers.recall()) is None:
+                    with tracing.agent_span(agent.name, request, self.id):
+                        reply = await self._respond(agent, request, turn, answers)
         except ConversationError as error:
             log.write_message(asked, agent.name, sender, type(error).__name__, str(error), turn.calls)
             raise
-        log.write_message(asked, agent.name, sender, type(reply).__name__, reply, turn.calls)
+        log.write_message(asked, agent.name, sender, _type_name(reply), reply, turn.calls)
         return reply
 
     async def _respond(
@@ -109,10 +114,13 @@ class Conversation:
                 waiting.claimed = True
                 self.questions.append(answers.question())
             raise
-        _require(reply, agent.reply_type, f"{agent.name} should reply with")
+        if is_message_type(agent.reply_type):
+            _require(reply, agent.reply_type, f"{agent.name} should reply with")
         # An agent that reached out is run again on resume, over recorded calls, so that edits to it count.
         if not turn.reached_out:
             await answers.keep(reply)
+            if turn.is_nested:  # It may be a tool, whose effects a crash must not repeat.
+                await self._log.run.transcript.commit()
         return reply
 
 
@@ -124,6 +132,7 @@ class _Turn:
     agent: str
     asked: str | None
     shared_try: int | None = None
+    is_nested: bool = False
     calls: list[str] = field(default_factory=list)
     reached_out: bool = False
     stale: bool = False
@@ -164,6 +173,11 @@ class _Turn:
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         self.reached_out, self.stale = True, False
         return await self.talk._exchange(self.agent, self.asked, agent, request)
+
+
+def _type_name(reply: object) -> str:
+    """Any reply that is stored as a string is a "str", since a string of another type is an error."""
+    return "str" if not isinstance(reply, Message) and encode(reply)[0] == '"' else type(reply).__name__
 
 
 def _require(message: object, expected: type[Message], what: str) -> None:

@@ -7,12 +7,11 @@ from contextlib import AsyncExitStack, suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, get_origin
 
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
-from evenhand.core.messages import Message
 from evenhand.core.versions import LATEST
 from evenhand.protocols.engine.answers import answer_body
 from evenhand.protocols.engine.conversation import Conversation
@@ -122,12 +121,12 @@ class Engine:
             await running.close()
             self._stages.discard(running)
 
-    async def answer(self, question: Question, reply: Message) -> None:
+    async def answer(self, question: Question, reply: object) -> None:
         """Record the reply that a conversation waits for.
 
         If its `map` is still going, the conversation runs again there. Otherwise the next one picks it up.
         """
-        if type(reply) is not question.reply_type:
+        if type(reply) is not (get_origin(question.reply_type) or question.reply_type):
             raise UsageError(f"Answer {question.agent}'s question with a {question.reply_type.__name__}.")
         run, scope = self._run, SHARED if question.shared else question.conversation
         body = encode(answer_body(question.agent, reply))

@@ -1,7 +1,7 @@
 """How a conversation ended."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from evenhand.core.messages import Message
 from evenhand.transcript.records import Status as Status
@@ -16,7 +16,7 @@ class Question:
 
     agent: str
     request: Message
-    reply_type: type[Message]
+    reply_type: type[Any]
     stage: str
     conversation: str
     attempt: int

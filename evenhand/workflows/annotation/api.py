@@ -39,6 +39,7 @@ from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
 from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
 from evenhand.workflows.annotation.summary import Annotation, Cut, Drift, LostText, Projection, Summary
 from evenhand.workflows.annotation.trust import Trust, assess, measure, measure_each
+from evenhand.workflows.annotation.unused import unused_options
 
 _OPEN_WITH_LOCAL_CHAT = 16
 """Few enough tuples that a later round finds their texts in the model's cache."""
@@ -48,7 +49,7 @@ _OPEN_WITH_LOCAL_CHAT = 16
 class Annotate(Workflow[Annotation]):
     name, layout = LAYOUT.name, LAYOUT
     source: Source
-    bias: str
+    bias: str | None
     options: Options
 
     def __post_init__(self) -> None:
@@ -57,7 +58,10 @@ class Annotate(Workflow[Annotation]):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(read_corpus(self.source, self.options), self.bias, self.options)
+        plan = Plan(read_corpus(self.source, self.options), self.bias, self.options)
+        for warning in (*unused_options(plan, self.options), *plan.cautions):
+            get_logger().warning(warning)
+        return plan
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -117,19 +121,20 @@ class Annotate(Workflow[Annotation]):
         return await estimate_plan(self.plan, self.options.get("max_calls"), self.options.get("max_cost"))
 
 
-async def annotate(source: Source, bias: str, **options: Unpack[Options]) -> Annotation:
+async def annotate(source: Source, bias: str | None = None, **options: Unpack[Options]) -> Annotation:
     """Score each text for bias, from -1 (least) to 1 (most). Calling it again resumes it.
 
     A run that is stopped by its budget or its provider returns the scores so far: check `complete`.
 
     Args:
         source: A file, a list of texts, a data frame or a data set.
-        bias: "political", "gender", "race", "religion", or a description in your own words.
+        bias: "political", "gender", "race", "religion", or a description in your own words. Leave it out if
+            there is a `task`.
     """
     return await Annotate(source, bias, options).run()
 
 
-async def estimate(source: Source, bias: str, **options: Unpack[Options]) -> Estimate:
+async def estimate(source: Source, bias: str | None = None, **options: Unpack[Options]) -> Estimate:
     """The calls, tokens, cost and time that `annotate` would take. It calls no model and writes nothing."""
     return await Annotate(source, bias, options).estimate()
 
@@ -164,7 +169,8 @@ def _publish(
         conversations=dict(sorted(store.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
         incomplete=store.incomplete,
         cut=cut,
-        trust=trust,
+        trust=trust and trust.model_copy(update={"warnings": [*trust.warnings, *plan.cautions]}),
+        attribute=plan.attribute,
         lost_texts=[LostText(id=corpus.ids[i], text=corpus.texts[i], cause=causes[i].item()) for i in lost],
         spending=engine.spending(),
         last_error=store.last_error,

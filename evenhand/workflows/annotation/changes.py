@@ -14,18 +14,27 @@ _TUPLES = {
     "tuple_size": "the tuple size",
     "extends": "the run to extend",
     "design": "the source of the tuples",
+    "context_column": "the context column",
+    "within": "the column of groups",
 }
 _CALLS = {
     "protocol": "the protocol",
     "debate_rounds": "the number of debate rounds",
     "explainer": "the explainer",
+    "advisers": "the advisers",
 }
 _AMOUNT = {
     "tuples_per_item": "the number of tuples an item",
     "target_reliability": "the target reliability",
     "adaptive": "the use of adaptive rounds",
 }
-_SEAT = {"backend": "the model", "instructions": "the instructions", "sampling": "the sampling"}
+_SEAT = {
+    "backend": "the model",
+    "instructions": "the instructions",
+    "sampling": "the sampling",
+    "notes": "the codebook, persona or language",
+    "tools": "the tools",
+}
 
 
 @dataclass(frozen=True)
@@ -43,7 +52,7 @@ class Changes:
     def since(cls, run: RecordedRun, settings: Mapping[str, Any], seed: int) -> Self:
         then, now = _comparable(run.settings, run.seed), _comparable(settings, seed)
         tuples, calls, amount = (
-            [name for key, name in names.items() if then[key] != now[key]]
+            [name for key, name in names.items() if then.get(key) != now.get(key)]
             for names in (_TUPLES, _CALLS, _AMOUNT)
         )
         if then["direct"] != now["direct"]:

@@ -51,7 +51,11 @@ class VoteCollector:
     ) -> None:
         """Have a panel score each of these texts by itself. `tally` counts how the conversations end."""
         passages = (Passage(bias=self.plan.bias, text=self.texts[item]) for item in items)
-        protocol = partial(self.plan.protocol if self.plan.is_direct else direct, panel=panel)
+        rate = self.plan.protocol if self.plan.is_direct else direct
+
+        async def protocol(talk: Conversation, item: Passage) -> dict[str, float]:
+            return await rate(talk, self.plan.subject.passage(item.text), panel=panel)
+
         async with aclosing(self.run.engine.map(protocol, passages, stage=stage)) as outcomes:
             async for outcome in outcomes:
                 self.store.enter_solo(items[outcome.index], outcome)
@@ -110,7 +114,7 @@ class VoteCollector:
             for number, items in tuples
         )
         return aclosing(
-            self.run.engine.map(partial(run_tuple, protocol, plan.panel, plan.bias), groups, stage=stage)
+            self.run.engine.map(partial(run_tuple, protocol, plan.panel, plan.subject), groups, stage=stage)
         )
 
 

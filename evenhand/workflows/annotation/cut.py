@@ -42,6 +42,8 @@ def cut_without_asking(plan: Plan) -> Cut:
         case "earlier" if plan.extension:
             score = plan.extension.study.cut
             explanation = "the earlier run had no cut" if score is None else "the earlier run's cut"
+        case "none" if plan.within:
+            explanation = "scores do not compare across the groups of --within"
         case "none":
             explanation = f"this panel has nothing to set it by; {_FIX}"
     return Cut(method=plan.cut_method, explanation=explanation, share=share, score=score)

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from evenhand.corpus import Corpus, Table, joined_columns, write_table
 from evenhand.corpus.sentences import sentence_spans
-from evenhand.workflows.annotation.summary import TextScore
+from evenhand.workflows.annotation.summary import TextScore, column_name
 
 _PLACE = ("source_row", "start", "end")
 _SUMS = ("source_row", "sentences", "sentences_scored", "bias_mean", "bias_low", "bias_high", "share_biased")
@@ -27,7 +27,7 @@ def split_sentences(corpus: Corpus, numbers: Sequence[int]) -> Corpus:
     return Corpus.of(Table(columns, rows, table.name), columns[column], None)
 
 
-def write_documents(path: Path, corpus: Corpus, scores: Sequence[TextScore]) -> None:
+def write_documents(path: Path, corpus: Corpus, scores: Sequence[TextScore], attribute: str) -> None:
     table, source = corpus.table, len(corpus.table.columns) - len(_PLACE)
     kept = [index for index in range(source) if index != table.index(corpus.text_column)]
 
@@ -36,7 +36,8 @@ def write_documents(path: Path, corpus: Corpus, scores: Sequence[TextScore]) -> 
             (row, *_), sentences = zip(*pairs, strict=True)
             yield [*(row[index] for index in kept), number, *_sum_up(sentences)]
 
-    write_table(path, joined_columns([table.columns[index] for index in kept], _SUMS), rows())
+    sums = [column_name(name, attribute) for name in _SUMS]
+    write_table(path, joined_columns([table.columns[index] for index in kept], sums), rows())
 
 
 def _sum_up(sentences: Sequence[TextScore]) -> list[object]:

@@ -36,7 +36,7 @@ async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
     # The first votes are on random tuples.
     shares = [np.flatnonzero(first.referees == number) for number, name in enumerate(names) if name in seats]
     then = first.select([vote for share in shares for vote in share[: plan.rechecks // len(shares)]])
-    lineups = (Lineup(bias=plan.bias, texts=tuple(old.corpus.texts[i] for i in row)) for row in then.tuples)
+    lineups = (plan.subject.lineup(old.corpus.texts[i] for i in row) for row in then.tuples)
     items = [Recheck(referee=names[n], lineup=each) for n, each in zip(then.referees, lineups, strict=True)]
 
     async def drift(talk: Conversation, item: Recheck) -> list[int]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from evenhand.agents.explainer import Text
 from evenhand.agents.panel.judge import Hearing, Ruling, majorities
-from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup
 from evenhand.core.context import Responder
 from evenhand.core.messages import Message
@@ -28,11 +27,12 @@ class _Votes(Simulation):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan.seed)
         self.skipped = [*plan.panel.readers, plan.panel.explainer]
+        self._advisers = plan.panel.advisers
         self._truth: dict[str, float] = defaultdict(self.random.gauss)
 
-    def reply(self, agent: Responder[Any, Message], request: Message) -> Message:
+    def reply(self, agent: Responder[Any, Any], request: Message) -> Any:
         match request:
-            case Lineup(texts=texts):
+            case Lineup(texts=texts) if agent not in self._advisers:
                 return request.vote_by(
                     [self.random.gauss(self._truth[text], _NOISE) for text in texts], REASON
                 )
@@ -49,9 +49,9 @@ async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | Non
     alone = panel.referees if plan.is_direct else panel.readers
     for text in (sample := simulation.random.sample(texts, min(len(texts), _SAMPLE)) if alone else []):
         protocol = partial(plan.protocol if plan.is_direct else direct, panel=Panel(alone))
-        await simulation.converse(protocol, Passage(bias=plan.bias, text=text), len(texts) / len(sample))
+        await simulation.converse(protocol, plan.subject.passage(text), len(texts) / len(sample))
     for _ in range(0 if plan.is_direct else _SAMPLE):
-        lineup = Lineup(bias=plan.bias, texts=tuple(simulation.random.sample(texts, plan.tuple_size)))
+        lineup = plan.subject.lineup(simulation.random.sample(texts, plan.tuple_size))
         await simulation.converse(
             lambda talk, it: plan.protocol(talk, it, panel), lineup, plan.tuple_count / _SAMPLE
         )

@@ -2,16 +2,12 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
+from evenhand.agents.panel.task import Task
 from evenhand.config import plugins
-from evenhand.config.presets import local_panel
-from evenhand.config.schema import Config
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.corpus.labels import read_examples
@@ -19,6 +15,7 @@ from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 from evenhand.protocols.annotation.registry import PROTOCOLS
 from evenhand.runs.options import ModelOptions, RunOptions
 from evenhand.scaling import Method
+from evenhand.workflows.annotation.designs import GivenTuples
 from evenhand.workflows.annotation.documents import split_sentences
 
 
@@ -34,8 +31,18 @@ class Options(RunOptions, ModelOptions, total=False):
     """The folder of an explainer, whose words are shown to referees who disagree in a `debate`."""
     method: Method | None
     """By default the protocol's: "mle", or "count" under `umad`."""
-    tuples: Iterable[Sequence[str]] | None
-    """Your own tuples of texts, in place of a design. Python only."""
+    task: Task | None
+    """An attribute to rank by in place of a bias, as in a config's `[task]` table."""
+    codebook: str | os.PathLike[str] | None
+    """A text file with the study's definition, rules and examples, which every seat is given."""
+    language: str | None
+    """The language of the referees' reasons."""
+    context_column: str | None
+    """A column that is shown with each text, and not judged."""
+    within: str | None
+    """A column. Only texts that share a value in it are compared."""
+    tuples: GivenTuples | None
+    """Your own tuples: sequences of texts, or a file whose columns `Item1` to `ItemN` hold ids or texts."""
     tuples_per_item: float | None
     """By default 2; 4 for the "best" preset, whose votes are free; at most 6 with a `target_reliability`."""
     tuple_size: int
@@ -59,23 +66,22 @@ def choose_rows(corpus: Corpus, options: Options) -> tuple[Corpus, int | None]:
     """What is to be scored and, for a pilot, how many distinct texts the whole file has."""
     if (split := options.get("split")) not in (None, "sentences"):
         raise UsageError(f'Texts cannot be split into {split!r}; use "sentences".')
-    whole = split_sentences(corpus, range(len(corpus.items))) if split else corpus
+    beside = [options.get("context_column"), options.get("within")]
+
+    def items_of(rows: Corpus, numbers: Sequence[int]) -> Corpus:
+        rows = split_sentences(rows, numbers) if split else rows
+        return Corpus.of(rows.table, rows.text_column, rows.id_column, beside) if any(beside) else rows
+
+    whole = items_of(corpus, range(len(corpus.items)))
+    if whole.text_column in whole.beside:
+        raise UsageError(
+            f"{whole.text_column!r} holds the texts; give --context-column or --within another column."
+        )
     if (size := options.get("sample")) is None:
         return whole, None
     if size < 1:
         raise UsageError("Use a --sample of 1 or more.")
-    sample, places = corpus.sample(size, options.get("seed", 0))
-    return split_sentences(sample, places) if split else sample, len(whole.texts)
-
-
-def index_tuples(corpus: Corpus, tuples: Iterable[Sequence[str]] | None) -> NDArray[np.int64] | None:
-    if tuples is None:
-        return None
-    items = {text: item for item, text in enumerate(corpus.texts)}
-    rows = [[items.get(text, -1) for text in texts] for texts in tuples]
-    if not rows or any(-1 in row or not len(set(row)) == len(row) == len(rows[0]) for row in rows):
-        raise UsageError("Give tuples that each hold the same number of different texts from the corpus.")
-    return np.array(rows, np.int64)
+    return items_of(*corpus.sample(size, options.get("seed", 0))), len(whole.texts)
 
 
 def labelled_examples(options: Options, text_column: str) -> dict[str, bool]:
@@ -100,12 +106,3 @@ def find_protocol(protocol: str | AnnotationProtocol) -> Callable[..., Any]:
         if inspect.iscoroutinefunction(found) or inspect.iscoroutinefunction(type(found).__call__):
             return found
     raise UsageError("Write the protocol as `async def name(talk, lineup, panel)`.")
-
-
-def choose_panel(bias: str, options: Options) -> Panel:
-    panel, model, config = options.get("panel"), options.get("model"), options.get("config")
-    if sum(choice is not None for choice in (panel, model, config, options.get("preset"))) > 1:
-        raise UsageError("Give only one of a model, a config, a preset and a panel.")
-    if config is not None:
-        return Config.load(config).panel()
-    return panel or (Panel.of(model) if model else local_panel(bias, options.get("preset") or "quick"))

@@ -12,7 +12,7 @@ from evenhand.workflows.annotation.documents import write_documents
 from evenhand.workflows.annotation.scorer import Scorer
 from evenhand.workflows.annotation.store import VoteStore
 from evenhand.workflows.annotation.study import Study
-from evenhand.workflows.annotation.summary import Summary, TextScore
+from evenhand.workflows.annotation.summary import Summary, TextScore, column_name
 from evenhand.workflows.annotation.trust import known, measure_each
 from evenhand.workflows.scoring import write_judgements
 
@@ -28,6 +28,9 @@ def score_rows(corpus: Corpus, measured: tuple[Floats, Floats], cut: float | Non
         else TextScore(text)
         for text, score, error in zip(corpus.texts, *(values.tolist() for values in measured), strict=True)
     ]
+    if corpus.beside:
+        texts = corpus.by_item(corpus.text_column)
+        by_item = [score._replace(text=text) for score, text in zip(by_item, texts, strict=True)]
     return [TextScore("") if item is None else by_item[item] for item in corpus.items]
 
 
@@ -40,19 +43,21 @@ def write_outputs(
     summary: Summary,
 ) -> None:
     (folder / REPORT).write_text(summary.model_dump_json(indent=2) + "\n", "utf-8", newline="")
-    write_table(folder / SCORES, *score_table(corpus, scores, measure_each(scorer, store)))
+    write_table(folder / SCORES, *score_table(corpus, scores, measure_each(scorer, store), scorer.attribute))
     write_judgements(folder / JUDGEMENTS, corpus.ids, store.counted(), store.referees)
     if scorer.is_split:
-        write_documents(folder / DOCUMENTS, corpus, scores)
+        write_documents(folder / DOCUMENTS, corpus, scores, scorer.attribute)
 
 
-def score_table(corpus: Corpus, scores: Sequence[TextScore], by_referee: Mapping[str, Floats]) -> Rows:
+def score_table(
+    corpus: Corpus, scores: Sequence[TextScore], by_referee: Mapping[str, Floats], attribute: str
+) -> Rows:
     cells = (
         [*score[1:], *(None if item is None else known(float(own[item])) for own in by_referee.values())]
         for score, item in zip(scores, corpus.items, strict=True)
     )
     columns = [*TextScore._fields[1:], *(f"bias_score_{name}" for name in by_referee)]
-    return beside_input(corpus, columns, cells)
+    return beside_input(corpus, [column_name(name, attribute) for name in columns], cells)
 
 
 def _rebuild(record: RunRecord, sources: Sources, folder: Path) -> None:

@@ -1,30 +1,31 @@
 """What an annotation will do, checked before any call is made."""
 
 import math
+import os
 from dataclasses import replace
 from functools import cached_property, partial
 from string import ascii_uppercase
 from typing import Any
 
-from evenhand.agents.explainer import Explainer
 from evenhand.agents.identity import stored_fingerprint
-from evenhand.agents.kinds import KINDS, read_kind
+from evenhand.agents.kinds import KINDS
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.protocols.annotation.defaults import defaults_of, name_of
+from evenhand.protocols.annotation.tuples import Subject
 from evenhand.runs.seats import describe_seat
 from evenhand.scaling import check_method
+from evenhand.workflows.annotation.designs import cautions, design_within, index_tuples
 from evenhand.workflows.annotation.extension import Extension
 from evenhand.workflows.annotation.options import (
     Options,
-    choose_panel,
     choose_rows,
     find_protocol,
-    index_tuples,
     labelled_examples,
 )
 from evenhand.workflows.annotation.scorer import Anchor, Scale, Scorer, with_anchors
+from evenhand.workflows.annotation.seating import Seating
 from evenhand.workflows.annotation.summary import CutMethod
 
 _RECHECKS = 120
@@ -35,8 +36,11 @@ _FOR_ANCHORS = 1.17
 class Plan:
     """The options of one annotation, with the protocol's defaults filled in."""
 
-    def __init__(self, corpus: Corpus, bias: str, options: Options) -> None:
-        self.bias, self.seed = read_kind(bias), options.get("seed", 0)
+    def __init__(self, corpus: Corpus, bias: str | None, options: Options) -> None:
+        self.seating = seating = Seating(bias, options)
+        self.bias, self.panel, self.seed = seating.bias, seating.panel, options.get("seed", 0)
+        self.context_column, self.within = options.get("context_column"), options.get("within")
+        _check_together(options)
         self.corpus, self.pilot_for = choose_rows(corpus, options)
         self.is_split, self.all_vote = bool(options.get("split")), options.get("all_vote", False)
         self.extension = None if (old := options.get("extend")) is None else Extension.of(old, self.corpus)
@@ -51,19 +55,16 @@ class Plan:
         self.rounds = options.get("debate_rounds", 2)
         self.protocol = partial(protocol, rounds=self.rounds) if defaults.takes_rounds else protocol
         self.is_direct = not defaults.compares
-        self.panel = choose_panel(self.bias, options)
-        if (explainer := options.get("explainer")) is not None:
-            if not defaults.uses_explainer:
-                raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
-            self.panel = replace(self.panel, explainer=Explainer(explainer))
+        if options.get("explainer") is not None and not defaults.uses_explainer:
+            raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
         self.second_opinion = defaults.second_opinion if len(self.panel.comparers) > 1 else None
 
         self.method = options.get("method") or ("mle" if self.extension else defaults.method)
-        self.design = index_tuples(self.corpus, options.get("tuples"))
+        self.design = None if (own := options.get("tuples")) is None else index_tuples(self.corpus, own)
         self.tuple_size = options.get("tuple_size", 4) if self.design is None else self.design.shape[1]
         # Counts take no account of which texts a text was compared with, so they need random tuples.
-        can_adapt = self.method == "mle" and defaults.adaptive and self.design is None
-        self.adaptive = can_adapt and options.get("adaptive", True)
+        self.can_adapt = self.method == "mle" and defaults.adaptive and own is None and not self.within
+        self.adaptive = self.can_adapt and options.get("adaptive", True)
         self.target_reliability = options.get("target_reliability")
         usual = defaults.tuples_per_item or (4 if options.get("preset") == "best" else 2)
         usual = usual if self.target_reliability is None else 6
@@ -71,6 +72,13 @@ class Plan:
         self.examples = labelled_examples(options, self.corpus.text_column)
         self.expected_share = options.get("expected_share")
         self._check()
+        if self.within and not self.is_direct:
+            self.design = design_within(
+                self.corpus, self.within, self.tuples_per_item, self.tuple_size, self.seed
+            )
+        self.cautions = (
+            [] if self.design is None or self.is_direct else cautions(self.design, len(self.corpus.texts))
+        )
 
     def _check(self) -> None:
         check_method(self.method)
@@ -110,12 +118,35 @@ class Plan:
                 raise UsageError(message)
 
     @cached_property
+    def subject(self) -> Subject:
+        corpus, parts = self.corpus, {}
+        if corpus.beside:
+            texts = corpus.by_item(corpus.text_column)
+            contexts = corpus.by_item(self.context_column) if self.context_column else [""] * len(texts)
+            parts = dict(zip(corpus.texts, zip(texts, map(str.strip, contexts), strict=True), strict=True))
+        return Subject(self.bias, self.seating.task is not None, parts)
+
+    @property
+    def attribute(self) -> str:
+        """The task's name, or nothing if bias is judged."""
+        return self.bias if self.seating.task else ""
+
+    @cached_property
     def scorer(self) -> Scorer:
         referees = [seat.name for seat in self.panel.referees]
         readers = [seat.name for seat in self.panel.readers]
         old = self.extension
         scale = Scale.of(old.anchors, self.corpus.texts, old.spread, self.tuple_size) if old else None
-        return Scorer(self.is_direct, self.method, referees, readers, self.all_vote, self.is_split, scale)
+        return Scorer(
+            self.is_direct,
+            self.method,
+            referees,
+            readers,
+            self.all_vote,
+            self.is_split,
+            scale,
+            self.attribute,
+        )
 
     @property
     def new_texts(self) -> int:
@@ -144,6 +175,8 @@ class Plan:
             return "share"
         if self.defaults.cut_at_zero or (self.is_direct and not panel.readers):
             return "zero"
+        if self.within and not self.is_direct:  # No one score divides every group.
+            return "none"
         if panel.chat_referees:
             return "verdicts"
         return "references" if self.bias in KINDS and not panel.comparers else "none"
@@ -155,6 +188,12 @@ class Plan:
             "split": self.is_split and "sentences",
             "pilot_for": self.pilot_for,
             "extends": self.extension and self.extension.settings,
+            "task": self.seating.task and self.seating.task.model_dump(),
+            "codebook": self.seating.codebook,
+            "language": self.seating.language,
+            "context_column": self.context_column,
+            "within": self.within,
+            "advisers": [await describe_seat(adviser) for adviser in self.panel.advisers],
         }
         return {
             **await self._voting(),
@@ -187,3 +226,15 @@ class Plan:
             "judge": await describe_seat(self.panel.judge),
             "explainer": stored_fingerprint(self.panel.explainer) if self.panel.explainer else None,
         }
+
+
+def _check_together(options: Options) -> None:
+    given = {name for name, value in options.items() if value is not None}
+    is_file = isinstance(options.get("tuples"), str | os.PathLike)
+    for name, others in (
+        ("within", ("tuples", "extend", "examples", "target_reliability")),
+        ("context_column", ("extend",)),
+        ("tuples", ("sample", "split", "target_reliability") if is_file else ()),
+    ):
+        if name in given and (other := next(filter(given.__contains__, others), None)):
+            raise UsageError(f"--{name} cannot go with --{other}; drop one of them.".replace("_", "-"))

@@ -41,7 +41,8 @@ async def collect_votes(collector: VoteCollector) -> int:
     else:
         await _compare(collector)
     planned = collector.count
-    for tuples in repair_rounds(collector.store, plan.seed, collector.spares):
+    # A fixed design gets no further tuples, even to make up for those that were refused.
+    for tuples in repair_rounds(collector.store, plan.seed, collector.spares) if plan.design is None else ():
         with collector.progress_bar("Making up", len(tuples)) as bar:
             await collector.compare(tuples, bar, draws=Draw.REPAIR)
     return planned

@@ -49,6 +49,8 @@ class Scorer(NamedTuple):
     all_vote: bool
     is_split: bool
     scale: Scale | None
+    attribute: str = ""
+    """The name of a task, which the columns of results take in place of bias."""
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], anchors: Sequence[Anchor], texts: list[str]) -> "Scorer":
@@ -56,7 +58,10 @@ class Scorer(NamedTuple):
         names, readers = [seat["name"] for seat in seats], [seat["name"] for seat in seats if seat["reads"]]
         scale = Scale.of(anchors, texts, earlier["spread"], settings["tuple_size"]) if earlier else None
         all_vote, is_split = "all_vote" in settings, "split" in settings
-        return cls(settings["direct"], settings["method"], names, readers, all_vote, is_split, scale)
+        attribute = settings.get("task", {}).get("name", "")
+        return cls(
+            settings["direct"], settings["method"], names, readers, all_vote, is_split, scale, attribute
+        )
 
     def fit(self, votes: Judgements) -> Fit:
         return fit_likelihood(votes, self.scale.known if self.scale else None)

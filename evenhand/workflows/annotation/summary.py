@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from evenhand.core.messages import UNLESS_EMPTY
 from evenhand.core.text import excerpt
 from evenhand.runs.run import files_line
 from evenhand.runs.spending import dollars, spending_lines
@@ -16,6 +17,14 @@ from evenhand.workflows.annotation.trust import Trust
 _MOST_NAMED = 5
 
 CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
+
+
+def column_name(usual: str, attribute: str) -> str:
+    """A column of results as a task has it: `formality_score` for `bias_score`, and so on."""
+    if not (stem := "_".join(attribute.lower().replace("-", " ").split())):
+        return usual
+    special = {"is_biased": f"{stem}_high", "share_biased": "share_high"}
+    return special.get(usual) or (stem + usual.removeprefix("bias") if usual.startswith("bias_") else usual)
 
 
 class Cut(BaseModel):
@@ -91,6 +100,8 @@ class Summary(BaseModel):
     """With `all_vote`, the Spearman correlation of each two referees' scores."""
     drift: Drift | None = None
     pilot: Projection | None = None
+    attribute: Annotated[str, UNLESS_EMPTY] = ""
+    """The name of the task, if it was not bias that was judged."""
 
     @property
     def complete(self) -> bool:
@@ -108,11 +119,12 @@ class Summary(BaseModel):
             endings = ", ".join(f"{count:,} {ending}" for ending, count in self.conversations.items())
             yield f"Conversations: {endings}."
         if self.cut.score is None:
-            yield f"is_biased is blank, since {self.cut.explanation}."
+            yield f"{column_name('is_biased', self.attribute)} is blank, since {self.cut.explanation}."
         else:
-            yield f"Biased: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
+            label = f"High in {self.attribute}" if self.attribute else "Biased"
+            yield f"{label}: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
         if self.trust:
-            yield from trust_lines(self.trust)
+            yield from trust_lines(self.trust, "most" if self.attribute else "most biased")
         for pair, correlation in self.between_referees.items():
             yield f"  Scores of {pair}: Spearman {correlation:.2f}"
         yield from spending_lines(self.spending)
@@ -136,7 +148,7 @@ class Summary(BaseModel):
             yield self.stopped
 
 
-def trust_lines(trust: Trust) -> Iterator[str]:
+def trust_lines(trust: Trust, pick: str = "most biased") -> Iterator[str]:
     def shown(value: float | None, style: str) -> str:
         return "unavailable" if value is None else format(value, style)
 
@@ -147,7 +159,7 @@ def trust_lines(trust: Trust) -> Iterator[str]:
     for referee in trust.referees:
         places = "/".join(f"{100 * share:.0f}" for share in referee.most_by_position)
         agreement = shown(referee.agreement, ".0%")
-        habits = f", agreement with the rest {agreement}, most biased by position {places}%"
+        habits = f", agreement with the rest {agreement}, {pick} by position {places}%"
         yield f"  {referee.name}: {referee.votes:,} votes{habits if referee.votes else ''}"
 
 

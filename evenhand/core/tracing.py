@@ -1,0 +1,130 @@
+"""OpenTelemetry spans for agents, tools and model calls, in the conventions for generative AI."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from evenhand.core.calls import Call
+from evenhand.core.errors import UsageError, Waiting
+from evenhand.core.messages import Message
+from evenhand.core.models import Model
+
+_NO_SPAN = nullcontext()
+
+
+@dataclass(frozen=True)
+class _Tracing:
+    tracer: Any
+    texts: bool
+
+
+_active: list[_Tracing] = []
+
+
+@contextmanager
+def trace(provider: Any = None, *, texts: bool = False) -> Iterator[None]:
+    """Make a span for each request to an agent, each tool call and each new call to a model.
+
+    Args:
+        provider: An OpenTelemetry `TracerProvider`. By default, one that exports to the OTLP endpoint that
+            the usual `OTEL_` variables name.
+        texts: Put prompts, replies, tool arguments and error messages in the spans too.
+    """
+    own: Any = None if provider else _otlp_provider()
+    _active.append(_Tracing((provider or own).get_tracer("evenhand"), texts))
+    try:
+        yield
+    finally:
+        _active.pop()
+        if own:
+            own.shutdown()
+
+
+def agent_span(name: str, request: Message, conversation: str) -> AbstractContextManager[Any]:
+    if not _active:
+        return _NO_SPAN
+    if type(request).__name__ == "ToolCall":
+        arguments = {"tool.call.arguments": getattr(request, "arguments", "")} if _active[-1].texts else {}
+        return _span("execute_tool", name, {"tool.name": name, "tool.type": "function", **arguments})
+    return _span("invoke_agent", name, {"agent.name": name, "conversation.id": conversation})
+
+
+def call_span(model: Model, call: Call) -> AbstractContextManager[Any]:
+    """Gives the span, for `note_result`, or None if tracing is off."""
+    if not _active:
+        return _NO_SPAN
+    settings = {f"request.{key}": call.sampling.get(key) for key in ("temperature", "top_p", "seed")}
+    attributes = {
+        "provider.name": "openai" if model.metered else "local",
+        "request.model": model.name,
+        "request.max_tokens": call.max_tokens,
+        "input.messages": json.dumps(list(map(_message, call.messages))) if _active[-1].texts else None,
+    }
+    return _span("chat", model.name, attributes | settings, kind="CLIENT")
+
+
+def note_result(span: Any, body: Mapping[str, Any]) -> None:
+    """Add to a call's span what the transcript says of it."""
+    if body["status"] == "failed":
+        _mark_failed(span, "CallFailed", body["errors"][-1])
+    if reply := body.get("reply"):
+        ending = "length" if reply["cut_off"] else "tool_calls" if reply["tool_calls"] else "stop"
+        said = _message({"role": "assistant", "content": reply["text"]}) | {"finish_reason": ending}
+        attributes = {
+            "response.model": reply["model"],
+            "response.finish_reasons": [ending],
+            "usage.input_tokens": reply["usage"]["input"],
+            "usage.output_tokens": reply["usage"]["output"],
+            "output.messages": json.dumps([said]) if _active[-1].texts else None,
+        }
+        span.set_attributes(_named(attributes))
+
+
+@contextmanager
+def _span(
+    operation: str, subject: str, attributes: Mapping[str, Any], kind: str = "INTERNAL"
+) -> Iterator[Any]:
+    from opentelemetry.trace import SpanKind
+
+    with _active[-1].tracer.start_as_current_span(
+        f"{operation} {subject}",
+        kind=SpanKind[kind],
+        attributes=_named({"operation.name": operation, **attributes}),
+        record_exception=False,  # An error's message may quote a text.
+        set_status_on_exception=False,
+    ) as span:
+        try:
+            yield span
+        except Exception as error:
+            if not isinstance(error, Waiting):
+                _mark_failed(span, type(error).__name__, str(error))
+            raise
+
+
+def _mark_failed(span: Any, kind: str, message: str) -> None:
+    from opentelemetry.trace import StatusCode
+
+    span.set_attribute("error.type", kind)
+    span.set_status(StatusCode.ERROR, message if _active[-1].texts else None)
+
+
+def _named(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {f"gen_ai.{name}": value for name, value in attributes.items() if value is not None}
+
+
+def _message(turn: Mapping[str, Any]) -> dict[str, Any]:
+    return {"role": turn["role"], "parts": [{"type": "text", "content": turn.get("content") or ""}]}
+
+
+def _otlp_provider() -> Any:
+    try:
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+        from opentelemetry.sdk.trace import TracerProvider
+        from opentelemetry.sdk.trace.export import BatchSpanProcessor
+    except ImportError:
+        raise UsageError("Tracing needs OpenTelemetry's exporter: pip install 'evenhand[otel]'") from None
+    provider = TracerProvider()
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    return provider

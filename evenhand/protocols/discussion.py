@@ -1,0 +1,77 @@
+"""A discussion: agents speak in turn over a shared history. It uses only the public API."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from evenhand.agents.base import Agent
+from evenhand.agents.discussion import Discussion, LineupDiscussion, Remark
+from evenhand.agents.panel.judge import Hearing, Ruling
+from evenhand.agents.panel.referee import Lineup, Vote
+from evenhand.core.errors import ConversationError, Refusal
+from evenhand.protocols.annotation.defaults import ProtocolDefaults
+from evenhand.protocols.annotation.panel import Panel
+from evenhand.protocols.engine import Conversation
+
+DiscussionT = TypeVar("DiscussionT", bound=Discussion)
+
+
+async def discuss(
+    talk: Conversation,
+    speakers: Sequence[Agent[Any, Any]],
+    so_far: DiscussionT,
+    *,
+    rounds: int = 2,
+    until: Callable[[DiscussionT], object] = lambda _: False,
+) -> DiscussionT:
+    """Give each speaker a turn, for `rounds` rounds or `until` the discussion passes a test after one.
+
+    A speaker that fails or refuses loses its turn. The next run retries one that failed.
+    """
+    for _ in range(rounds):
+        for speaker in speakers:
+            said = await _hear(talk, speaker, so_far.model_copy(update={"next_speaker": speaker.name}))
+            so_far = so_far.model_copy(update={"remarks": (*so_far.remarks, *said)})
+        if until(so_far):
+            break
+    if talk.errors() and not so_far.remarks:
+        raise talk.errors()[0]
+    return so_far
+
+
+@ProtocolDefaults(
+    name="discussion",
+    methods="Referees voted alone, and then spoke in turn, after any advisers, until they agreed or the "
+    "rounds ran out. Their last votes counted, and a judge ruled where they still differed.",
+    takes_rounds=True,
+    uses_explainer=False,
+)
+async def discussion(
+    talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2
+) -> list[Vote | Ruling]:
+    """All vote alone. Advisers and referees then speak in turn until they agree, or the judge rules."""
+    opening = [remark for referee in panel.referees for remark in await _hear(talk, referee, lineup)]
+    if not opening:
+        raise max(talk.errors(), key=lambda error: not isinstance(error, Refusal))
+    heard = LineupDiscussion(**dict(lineup), remarks=tuple(opening))
+
+    def votes(so_far: Discussion) -> list[Vote]:
+        return [
+            vote for name, vote in so_far.latest().items() if name in (each.name for each in panel.referees)
+        ]
+
+    def agreed(so_far: Discussion) -> bool:
+        return len({(vote.most, vote.least) for vote in votes(so_far)}) == 1
+
+    if panel.comparers and (panel.advisers or not agreed(heard)):  # Readers cannot change their votes.
+        heard = await discuss(talk, [*panel.advisers, *panel.comparers], heard, rounds=rounds, until=agreed)
+    hearing = Hearing(lineup=heard, votes=tuple(votes(heard)), final=True)
+    rulings = [] if agreed(heard) else await _hear(talk, panel.judge, hearing)
+    return [*votes(heard), *(ruling.said for ruling in rulings)]
+
+
+async def _hear(talk: Conversation, agent: Agent[Any, Any], request: Any) -> list[Remark]:
+    try:
+        return [Remark(speaker=agent.name, said=await talk.ask(agent, request))]
+    except ConversationError as error:
+        talk.incomplete |= not isinstance(error, Refusal)
+        return []

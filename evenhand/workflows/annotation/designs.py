@@ -1,0 +1,159 @@
+"""Tuples that are fixed beforehand: the user's own, or those drawn within groups. Also their export."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from evenhand.core.encoding import digest
+from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
+from evenhand.core.text import excerpt
+from evenhand.corpus import Corpus, Source, Table, read_table, write_table
+from evenhand.scaling import design_tuples
+from evenhand.workflows.annotation.kept import Tuples
+from evenhand.workflows.scoring import item_columns
+
+GivenTuples = str | os.PathLike[str] | Iterable[Sequence[str]]
+
+
+def index_tuples(corpus: Corpus, tuples: GivenTuples) -> Tuples:
+    """The user's tuples, as places among the corpus's texts."""
+    if isinstance(tuples, str | os.PathLike):
+        return _read_tuples(corpus, read_table(tuples))
+    items = {
+        text: item for text, item in zip(corpus.row_texts, corpus.items, strict=True) if item is not None
+    }
+    rows = [[items.get(text, -1) for text in texts] for texts in tuples]
+    if not rows or any(-1 in row or not len(set(row)) == len(row) == len(rows[0]) for row in rows):
+        raise UsageError("Give tuples that each hold the same number of different texts from the corpus.")
+    return np.array(rows, np.int64)
+
+
+def _read_tuples(corpus: Corpus, table: Table) -> Tuples:
+    if len(slots := item_columns(table)) < 2 or not table.rows:
+        raise UsageError(
+            f"{table.name} holds no tuples; give it the columns Item1, Item2 and so on, and a row for each."
+        )
+    cells = [[" ".join(row[slot].split()) for slot in slots] for row in table.rows]
+    numbers = [str(number) for number in range(1, len(corpus.items) + 1)]
+    ids = (
+        corpus.id_column or "row number",
+        corpus.table.column(corpus.id_column) if corpus.id_column else numbers,
+    )
+    texts = ("text", corpus.row_texts)
+    readings = [
+        (kind, _items_by_name(corpus, names))
+        for kind, names in ([ids, texts] if corpus.id_column else [texts, ids])
+    ]
+    kind, items = max(readings, key=lambda reading: sum(cell in reading[1] for row in cells for cell in row))
+    rows = []
+    for number, row in enumerate(cells, 1):
+        where = f"Row {number} of {table.name}"
+        for cell in row:
+            if cell not in items:
+                fix = (
+                    "correct it"
+                    if corpus.id_column
+                    else "correct it, or name the column of ids with --id-column"
+                )
+                raise UsageError(
+                    f"{where} has {excerpt(cell)!r}, which is no {kind} in {corpus.table.name}; {fix}."
+                )
+            if len(items[cell]) > 1:
+                raise UsageError(
+                    f"{where} has {excerpt(cell)!r}, which several rows have; use ids, with --id-column."
+                )
+        rows.append(tuple(min(items[cell]) for cell in row))
+        if len(set(rows[-1])) < len(row):
+            raise UsageError(f"{where} holds the same text twice; correct or remove the row.")
+    if table.has("BestItem"):  # A file of judgements repeats a tuple for each judge, in any order.
+        rows = list({frozenset(row): row for row in rows}.values())
+    return np.array(rows, np.int64)
+
+
+def _items_by_name(corpus: Corpus, names: Sequence[str]) -> dict[str, set[int]]:
+    found: dict[str, set[int]] = {}
+    for name, item in zip(names, corpus.items, strict=True):
+        if item is not None:
+            found.setdefault(" ".join(name.split()), set()).add(item)
+    return found
+
+
+def design_within(corpus: Corpus, column: str, tuples_per_item: float, size: int, seed: int) -> Tuples:
+    """Random tuples of texts that share a value. Each group has its own seed, so an edit redraws only it."""
+    groups: dict[str, list[int]] = {}
+    for item, value in enumerate(map(str.strip, corpus.by_item(column))):
+        if value:
+            groups.setdefault(value, []).append(item)
+    designs = []
+    for value, items in groups.items():
+        if len(items) >= size:
+            count = max(math.ceil(round(tuples_per_item * len(items), 6)), math.ceil(len(items) / size))
+            designs.append(
+                np.array(items)[
+                    design_tuples(len(items), count, size=size, seed=int(digest(seed, value), 16))
+                ]
+            )
+    if not designs:
+        raise UsageError(
+            f"No value of {column!r} has {size} distinct texts; lower --tuple-size, or choose another column."
+        )
+    return np.concatenate(designs)
+
+
+def cautions(design: Tuples, n_items: int) -> list[str]:
+    """What the user should know about the scores that a design can give."""
+    shown, found = np.unique(design), []
+    if left_out := n_items - len(shown):
+        found.append(
+            f"Texts that are in no tuple get no score: {left_out:,}. Under --within, those are texts with "
+            "a blank value, or in a group smaller than --tuple-size."
+        )
+    first = np.repeat(design[:, 0], design.shape[1])
+    links = coo_array((np.ones(design.size), (first, design.ravel())), shape=(n_items, n_items))
+    if (groups := len(set(connected_components(links, directed=False)[1][shown]))) > 1:
+        found.append(
+            f"The tuples fall into {groups:,} groups that are never compared with each other, so scores do "
+            "not compare across those groups."
+        )
+    return found
+
+
+def export_design(
+    source: Source,
+    out: str | os.PathLike[str],
+    *,
+    text_column: str | None = None,
+    id_column: str | None = None,
+    within: str | None = None,
+    tuple_size: int = 4,
+    tuples_per_item: float = 2,
+    seed: int = 0,
+    texts: bool = False,
+) -> Path:
+    """Write random tuples for a survey tool, in the shape that `annotate` takes as `tuples`.
+
+    The columns `Item1` to `ItemN` hold ids, or with `texts` the texts themselves.
+    """
+    if (path := Path(out)).exists():
+        raise UsageError(f"{path} exists; move it away, or give --out another name.")
+    if not 0 < tuples_per_item <= 1000:
+        raise UsageError("Use a --tuples-per-item above 0 and up to 1,000.")
+    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
+    if within is None:
+        count = math.ceil(round(tuples_per_item * len(corpus.texts), 6))
+        design = design_tuples(len(corpus.texts), count, size=tuple_size, seed=seed)
+    else:
+        corpus = Corpus.of(corpus.table, corpus.text_column, id_column, [within])
+        design = design_within(corpus, within, tuples_per_item, tuple_size, seed)
+    for caution in cautions(design, len(corpus.texts)):
+        get_logger().warning(caution)
+    names = corpus.by_item(corpus.text_column) if texts else corpus.ids
+    columns = [f"Item{slot + 1}" for slot in range(tuple_size)]
+    write_table(path, columns, ([names[item] for item in row] for row in design))
+    return path

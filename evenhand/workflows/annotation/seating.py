@@ -1,0 +1,95 @@
+"""Choosing an annotation's panel, and telling its agents the study's task, codebook and language."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import Explainer
+from evenhand.agents.kinds import read_kind
+from evenhand.agents.panel.briefing import briefed, is_local_reader
+from evenhand.agents.panel.judge import RuleJudge
+from evenhand.agents.panel.task import Task
+from evenhand.config.presets import local_panel
+from evenhand.config.schema import Config
+from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
+from evenhand.corpus.files import decode, read_bytes
+from evenhand.protocols.annotation.panel import Panel
+from evenhand.workflows.annotation.options import Options
+
+
+class Seating:
+    """The attribute that is judged, and the panel that has been told of it."""
+
+    def __init__(self, bias: str | None, options: Options) -> None:
+        self.config = None if (config := options.get("config")) is None else Config.load(config)
+        self.task: Task | None = options.get("task") or (self.config.task if self.config else None)
+        if self.task and bias is not None and bias != self.task.name:
+            raise UsageError(f"The task is {self.task.name}, and a run judges one thing; drop --bias.")
+        self.bias = self.task.name if self.task else read_kind(bias or "")
+        self.codebook = None if (path := options.get("codebook")) is None else _read_codebook(Path(path))
+        self.language = (options.get("language") or "").strip()
+        self.panel = self._brief(self._without_local_readers(self._choose(options), options))
+        if (explainer := options.get("explainer")) is not None:
+            if self.task:
+                raise UsageError("An explainer gives evidence of bias, not of a [task]; drop --explainer.")
+            self.panel = replace(self.panel, explainer=Explainer(explainer))
+
+    def _choose(self, options: Options) -> Panel:
+        panel, model, preset = options.get("panel"), options.get("model"), options.get("preset")
+        config = self.config if self.config and self.config.chooses_models else None
+        if sum(choice is not None for choice in (panel, model, config, preset)) > 1:
+            raise UsageError("Give only one of a model, a config, a preset and a panel.")
+        if config is not None:
+            return config.panel()
+        return panel or (Panel.of(model) if model else local_panel(self.bias, preset or "quick"))
+
+    def _without_local_readers(self, panel: Panel, options: Options) -> Panel:
+        """A local reader sees one text and nothing else. The chat preset can do without its own."""
+        given = {
+            "a [task]": self.task,
+            "a --codebook": self.codebook,
+            "a --context-column": options.get("context_column"),
+        }
+        needed, readers = next(filter(given.get, given), None), list(filter(is_local_reader, panel.referees))
+        if not (needed and readers):
+            return panel
+        problem = f"{readers[0].name} is a local reader, which cannot be shown {needed}"
+        if options.get("preset") != "chat":
+            raise UsageError(f"{problem}; use --preset chat or --model, or seat only chat models.")
+        get_logger().warning(f"{problem}, so the two chat models vote without it.")
+        return replace(panel, referees=panel.comparers)
+
+    def _brief(self, panel: Panel) -> Panel:
+        notes = [self.task.render()] if self.task else []
+        if self.codebook:
+            notes.append(f"Follow the study's codebook:\n<codebook>\n{self.codebook}\n</codebook>")
+        if not (notes or self.language):
+            return panel
+
+        def brief(agent: Agent[Any, Any], *, gives_reasons: bool = True) -> Any:
+            language = [f"Write your reasons in {self.language}."] if self.language and gives_reasons else []
+            if (
+                (noted := briefed(agent, [*notes, *language])) is None
+                and self.codebook
+                and type(agent) is not RuleJudge
+            ):
+                raise UsageError(
+                    f"{agent.name} has no system prompt to hold a --codebook; make it an LLMAgent."
+                )
+            return noted or agent
+
+        referees = [brief(referee, gives_reasons=referee not in panel.readers) for referee in panel.referees]
+        return replace(
+            panel, referees=referees, judge=brief(panel.judge), advisers=list(map(brief, panel.advisers))
+        )
+
+
+def _read_codebook(path: Path) -> str:
+    if path.suffix.lower() in (".doc", ".docx", ".odt", ".pdf", ".rtf"):
+        raise UsageError(f"{path} is not plain text; save the codebook as .txt or .md.")
+    # Line endings differ between machines, and must not make a run pay again.
+    if text := decode(read_bytes(path), str(path)).replace("\r\n", "\n").replace("\r", "\n").strip():
+        return text
+    raise UsageError(f"{path} is empty; write the study's definition and rules in it.")
