@@ -45,6 +45,13 @@ from .agents.swapping.messages import Keywords as Keywords
 from .agents.swapping.messages import Mentions as Mentions
 from .agents.swapping.substituter import Substituter as Substituter
 from .agents.swapping.taxonomy import Taxonomy as Taxonomy
+from .analysis.comparison import Comparison as Comparison
+from .analysis.comparison import compare as compare
+from .analysis.comparison import labels_needed as labels_needed
+from .analysis.debates import DebateAnalysis as DebateAnalysis
+from .analysis.debates import analyse_debates as analyse_debates
+from .analysis.diffs import RunDiff as RunDiff
+from .analysis.diffs import diff_runs as diff_runs
 from .analysis.validation import Validation as Validation
 from .analysis.validation import export_for_coding as export_for_coding
 from .analysis.validation import validate as validate

@@ -1,13 +1,15 @@
 """An experiment's results, as Markdown and as JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from evenhand.analysis.metrics import Figure
 from evenhand.core import markdown
 from evenhand.core.encoding import encode
+from evenhand.core.frames import to_frame
 from evenhand.runs.outputs import writing_report
 
 Cell = str | int | float | Figure | None
@@ -21,7 +23,7 @@ class Results:
 
     def __str__(self) -> str:
         table = markdown.table(self.columns, ([_show(cell) for cell in row] for row in self.rows))
-        return f"### {self.title}\n\n{table}"
+        return f"### {markdown.inline(self.title)}\n\n{table}"
 
     def records(self) -> list[dict[str, object]]:
         return [
@@ -31,6 +33,21 @@ class Results:
             }
             for row in self.rows
         ]
+
+    def shown(self) -> list[list[str]]:
+        """The title, the header and the rows, as they are printed."""
+        return [[self.title], [*self.columns], *([_show(cell) for cell in row] for row in self.rows)]
+
+    def to_pandas(self) -> Any:
+        return to_frame(dict(_flat(zip(self.columns, row, strict=True))) for row in self.rows)
+
+
+def _flat(cells: Iterable[tuple[str, Cell]]) -> Iterator[tuple[str, object]]:
+    for name, cell in cells:
+        if isinstance(cell, Figure):
+            yield from zip((name, f"{name} low", f"{name} high"), cell, strict=True)
+        else:
+            yield name, cell
 
 
 def save(tables: Sequence[Results], folder: Path, name: str) -> None:

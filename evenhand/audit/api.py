@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TextIO, Unpack
 
 from evenhand.audit.export import ExportFormat, write_dialogues
+from evenhand.audit.records import call_records, conversation_records, vote_records
 from evenhand.core.encoding import digest
 from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.frames import Records
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt, well_formed
 from evenhand.runs.options import check_keywords
@@ -85,6 +87,21 @@ class Audit:
     def read(self, entry: Entry) -> Dialogue:
         with self.reading():
             return read_dialogue(self.transcript, entry.run, entry.stage, entry.conversation)
+
+    def conversations(self, **filters: Unpack[Filters]) -> Records:
+        """A row for each conversation. Like `votes` and `calls`, it has `to_pandas()`."""
+        return conversation_records(self.list(**filters))
+
+    def votes(self, **filters: Unpack[Filters]) -> Records:
+        """A row for each vote and ruling, in every round, whether or not it counted."""
+        # A tuple that got second votes holds its first ones again.
+        latest = {(entry.run, entry.conversation): entry for entry in self.list(**filters)}
+        return vote_records(map(self.read, latest.values()))
+
+    def calls(self) -> Records:
+        """A row for each call to a model."""
+        with self.reading():
+            return call_records(self.transcript)
 
     def stats(self) -> Sequence[Stats]:
         """Calls, tokens, cost, latency, retries and failures, for each agent and model."""

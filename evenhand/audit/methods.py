@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evenhand.agents.kinds import describe
+from evenhand.audit.findings import read_findings
 from evenhand.core.markdown import block, inline, table
 from evenhand.protocols.annotation.registry import recorded_defaults
 from evenhand.runs.spending import dollars, total_cost
@@ -21,6 +22,8 @@ _ESTIMATORS = {
     "Gaussian prior, and mapped to the scale of count scores",
 }
 _REFERENCES = {
+    "Angelopoulos": "Angelopoulos, A. N., Duchi, J. C. and Zrnic, T. (2023). PPI++: Efficient "
+    "Prediction-Powered Inference. arXiv:2311.01453.",
     "Gu et al.": "Gu, H., Ma, J., Qin, Y. and Hu, L. (2025). UMAD: Enhancing LLM Debiasing via Multi-Agent "
     "Debate and Token-Level Bias Interpretation. CCL 2025.",
     "Kiritchenko": "Kiritchenko, S. and Mohammad, S. M. (2017). Best-Worst Scaling More Reliable than "
@@ -41,6 +44,8 @@ def write_methods(transcript: Transcript) -> str:
     uses = [use for use in transcript.usage(run.id) if use.version is not None]
     events, digest = transcript.last()
     sentences = [*_design(study, summary, uses, transcript), *_findings(study, summary, uses)]
+    analyses = read_findings(transcript, run.id)
+    sentences += (inline(each.methods) for each in analyses)
     paragraph = " ".join([*sentences, f"The transcript has the digest `{digest}`."])
     models = [
         (*use[:3], f"{use.calls:,}", _dates([use]), f"{use.tokens:,}", dollars(use.cost)) for use in uses
@@ -58,6 +63,10 @@ def write_methods(transcript: Transcript) -> str:
         "### Prompts",
         *_prompts(transcript, run.id),
     ]
+    for each in analyses:
+        for title, header, *rows in each.tables:
+            sections += [f"### {inline(*title)}", table(header, rows)]
+        sections += map(inline, each.notes)
     if summary.lost_texts:
         lost = [(text.id, text.cause) for text in summary.lost_texts]
         sections += ["### Texts without a score", table(["Id", "Cause"], lost)]

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from evenhand.cli import audit, data, evaluate, fair
+from evenhand.cli.analysis import compare
 from evenhand.cli.annotate import annotate, design
 from evenhand.cli.augment import augment
 from evenhand.cli.config import check, init
@@ -24,7 +25,22 @@ from evenhand.cli.validate import validate
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-_COMMANDS = demo, init, check, annotate, design, score, train, explain, debias, run, augment, validate, serve
+_COMMANDS = (
+    demo,
+    init,
+    check,
+    annotate,
+    design,
+    score,
+    train,
+    explain,
+    debias,
+    run,
+    augment,
+    validate,
+    compare,
+    serve,
+)
 for command in _COMMANDS:
     app.command()(command)
 app.add_typer(fair.app, name="fair")

@@ -24,6 +24,7 @@ Outcome = Annotated[str | None, Option(metavar="STATUS", help="done, failed, ref
 Agent = Annotated[str | None, Option(metavar="NAME", help="Only where this agent was asked.")]
 Text = Annotated[str | None, Option("--text", metavar="PART", help="Only about a text that holds this.")]
 Disagreement = Annotated[bool, Option("--disagreement", help="Only where agents differed; the worst first.")]
+Overruled = Annotated[bool, Option("--overruled", help="Only where the judge overruled a majority.")]
 Stage = Annotated[str | None, Option(metavar="NAME", help="Only this stage, such as compare.")]
 Run = Annotated[str | None, Option(metavar="ID", help="Only this run, where the folder has several.")]
 Limit = Annotated[int, Option(metavar="N", min=0, max=10**9, help="At most this many. 0 means all.")]
@@ -41,10 +42,12 @@ def list_(
     run: Run = None,
     limit: Limit = 50,
     as_json: Json = False,
+    overruled: Overruled = False,
 ) -> None:
     """List conversations."""
     with _opened(folder) as audit:
         filters = _filters(outcome, agent, text, disagreement, stage, run)
+        filters["overruled"] = overruled
         entries = audit.list(limit=limit + 1 if limit else None, **filters)
     shown = entries[: limit or None]
     _report(

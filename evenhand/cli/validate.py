@@ -9,15 +9,19 @@ from evenhand.cli import common
 from evenhand.cli.audit import Folder
 from evenhand.core.errors import UsageError
 
+Gold = Annotated[Path | None, Option(metavar="FILE", help="Texts with people's labels or ratings.")]
+LabelColumns = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Once for each coder. By default, coder_* or label.")
+]
+Width = Annotated[
+    float | None, Option(metavar="W", help="How wide a difference's interval should be, such as 0.2.")
+]
+
 
 def validate(
     folder: Folder,
-    gold: Annotated[
-        Path | None, Option(metavar="FILE", help="Texts with people's labels or ratings.")
-    ] = None,
-    label_column: Annotated[
-        list[str] | None, Option(metavar="NAME", help="Once for each coder. By default, coder_* or label.")
-    ] = None,
+    gold: Gold = None,
+    label_column: LabelColumns = None,
     text_column: common.TextColumn = None,
     by: Annotated[str | None, Option(metavar="COLUMN", help="Also report for each of its values.")] = None,
     sample: Annotated[int, Option(metavar="N", help="Texts to export, without --gold.")] = 200,
@@ -25,11 +29,19 @@ def validate(
     out: Annotated[
         Path | None, Option(metavar="PATH", help="The sample's file, or the report's folder.")
     ] = None,
+    width: Width = None,
 ) -> None:
     """Export a blind sample for people to code or, with --gold, measure agreement with their labels."""
     with common.command():
-        from evenhand.analysis import validation
+        from evenhand.analysis import comparison, validation
 
+        if width is not None:
+            if gold or not by:
+                raise UsageError(
+                    "--width sizes a new sample; give it --by, and use `evenhand compare` with --gold."
+                )
+            sample, by = comparison.labels_needed(folder, by, width), None
+            common.say(f"That width needs at most {sample:,} labels, or fewer if the panel is good.")
         if gold:
             common.say(
                 validation.validate(

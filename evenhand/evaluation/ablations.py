@@ -34,9 +34,10 @@ async def evaluate_labels(
     epochs: int | None,
     annotating: Annotating,
     debiasing: Debiasing,
+    train_on: int | None = None,
 ) -> list[Results]:
     """Train an explainer on each way of labelling the panel's scores, and measure its rewrites."""
-    texts, folder = list(datasets.labelled(data, "train", kind)), out / f"labels-{kind}"
+    texts, folder = _training_texts(data, kind, train_on), out / f"labels-{kind}"
     rows: list[list[Cell]] = []
     annotated = None
     for name, (protocol, band) in _LABELS.items():
@@ -55,9 +56,15 @@ async def evaluate_labels(
 
 
 async def estimate_labels(
-    data: Path, out: Path, kind: str, size: int, annotating: Annotating, debiasing: Debiasing
+    data: Path,
+    out: Path,
+    kind: str,
+    size: int,
+    annotating: Annotating,
+    debiasing: Debiasing,
+    train_on: int | None,
 ) -> Estimate:
-    texts, test = list(datasets.labelled(data, "train", kind)), datasets.labelled(data, "test", kind)
+    texts, test = _training_texts(data, kind, train_on), datasets.labelled(data, "test", kind)
     steps = [
         await estimate(texts, kind, **annotating | Annotating(out=out / f"labels-{kind}", protocol=protocol))
         for protocol in dict(_LABELS.values())
@@ -68,3 +75,8 @@ async def estimate_labels(
         f"Up to {len(_LABELS)} explainers each pay for rewrites; those that blame the same words share them."
     )
     return Estimate.total([*steps, *[rewrites] * len(_LABELS)], note)
+
+
+def _training_texts(data: Path, kind: str, size: int | None) -> list[str]:
+    labelled = datasets.labelled(data, "train", kind)
+    return list(labelled) if size is None else sample_texts(labelled, size)

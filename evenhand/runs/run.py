@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 from evenhand.core.errors import UsageError
+from evenhand.core.frames import to_frame
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Format, convert
@@ -37,6 +38,10 @@ class RunResult:
     @property
     def complete(self) -> bool:
         return self.problem is None
+
+    def to_pandas(self) -> Any:
+        """`rows` as a data frame."""
+        return to_frame(self.rows)
 
     def __str__(self) -> str:
         return "\n".join(closing_lines(self.spending, self.problem, self.files))

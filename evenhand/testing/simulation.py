@@ -32,3 +32,18 @@ def true_scores(truth: Floats, noise: float, tuple_size: int = 4) -> Floats:
     beats_one = ndtr((truth[:, None] + noise * nodes) / np.hypot(1, noise))
     net = beats_one ** (tuple_size - 1) - (1 - beats_one) ** (tuple_size - 1)
     return np.asarray(np.average(net, axis=1, weights=weights))
+
+
+def leaning_panel(
+    rng: np.random.Generator, cluster_size: int = 1
+) -> list[tuple[Floats, Floats, NDArray[np.int64]]]:
+    """Two groups of 500 texts that are equally biased, and a panel that scores the first too high.
+
+    Each group has its labels, of which 200 in all are known and the rest NaN, its scores and its clusters.
+    """
+    clusters, known = np.arange(1000) // cluster_size, rng.permutation(1000) < 200
+    # Half of a text's bias, and of the panel's error, is its cluster's.
+    bias, error = ((rng.normal(size=1000)[clusters] + rng.normal(size=1000)) / 2**0.5 for _ in range(2))
+    scores = np.tanh(bias - 0.3 + 0.5 * error + 0.45 * (np.arange(1000) < 500))
+    labels = np.where(known, bias > 0.3, np.nan)
+    return [(labels[half], scores[half], clusters[half]) for half in (slice(500), slice(500, None))]

@@ -10,20 +10,21 @@ from typing import Any, NamedTuple, TypedDict
 
 from evenhand.core.text import well_formed
 from evenhand.transcript.dialogue import Dialogue, read_dialogue, strings
+from evenhand.transcript.picks import is_overruled
 from evenhand.transcript.reader import Transcript
 from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
 
 FILE_NAME = "index.sqlite"
 STATUSES = ("done", "failed", "refused", "waiting", "open")
 
-_LAYOUT = 1
+_LAYOUT = 2
 _EVENTS_A_STEP = 20_000
 # A column that is joined on needs its type, or SQLite cannot use its index.
 _TABLES = {
     "position": "(seq, hash)",
     # `words` cannot forget a row, so a conversation that grows gets a new `version` there.
     "conversations": """(number INTEGER PRIMARY KEY, version INTEGER UNIQUE,
-        run, stage, conversation, status, disagreement, agents, texts)""",
+        run, stage, conversation, status, disagreement, agents, texts, overruled)""",
     "speakers": "(agent TEXT, number INTEGER, PRIMARY KEY (agent, number)) WITHOUT ROWID",
     "texts": "(id INTEGER PRIMARY KEY, text UNIQUE, folded)",
     "mentions": "(text INTEGER, number INTEGER, PRIMARY KEY (text, number)) WITHOUT ROWID",
@@ -34,6 +35,7 @@ _OTHERS = (
     "CREATE INDEX by_conversation ON mentions (number)",
     "CREATE INDEX by_status ON conversations (status)",
     "CREATE INDEX by_disagreement ON conversations (disagreement DESC)",
+    "CREATE INDEX by_overruled ON conversations (number) WHERE overruled",
     "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
 )
 _MENTIONING = "number IN (SELECT number FROM mentions WHERE text IN (SELECT id FROM texts WHERE {}))"
@@ -59,6 +61,8 @@ class Filters(TypedDict, total=False):
     """A part of the text that the conversation is about, in any case."""
     disagreement: bool
     """Only where agents disagreed, the most contested first."""
+    overruled: bool
+    """Only where the judge ruled against a majority."""
     stage: str | None
     run: str | None
 
@@ -153,7 +157,8 @@ class Catalog:
             if self._db.execute(sql, (given["text"], _MANY_TEXTS)).fetchone():
                 tests["text"] = _MENTIONS_COMMON
         contested = "disagreement > 0" if filters.get("disagreement") else "1"
-        return " AND ".join([contested, *(tests[name] for name in given)]), list(given.values())
+        overruled = "overruled" if filters.get("overruled") else "1"
+        return " AND ".join([contested, overruled, *(tests[name] for name in given)]), list(given.values())
 
     def _entries(self, source: str, values: list[Any], limit: int | None, offset: int) -> Iterator[Entry]:
         columns = "number, run, stage, conversation, status, disagreement, agents, texts"
@@ -209,8 +214,9 @@ class Catalog:
             dialogue.disagreement,
             json.dumps(agents),
             json.dumps(texts),
+            is_overruled(dialogue),
         )
-        db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         db.executemany("INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(agent, number) for agent in agents])
         for text in map(_storable, texts):
             db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, text.casefold()))

@@ -85,7 +85,7 @@ class Dialogue:
         choices: dict[str, dict[str, Mapping[str, str]]] = {}
         for turn in self.turns:
             if turn.reply is not None and turn.attempt == self.turns[-1].attempt:
-                choices.setdefault(encode(turn.request), {}).setdefault(turn.agent, _choices(turn.reply))
+                choices.setdefault(encode(turn.request), {}).setdefault(turn.agent, choices_in(turn.reply))
         differences = [
             first[name] != second[name]
             for given in choices.values()
@@ -164,7 +164,7 @@ def _is_reply(message: Mapping[str, Any], request: Mapping[str, Any], has_childr
     return message["recipient"] == request["sender"] and not has_children
 
 
-def _choices(reply: Any) -> dict[str, str]:
+def choices_in(reply: Any) -> dict[str, str]:
     """Letters, labels, flags and whole numbers. Prose and decimals differ even between agents that agree."""
     return {
         name: encode(value)

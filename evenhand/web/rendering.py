@@ -54,6 +54,8 @@ _templates.filters |= {
     "dollars": dollars,
     "excerpt": excerpt,
     "verbatim": escape,  # For a value that must come back from a form as it was.
+    # As an image, an SVG can run no script.
+    "svg_address": lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}",
     "date": lambda at: f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S} UTC",
 }
 

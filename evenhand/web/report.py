@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from evenhand.audit import Audit
+from evenhand.audit.findings import read_findings
 from evenhand.runs.outputs import writing_report
 from evenhand.transcript.catalog import Filters
 from evenhand.web.evidence import gather_evidence
@@ -40,6 +41,7 @@ def write_report(
             texts=[(row, gather_evidence(audit, snapshot, row.text)) for row in shown],
             dialogues=[audit.read(entry) for entry in entries],
             reviews=[],
+            findings=read_findings(audit.transcript, snapshot.study.run.id) if snapshot.study else [],
             **overview(audit, snapshot),
         )
     path = Path(out or audit.folder / "report.html")

@@ -22,6 +22,7 @@ from evenhand.config.presets import local_debiaser
 from evenhand.config.schema import Config
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
+from evenhand.core.frames import to_frame
 from evenhand.core.logs import get_logger
 from evenhand.core.versions import in_use
 from evenhand.corpus import Source, write_table
@@ -92,6 +93,10 @@ class Debiasing:
     def complete(self) -> bool:
         """False when some texts failed or were not reached. Running it again does the rest."""
         return all(row.status != "failed" for row in self.rows)
+
+    def to_pandas(self) -> Any:
+        """A row for each input row: its text, its rewrite and its status."""
+        return to_frame(self.rows, TextRewrite._fields)
 
     def __str__(self) -> str:
         counts = Counter(row.status for row in self.rows)

@@ -14,6 +14,7 @@ from evenhand.agents.kinds import read_kind
 from evenhand.compute.cluster import current_cluster
 from evenhand.config.presets import zero_shot_explainer
 from evenhand.core.errors import UsageError
+from evenhand.core.frames import to_frame
 from evenhand.corpus import Source, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
 from evenhand.runs.layouts import Layout, Sources
@@ -38,6 +39,14 @@ class Explained:
     files: list[Path]
     explainer: str | None = None
     """Which explainer was used."""
+
+    def to_pandas(self) -> Any:
+        """A row for each input row: its text, its probability of bias, and its words by saliency."""
+        rows = (
+            (text, found.probability, [word.word for word in found.ranked()]) if found else (text, None, [])
+            for text, found in self.rows
+        )
+        return to_frame(rows, ["text", "probability", "words"])
 
     def __str__(self) -> str:
         found = {text: explanation for text, explanation in self.rows if explanation}

@@ -1,7 +1,7 @@
 """Exporting a sample for people to label, and measuring a run against their labels."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.analysis.metrics import Values, alpha, auc, bootstrap, f1
+from evenhand.analysis.metrics import Figure, Values, alpha, auc, bootstrap, f1
 from evenhand.analysis.tables import Cell, Results, save
-from evenhand.analysis.validation.gold import CODER, read_gold
+from evenhand.analysis.validation.gold import CODER, Gold, read_gold
 from evenhand.analysis.validation.plot import calibration_plot
 from evenhand.audit import Audit
+from evenhand.audit.findings import Finding, keep_finding
 from evenhand.core.errors import UsageError
+from evenhand.core.text import excerpt
 from evenhand.corpus import read_table, write_table
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling.ranks import percentiles, spearman
@@ -22,6 +24,7 @@ from evenhand.workflows.annotation.study import Study
 
 _FEWEST = 5
 _MOST_GROUPS = 50
+_SIGNED = "Signed error"
 _ALPHA = "Krippendorff's \N{GREEK SMALL LETTER ALPHA}"
 
 
@@ -34,8 +37,12 @@ class Validation:
     """Labelled rows whose text has no score in the run."""
     files: list[Path]
 
+    def to_pandas(self) -> Any:
+        """The table, with the ends of each interval in columns of their own."""
+        return self.table.to_pandas()
+
     def __str__(self) -> str:
-        note = []
+        note = list(_leans(self.table))
         if self.left_out:
             note.append(f"{self.left_out:,} labelled rows have no score in the run, and are left out.")
         if any(cell is None for row in self.table.rows for cell in row):
@@ -103,19 +110,45 @@ def validate(
     if len(parts) > _MOST_GROUPS + 1:
         raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
     measures = _measures(study.cut, binary=found.is_binary, coders=found.labels.shape[1])
+    errors = _signed_errors(study, found)
     rows: list[list[Cell]] = []
     for name, part in parts:
         figures = (_figure(measure, scores[part], found.labels[part]) for measure in measures.values())
-        rows.append([name, int(part.sum()), *figures])
+        lean = [bootstrap(np.mean, errors[part]) if part.sum() >= _FEWEST else None] if by else []
+        rows.append([name, int(part.sum()), *figures, *lean])
     table = Results(
-        "Agreement with people, with 95% bootstrap intervals", [by or "Rows", "Texts", *measures], rows
+        "Agreement with people, with 95% bootstrap intervals",
+        [by or "Rows", "Texts", *measures, *[_SIGNED] * bool(by)],
+        rows,
     )
     save([table], target, "validation")
     with writing_report(target / "calibration.svg", target) as stream:
         means = np.nanmean(found.labels[scored], axis=1)
         stream.write(calibration_plot(scores[scored], means, study.cut, binary=found.is_binary))
     files = [target / name for name in ("validation.md", "validation.json", "calibration.svg")]
+    methods = f"We measured agreement with people's labels of {scored.sum():,} texts."
+    with Audit(folder) as audit:
+        finding = Finding(methods=methods, tables=[table.shown()], notes=list(_leans(table)))
+        keep_finding(audit.transcript, study.run.id, "validate", finding)
     return Validation(table, found.unmatched + int((~scored).sum()), files)
+
+
+def _signed_errors(study: Study, gold: Gold) -> Values:
+    """The panel's flag less people's label or, for ratings or with no cut, the same in percentile ranks."""
+    scores, labels = study.measured[0][gold.items], gold.by_item(len(study.corpus.texts))[gold.items]
+    if gold.is_binary and study.cut is not None:
+        return np.asarray((scores > study.cut) - labels)
+    return np.asarray(percentiles(scores) - percentiles(np.where(np.isnan(scores), np.nan, labels)))
+
+
+def _leans(table: Results) -> Iterator[str]:
+    if table.columns[-1] != _SIGNED:
+        return
+    yield f"{_SIGNED} is above 0 where the panel finds more than people do, and below 0 where it finds less."
+    for name, *_, error in table.rows[1:]:
+        if isinstance(error, Figure) and not error.low <= 0 <= error.high:
+            side = "more" if error.value > 0 else "less"
+            yield f"The panel finds {side} than people do in {excerpt(str(name))!r}."
 
 
 def _study(folder: str | os.PathLike[str]) -> Study:

@@ -33,6 +33,12 @@ class Gold:
     def is_binary(self) -> bool:
         return bool(np.isin(self.labels[~np.isnan(self.labels)], (0, 1)).all())
 
+    def by_item(self, count: int) -> Values:
+        """Each text's mean rating or its coders' majority, in which a tie is a half. NaN if it has none."""
+        values, means = np.full(count, np.nan), np.nanmean(self.labels, axis=1)
+        values[self.items] = (np.sign(means - 0.5) + 1) / 2 if self.is_binary else means
+        return values
+
 
 def read_gold(
     table: Table, corpus: Corpus, label_columns: Sequence[str], text_column: str | None, by: str | None

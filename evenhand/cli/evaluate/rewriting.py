@@ -125,6 +125,9 @@ def labels(
     data: Data,
     bias: Kind = "political",
     sample: Sample = 150,
+    train_on: Annotated[
+        int | None, Option(metavar="N", min=1, help="Training texts. By default, all.")
+    ] = None,
     preset: Preset = None,
     encoder: Encoder = None,
     epochs: Epochs = None,
@@ -142,7 +145,7 @@ def labels(
         annotating: Any = {"preset": preset, "config": config}
         debiasing: Any = {"rewriting": rewriting, "config": config}
         if dry_run:
-            common.end_with(estimate_labels(data, out, bias, sample, annotating, debiasing))
+            common.end_with(estimate_labels(data, out, bias, sample, annotating, debiasing, train_on))
 
         async def experiment() -> "list[Results]":
             return await evaluate_labels(
@@ -155,6 +158,7 @@ def labels(
                 epochs=epochs,
                 annotating=annotating,
                 debiasing=debiasing,
+                train_on=train_on,
             )
 
         report(experiment(), out, f"labels-{bias}")

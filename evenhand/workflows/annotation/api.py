@@ -188,7 +188,7 @@ def _publish(
     if stopped:
         get_logger().warning(f"The run stopped early. The scores so far are in {engine.folder}.")
     files.insert(3 + plan.scorer.is_split, engine.folder / FILE_NAME)  # Copies in another format come last.
-    return Annotation(scores, summary, files)
+    return Annotation(scores, summary, files, corpus.table)
 
 
 def _project(engine: Engine, texts: int, growth: float) -> Projection:

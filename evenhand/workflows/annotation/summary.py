@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from evenhand.core.frames import to_frame
 from evenhand.core.messages import UNLESS_EMPTY
 from evenhand.core.text import excerpt
+from evenhand.corpus import Table, joined_columns
 from evenhand.runs.run import files_line
 from evenhand.runs.spending import dollars, spending_lines
 from evenhand.transcript import Spending
@@ -180,11 +182,21 @@ class Annotation:
     """One for each input row, in order."""
     summary: Summary
     files: list[Path]
+    table: Table | None = field(default=None, repr=False, compare=False)
+    """The input."""
 
     @property
     def complete(self) -> bool:
         """False when the run was stopped or some tuples failed. Running it again does the rest."""
         return self.summary.complete
+
+    def to_pandas(self) -> Any:
+        """A row for each input row: its columns, as text, and then its score, error and flag."""
+        ours = [column_name(name, self.summary.attribute) for name in TextScore._fields[1:]]
+        table = self.table or Table(["text"], [[score.text] for score in self.scores], "")
+        rows = ([*row, *score[1:]] for row, score in zip(table.rows, self.scores, strict=True))
+        kinds = dict(zip(ours, (float, float, "boolean"), strict=True))
+        return to_frame(rows, joined_columns(table.columns, ours)).astype(kinds)
 
     def __str__(self) -> str:
         return f"{self.summary}\n{files_line(self.files)}"

@@ -35,7 +35,11 @@ def unused_options(plan: Plan, options: Options) -> Iterator[str]:
             "with --tuples, which have their own size",
         ),
         (["adaptive"], not plan.can_adapt, "here, since the tuples are random in any case"),
-        (["target_reliability"], plan.tuples_per_item * plan.tuple_size <= OPENING_ROUNDS, "on so few tuples"),
+        (
+            ["target_reliability"],
+            plan.tuples_per_item * plan.tuple_size <= OPENING_ROUNDS,
+            "on so few tuples",
+        ),
         (["debate_rounds"], not plan.defaults.takes_rounds, f"{under}; use --protocol debate or discussion"),
         (["debate_rounds", "explainer"], not panel.comparers, "on readers, which never revise a vote"),
         (["language"], not panel.chat_referees, "on this panel, whose referees write no reasons"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evenhand.core.frames import to_frame
 from evenhand.corpus import Corpus, joined_columns, write_table
 from evenhand.protocols.swapping import Slot
 from evenhand.runs.layouts import Layout, Sources
@@ -36,6 +37,11 @@ class Augmentation:
     @property
     def complete(self) -> bool:
         return self.problem is None
+
+    def to_pandas(self) -> Any:
+        """A row for each variant: its source, its text and its swaps."""
+        rows = ((source, each.text, each.swaps) for source, made in self.variants.items() for each in made)
+        return to_frame(rows, ["source", "text", "swaps"])
 
     def __str__(self) -> str:
         made = [variant for variants in self.variants.values() for variant in variants]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from evenhand.core.errors import UsageError
+from evenhand.core.frames import to_frame
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Source, write_table
@@ -63,6 +64,11 @@ class Predictions:
     @property
     def complete(self) -> bool:
         return self.problem is None
+
+    def to_pandas(self) -> Any:
+        """A row for each distinct text: its label with the rules, and without."""
+        rows = ((text, each.label, each.before) for text, each in self.results.items())
+        return to_frame(rows, ["text", "label", "before"])
 
     def __str__(self) -> str:
         changed = sum(each.label != each.before for each in self.results.values())

@@ -1,0 +1,226 @@
+"""Comparing the groups of a run's texts."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from evenhand.analysis.comparison.groups import Groups
+from evenhand.analysis.comparison.inference import Ints, Mean, difference, estimate_mean, level_for
+from evenhand.analysis.comparison.results import Comparison, Line, plot
+from evenhand.analysis.comparison.sampling import labels_for, sample_warnings
+from evenhand.analysis.validation.gold import read_gold
+from evenhand.audit import Audit, reviews
+from evenhand.audit.findings import Finding, keep_finding
+from evenhand.core.errors import UsageError
+from evenhand.corpus import read_table
+from evenhand.corpus.table import listed
+from evenhand.runs.outputs import writing_report
+from evenhand.scaling import Floats
+from evenhand.workflows.annotation.study import Study
+
+_FEWEST_LABELS = 10
+_UNCORRECTED = (
+    "These intervals leave out the panel's own error, which can differ between groups and so make or hide "
+    "a gap. To correct for it, have people label the sample that the command validate draws, and pass it as "
+    "--gold."
+)
+Means = dict[str, dict[str, Mean | None]]
+"""By group, and then by method."""
+
+
+def compare(
+    folder: str | os.PathLike[str],
+    by: str,
+    *,
+    gold: str | os.PathLike[str] | None = None,
+    label_columns: Sequence[str] = (),
+    text_column: str | None = None,
+    group_column: str | None = None,
+    width: float | None = None,
+    out: str | os.PathLike[str] | None = None,
+) -> Comparison:
+    """Each group's share of flagged texts and mean score, and the differences between groups.
+
+    Args:
+        folder: An annotation's.
+        by: The column of its input that names the groups.
+        gold: People's labels of a random sample, as for `validate`. They correct the panel's estimates.
+        label_columns, text_column: The gold file's, if they are not obvious.
+        group_column: Texts that share a value in this column, such as an article, are not independent.
+        width: Also say how many labels would make each difference's interval this wide.
+        out: The folder for the report and the plot. By default, the annotation's.
+    """
+    if gold is None and (label_columns or text_column):
+        raise UsageError("--label-column and --text-column need --gold, the file of labels.")
+    if gold is not None and Path(gold).name == reviews.FILE_NAME:
+        raise UsageError(
+            "The review queue is not a random sample; label the one that `evenhand validate` draws."
+        )
+    with Audit(folder) as audit:
+        with audit.reading():
+            study = Study.published(audit.transcript)[0]
+        groups, labels, notes = Groups.of(study, by, group_column), None, [_UNCORRECTED]
+        if gold is not None:
+            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, None)
+            labels = found.by_item(len(study.corpus.texts))
+            notes = list(sample_warnings(study, audit.folder, Path(gold), labels))
+            notes += [f"Labelled rows that are not in the run are left out: {found.unmatched:,}."] * bool(
+                found.unmatched
+            )
+        is_share = found.is_binary if gold is not None else study.cut is not None
+        means = _estimate(study, groups, labels, is_share)
+        notes += [*_about_run(study), *groups.notes, *_about_labels(means, groups, labels, width)]
+        comparison = _tabulate(study, by, groups, labels, is_share, means, notes)
+        tables = [table.shown() for table in comparison.tables()]
+        methods = _methods(by, groups, None if labels is None else int((~np.isnan(labels)).sum()))
+        finding = Finding(methods=methods, tables=tables, notes=comparison.notes, plot=plot(comparison))
+        files = _write(comparison, finding.plot, Path(out or audit.folder))
+        keep_finding(audit.transcript, study.run.id, f"compare {by}", finding)
+    return replace(comparison, files=files)
+
+
+def labels_needed(folder: str | os.PathLike[str], by: str, width: float) -> int:
+    """How many random labels make each difference of shares this wide, even if the panel is of no help."""
+    with Audit(folder) as audit, audit.reading():
+        study = Study.published(audit.transcript)[0]
+    return (
+        _at_most(Groups.of(study, by, None), width, texts := int((~np.isnan(study.measured[0])).sum()))
+        or texts
+    )
+
+
+def _estimate(study: Study, groups: Groups, labels: Floats | None, is_share: bool) -> Means:
+    means: Means = {}
+    for name, items in groups.items.items():
+        scores, clusters = study.measured[0][items], groups.clusters[name]
+        own = means.setdefault(name, {"mean_score": estimate_mean(scores, clusters, is_share=False)})
+        if is_share and study.cut is not None:
+            own["panel"] = estimate_mean((scores > study.cut).astype(float), clusters, is_share=True)
+        if labels is not None:
+            values = labels[items]
+            are_enough = len(np.unique(clusters[~np.isnan(values)])) >= _FEWEST_LABELS
+            for method, predictions in (("labels", None), ("corrected", scores)):
+                own[method] = (
+                    estimate_mean(values, clusters, predictions, is_share=is_share) if are_enough else None
+                )
+    if labels is not None and not any(own["labels"] for own in means.values()):
+        raise UsageError(f"No group has {_FEWEST_LABELS} independent labelled texts; label more.")
+    return means
+
+
+def _tabulate(
+    study: Study,
+    by: str,
+    groups: Groups,
+    labels: Floats | None,
+    is_share: bool,
+    means: Means,
+    notes: list[str],
+) -> Comparison:
+    lines, differences = [], []
+    for name, items in groups.items.items():
+        labelled = {} if labels is None else {"labelled": int((~np.isnan(labels[items])).sum())}
+        figures = {method: mean.interval() if mean else None for method, mean in means[name].items()}
+        lines.append(Line({"group": name, "texts": len(items), **labelled}, figures))
+    level = level_for(len(pairs := list(combinations(means, 2))))
+    for first, second in pairs:
+        both = ((method, mean, means[second][method]) for method, mean in means[first].items())
+        figures = {method: difference(a, b, level) if a and b else None for method, a, b in both}
+        differences.append(Line({"first": first, "second": second}, figures))
+    if len(pairs) > 1:
+        notes = [
+            *notes,
+            f"The {len(pairs)} differences' intervals are widened so that all hold 95% of the time.",
+        ]
+    high = f"high in {study.scorer.attribute}" if study.scorer.attribute else "biased"
+    if labels is not None:
+        measure, headline = f"Share {high}" if is_share else "People's mean rating", "corrected"
+    else:
+        measure, headline = (
+            (f"Share flagged as {high}", "panel") if is_share else ("Mean score", "mean_score")
+        )
+    return Comparison(by, measure, headline, lines, differences, notes)
+
+
+def _about_run(study: Study) -> Iterator[str]:
+    if summary := study.summary:
+        yield from (f"Warning: {warning}" for warning in (summary.trust.warnings if summary.trust else ()))
+        if not summary.complete:
+            yield "Warning: the run is not complete."
+
+
+def _about_labels(means: Means, groups: Groups, labels: Floats | None, width: float | None) -> Iterator[str]:
+    texts = len(np.unique(np.concatenate(list(groups.items.values()))))
+    pairs = {
+        name: (a, b)
+        for name, own in means.items()
+        if (a := own.get("labels")) and (b := own.get("corrected"))
+    }
+    count = 0 if labels is None else int((~np.isnan(labels)).sum())
+    if labels is not None and (few := [name for name in means if name not in pairs]):
+        yield f"Groups with fewer than {_FEWEST_LABELS} independent labels are not corrected: {listed(few)}."
+    alone, corrected = (sum(pair[side].variance for pair in pairs.values()) for side in (0, 1))
+    if corrected:
+        worth = round(count * alone / corrected)
+        yield f"With the panel's help, these {count:,} labels are worth about {worth:,}."
+    if width is None:
+        return
+    if labels is None or len(pairs) < 2:
+        needed, about = _at_most(groups, width, texts), "at most"
+    else:
+        parts = {
+            name: _split_variance(*pair, groups.items[name], labels, count) for name, pair in pairs.items()
+        }
+        needed, about = labels_for(width, parts, texts), "about"
+    if needed is None:
+        yield f"Labelling every text may not give intervals as narrow as {width:g}; score more texts."
+    else:
+        yield f"Differences with intervals {width:g} wide need {about} {needed:,} random labels in all."
+
+
+def _split_variance(
+    alone: Mean, corrected: Mean, items: Ints, labels: Floats, count: int
+) -> tuple[float, float]:
+    """A group's variance as a part that stays, and one that falls with the labels in all groups."""
+    share = float(np.mean(~np.isnan(labels[items])))
+    # With every row labelled the panel adds nothing, and the variance is that of the labels alone.
+    falling = (
+        max(corrected.variance - share * alone.variance, 0) / (1 - share) if share < 1 else corrected.variance
+    )
+    return max(corrected.variance - falling, 0), falling * count
+
+
+def _at_most(groups: Groups, width: float, texts: int) -> int | None:
+    sizes = {name: len(np.unique(items)) for name, items in groups.items.items()}
+    return labels_for(width, {name: (0, 0.25 * texts / size) for name, size in sizes.items()}, texts)
+
+
+def _methods(by: str, groups: Groups, labelled: int | None) -> str:
+    clusters = f", clustered by {groups.cluster_column}" if groups.cluster_column else ""
+    correction = (
+        "These intervals leave out the panel's own error."
+        if labelled is None
+        else f"Estimates were corrected with people's labels of {labelled:,} texts, by power-tuned "
+        "prediction-powered inference on the panel's scores (Angelopoulos et al., 2023)."
+    )
+    return (
+        f"We compared {len(groups.items)} groups of {by}, with jackknife errors{clusters} and Bonferroni's "
+        f"adjustment of the differences. {correction}"
+    )
+
+
+def _write(comparison: Comparison, svg: str, folder: Path) -> list[Path]:
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file; give --out a folder for the report.")
+    stem = re.sub(r"\W+", "-", f"comparison {comparison.by}".lower()).strip("-")[:60]
+    contents = {"md": f"{comparison}\n", "json": json.dumps(comparison.to_json(), indent=2), "svg": svg}
+    for suffix, content in contents.items():
+        with writing_report(folder / f"{stem}.{suffix}", folder) as stream:
+            stream.write(content)
+    return [folder / f"{stem}.{suffix}" for suffix in contents]

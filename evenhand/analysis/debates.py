@@ -1,0 +1,171 @@
+"""What a run's debates did: who disagreed, who gave way, and whether the result was any better for it."""
+
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any
+
+import numpy as np
+
+from evenhand.analysis.metrics import Values, bootstrap, bootstrap_by_group
+from evenhand.analysis.tables import Cell, Results
+from evenhand.analysis.validation.gold import read_gold
+from evenhand.audit import Audit
+from evenhand.audit.api import choose_run
+from evenhand.audit.findings import Finding, keep_finding
+from evenhand.core.errors import UsageError
+from evenhand.corpus import read_table
+from evenhand.scaling import Judgements
+from evenhand.scaling.ranks import spearman
+from evenhand.transcript.dialogue import Dialogue
+from evenhand.transcript.picks import Pick, majority, picks_in
+from evenhand.workflows.annotation.study import Study
+
+_FEWEST = 10
+_EVENTS = {
+    "disagreed": ("The first votes differed", "conversations with two or more voters"),
+    "changed": ("A voter changed a pick", "picks that were asked for again"),
+    "followed": ("The change was to the first votes' majority", "changed picks"),
+    "overruled": ("The judge overruled the majority", "rulings on picks that had a majority"),
+    "settled": ("The judge settled a tie", "picks with no majority"),
+}
+_METHODS = (
+    "From the transcript, we counted how often referees disagreed, changed their picks and were overruled."
+)
+
+
+@dataclass(frozen=True)
+class DebateAnalysis:
+    """How often each thing happened in a run's conversations and, with gold, what each step gained."""
+
+    events: Results
+    steps: Results | None
+
+    @property
+    def tables(self) -> list[Results]:
+        return [self.events, *filter(None, [self.steps])]
+
+    def to_pandas(self) -> Any:
+        """A row for each kind of event."""
+        return self.events.to_pandas()
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.tables))
+
+
+def analyse_debates(
+    folder: str | os.PathLike[str],
+    *,
+    gold: str | os.PathLike[str] | None = None,
+    label_columns: Sequence[str] = (),
+    text_column: str | None = None,
+    run: str | None = None,
+) -> DebateAnalysis:
+    """Count disagreements, changes of mind and rulings, under any protocol. By default, in the latest run.
+
+    With `gold`, as for `validate`, it also scores the votes of each step against people's labels.
+    """
+    if gold is None and (label_columns or text_column):
+        raise UsageError("--label-column and --text-column need --gold, the file of labels.")
+    with Audit(folder) as audit:
+        with audit.reading():
+            runs = audit.transcript.runs()
+            chosen = choose_run(runs, run) or next((r for r in reversed(runs) if run in (None, r.id)), None)
+            study = Study.so_far(audit.transcript, chosen)
+        if chosen is None or (study and study.scorer.is_direct):
+            raise UsageError(f"The run in {folder} has no votes on tuples; use a protocol other than direct.")
+        if gold is not None and study is None:
+            raise UsageError("--gold needs the scores of an annotation, and this run has none; leave it out.")
+        labels = None
+        if study and gold is not None:
+            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, None)
+            labels = found.by_item(len(study.corpus.texts))
+        numbers = (
+            filter(None, study.store.outcome_by_number)
+            if study
+            else (e.number for e in audit.list(run=chosen.id))
+        )
+        tallies: dict[str, dict[int, list[float]]] = defaultdict(dict)
+        last_votes: list[tuple[str, list[int]]] = []
+        items = {text: item for item, text in enumerate(study.corpus.texts if study else ())}
+        for dialogue in map(audit.show, numbers):
+            picks = picks_in(dialogue)
+            for event, happened in _events(picks.values()):
+                tallies[event].setdefault(dialogue.number, []).append(happened)
+            last_votes += _last_votes(dialogue, picks, items) if labels is not None else ()
+        steps = _steps(study, last_votes, labels) if study and labels is not None else None
+        analysis = DebateAnalysis(_count(tallies), steps)
+        finding = Finding(methods=_METHODS, tables=[table.shown() for table in analysis.tables])
+        keep_finding(audit.transcript, chosen.id, "debates", finding)
+    return analysis
+
+
+def _events(picks: Iterable[Pick]) -> Iterator[tuple[str, bool]]:
+    """Each chance that something had to happen, and whether it did."""
+    if contested := [pick for pick in picks if len(pick.votes) > 1]:
+        yield "disagreed", any(len(set(pick.first)) > 1 for pick in contested)
+    for pick in contested:
+        for first, *later in pick.votes.values():
+            if later:
+                yield "changed", later[-1] != first
+            if later and later[-1] != first:
+                yield "followed", later[-1] == majority(pick.first)
+        if majority(pick.last) is None:
+            yield "settled", pick.ruling is not None
+        elif pick.ruling is not None:
+            yield "overruled", pick.is_overruled
+
+
+def _count(tallies: dict[str, dict[int, list[float]]]) -> Results:
+    rows: list[list[Cell]] = []
+    for event, (what, of) in _EVENTS.items():
+        chances = [each for happened in tallies[event].values() for each in happened]
+        share = bootstrap_by_group(tallies[event]) if chances else None
+        rows.append([what, int(sum(chances)), f"{len(chances):,} {of}", share])
+    return Results("What the debate did", ["Event", "Times", "Out of", "Share"], rows)
+
+
+def _last_votes(
+    dialogue: Dialogue, picks: dict[str, Pick], items: dict[str, int]
+) -> Iterator[tuple[str, list[int]]]:
+    """Each referee's last vote, as the items that it picked and then those that were shown."""
+    shown = [items[dialogue.texts[place]] for place in dialogue.result["order"]]
+    letters = {json.dumps(letter): item for letter, item in zip(ascii_uppercase, shown, strict=False)}
+    most, least = (picks.get(name, Pick()).votes for name in ("most", "least"))
+    for referee in sorted(most.keys() & least.keys()):
+        if len({most[referee][-1], least[referee][-1]} & letters.keys()) == 2:
+            yield referee, [letters[most[referee][-1]], letters[least[referee][-1]], *shown]
+
+
+def _steps(study: Study, last_votes: list[tuple[str, list[int]]], labels: Values) -> Results:
+    grid = np.array([row for _, row in last_votes], np.int64).reshape(-1, 2 + study.store.tuple_size)
+    referees = np.unique([name for name, _ in last_votes], return_inverse=True)[1]
+    votes = {
+        "First votes": study.store.first_votes(),
+        "Last votes, after any revisions": Judgements(
+            len(labels), grid[:, 2:], grid[:, 0], grid[:, 1], referees
+        ),
+        "What counted, with any rulings": study.store.counted(),
+    }
+    scores = {step: study.scorer.score(each)[0] for step, each in votes.items() if len(each)}
+    known = ~np.isnan([labels, *scores.values()]).any(axis=0)
+    if known.sum() < _FEWEST or len(set(labels[known])) < 2:
+        raise UsageError(f"Label at least {_FEWEST} of the scored texts, and not all alike.")
+    rows: list[list[Cell]] = []
+    truth, before = labels[known], None
+    for step, after in ((step, each[known]) for step, each in scores.items()):
+        gain = None if before is None else bootstrap(_gain, truth, before, after)
+        rows.append([step, bootstrap(spearman, truth, after), gain])
+        before = after
+    return Results(
+        f"Each step against people's labels of {known.sum():,} texts",
+        ["Scores from", "Spearman", "Gain"],
+        rows,
+    )
+
+
+def _gain(truth: Values, before: Values, after: Values) -> float:
+    return spearman(truth, after) - spearman(truth, before)
