@@ -27,7 +27,9 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, rows):
         text=True,
     )
     assert demo.returncode == 0, demo.stderr
-    assert demo.stdout.startswith(str(site)) and "Most biased" in demo.stdout and "After " in demo.stdout
+    assert demo.stdout.startswith(str(site))
+    assert "Most biased" in demo.stdout
+    assert "{+" in demo.stdout
 
     scored = rows(tmp_path / "runs" / "demo" / "scores.csv")
     means = {

@@ -1,4 +1,4 @@
-"""`audit methods`: what a paper should say about an annotation, from its transcript alone."""
+"""`audit methods`: what a paper should say about an annotation, from its transcript and its findings."""
 
 import json
 from collections.abc import Iterator, Mapping

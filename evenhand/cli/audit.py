@@ -163,7 +163,7 @@ def replay(
 
 @app.command()
 def methods(folder: Folder, as_json: Json = False) -> None:
-    """Print a methods paragraph and an appendix in Markdown, from the transcript alone."""
+    """Print a methods paragraph and an appendix in Markdown, with any analyses that were run."""
     with _opened(folder) as audit:
         markdown = audit.methods()
     _, paragraph, appendix = markdown.split("\n\n", 2)

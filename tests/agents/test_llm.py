@@ -50,7 +50,7 @@ def test_types_are_found_through_a_generic_base():
 
     agent = Concrete("first", ScriptedModel([]))
     assert (agent.request_type, agent.reply_type) == (Claim, Finding)
-    with pytest.raises(UsageError, match="must name two Message classes"):
+    with pytest.raises(UsageError, match="must name a Message class"):
         AboutClaims("first", ScriptedModel([]))
 
 

@@ -18,7 +18,7 @@ def test_only_the_sentences_that_need_it_change(rewrite):
         "",
         "?!",
     ]
-    assert sorted(prompt.rpartition("first: ")[2].splitlines()[0] for prompt in prompts) == [
+    assert sorted(prompt.rpartition("Possibly loaded: ")[2].splitlines()[0] for prompt in prompts) == [
         "absurd, tax, came",
         "vile, plan",
     ]
@@ -55,7 +55,7 @@ def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
     milder = BIASED.replace("vile", "reckless")
     result, prompts = rewrite([BIASED], [milder, "The plan costs.", BIASED])
     assert result.rows == [(BIASED, milder, "still biased")] and result.complete
-    assert milder in prompts[2] and "first: reckless" in prompts[2]
+    assert milder in prompts[2] and "loaded: reckless" in prompts[2]
 
 
 @pytest.mark.parametrize("rewriting", ["checked", "single"])

@@ -3,7 +3,7 @@
 import pytest
 from rewriters import WordList, checker
 
-from evenhand import Change, Checker, Engine, LocalModel, debias_sync
+from evenhand import Call, Change, Checker, Engine, LocalModel, Report, debias_sync
 
 pytestmark = pytest.mark.models
 
@@ -46,3 +46,19 @@ def test_a_local_chat_model_gives_a_typed_rewrite(real_model, tmp_path):
         out=tmp_path,
     ).rows
     assert row.status in ("rewritten", "still biased") and "{" not in row.debiased_text
+
+
+def test_a_local_models_first_draft_begins_as_the_text_does(real_model, tmp_path):
+    text = "On Monday (at 9.30) the council of Dayton passed a vile plan."
+    options = {"rewriting": "single", "model": LocalModel(real_model), "words": 1, "out": tmp_path}
+    [row] = debias_sync([text], "political", WordList("explainer"), **options).rows
+    assert row.debiased_text.startswith("On Monday (at 9.30) the council of Dayton passed")
+
+
+@pytest.mark.parametrize("quantization", ["none", "q8_0"])
+async def test_a_text_bias_steers_either_runtime(real_model, quantization):
+    model = LocalModel(real_model, quantization=quantization)
+    call = Call([{"role": "user", "content": "Hi"}], sampling={"max_tokens": 2, "text_bias": {" tea": 50}})
+    reply = await model.complete(call, Report())
+    await model.close()
+    assert reply.text.split() == ["tea", "tea"]
