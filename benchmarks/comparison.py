@@ -80,7 +80,7 @@ class Numbers(Agent[Passage, Reading]):
         return Reading(score=int(passage.text.split()[1]) * 7919 % 1000)
 
 
-def speed(rows, protocol):
+def speed(rows):
     import pandas
 
     with tempfile.TemporaryDirectory() as name:
@@ -97,7 +97,7 @@ def speed(rows, protocol):
         )
         panel = Panel([ReadingReferee(Numbers("reader"))])
         annotate_sync(
-            folder / "in.csv", "political", panel=panel, protocol=protocol, expected_share=0.4, out=folder
+            folder / "in.csv", "political", panel=panel, protocol="direct", expected_share=0.4, out=folder
         )
         began = time.perf_counter()
         compare(folder, "outlet", gold=folder / "gold.csv", group_column="article")
@@ -110,11 +110,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--run", type=Path, help="An annotation of babe/test.csv.")
     parser.add_argument("--rows", type=int, help="Time it on this many rows.")
-    parser.add_argument("--protocol", default="quorum")
     arguments = parser.parse_args()
     if arguments.run:
         resample(arguments.run, "type", "label_bias", 200)
     elif arguments.rows:
-        speed(arguments.rows, arguments.protocol)
+        speed(arguments.rows)
     else:
         simulate(500)

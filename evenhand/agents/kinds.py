@@ -15,7 +15,9 @@ KINDS = {
 
 def read_kind(typed: str) -> str:
     if not (bias := typed.strip()):
-        raise UsageError(f"Say which bias to look for: {', '.join(KINDS)}, or a description of your own.")
+        raise UsageError(
+            f"Say which bias to look for, with --bias: {', '.join(KINDS)}, or a description of your own."
+        )
     return bias.lower() if bias.lower() in KINDS else bias
 
 

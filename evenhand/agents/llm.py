@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.parsing import Complaint
-from evenhand.agents.replies import format_of
+from evenhand.agents.replies import ReplyFormat
 from evenhand.agents.tools import Toolbox
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
@@ -92,6 +92,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
             raise UsageError(
                 f"{secret} is not a sampling setting; put the key in the endpoint's api_key_env."
             )
+        self.__format = ReplyFormat(self.reply_type)
         self.model = model
         self.sampling = dict(sorted(sampling.items()))
         self.__openings: dict[object, list[dict[str, str]]] = {}
@@ -113,7 +114,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
 
     def schema(self, request: RequestT, /) -> Mapping[str, Any]:
         """The JSON Schema that the server should hold the reply to. Override it to narrow the choices."""
-        return format_of(self.reply_type).schema
+        return self.__format.schema
 
     def with_system_notes(self, *notes: str) -> Self:
         """A copy of the agent, whose system prompt has these paragraphs before any that it had."""
@@ -132,7 +133,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
                 call, written = await self.__toolbox.call(self.model, call, context, self.max_tool_steps)
             else:
                 written = await context.call(self.model, call)
-            is_text = format_of(self.reply_type).is_text
+            is_text = self.__format.is_text
             try:
                 reply = self._parse(written.text)
                 if not (complaint := self.check(request, reply)) and not (is_text and written.cut_off):
@@ -154,7 +155,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         return self.sampling
 
     def _parse(self, written: str) -> ReplyT:
-        reply: ReplyT = format_of(self.reply_type).read(written)
+        reply: ReplyT = self.__format.read(written)
         return reply
 
     def _opening(self) -> list[dict[str, str]]:
@@ -164,7 +165,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
             if isinstance(request, dict):  # An earlier version's example, kept as plain data.
                 request, reply = self.request_type(**request), self.reply_type(**reply)
             turns.append({"role": "user", "content": self.prompt(request)})
-            turns.append({"role": "assistant", "content": format_of(self.reply_type).write(reply)})
+            turns.append({"role": "assistant", "content": self.__format.write(reply)})
         return turns
 
     @property
@@ -174,7 +175,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
     @property
     def _how_to_reply(self) -> str:
         # Some servers ignore a schema without a word, so it is spelt out as well.
-        return format_of(self.reply_type).request(with_schema=not self.examples)
+        return self.__format.request(with_schema=not self.examples)
 
 
 @cache

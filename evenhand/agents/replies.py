@@ -1,8 +1,6 @@
 """The form in which a model writes each type of reply: plain text, or one JSON object."""
 
 import json
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 from pydantic import BaseModel, PydanticUserError, create_model
@@ -49,9 +47,6 @@ class ReplyFormat:
             if self.is_text
             else (self._model(value=reply) if self._is_wrapped else reply).model_dump_json()
         )
-
-
-format_of: Callable[[Any], ReplyFormat] = cache(ReplyFormat)
 
 
 def _without_titles(schema: Any) -> Any:

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from evenhand.analysis.metrics import Values, bootstrap, bootstrap_by_group
+from evenhand.analysis.comparison.groups import FEWEST
+from evenhand.analysis.comparison.inference import estimate_mean
+from evenhand.analysis.metrics import Values, bootstrap
 from evenhand.analysis.tables import Cell, Results
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit
@@ -123,7 +125,11 @@ def _count(tallies: dict[str, dict[int, list[float]]]) -> Results:
     rows: list[list[Cell]] = []
     for event, (what, of) in _EVENTS.items():
         chances = [each for happened in tallies[event].values() for each in happened]
-        share = bootstrap_by_group(tallies[event]) if chances else None
+        talks = np.array([number for number, happened in tallies[event].items() for _ in happened])
+        has_interval = len(tallies[event]) >= FEWEST
+        share = (
+            estimate_mean(np.array(chances, float), talks, is_share=True).interval() if has_interval else None
+        )
         rows.append([what, int(sum(chances)), f"{len(chances):,} {of}", share])
     return Results("What the debate did", ["Event", "Times", "Out of", "Share"], rows)
 

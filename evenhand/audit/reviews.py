@@ -15,6 +15,7 @@ from evenhand.core.text import printable
 from evenhand.corpus import write_csv
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Judgements
+from evenhand.transcript.records import RecordedRun
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES, score_rows, score_table
 from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.trust import measure
@@ -60,14 +61,14 @@ def add_review(folder: Path, study: Study, review: Review) -> None:
         db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (*whose, *vote))
 
 
-def read_reviews(folder: Path, study: Study) -> list[Review]:
+def read_reviews(folder: Path, run: RecordedRun) -> list[Review]:
     """Each person's latest vote on each tuple, from any run that looked for the same bias."""
     if not (folder / FILE_NAME).exists():
         return []
     with _open(folder) as db:
         sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ? ORDER BY id"
         is_set_up = db.execute("PRAGMA user_version").fetchone()[0]
-        rows = db.execute(sql, [study.run.settings["bias"]]).fetchall() if is_set_up else []
+        rows = db.execute(sql, [run.settings["bias"]]).fetchall() if is_set_up else []
     latest = {
         (name, talk): Review(name, talk, json.loads(texts), *picks) for name, talk, texts, *picks in rows
     }
@@ -78,7 +79,9 @@ def write_reviewed_scores(folder: Path, study: Study) -> None:
     """The scores with people's votes counted beside the panel's, and the same cut."""
     items = {text: item for item, text in enumerate(study.corpus.texts)}
     size = study.store.tuple_size
-    reviews = [r for r in read_reviews(folder, study) if len(items.keys() & r.texts) == len(r.texts) == size]
+    reviews = [
+        r for r in read_reviews(folder, study.run) if len(items.keys() & r.texts) == len(r.texts) == size
+    ]
     if not reviews:
         return
     names = dict.fromkeys(review.reviewer for review in reviews)

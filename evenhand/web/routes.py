@@ -43,7 +43,7 @@ def text(request: Request, item: int) -> Response:
             raise HTTPException(404, "There is no such text.")
         row = snapshot.by_text[snapshot.corpus.texts[item]]
         evidence = gather_evidence(seen.audit, snapshot, row.text)
-        reviews = read_reviews(seen.audit.folder, snapshot.study) if snapshot.study else []
+        reviews = read_reviews(seen.audit.folder, snapshot.study.run) if snapshot.study else []
         return seen.page("text", row=row, evidence=evidence, reviews=reviews)
 
 
@@ -79,7 +79,7 @@ def conversation(request: Request, number: str) -> Response:
 @router.get("/review")
 def review(request: Request, name: str = "", at: Place | None = None) -> Response:
     with visit(request) as seen:
-        queue, reviews = seen.study.contested, read_reviews(seen.audit.folder, seen.study)
+        queue, reviews = seen.study.contested, read_reviews(seen.audit.folder, seen.study.run)
         own = {review.conversation: review for review in reviews if review.reviewer == name.strip()}
         page = partial(seen.page, "review", name=name, own=own, total=len(queue))
         for place in range(at or 1, len(queue) + 1):

@@ -60,6 +60,12 @@ def test_without_gold_it_says_what_is_left_out(run):
     assert "independent texts are left out: 'Herald'" in said
 
 
+def test_edited_scores_are_not_believed(run):
+    before = compare(run, "outlet").to_json()
+    (run / "scores.csv").write_text((run / "scores.csv").read_text("utf-8").replace("-0.", "0."), "utf-8")
+    assert compare(run, "outlet").to_json() == before
+
+
 def test_many_differences_get_wider_intervals(run):
     found = compare(run, "third").to_json()
     (first, second, _), gap = found["groups"], found["differences"][0]

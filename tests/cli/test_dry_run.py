@@ -196,7 +196,9 @@ def test_refilling_costs_nothing(cli, provider, labelled, trained):
     assert "no call to an endpoint" in dry_run(cli, provider, *command)
 
 
-@pytest.mark.parametrize("command", [["debias", "--bias", "race", "--tries", 0], ["augment", "--variants", 0]])
+@pytest.mark.parametrize(
+    "command", [["debias", "--bias", "race", "--tries", 0], ["augment", "--variants", 0]]
+)
 def test_a_dry_run_finds_the_mistakes_that_the_run_would(cli, provider, command):
     assert cli(*command, DEMO, "--config", "c.toml", "--dry-run").exit_code == 2
 

@@ -14,6 +14,7 @@ from evenhand.analysis.comparison.groups import Groups
 from evenhand.analysis.comparison.inference import Ints, Mean, difference, estimate_mean, level_for
 from evenhand.analysis.comparison.results import Comparison, Line, plot
 from evenhand.analysis.comparison.sampling import labels_for, sample_warnings
+from evenhand.analysis.comparison.scores import Scores
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit, reviews
 from evenhand.audit.findings import Finding, keep_finding
@@ -22,7 +23,6 @@ from evenhand.corpus import read_table
 from evenhand.corpus.table import listed
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Floats
-from evenhand.workflows.annotation.study import Study
 
 _FEWEST_LABELS = 10
 _UNCORRECTED = (
@@ -63,8 +63,7 @@ def compare(
             "The review queue is not a random sample; label the one that `evenhand validate` draws."
         )
     with Audit(folder) as audit:
-        with audit.reading():
-            study = Study.published(audit.transcript)[0]
+        study = Scores.read(audit)
         groups, labels, notes = Groups.of(study, by, group_column), None, [_UNCORRECTED]
         if gold is not None:
             found = read_gold(read_table(gold), study.corpus, label_columns, text_column, None)
@@ -87,18 +86,15 @@ def compare(
 
 def labels_needed(folder: str | os.PathLike[str], by: str, width: float) -> int:
     """How many random labels make each difference of shares this wide, even if the panel is of no help."""
-    with Audit(folder) as audit, audit.reading():
-        study = Study.published(audit.transcript)[0]
-    return (
-        _at_most(Groups.of(study, by, None), width, texts := int((~np.isnan(study.measured[0])).sum()))
-        or texts
-    )
+    with Audit(folder) as audit:
+        study = Scores.read(audit)
+    return _at_most(Groups.of(study, by, None), width, texts := int((~np.isnan(study.values)).sum())) or texts
 
 
-def _estimate(study: Study, groups: Groups, labels: Floats | None, is_share: bool) -> Means:
+def _estimate(study: Scores, groups: Groups, labels: Floats | None, is_share: bool) -> Means:
     means: Means = {}
     for name, items in groups.items.items():
-        scores, clusters = study.measured[0][items], groups.clusters[name]
+        scores, clusters = study.values[items], groups.clusters[name]
         own = means.setdefault(name, {"mean_score": estimate_mean(scores, clusters, is_share=False)})
         if is_share and study.cut is not None:
             own["panel"] = estimate_mean((scores > study.cut).astype(float), clusters, is_share=True)
@@ -115,7 +111,7 @@ def _estimate(study: Study, groups: Groups, labels: Floats | None, is_share: boo
 
 
 def _tabulate(
-    study: Study,
+    study: Scores,
     by: str,
     groups: Groups,
     labels: Floats | None,
@@ -138,7 +134,7 @@ def _tabulate(
             *notes,
             f"The {len(pairs)} differences' intervals are widened so that all hold 95% of the time.",
         ]
-    high = f"high in {study.scorer.attribute}" if study.scorer.attribute else "biased"
+    high = f"high in {study.summary.attribute}" if study.summary.attribute else "biased"
     if labels is not None:
         measure, headline = f"Share {high}" if is_share else "People's mean rating", "corrected"
     else:
@@ -148,11 +144,11 @@ def _tabulate(
     return Comparison(by, measure, headline, lines, differences, notes)
 
 
-def _about_run(study: Study) -> Iterator[str]:
-    if summary := study.summary:
-        yield from (f"Warning: {warning}" for warning in (summary.trust.warnings if summary.trust else ()))
-        if not summary.complete:
-            yield "Warning: the run is not complete."
+def _about_run(study: Scores) -> Iterator[str]:
+    trust = study.summary.trust
+    yield from (f"Warning: {warning}" for warning in (trust.warnings if trust else ()))
+    if not study.summary.complete:
+        yield "Warning: the run is not complete."
 
 
 def _about_labels(means: Means, groups: Groups, labels: Floats | None, width: float | None) -> Iterator[str]:

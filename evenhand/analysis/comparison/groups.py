@@ -8,9 +8,9 @@ from typing import Self
 import numpy as np
 
 from evenhand.analysis.comparison.inference import Ints
+from evenhand.analysis.comparison.scores import Scores
 from evenhand.core.errors import UsageError
 from evenhand.corpus.table import folded, listed
-from evenhand.workflows.annotation.study import Study
 
 FEWEST = 5
 """The fewest independent texts that give a group an interval."""
@@ -28,9 +28,9 @@ class Groups:
     notes: list[str]
 
     @classmethod
-    def of(cls, study: Study, by: str, cluster_column: str | None) -> Self:
-        table, scores = study.corpus.table, study.measured[0]
-        if cluster_column is None and study.scorer.is_split:
+    def of(cls, study: Scores, by: str, cluster_column: str | None) -> Self:
+        table, scores = study.corpus.table, study.values
+        if cluster_column is None and "split" in study.run.settings:
             cluster_column = "source_row"
         if cluster_column is not None and table.index(cluster_column) == table.index(by):
             raise UsageError(

@@ -9,23 +9,23 @@ import numpy as np
 from scipy.special import ndtri
 
 from evenhand.analysis.comparison.inference import level_for
+from evenhand.analysis.comparison.scores import Scores
 from evenhand.audit.reviews import read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES
-from evenhand.workflows.annotation.study import Study
 
 _UNLIKELY = 0.001
 _FIX = "The correction needs a random sample, such as the one that the command validate draws."
 
 
-def sample_warnings(study: Study, folder: Path, gold: Path, labels: Floats) -> Iterator[str]:
+def sample_warnings(study: Scores, folder: Path, gold: Path, labels: Floats) -> Iterator[str]:
     from scipy.stats import hypergeom, ks_2samp
 
-    scores = study.measured[0]
+    scores = study.values
     scored = ~np.isnan(scores)
     chosen, others = scored & ~np.isnan(labels), scored & np.isnan(labels)
-    texts = {text for review in read_reviews(folder, study) for text in review.texts}
+    texts = {text for review in read_reviews(folder, study.run) for text in review.texts}
     reviewed = scored & np.array([text in texts for text in study.corpus.texts])
     overlap = hypergeom.sf((chosen & reviewed).sum() - 1, scored.sum(), reviewed.sum(), chosen.sum())
     if gold.name == REVIEWED_SCORES or overlap < _UNLIKELY:

@@ -124,7 +124,11 @@ def validate(
     save([table], target, "validation")
     with writing_report(target / "calibration.svg", target) as stream:
         means = np.nanmean(found.labels[scored], axis=1)
-        stream.write(calibration_plot(scores[scored], means, study.cut, binary=found.is_binary))
+        stream.write(
+            calibration_plot(
+                scores[scored], means, study.cut, binary=found.is_binary, attribute=study.scorer.attribute
+            )
+        )
     files = [target / name for name in ("validation.md", "validation.json", "calibration.svg")]
     methods = f"We measured agreement with people's labels of {scored.sum():,} texts."
     with Audit(folder) as audit:

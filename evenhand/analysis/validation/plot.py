@@ -8,7 +8,9 @@ _LEFT, _TOP, _WIDTH, _HEIGHT = 64, 20, 456, 280
 _MOST_BINS, _FEWEST_A_BIN = 10, 10
 
 
-def calibration_plot(scores: Values, labels: Values, cut: float | None, *, binary: bool) -> str:
+def calibration_plot(
+    scores: Values, labels: Values, cut: float | None, *, binary: bool, attribute: str = ""
+) -> str:
     """People's mean label in bins of equal size along the scale, with 95% intervals."""
     low, high = (0.0, 1.0) if binary else (float(labels.min()), float(labels.max()))
 
@@ -21,7 +23,8 @@ def calibration_plot(scores: Values, labels: Values, cut: float | None, *, binar
     bins = np.array_split(np.argsort(scores), min(max(len(scores) // _FEWEST_A_BIN, 1), _MOST_BINS))
     points = [(x(scores[rows].mean()), bootstrap(np.mean, labels[rows])) for rows in bins]
     bottom, line = _TOP + _HEIGHT, " ".join(f"{at},{y(mean.value)}" for at, mean in points)
-    title = "Share that people call biased" if binary else "People's mean rating"
+    high_in = f"high in {attribute}" if attribute else "biased"
+    title = f"Share that people call {high_in}" if binary else "People's mean rating"
     parts = [
         *(
             f'<path d="M{_LEFT} {y(tick)}h{_WIDTH}" stroke="#ddd"/>'
