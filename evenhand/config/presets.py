@@ -20,6 +20,7 @@ from evenhand.models.local.runtime import Quantization
 from evenhand.protocols.annotation.panel import Panel
 
 GRANITE, SMOLLM = "ibm-granite/granite-3.3-2b-instruct", "HuggingFaceTB/SmolLM3-3B"
+_SMOLLM2 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _REVISIONS = {
     GRANITE: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
     SMOLLM: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
@@ -83,15 +84,21 @@ class Chat(NamedTuple):
     """The user named it, so it is not the default."""
 
 
-def choose_chat(model: Model | None, config: AnyConfig | None) -> Chat:
-    """The model given, that of the config's first chat referee, or a local one."""
+def choose_chat(model: Model | None, config: AnyConfig | None, local: Model | None = None) -> Chat:
+    """The model given, that of the config's first chat referee, or else `local` or the usual local one."""
     if model and config:
         raise UsageError("Give only one of a model and a config.")
     if seat := Config.load(config).chat_seat() if config else None:
         return Chat(seat.model, seat.sampling)
     if model:
         return Chat(model, {})
-    return Chat(_pinned(versioned("chat model", "default", GRANITE)), {"max_tokens": _CAP}, is_chosen=False)
+    local = local or _pinned(versioned("chat model", "default", GRANITE))
+    return Chat(local, {"max_tokens": _CAP}, is_chosen=False)
+
+
+def local_parser_model() -> Model:
+    """SmolLM2, which reads feedback better than the larger local models do."""
+    return LocalModel(_SMOLLM2, quantization=None if in_use("local runtime") == 1 else "q8_0")
 
 
 def local_debiaser() -> Debiaser:

@@ -24,7 +24,7 @@ LATEST = {
     "references": 2,  # Each row of references.csv names the version that added it.
     "fingerprints": 2,  # 1 left an agent's lists and other data out of run ids.
     "raters": 2,  # 1 left out a custom referee's instructions.
-    "rewriting": 2,  # 1 rewrote quotations, and showed no neighbouring sentences.
+    "rewriting": 2,  # 1 rewrote quotations, showed no neighbouring sentences, and attributed nothing.
     # The built-in roles, by their `stored_as` names.
     "Adviser": 1,
     "AutoGenAgent": 1,

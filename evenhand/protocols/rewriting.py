@@ -9,6 +9,7 @@ from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.debiaser import Brief, Rewrite
+from evenhand.agents.rewriting.drafts import attributed
 from evenhand.agents.rewriting.editor import Edit
 from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.errors import ConversationError, Refusal
@@ -58,6 +59,8 @@ class RewriteAgents:
     words: int
     """How many of the ranked words the rewriter is given."""
     tries: int
+    attributes: bool = False
+    """Whether an opinion that no edit removes is attributed to the author, in English."""
 
 
 async def rewrite(talk: Conversation, passage: Passage, agents: RewriteAgents) -> Debiased:
@@ -127,6 +130,10 @@ async def _rewrite_sentence(
             complaints += faults or ["It was still biased. Change more."]
             if in_use("rewriting") == 1:
                 complaints = list(dict.fromkeys(complaints))
+        if agents.attributes and (draft := attributed(best) or ""):
+            verdict = await talk.ask(agents.explainer, Text(text=_own_words(draft)))
+            if verdict.probability < found.probability:
+                best, status = draft, status if verdict.is_biased else "rewritten"
     except Refusal:
         status = "refused"
     except ConversationError:

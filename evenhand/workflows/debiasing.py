@@ -171,7 +171,10 @@ class Debias(Workflow[Debiasing]):
         checker = None if rewriting == "single" else self.options.get("checker") or Checker()
         if rewriting == "refill":
             debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
-        agents = RewriteAgents(explainer, debiaser, checker, words, tries)
+        attributes = (
+            rewriting == "checked" and in_use("rewriting") > 1 and is_english(self.options.get("language"))
+        )
+        agents = RewriteAgents(explainer, debiaser, checker, words, tries, attributes)
         return partial(rewrite, agents=agents), [explainer, debiaser, *([checker] if checker else [])]
 
     async def settings(self) -> dict[str, Any]:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
+from evenhand.agents.articles import fit_articles
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
 from evenhand.agents.parsing import prose_of
-from evenhand.agents.rewriting.drafts import bounded, facts_in, is_refusal, object_to, unwrap
+from evenhand.agents.rewriting.drafts import bounded, describes_text, facts_in, is_refusal, object_to, unwrap
 from evenhand.core.context import Context
 from evenhand.core.messages import UNLESS_EMPTY, Message
 from evenhand.core.versions import in_use, versioned
@@ -95,6 +96,8 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         return any(is_refusal(brief.text, said) for said in prose_of(written))
 
     def check(self, brief: Brief, reply: Rewrite) -> str | None:
+        if in_use("Debiaser") > 1 and describes_text(brief.text, reply.rewrite):
+            return '"rewrite" must be the edited text itself, and not a description of it.'
         return object_to(brief.text, reply.rewrite)
 
     async def respond(self, brief: Brief, context: Context) -> Rewrite:
@@ -102,6 +105,10 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         hides = in_use("rewriting") > 1
         shown = brief.model_copy(update={"text": hide_quotations(brief.text)}) if hides else brief
         draft = unwrap(shown.text, (await super().respond(shown, context)).rewrite)
+        if hides and isinstance(
+            self.model, LocalModel
+        ):  # Its pull to copy keeps an article that no longer fits.
+            draft = fit_articles(shown.text, draft)
         return Rewrite(rewrite=restore_quotations(brief.text, draft) if hides else draft)
 
     def _sampling_for(self, brief: Brief) -> Mapping[str, Any]:

@@ -21,6 +21,10 @@ _ASIDES = re.compile(
     r"|\bI(?:'ve| have)? (?:removed|replaced|changed|rewrote|rewritten)\b|\bloaded words?\b|\bnote(?=:)",
     re.IGNORECASE,
 )
+_ABOUT_TEXT = re.compile(r"\b(?:the|this) (?:text|passage)\b", re.IGNORECASE)
+_SOURCED = re.compile(
+    r"\b(?:sa(?:id|ys?|ying)|told|according to|claim\w+|argu\w+|wrote|the author)\b", re.IGNORECASE
+)
 _WRAPPED = re.compile(r'```\w*\n?(.*?)\s*```|["\u201c]([^"\u201c\u201d]*)["\u201d]', re.DOTALL)
 _FACT = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*|\b\d+(?:[.,]\d+)*")
 _FILLER = STOP_WORDS | {"cannot", "here's"}
@@ -61,6 +65,17 @@ def object_to(text: str, draft: str) -> str | None:
     if new_lines or any(_share_new(aside, said) > 0.5 for aside in _ASIDES.findall(draft)):
         return '"rewrite" must hold the rewritten text alone, with no introduction or comment.'
     return None
+
+
+def describes_text(text: str, draft: str) -> bool:
+    """Whether a draft speaks of "the text", where the text itself does not."""
+    return bool(_ABOUT_TEXT.search(draft)) and not re.search("text|passage", text, re.IGNORECASE)
+
+
+def attributed(sentence: str) -> str | None:
+    """A statement as its author's view. None if it is no statement, or already has a source."""
+    is_statement = re.search(r"[^\W\d]{2}\.$|[\d%)]\.$", sentence)
+    return f"{sentence[:-1]}, the author says." if is_statement and not _SOURCED.search(sentence) else None
 
 
 def unwrap(text: str, draft: str) -> str:

@@ -2,6 +2,8 @@
 
 import re
 
+from evenhand.agents.articles import takes_an
+
 _CASES = {
     "male": ("he", "him", "his", "his", "himself"),
     "female": ("she", "her", "her", "hers", "herself"),
@@ -181,10 +183,6 @@ _MOVES = re.compile(
 )
 _ARTICLE = re.compile(r"(?<![\w-])(an?)\s+[\"\u201c'\u2018(\[*]*$", re.IGNORECASE)
 _LETTER = re.compile(r"\b(?:plan|type|class|grade|vitamin|series) $", re.IGNORECASE)
-_VOWEL_SOUND = re.compile(
-    r"(?!eu|uk|ug|uni(?![mn])|uru|us[aeu]|one)[aeiou]|h(?:eir|our|onest)|8|1[18](?!\d)", re.IGNORECASE
-)
-_INITIALS = re.compile(r"[A-Z]{2,}\b")
 _OPEN_QUOTE = re.compile(r"(?:^|\s)['\u2018][^'\u2019]*$")
 _SENTENCE_START = re.compile(r"(?:^\W*|[.!?][\"\u201d]?\s+[\"\u201c]?|[\"\u201c])$")
 
@@ -245,7 +243,7 @@ def is_a_people(text: str, start: int, end: int) -> bool:
 def fit(text: str, start: int, end: int, word: str, *, was_proper: bool) -> tuple[int, int, str]:
     """A word made to fit a span, and the span widened to any article or apostrophe that changes with it."""
     old = text[start:end]
-    takes_an = word[0] in "AEFHILMNORSX" if _INITIALS.match(word) else bool(_VOWEL_SOUND.match(word))
+    is_vowel = takes_an(word)
     if old.isupper() and len(old) > 1:
         word = word.upper()
     elif text.islower():
@@ -263,7 +261,7 @@ def fit(text: str, start: int, end: int, word: str, *, was_proper: bool) -> tupl
 
     article = _ARTICLE.search(text, max(start - 8, 0), start)
     if article and not (article[1] == "A" and _LETTER.search(text, 0, article.start())):
-        wanted = article[1][0] + ("N" if old.isupper() else "n") * takes_an
+        wanted = article[1][0] + ("N" if old.isupper() else "n") * is_vowel
         if wanted != article[1]:
             word, start = wanted + text[article.end(1) : start] + word, article.start()
     return start, end, word

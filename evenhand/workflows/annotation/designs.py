@@ -39,6 +39,7 @@ def _read_tuples(corpus: Corpus, table: Table) -> Tuples:
         raise UsageError(
             f"{table.name} holds no tuples; give it the columns Item1, Item2 and so on, and a row for each."
         )
+    slots.sort(key=lambda slot: int(table.columns[slot].strip()[len("Item") :]))
     cells = [[" ".join(row[slot].split()) for slot in slots] for row in table.rows]
     numbers = [str(number) for number in range(1, len(corpus.items) + 1)]
     ids = (
@@ -54,6 +55,8 @@ def _read_tuples(corpus: Corpus, table: Table) -> Tuples:
     rows = []
     for number, row in enumerate(cells, 1):
         where = f"Row {number} of {table.name}"
+        if "" in row:
+            raise UsageError(f"{where} has a blank item, and all tuples must be of one size; fill it in.")
         for cell in row:
             if cell not in items:
                 fix = (

@@ -9,7 +9,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.feedback.marker import Marked, Marker, Marking
 from evenhand.agents.feedback.parser import Feedback, FeedbackParser, Parse
 from evenhand.agents.feedback.rationalizer import LLMRationalizer, Rationalizer
-from evenhand.config.presets import Chat, choose_chat
+from evenhand.config.presets import Chat, choose_chat, local_parser_model
 from evenhand.core.errors import UsageError
 from evenhand.explainers.rationales.reasons import Manner, Update
 from evenhand.protocols.correcting import FeedbackAgents, Person
@@ -37,7 +37,9 @@ class Options(ParserOptions, total=False):
 
 
 def seat_parser(options: ParserOptions, chat: Chat | None = None) -> Agent[Feedback, Parse]:
-    model, sampling, _ = chat or choose_chat(options.get("model"), options.get("config"))
+    model, sampling, _ = chat or choose_chat(
+        options.get("model"), options.get("config"), local_parser_model()
+    )
     return options.get("parser") or FeedbackParser(
         "parser", model, shots=options.get("shots", 20), marker=options.get("marker"), **sampling
     )
@@ -51,7 +53,7 @@ class Setup:
         if by_model and options["rationales"] != "llm":
             raise UsageError('Rationales are picked by "lstm" or "llm".')
         own = Rationalizer(classifier, name="predictor" if by_model else "explainer")
-        chat = choose_chat(options.get("model"), options.get("config"))
+        chat = choose_chat(options.get("model"), options.get("config"), local_parser_model())
         marker = options["marker"] = options.get("marker") or Marker()
         parser = seat_parser(options, chat)
         explainer = LLMRationalizer("explainer", chat.model, own, **chat.sampling) if by_model else own

@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from rewriters import strike_out
+from evenhand import Rewrite, debias_sync
+from evenhand.testing import ScriptedModel
+from rewriters import WordList, checker, quoted, strike_out
 
 from evenhand.agents.rewriting.editor import Edit
 
@@ -69,3 +71,17 @@ def test_the_debiaser_sees_the_neighbouring_sentences(rewrite):
     assert 'before, for context only: "Rain fell."' in prompt
     assert 'after, for context only: "Snow fell."' in prompt
     assert "winter" not in prompt
+
+
+def test_an_opinion_that_no_edit_removes_is_attributed(tmp_path):
+    class MindsSources(WordList):
+        async def respond(self, request, context):
+            found = await super().respond(request, context)
+            return found.model_copy(update={"probability": 0.1}) if "says" in request.text else found
+
+    model = ScriptedModel(lambda call: Rewrite(rewrite=quoted(call)))
+    options = {"model": model, "checker": checker(), "out": tmp_path}
+    [row] = debias_sync(["The plan is vile."], "political", MindsSources("explainer"), **options).details
+    assert row.text == "The plan is vile, the author says."
+    assert row.status == "rewritten"
+    assert row.changes[0].reason == "It attributes the opinion."
