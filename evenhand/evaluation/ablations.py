@@ -14,7 +14,7 @@ from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.debiasing import Options as Debiasing
 from evenhand.workflows.debiasing import estimate_untrained
 from evenhand.workflows.training import train
-from evenhand.workflows.training.targets import BANDS, Band
+from evenhand.workflows.training.targets import BANDS, Band, TooFewTexts
 
 _LABELS: dict[str, tuple[str, Band | None]] = {
     "Each text rated alone": ("direct", None),
@@ -47,7 +47,11 @@ async def evaluate_labels(
                 raise RunStopped(str(annotation.summary))
             annotated = protocol
         explainer = folder / f"explainer-{band or protocol}"
-        training = await train(folder / SCORES, out=explainer, band=band, encoder=encoder, epochs=epochs)
+        try:
+            training = await train(folder / SCORES, out=explainer, band=band, encoder=encoder, epochs=epochs)
+        except TooFewTexts:
+            rows.append([name, "Too few", *[None] * len(METRICS)])
+            continue
         rewrites = await rewrite_sample(scorer.sample(size), kind, explainer, out, debiasing)
         scores = await scorer.score(rewrites)
         rows.append([name, training.trained_on, *scores.figures])

@@ -1,7 +1,9 @@
 import pytest
 
+from evenhand import LocalModel, Rewrite
 from evenhand.agents.articles import fit_articles
-from evenhand.agents.rewriting.drafts import attributed, describes_text
+from evenhand.agents.rewriting.drafts import attributed, bounded, describes_text
+from evenhand.models.local.grammar import grammar_for
 
 
 @pytest.mark.parametrize(
@@ -29,3 +31,10 @@ def test_an_article_is_corrected_only_before_a_new_word():
 def test_a_draft_may_speak_of_a_text_only_if_its_source_does():
     assert describes_text("Taxes are theft.", "The text says that taxes are unjust.")
     assert not describes_text("The bill's vile text is long.", "The text of the bill is long.")
+
+
+@pytest.mark.parametrize("repeats", [1, 5, 40])
+def test_a_local_model_can_be_held_to_an_opening_of_any_length(repeats):
+    opening = 'On May 1 (at 9.30) #R&D\u2019s "caf\u00e9" ~ cost $5 + [tax]\t\n - a <b>\\ ' * repeats
+    schema = bounded(Rewrite.model_json_schema(), f"{opening} vile.", LocalModel("any/model"), opening)
+    assert "On" in grammar_for(schema)

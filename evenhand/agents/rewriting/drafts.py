@@ -94,7 +94,11 @@ def bounded(schema: Mapping[str, Any], text: str, model: Model, opening: str = "
     if not isinstance(model, LocalModel):
         return schema
     rewrite = {"type": "string", "maxLength": _too_long(text)}
-    rewrite |= {"pattern": f"^{re.escape(opening)}"} if opening else {}
+    if opening:  # llguidance cannot join a long pattern to a `maxLength`, so the pattern holds the length.
+        rewrite = {
+            "type": "string",
+            "pattern": f"^{re.escape(opening)}.{{0,{_too_long(text) - len(opening)}}}$",
+        }
     return {
         **schema,
         "properties": {**schema["properties"], "rewrite": rewrite},

@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from evenhand import Rewrite, debias_sync
-from evenhand.testing import ScriptedModel
 from rewriters import WordList, checker, quoted, strike_out
 
+from evenhand import Rewrite, debias_sync
 from evenhand.agents.rewriting.editor import Edit
+from evenhand.testing import ScriptedModel
 
 
 @pytest.mark.parametrize("rewriting", ["checked", "single"])
