@@ -10,6 +10,7 @@ from evenhand.agents.panel.referee import quote
 from evenhand.agents.parsing import prose_of
 from evenhand.agents.rewriting.drafts import bounded, describes_text, facts_in, is_refusal, object_to, unwrap
 from evenhand.core.context import Context
+from evenhand.core.errors import InvalidReply
 from evenhand.core.messages import UNLESS_EMPTY, Message
 from evenhand.core.versions import in_use, versioned
 from evenhand.corpus.quotations import hide_quotations, restore_quotations
@@ -17,6 +18,7 @@ from evenhand.models import LocalModel
 
 _COPY, _AVOID = 2.0, -3.0
 """Added to a local model's logits. Left alone it paraphrases, and with a stronger pull it repeats itself."""
+_NOT_A_DESCRIPTION = '"rewrite" must be the edited text itself, and not a description of it.'
 _AVOIDED = 3
 """How many of the most salient words it is steered away from."""
 
@@ -97,14 +99,19 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
 
     def check(self, brief: Brief, reply: Rewrite) -> str | None:
         if in_use("Debiaser") > 1 and describes_text(brief.text, reply.rewrite):
-            return '"rewrite" must be the edited text itself, and not a description of it.'
+            return _NOT_A_DESCRIPTION
         return object_to(brief.text, reply.rewrite)
 
     async def respond(self, brief: Brief, context: Context) -> Rewrite:
         # A model that sees a quotation edits it, whatever it is told.
         hides = in_use("rewriting") > 1
         shown = brief.model_copy(update={"text": hide_quotations(brief.text)}) if hides else brief
-        draft = unwrap(shown.text, (await super().respond(shown, context)).rewrite)
+        try:
+            draft = unwrap(shown.text, (await super().respond(shown, context)).rewrite)
+        except InvalidReply as error:
+            if not str(error).endswith(_NOT_A_DESCRIPTION):
+                raise
+            return Rewrite(rewrite=brief.text)  # It has found no edit, which running again would not change.
         if hides and isinstance(
             self.model, LocalModel
         ):  # Its pull to copy keeps an article that no longer fits.

@@ -85,3 +85,9 @@ def test_an_opinion_that_no_edit_removes_is_attributed(tmp_path):
     assert row.text == "The plan is vile, the author says."
     assert row.status == "rewritten"
     assert row.changes[0].reason == "It attributes the opinion."
+
+
+def test_a_model_that_only_describes_the_text_leaves_it_as_it_was(rewrite):
+    result, _ = rewrite(["It is a vile plan."], lambda call: Rewrite(rewrite="The text faults a plan."))
+    assert result.rows == [("It is a vile plan.", "It is a vile plan.", "still biased")]
+    assert result.complete
