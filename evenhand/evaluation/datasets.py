@@ -47,6 +47,12 @@ def mere_mentions(data: Path, kind: str) -> dict[str, bool]:
     return {text: False for text, label, named in rows if label == "0" and category in named.lower()}
 
 
+def marked_words(data: Path, kind: str) -> dict[str, set[str]]:
+    """The words that people marked in a kind's test rows, if its file has them."""
+    has_them = kind == "political" and read_table(data / "babe" / "test.csv").has("biased_words")
+    return babe_words(data, "test") if has_them else {}
+
+
 def babe_words(data: Path, split: Split) -> dict[str, set[str]]:
     """The biased sentences in which experts marked words, with those words in lower case."""
     table = read_table(data / "babe" / f"{split}.csv")

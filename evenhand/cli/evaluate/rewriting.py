@@ -54,7 +54,7 @@ def rewriting(
 ) -> None:
     """UnBias, STA, Un+STA, F1 and SIM for each way of rewriting: UMAD's tables 2 and 3, and figure 3."""
     with common.command():
-        from evenhand.evaluation.datasets import babe_words, labelled
+        from evenhand.evaluation.datasets import labelled, marked_words
         from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer, sample_texts
         from evenhand.evaluation.rewriting import (
             VARIANTS,
@@ -70,7 +70,7 @@ def rewriting(
 
         async def experiment() -> "list[Results]":
             scorer = await RewriteScorer.prepare(data, out, bias, Encoders())
-            marked = babe_words(data, "test") if bias == "political" else {}
+            marked = marked_words(data, bias)
             return await evaluate_rewriting(
                 scorer,
                 out,
