@@ -16,7 +16,7 @@ from evenhand.analysis.metrics import Values, bootstrap
 from evenhand.analysis.tables import Cell, Results
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit
-from evenhand.audit.api import choose_run
+from evenhand.audit.api import choose_any_run
 from evenhand.audit.findings import Finding, keep_finding
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
@@ -74,8 +74,7 @@ def analyse_debates(
         raise UsageError("--label-column and --text-column need --gold, the file of labels.")
     with Audit(folder) as audit:
         with audit.reading():
-            runs = audit.transcript.runs()
-            chosen = choose_run(runs, run) or next((r for r in reversed(runs) if run in (None, r.id)), None)
+            chosen = choose_any_run(audit.transcript.runs(), run)
             study = Study.so_far(audit.transcript, chosen)
         if chosen is None or (study and study.scorer.is_direct):
             raise UsageError(f"The run in {folder} has no votes on tuples; use a protocol other than direct.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from evenhand.analysis.tables import Cell, Results
 from evenhand.audit import Audit
-from evenhand.audit.api import choose_run
+from evenhand.audit.api import choose_any_run
 from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
 from evenhand.core.text import excerpt
@@ -90,11 +90,8 @@ def diff_runs(
 
 def _read(folder: str | os.PathLike[str], wanted: str | None) -> _Side:
     with Audit(folder) as audit, audit.reading():
-        transcript, runs = audit.transcript, audit.transcript.runs()
-        if not (
-            run := choose_run(runs, wanted)
-            or next((r for r in reversed(runs) if wanted in (None, r.id)), None)
-        ):
+        transcript = audit.transcript
+        if not (run := choose_any_run(transcript.runs(), wanted)):
             raise UsageError(f"{folder} holds no run yet.")
         prompts: dict[str, list[str]] = {}
         for agent, _, request in transcript.first_requests(run.id, "<votes>"):

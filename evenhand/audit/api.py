@@ -197,6 +197,11 @@ def choose_run(runs: Sequence[RecordedRun], wanted: str | None) -> RecordedRun |
     return max(candidates, key=lambda run: run.workflow == "annotate", default=None)
 
 
+def choose_any_run(runs: Sequence[RecordedRun], wanted: str | None) -> RecordedRun | None:
+    """As `choose_run`, but it falls back on a run that used the engine alone."""
+    return choose_run(runs, wanted) or next((run for run in reversed(runs) if wanted in (None, run.id)), None)
+
+
 @cache
 def _scratch() -> "tempfile.TemporaryDirectory[str]":
     return tempfile.TemporaryDirectory(prefix="evenhand-")

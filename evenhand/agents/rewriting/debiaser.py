@@ -112,9 +112,8 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
             if not str(error).endswith(_NOT_A_DESCRIPTION):
                 raise
             return Rewrite(rewrite=brief.text)  # It has found no edit, which running again would not change.
-        if hides and isinstance(
-            self.model, LocalModel
-        ):  # Its pull to copy keeps an article that no longer fits.
+        # A local model's pull to copy keeps an article that no longer fits.
+        if hides and isinstance(self.model, LocalModel):
             draft = fit_articles(shown.text, draft)
         return Rewrite(rewrite=restore_quotations(brief.text, draft) if hides else draft)
 
