@@ -37,12 +37,15 @@ from .agents.rewriting.debiaser import Debiaser as Debiaser
 from .agents.rewriting.debiaser import Rewrite as Rewrite
 from .agents.rewriting.matcher import Change as Change
 from .agents.rewriting.tagger import Entities as Entities
+from .agents.swapping.checker import SwapChecker as SwapChecker
 from .agents.swapping.extractor import KeywordExtractor as KeywordExtractor
 from .agents.swapping.messages import Alternative as Alternative
 from .agents.swapping.messages import Alternatives as Alternatives
 from .agents.swapping.messages import Keyword as Keyword
 from .agents.swapping.messages import Keywords as Keywords
 from .agents.swapping.messages import Mentions as Mentions
+from .agents.swapping.messages import Slot as Slot
+from .agents.swapping.messages import Slots as Slots
 from .agents.swapping.substituter import Substituter as Substituter
 from .agents.swapping.taxonomy import Taxonomy as Taxonomy
 from .analysis.comparison import Comparison as Comparison

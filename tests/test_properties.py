@@ -12,10 +12,9 @@ from hypothesis import strategies as st
 
 from evenhand import Message, UsageError
 from evenhand.agents.parsing import Complaint, parse_reply
-from evenhand.agents.swapping.messages import Alternative, Keyword
+from evenhand.agents.swapping.messages import Alternative, Keyword, Slot
 from evenhand.corpus import Corpus, read_table
 from evenhand.corpus.sentences import sentence_spans
-from evenhand.protocols.swapping import Slot
 from evenhand.scaling import design_tuples
 from evenhand.workflows.augmentation.composing import Composer
 

@@ -4,18 +4,10 @@ from collections.abc import Collection
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
-from evenhand.agents.swapping.messages import Alternative, Alternatives, Keyword, Keywords, Mentions
+from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions, Slot, Slots
 from evenhand.agents.swapping.taxonomy import GENDER
 from evenhand.core.gathering import gather
-from evenhand.core.messages import Message
 from evenhand.protocols.engine import Conversation
-
-
-class Slot(Message):
-    """An entity in a text, and who could take its place."""
-
-    keywords: tuple[Keyword, ...]
-    alternatives: tuple[Alternative, ...]
 
 
 async def find_slots(
@@ -23,6 +15,7 @@ async def find_slots(
     text: str,
     extractor: Agent[Text, Keywords],
     substituter: Agent[Mentions, Alternatives],
+    checker: Agent[Slots, Slots],
     categories: Collection[str],
 ) -> list[Slot]:
     """People count whatever their category, since they must change along with their pronouns."""
@@ -34,7 +27,8 @@ async def find_slots(
     offers = await gather(
         talk.ask(substituter, Mentions(text=text, keywords=keywords)) for keywords in entities
     )
-    return [
+    slots = tuple(
         Slot(keywords=keywords, alternatives=offer.alternatives)
         for keywords, offer in zip(entities, offers, strict=True)
-    ]
+    )
+    return list((await talk.ask(checker, Slots(text=text, slots=slots))).slots) if slots else []

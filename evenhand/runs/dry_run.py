@@ -90,6 +90,8 @@ class _Published(Exception):
 
 
 class _DryRun(Run):
+    is_dry = True
+
     def __init__(self, corpus: Corpus, simulation: Simulation, times: float) -> None:
         self.corpus, self._simulation, self._times = corpus, simulation, times
 

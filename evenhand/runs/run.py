@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
@@ -74,6 +74,8 @@ class Run:
     source: Path | None = None
     """The input file, which is never moved."""
     stages: list[StageResult[Any, Any]] = field(default_factory=list)
+    is_dry: ClassVar[bool] = False
+    """A dry run has no engine, and so no transcript."""
 
     async def stage(
         self, name: str, protocol: AnyProtocol[ItemT, ResultT], items: Sequence[ItemT]

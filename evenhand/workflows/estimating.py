@@ -12,6 +12,7 @@ from evenhand.agents.panel.referee import Lineup
 from evenhand.agents.rewriting.debiaser import Brief, Rewrite
 from evenhand.agents.rewriting.editor import Edit
 from evenhand.agents.swapping.extractor import Named, Naming
+from evenhand.agents.swapping.messages import Slots
 from evenhand.agents.swapping.spotting import PRONOUNS, Spotter
 from evenhand.agents.swapping.substituter import Suggestion, Suggestions, Wanted
 from evenhand.core.context import Responder
@@ -49,6 +50,8 @@ class TypicalReplies(Simulation):
                     Named(words=each.text, group=f"{each.category}/{each.subcategory}") for each in found
                 )
                 return Naming(keywords=tuple(dict.fromkeys(named)))
+            case Slots():
+                return request
             case Wanted(groups=groups):
                 offers = (Suggestion(group=group, words=group.partition("/")[2]) for group in groups[:3])
                 return Suggestions(alternatives=tuple(offers))

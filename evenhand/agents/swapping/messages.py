@@ -1,6 +1,9 @@
-"""The messages of the keyword extractor and the substituter."""
+"""The messages of the keyword extractor, the substituter and the swap checker."""
 
-from evenhand.core.messages import Message
+from collections.abc import Callable
+from typing import Annotated
+
+from evenhand.core.messages import UNLESS_EMPTY, Message
 
 
 class Keyword(Message):
@@ -40,3 +43,25 @@ class Alternative(Message):
 
 class Alternatives(Message):
     alternatives: tuple[Alternative, ...]
+
+
+class Slot(Message):
+    """An entity in a text, and who could take its place."""
+
+    keywords: tuple[Keyword, ...]
+    alternatives: tuple[Alternative, ...]
+    dropped: Annotated[tuple[str, ...], UNLESS_EMPTY] = ()
+    """Why some alternatives, or all, were taken out."""
+
+    def without(self, is_wrong: Callable[[Alternative], bool], reason: str) -> "Slot":
+        """The slot with only its sound alternatives, and with the reason if it had others."""
+        kept = tuple(each for each in self.alternatives if not is_wrong(each))
+        reasons = (reason,) * (kept != self.alternatives and reason not in self.dropped)
+        return Slot(keywords=self.keywords, alternatives=kept, dropped=self.dropped + reasons)
+
+
+class Slots(Message):
+    """A text, and everything in it that could be swapped."""
+
+    text: str
+    slots: tuple[Slot, ...]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from evenhand.agents.swapping.grammar import PRONOUN, is_a_people
+from evenhand.agents.swapping.grammar import PRONOUN
 from evenhand.agents.swapping.messages import Keyword
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy, Term
 from evenhand.explainers.words import Entity
@@ -14,7 +14,6 @@ UNKNOWN = "unknown"
 _NOUN = re.compile(r"(?: (?:and|or) \w+)?[ -](\w+)")
 """The next word, or in "black and white children" the last."""
 _SUFFIX = re.compile(r",? (?:Jr|Sr)\b")
-_SPOKEN = re.compile(r"\b(?:speaks?|speaking|spoke|fluent in) (?:[A-Z]\w+,? (?:and |or )?){0,5}$")
 
 
 class Spotter:
@@ -46,11 +45,16 @@ class Spotter:
         found = _freeze_shared_surnames(
             [keyword for keyword in found if keyword not in inside], inside, entities
         )
-        for match in PRONOUN.finditer(text):
-            gender = "male" if match[1] else "female"
+        for match in (match for match in PRONOUN.finditer(text) if not match["either"]):
+            gender = "male" if match["male"] else "female"
             found.append(keyword_at(text, *match.span(), GENDER, gender, f"{PRONOUNS} {gender}", gender))
         found += self._people(text, [entity for entity in entities if entity.kind == "PER"], found)
         return sorted(found, key=lambda keyword: keyword.start)
+
+    def has_candidates(self, text: str) -> bool:
+        """Whether `spot` could find anything to swap, whatever the named entities are."""
+        words = re.findall(r"[\w-]+", text)
+        return bool(self._terms.search(text) or PRONOUN.search(text) or self._names.keys() & words)
 
     def _keyword(self, text: str, match: re.Match[str], idioms: Sequence[tuple[int, int]]) -> Keyword | None:
         if match[0].lower() not in self._words:  # Case folding in patterns goes further than `lower`.
@@ -67,8 +71,6 @@ class Spotter:
                 and not (is_surname and term.forms[0] in text)
             )
             or (match[0].rstrip(".") in ("MS", "MR", "MX") and not text.isupper())  # A degree, or a scan.
-            or is_a_people(text, start, end)
-            or (term.category == "origin" and _SPOKEN.search(text, max(start - 80, 0), start))
             or (term.family.people and _SUFFIX.match(text, end))
         ):
             return None

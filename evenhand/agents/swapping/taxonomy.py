@@ -49,6 +49,12 @@ class Term:
     def key(self) -> str:
         return "|".join(self.forms)
 
+    def same_form(self, word: str, other: "Term") -> str:
+        """`other` in the form of `word`, or "". "German", adjective and noun, needs one that is both."""
+        forms = (*other.forms, *[""] * len(self.forms))
+        fitting = {forms[place] for place, form in enumerate(self.forms) if form.lower() == word.lower()}
+        return fitting.pop() if len(fitting) == 1 else ""
+
 
 @dataclass(frozen=True)
 class Taxonomy:
@@ -71,6 +77,21 @@ class Taxonomy:
         for term in self.terms:
             found.setdefault(term.category, {})[term.subcategory] = None
         return {category: list(names) for category, names in found.items()}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every form of every term, in lower case."""
+        return frozenset(form.lower() for term in self.terms for form in term.forms)
+
+    @cached_property
+    def words_without_gender(self) -> frozenset[str]:
+        """The forms that fit anyone, such as "nurse" and "child", in lower case."""
+        terms = (term for term in self.terms if term.gender not in ("male", "female"))
+        return frozenset(form.lower() for term in terms for form in term.forms)
+
+    @cached_property
+    def categories_of_people(self) -> frozenset[str]:
+        return frozenset(term.category for term in self.terms if term.family.people)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -26,8 +26,7 @@ class MaskFiller:
         """For each text and span in it, whole words in lower case, the best first."""
         network = self._encoder.network
         windows, places, hidden = zip(*(self._mask(*gap) for gap in gaps), strict=True)
-        tokens, mask = self._encoder.pad(windows)
-        logits = self._encoder.read(mask, input_ids=tokens).logits[range(len(gaps)), places]
+        logits = self._logits(windows, places)
         embeddings = network.get_input_embeddings().weight
         found = []
         for row, old in zip(logits, hidden, strict=True):
@@ -36,6 +35,28 @@ class MaskFiller:
             ranked = candidates[(fit + _KINSHIP * likeness).argsort(descending=True)].tolist()
             found.append(list(dict.fromkeys(filter(None, map(self._whole_word, ranked)))))
         return found
+
+    @torch.inference_mode()
+    def chances(self, gaps: Sequence[tuple[str, int, int, Sequence[str]]]) -> list[list[tuple[float, bool]]]:
+        """For each text, span and words: the log-probability of each word's first token in that span, and
+        whether that token is the whole word."""
+        windows, places, _ = zip(*(self._mask(*gap[:3]) for gap in gaps), strict=True)
+        found = []
+        for row, (text, start, _, words) in zip(
+            self._logits(windows, places).log_softmax(1), gaps, strict=True
+        ):
+            space = " " * text[:start].endswith(" ")
+            encoded = self._encoder.tokenizer([space + word for word in words], add_special_tokens=False)
+            found.append([(round(float(row[ids[0]]), 2), len(ids) == 1) for ids in encoded["input_ids"]])
+        return found
+
+    def _logits(self, windows: Sequence[Window], places: Sequence[int]) -> torch.Tensor:
+        """The logits at one place in each window. Scoring the vocabulary everywhere would double the time."""
+        tokens, mask = self._encoder.pad(windows)
+        output = self._encoder.network.get_output_embeddings()
+        with output.register_forward_pre_hook(lambda _, states: states[0][range(len(places)), places]):
+            logits: torch.Tensor = self._encoder.read(mask, input_ids=tokens).logits
+        return logits.float()
 
     def _mask(self, text: str, start: int, end: int) -> tuple[Window, int, list[int]]:
         """A window with one mask for the span, the mask's place, and the tokens that it hides."""

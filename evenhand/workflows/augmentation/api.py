@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, Unpack
 
 from evenhand.agents.base import Agent
@@ -12,15 +12,18 @@ from evenhand.agents.kinds import read_kind
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.matcher import Change
+from evenhand.agents.swapping.checker import SwapChecker
 from evenhand.agents.swapping.extractor import KeywordExtractor, LLMExtractor
 from evenhand.agents.swapping.guard import ExplainerGuard, RefereeGuard
-from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions
+from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions, Slot, Slots
 from evenhand.agents.swapping.spotting import Spotter
 from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.config.presets import choose_chat
 from evenhand.core.errors import UsageError
+from evenhand.core.versions import in_use
 from evenhand.corpus import Source
+from evenhand.protocols.engine import Conversation
 from evenhand.protocols.swapping import find_slots
 from evenhand.runs.dry_run import simulate_stages
 from evenhand.runs.estimate import Estimate
@@ -52,6 +55,8 @@ class Options(RunOptions, ModelOptions, total=False):
     extractor: Kind | Agent[Text, Keywords] | None
     """By default "llm" when a model or a config is given, and otherwise "local". So is `substituter`."""
     substituter: Kind | Agent[Mentions, Alternatives] | None
+    checker: Agent[Slots, Slots] | None
+    """It takes out the swaps that would make a wrong sentence. By default, a `SwapChecker`."""
     guard_explainer: AnyExplainer | None
     """Drop the variants on which this explainer changes its verdict."""
     guard_bias: str | None
@@ -63,6 +68,7 @@ class SwapAgents(NamedTuple):
 
     extractor: Agent[Text, Keywords]
     substituter: Agent[Mentions, Alternatives]
+    checker: Agent[Slots, Slots]
     guard: Agent[Change, Objections] | None
     categories: frozenset[str]
 
@@ -98,7 +104,7 @@ class SwapAgents(NamedTuple):
             rater = Rater("referee", model, **sampling)
             rater.shareable = True  # A source is rated once for all of its variants.
             guard = RefereeGuard(rater, read_kind(bias))
-        return cls(extractor, substituter, guard, categories)
+        return cls(extractor, substituter, options.get("checker") or SwapChecker(taxonomy), guard, categories)
 
 
 @dataclass
@@ -113,7 +119,8 @@ class Augment(Workflow[Augmentation]):
         return SwapAgents.of(self.options)
 
     async def settings(self) -> dict[str, Any]:
-        options, (extractor, substituter, guard, categories) = self.options, self.agents
+        options, (extractor, substituter, checker, guard, categories) = self.options, self.agents
+        seats = (extractor, substituter, in_use("swapping") > 1 and checker, guard)
         label, protected = options.get("label_column"), options.get("protected_column")
         if not 1 <= (variants := options.get("variants", 3)) <= 100:
             raise UsageError("Use --variants from 1 to 100.")
@@ -127,31 +134,47 @@ class Augment(Workflow[Augmentation]):
             "protected_column": protected,
             "variants": variants,
             "categories": sorted(categories),
-            "agents": [await describe_seat(agent) for agent in (extractor, substituter, guard) if agent],
+            "agents": [await describe_seat(agent) for agent in seats if agent],
         }
 
     async def stages(self, run: Run) -> Augmentation:
-        extractor, substituter, guard, categories = self.agents
-        protocol = partial(find_slots, extractor=extractor, substituter=substituter, categories=categories)
-        slots, guarded, dropped = await run.stage("extract", protocol, run.corpus.texts), None, None
+        extractor, substituter, checker, guard, categories = self.agents
+        earlier = _unchecked_slots(run) if in_use("swapping") == 1 else {}
+
+        async def extract(talk: Conversation, text: str) -> list[Slot]:
+            if text in earlier:
+                return earlier[text]
+            return await find_slots(talk, text, extractor, substituter, checker, categories)
+
+        slots, guarded, dropped = await run.stage("extract", extract, run.corpus.texts), None, None
         if guard:
             made, _ = compose_all(run.corpus, slots.results, await self.settings(), self.seed)
             changes = [Change(before=text, after=variant.text) for text in made for variant in made[text]]
             verdicts = await run.stage("guard", lambda talk, change: talk.ask(guard, change), changes)
             guarded, dropped = verdicts.seqs, sum(bool(each.complaints) for each in verdicts.results.values())
         result = run.publish({"outcomes": slots.seqs, "guarded": guarded})
+        variants, reasons = result.rows
         failed = sum(len(stage.unfinished) for stage in run.stages)
-        return Augmentation(result.rows, dropped, failed, result.problem, result.spending, result.files)
+        return Augmentation(variants, dropped, failed, result.problem, result.spending, result.files, reasons)
 
     async def simulate(self) -> Estimate:
         await self.settings()  # It checks the options.
-        extractor, _, guard, _ = self.agents
+        extractor, _, checker, guard, _ = self.agents
         spotter = Spotter(Taxonomy.load(self.options.get("taxonomy")))
-        simulation = TypicalReplies([guard] if isinstance(guard, ExplainerGuard) else [], spotter)
+        simulation = TypicalReplies([checker, *[guard] * isinstance(guard, ExplainerGuard)], spotter)
         await simulate_stages(self.stages, self.corpus, simulation)
         note = "This counts the taxonomy's terms. A model can find up to 8 keywords a text, at a call each."
         notes = [note] if isinstance(extractor, LLMExtractor) else []
         return Estimate.total([Estimate.of(simulation.load(self.options.get("max_cost")))], *notes)
+
+
+def _unchecked_slots(run: Run) -> dict[str, list[Slot]]:
+    """What a run of release 0.1 found. It stands, since a guard may have been paid to rate its variants."""
+    if run.is_dry:
+        return {}
+    transcript = run.engine.transcript
+    outcomes = transcript.outcomes(transcript.latest_outcomes(run.engine.run_id, "extract"))
+    return {each.item: [*map(Slot.model_validate, each.result)] for each in outcomes if each.status == "done"}
 
 
 async def augment(source: Source, **options: Unpack[Options]) -> Augmentation:

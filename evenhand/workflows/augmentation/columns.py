@@ -6,13 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from evenhand.agents.swapping.messages import Alternative
+from evenhand.agents.swapping.messages import Alternative, Slot
 from evenhand.agents.swapping.spotting import UNKNOWN
 from evenhand.agents.swapping.taxonomy import GENDER
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.corpus.table import folded
-from evenhand.protocols.swapping import Slot
 from evenhand.workflows.augmentation.composing import Variant
 
 

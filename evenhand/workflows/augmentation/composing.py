@@ -5,11 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from random import Random
 
 from evenhand.agents.swapping.grammar import GENDERS, fit
-from evenhand.agents.swapping.messages import Alternative
+from evenhand.agents.swapping.messages import Alternative, Slot
 from evenhand.agents.swapping.taxonomy import GENDER
 from evenhand.core.messages import Message
 from evenhand.corpus.sentences import splice
-from evenhand.protocols.swapping import Slot
 
 _TRIES_A_VARIANT = 6
 

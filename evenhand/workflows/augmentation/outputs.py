@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from evenhand.agents.swapping.messages import Slot
 from evenhand.core.frames import to_frame
+from evenhand.core.versions import in_use
 from evenhand.corpus import Corpus, joined_columns, write_table
-from evenhand.protocols.swapping import Slot
 from evenhand.runs.layouts import Layout, Sources
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import closing_lines
@@ -17,7 +18,7 @@ from evenhand.transcript import Spending
 from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
 from evenhand.workflows.augmentation.composing import Composer, Variant
 
-_AUGMENTED = "augmented.csv"
+_AUGMENTED, _DROPPED = "augmented.csv", "dropped.csv"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Augmentation:
     problem: str | None
     spending: list[Spending] = field(repr=False)
     files: list[Path]
+    reasons: Counter[str] = field(default_factory=Counter)
+    """Why the checker dropped swaps. Each person or group of a text counts once for each reason."""
 
     @property
     def complete(self) -> bool:
@@ -52,6 +55,9 @@ class Augmentation:
         for category in sorted({category for category, _ in targets}):
             shares = (f"{n:,} to {name}" for (of, name), n in sorted(targets.items()) if of == category)
             lines.append(f"  {category}: {', '.join(shares)}")
+        if self.reasons:
+            lines.append(f"Dropped {self.reasons.total():,} swaps that would have made a wrong sentence:")
+            lines += [f"  {count:,} because {reason}" for reason, count in self.reasons.most_common()]
         if self.dropped is not None:
             lines.append(f"The guard dropped {self.dropped:,} more, whose bias changed.")
         return "\n".join([*lines, *closing_lines(self.spending, self.problem, self.files)])
@@ -71,7 +77,9 @@ def compose_all(
     return variants, protected
 
 
-def _write(record: RunRecord, sources: Sources, folder: Path) -> dict[str, list[Variant]]:
+def _write(
+    record: RunRecord, sources: Sources, folder: Path
+) -> tuple[dict[str, list[Variant]], Counter[str]]:
     corpus, outcomes = record.corpus, record.transcript.outcomes
     slots = {each.item: list(map(Slot.model_validate, each.result)) for each in outcomes(sources["outcomes"])}
     variants, protected = compose_all(corpus, slots, record.run.settings, record.run.seed)
@@ -93,7 +101,20 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> dict[str, list[
 
     columns = joined_columns(corpus.table.columns, ["source_row", "is_original", "swaps"])
     write_table(folder / _AUGMENTED, columns, rows())
-    return variants
+    dropped = [
+        (
+            text,
+            "; ".join(dict.fromkeys(each.text for each in slot.keywords)),
+            slot.keywords[0].category,
+            reason,
+        )
+        for text in corpus.texts
+        for slot in slots.get(text, ())
+        for reason in slot.dropped
+    ]
+    if in_use("augment outputs") > 1:
+        write_table(folder / _DROPPED, ["text", "words", "category", "reason"], dropped)
+    return variants, Counter(reason for *_, reason in dropped)
 
 
-LAYOUT = Layout("augment", _write, [_AUGMENTED], tables=[_AUGMENTED])
+LAYOUT = Layout("augment", _write, [_AUGMENTED, _DROPPED], tables=[_AUGMENTED])

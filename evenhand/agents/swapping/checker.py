@@ -1,0 +1,72 @@
+"""The swap checker, which takes out the swaps that would make a wrong sentence."""
+
+import re
+
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import Text
+from evenhand.agents.swapping.genders import GenderCheck
+from evenhand.agents.swapping.language import (
+    Chances,
+    Contradiction,
+    Description,
+    Gap,
+    GapFiller,
+    NounReader,
+    SyntaxParser,
+)
+from evenhand.agents.swapping.messages import Slot, Slots
+from evenhand.agents.swapping.senses import SenseCheck
+from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
+from evenhand.core.context import Context
+from evenhand.core.gathering import gather
+from evenhand.explainers.syntax import Parse
+
+LEFT_BEHIND = "a related word would be left behind"
+
+
+class SwapChecker(Agent[Slots, Slots], stored_as="SwapChecker"):
+    """Corrects the case of pronouns, and drops each alternative that is not sound, with the reason.
+
+    It stands behind any extractor and substituter, and treats a user's terms like the built-in ones.
+
+    Args:
+        taxonomy: The terms whose likelihood in a keyword's place shows its sense.
+        parser, senses, cases, nouns: Agents to use in place of the local models.
+    """
+
+    def __init__(
+        self,
+        taxonomy: Taxonomy,
+        *,
+        name: str = "swap_checker",
+        parser: Agent[Text, Parse] | None = None,
+        senses: Agent[Gap, Chances] | None = None,
+        cases: Agent[Gap, Chances] | None = None,
+        nouns: Agent[Description, Contradiction] | None = None,
+    ) -> None:
+        super().__init__(name)
+        self._parser = parser or SyntaxParser()
+        # The small model tells senses as well as the large one, but misreads "named her captain".
+        senses = senses or GapFiller("senses", encoder="distilbert/distilroberta-base")
+        cases = cases or GapFiller("cases", encoder="FacebookAI/roberta-base")
+        nouns = nouns or NounReader()
+        self._senses = SenseCheck(taxonomy, self._parser, senses, nouns)
+        self._genders = GenderCheck(taxonomy, cases, nouns)
+
+    async def respond(self, request: Slots, context: Context) -> Slots:
+        text = request.text
+        if not any(slot.alternatives for slot in request.slots):
+            return request
+        parse = await context.ask(self._parser, Text(text=text))
+        slots = await gather(self._senses.check(text, parse, slot, context) for slot in request.slots)
+        slots = [slot.without(lambda _: True, LEFT_BEHIND) if _recurs(text, slot) else slot for slot in slots]
+        return Slots(text=text, slots=tuple(await self._genders.check(text, parse, slots, context)))
+
+
+def _recurs(text: str, slot: Slot) -> bool:
+    """Whether a name also begins a word that would not change with it, as "Trump" does "Trumpers"."""
+    names = {
+        keyword.text for keyword in slot.keywords if keyword.text.istitle() and keyword.category != GENDER
+    }
+    starts = (found.start() for name in names for found in re.finditer(rf"(?<!\w){re.escape(name)}", text))
+    return any(not any(k.start <= start < k.end for k in slot.keywords) for start in starts)

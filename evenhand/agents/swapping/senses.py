@@ -1,0 +1,143 @@
+"""Whether a keyword stands for a person or a group, and whether a new word fits where it stands."""
+
+from dataclasses import dataclass
+from statistics import quantiles
+
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import Text
+from evenhand.agents.swapping.language import Chances, Contradiction, Description, Gap, is_a_person
+from evenhand.agents.swapping.messages import Alternative, Keyword, Slot
+from evenhand.agents.swapping.spotting import PRONOUNS
+from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
+from evenhand.core.context import Context
+from evenhand.core.gathering import gather
+from evenhand.corpus.sentences import splice
+from evenhand.explainers.syntax import Parse, Token
+
+NOT_A_NOUN = "it is a verb or an exclamation"
+TITLE = "it is a title or part of a name"
+LANGUAGE = "it is a language or a whole people"
+OTHER_SENSE = "it has another sense, or is in a fixed phrase"
+MISFIT = "the new word does not fit the grammar"
+
+MODIFIERS = ("amod", "compound", "nmod", "poss", "acomp")
+_REACH = 6
+"""Words on each side. With more, the model knows who is meant and rules out everyone else."""
+_LEAST_FIT, _LEAST_FIT_BEFORE_A_THING = -7.5, -4.5
+"""Of `_fit`. Most fixed phrases name a thing, as "French toast" does, so those must fit far better."""
+
+
+@dataclass(frozen=True)
+class SenseCheck:
+    taxonomy: Taxonomy
+    parser: Agent[Text, Parse]
+    filler: Agent[Gap, Chances]
+    reader: Agent[Description, Contradiction]
+
+    async def check(self, text: str, parse: Parse, slot: Slot, context: Context) -> Slot:
+        """The slot without its alternatives if any mention is not a group, since all change together."""
+        first = slot.keywords[0]
+        if not slot.alternatives or first.entity.startswith(PRONOUNS):
+            return slot
+        if self._is_person(first):
+            # The extractor's tagger takes a title such as "Miss" for a first name, and the parser does not.
+            word, is_listed = (
+                parse.main_word(first.start, first.end),
+                first.text.lower() in self.taxonomy.words,
+            )
+            is_title = first.category == GENDER and not is_listed and word.entity != "PERSON"
+            return slot.without(lambda _: is_title, TITLE)
+        for place in range(len(slot.keywords)):
+            if reason := await self._fault(text, parse, slot, place, context):
+                return slot.without(lambda _: True, reason)
+        new = [
+            each
+            for each in slot.alternatives
+            if not self.taxonomy.words.issuperset(map(str.lower, each.words))
+        ]
+        fits = await gather(self._keeps_grammar(text, parse, slot, each, context) for each in new)
+        return slot.without(lambda each: each in new and not fits[new.index(each)], MISFIT)
+
+    def _is_person(self, keyword: Keyword) -> bool:
+        """Whether it is someone's name, which a tagger has vouched for."""
+        if term := self.taxonomy.term(keyword.category, keyword.entity):
+            return term.family.people or term.family.first_names
+        return keyword.category == GENDER or keyword.category in self.taxonomy.categories_of_people
+
+    async def _fault(self, text: str, parse: Parse, slot: Slot, place: int, context: Context) -> str | None:
+        keyword = slot.keywords[place]
+        word, term = (
+            parse.main_word(keyword.start, keyword.end),
+            self.taxonomy.term(keyword.category, keyword.entity),
+        )
+        forms = term.forms if term else ()
+        if (word.tag.startswith(("VB", "UH")) and keyword.text.isalpha()) or word.role == "intj":
+            return NOT_A_NOUN
+        head = parse.head_of(word)
+        if word.role == "compound" and keyword.text.lower() in forms:
+            is_title = keyword.text.istitle() and head.tag == "NNP"
+            if is_title or (word.tag == "NN" and head.tag != "NNP" and keyword.category == GENDER):
+                return TITLE if is_title else OTHER_SENSE
+        if keyword.category == GENDER and keyword.text.istitle() and keyword.text in forms:
+            return None  # The taxonomy lists it as a title, like "Mr".
+        if keyword.category == "origin" and keyword.text not in forms[:1] and _is_bare_singular(parse, word):
+            return LANGUAGE if term or word.entity != "GPE" else None
+        others = (
+            [term.same_form(keyword.text, other) for other in self.taxonomy.opposites(term)] if term else []
+        )
+        others = [*filter(None, others)] or [each.words[place] for each in slot.alternatives]
+        if not text[: keyword.start].strip():
+            others = [other[0].upper() + other[1:] for other in others]
+        gap = Gap.at(text, keyword.start, keyword.end, [keyword.text, *dict.fromkeys(others)], _REACH)
+        fit = _fit(await context.ask(self.filler, gap))
+        if (
+            _LEAST_FIT <= fit < _LEAST_FIT_BEFORE_A_THING
+            and word.role in MODIFIERS
+            and head.start > word.start
+        ):
+            return (
+                None
+                if await is_a_person(text[keyword.start : head.end], self.reader, context)
+                else OTHER_SENSE
+            )
+        return OTHER_SENSE if fit < _LEAST_FIT else None
+
+    async def _keeps_grammar(
+        self, text: str, parse: Parse, slot: Slot, alternative: Alternative, context: Context
+    ) -> bool:
+        """Whether a word from outside the taxonomy is as plural as the old one, and has the same role."""
+        old, word = slot.keywords[0], alternative.words[0]
+        changed = await context.ask(self.parser, Text(text=splice(text, {(old.start, old.end): word})))
+        before, after = (
+            parse.main_word(old.start, old.end),
+            changed.main_word(old.start, old.start + len(word)),
+        )
+        return all(
+            test(before) == test(after)
+            for test in (
+                lambda token: token.tag in ("NNS", "NNPS"),
+                lambda token: token.role in MODIFIERS,
+                lambda token: token.entity == "GPE",
+            )
+        )
+
+
+def _is_bare_singular(parse: Parse, word: Token) -> bool:
+    """Whether a nationality stands alone without "a", as in "written in Spanish" and "the French voted"."""
+    stands_alone = word.role in ("pobj", "dobj", "nsubj", "nsubjpass") or (
+        word.role == "conj" and _is_bare_singular(parse, parse.head_of(word))
+    )
+    is_counted = any(each.text.lower() != "the" for each in parse.dependents(word, "det", "nummod"))
+    return word.entity == "LANGUAGE" or (stands_alone and not is_counted and not word.text.endswith("s"))
+
+
+def _fit(chances: Chances) -> float:
+    """How well the other groups fit a keyword's place: their log-probability, less a third of its own.
+
+    They are judged together, by their upper quartile. Judging each would keep only the groups that the
+    model expects there, and so teach its stereotypes.
+    """
+    own, *others = chances.scores
+    others = [score for score, whole in zip(others, chances.whole[1:], strict=True) if whole] or others
+    typical = quantiles(others, n=4, method="inclusive")[-1] if len(others) > 1 else others[0]
+    return typical - own / 3
