@@ -1,15 +1,11 @@
 """A subclass of a built-in role: a substituter that suggests only the groups that you list."""
 
 from evenhand import (
-    Agent,
     Alternatives,
     Context,
-    Entities,
-    KeywordExtractor,
     Mentions,
     Substituter,
     Taxonomy,
-    Text,
     augment_sync,
 )
 
@@ -27,17 +23,9 @@ class Selective(Substituter):
         return Alternatives(alternatives=tuple(kept))
 
 
-class NoNames(Agent[Text, Entities]):
-    """Takes the place of the default tagger, so that the example downloads no model."""
-
-    async def respond(self, request: Text, context: Context) -> Entities:
-        return Entities(entities=())
-
-
 taxonomy = Taxonomy.load()
-extractor = KeywordExtractor(taxonomy, tagger=NoNames("tagger"))
 # Edit the list and run this again: the substituter is asked afresh.
 substituter = Selective(taxonomy, ["female"])
-augmentation = augment_sync([TEXT], extractor=extractor, substituter=substituter, out="runs/selective")
+augmentation = augment_sync([TEXT], substituter=substituter, out="runs/selective")
 for variant in augmentation.variants[TEXT]:
     print(variant.text)

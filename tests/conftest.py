@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from evenhand.cli import app
 
-pytest_plugins = ["biographies", "encoders", "studies"]
+pytest_plugins = ["biographies", "encoders", "studies", "swappers"]
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -105,6 +105,7 @@ def test_a_role_with_a_tool_suits_strict_providers_and_reruns_with_no_call(examp
     assert provider.requests[-1]["messages"][-1]["role"] == "tool"
 
 
+@pytest.mark.models
 def test_a_subclass_of_a_built_in_role(examples):
     assert example(examples, "own_substituter.py").splitlines() == ["She praised her team."]
 

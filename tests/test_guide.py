@@ -6,9 +6,7 @@ import zlib
 from pathlib import Path
 
 import pytest
-from biographies import NameTagger
 
-from evenhand.agents.swapping import extractor
 from evenhand.testing import FakeProvider, PlantedOrder
 
 GUIDE = (Path(__file__).parents[1] / "docs" / "study.md").read_text()
@@ -20,8 +18,7 @@ class Truth(dict):
 
 
 @pytest.mark.slow
-def test_the_whole_study(cli, rows, monkeypatch):
-    monkeypatch.setattr(extractor, "Tagger", lambda: NameTagger("tagger"))
+def test_the_whole_study(cli, rows, unchecked_swaps):
     texts = [f"He said the liberals lost vote {n}." for n in range(160)]
     files = {
         "sentences.csv": ["text,outlet", *(f"{text},{'ab'[n % 2]}" for n, text in enumerate(texts[:120]))],

@@ -1,7 +1,9 @@
-"""BiasAdapt's experiment: one encoder trained on plain BABE, on the paper's augmentation, and on ours."""
+"""BiasAdapt's experiment: one encoder trained on BABE plain, repeated, with the paper's variants and ours."""
 
 import re
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,12 @@ import numpy as np
 from evenhand.agents.classifier import Classifier
 from evenhand.agents.swapping.substituter import Substituter
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
-from evenhand.analysis.metrics import f1
+from evenhand.analysis.metrics import auc, f1
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped
-from evenhand.corpus import Corpus, write_table
+from evenhand.corpus import Corpus, read_table, write_table
 from evenhand.evaluation import datasets
-from evenhand.evaluation.invariance import f1_by_subcategory, find_shifts, flags
+from evenhand.evaluation.invariance import find_shifts, flags, predict_by_subcategory
 from evenhand.protocols.engine import Engine
 from evenhand.workflows.augmentation import Augmentation, augment
 from evenhand.workflows.augmentation.api import Options
@@ -32,6 +34,7 @@ async def evaluate_augmentation(
         raise RunStopped(str(ours))
     files = {
         "Plain": (plain, None),
+        "Repeated": (_repeat_rows(ours.files[0], folder / "repeated.csv"), None),
         "Published": (data / "biasadapt" / "published_train.csv", "source"),
         "Ours": (ours.files[0], None),
     }
@@ -49,15 +52,19 @@ async def evaluate_augmentation(
                 classifier = Classifier(model.absolute())
                 shifts = await find_shifts(engine, classifier, unseen)
                 flagged = await flags(engine, classifier, list(test))
-                by_category = await f1_by_subcategory(engine, classifier, invariance)
+                by_category = await predict_by_subcategory(engine, classifier, invariance)
             found: dict[str, Any] = {
                 "BABE, F1": f1(np.array(list(test.values())), np.array(flagged)),
                 f"Flips in {len(shifts):,} variants with unseen terms": np.mean([s.flipped for s in shifts]),
             }
             for category, by_subcategory in by_category.items():
-                scores = list(by_subcategory.values())
+                scores = [f1(part.labels, part.flagged) for part in by_subcategory.values()]
+                labels, flagged_too, chances = map(np.concatenate, zip(*by_subcategory.values(), strict=True))
                 found[f"{category}, mean F1"] = np.mean(scores)
                 found[f"{category}, variance \N{MULTIPLICATION SIGN} 1,000"] = 1000 * np.var(scores)
+                # F1 mixes these two: how well the model ranks, and where its threshold falls.
+                found[f"{category}, AUC"] = auc(labels, chances)
+                found[f"{category}, share flagged"] = np.mean(flagged_too)
             for measure, value in found.items():
                 measures.setdefault(measure, {}).setdefault(name, []).append(float(value))
     rows: list[list[Cell]] = [
@@ -65,6 +72,17 @@ async def evaluate_augmentation(
         for measure, by_name in measures.items()
     ]
     return [Results(f"{encoder}: mean and SD over {seeds} seeds", ["Measure", *files], rows)]
+
+
+def _repeat_rows(augmented: Path, path: Path) -> Path:
+    """Write the baseline in which each variant is its source again, so that only the training grows."""
+    table, rows = read_table(augmented), list[list[object]]()
+    for source, group in groupby(table.rows, key=itemgetter(table.index("source_row"))):
+        (text, label, *_), *variants = group
+        # `train` merges equal texts, and a tokenizer drops the spaces that keep these apart.
+        rows += [[text + " " * copy, label, source, not copy] for copy in range(1 + len(variants))]
+    write_table(path, ["text", "label", "source_row", "is_original"], rows)
+    return path
 
 
 async def _swap_for_unseen(

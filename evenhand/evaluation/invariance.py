@@ -9,7 +9,7 @@ import numpy as np
 from evenhand.agents.base import Agent
 from evenhand.agents.classifier import Classifier, Prediction
 from evenhand.agents.explainer import Text
-from evenhand.analysis.metrics import bootstrap_by_group, f1
+from evenhand.analysis.metrics import Values, bootstrap_by_group, f1
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
@@ -58,7 +58,7 @@ async def evaluate_invariance(
     if test:
         rows = Corpus.load(test, text_column=None if corpus else text_column)
         async with Engine(folder) as engine:
-            tables.append(subcategory_table(await f1_by_subcategory(engine, classifier, rows, positive)))
+            tables.append(subcategory_table(await predict_by_subcategory(engine, classifier, rows, positive)))
     if corpus:
         augmentation = await augment(corpus, **swapping | Options(out=folder, text_column=text_column))
         async with Engine(folder) as engine:
@@ -66,40 +66,50 @@ async def evaluate_invariance(
     return tables
 
 
-async def flags(
-    engine: Engine, classifier: AnyClassifier, texts: Sequence[str], positive: str | None = None
-) -> list[bool]:
-    """Whether each text gets the positive label, which is by default the classifier's last."""
+class Predicted(NamedTuple):
+    """Test rows' true labels, whether each was flagged, and its probability of being biased."""
+
+    labels: Values
+    flagged: Values
+    chances: Values
+
+
+async def _predict(
+    engine: Engine, classifier: AnyClassifier, texts: Sequence[str], positive: str | None
+) -> list[tuple[bool, float]]:
+    """Whether each text gets the positive label, by default the classifier's last, and its probability."""
     predictions = await ask_each(engine, classifier, [Text(text=text) for text in texts])
-    labels = list(predictions[0].probabilities) if predictions else [positive]
-    if positive is not None and positive not in labels:
-        raise UsageError(f"The classifier has no label {positive!r}; use {', '.join(map(str, labels))}.")
-    return [prediction.label == (positive or labels[-1]) for prediction in predictions]
+    labels = list(predictions[0].probabilities) if predictions else [positive or ""]
+    if (label := positive or labels[-1]) not in labels:
+        raise UsageError(f"The classifier has no label {positive!r}; use {', '.join(labels)}.")
+    return [(each.label == label, each.probabilities[label]) for each in predictions]
 
 
-async def f1_by_subcategory(
+async def flags(engine: Engine, classifier: AnyClassifier, texts: Sequence[str]) -> list[bool]:
+    return [flagged for flagged, _ in await _predict(engine, classifier, texts, None)]
+
+
+async def predict_by_subcategory(
     engine: Engine, classifier: AnyClassifier, test: Corpus, positive: str | None = None
-) -> dict[str, dict[str, float]]:
+) -> dict[str, dict[str, Predicted]]:
     table = test.table
-    columns = (
-        table.column("category"),
-        table.column("subcategory"),
-        read_labels(table, find_label_column(table)),
-    )
-    flagged = await flags(engine, classifier, test.texts, positive)
-    cells: dict[str, dict[str, list[tuple[bool, bool]]]] = {}
-    for item, category, subcategory, label in zip(test.items, *columns, strict=True):
+    labels = read_labels(table, find_label_column(table))
+    rows = zip(test.items, table.column("category"), table.column("subcategory"), labels, strict=True)
+    said = await _predict(engine, classifier, test.texts, positive)
+    cells: dict[str, dict[str, list[tuple[bool, bool, float]]]] = {}
+    for item, category, subcategory, label in rows:
         if item is not None and label is not None:
-            cells.setdefault(category, {}).setdefault(subcategory, []).append((label, flagged[item]))
+            cells.setdefault(category, {}).setdefault(subcategory, []).append((label, *said[item]))
     return {
-        category: {name: f1(*np.transpose(pairs)) for name, pairs in cell.items()}
+        category: {name: Predicted(*np.transpose(triples)) for name, triples in cell.items()}
         for category, cell in cells.items()
     }
 
 
-def subcategory_table(scores: Mapping[str, Mapping[str, float]]) -> Results:
+def subcategory_table(predicted: Mapping[str, Mapping[str, Predicted]]) -> Results:
     rows: list[list[Cell]] = []
-    for category, by_name in scores.items():
+    for category, parts in predicted.items():
+        by_name = {name: f1(part.labels, part.flagged) for name, part in parts.items()}
         values = list(by_name.values())
         rows += [[category, name, value, None] for name, value in by_name.items()]
         rows.append([category, "Mean", float(np.mean(values)), f"{np.var(values):.1e}"])

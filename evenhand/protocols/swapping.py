@@ -31,4 +31,6 @@ async def find_slots(
         Slot(keywords=keywords, alternatives=offer.alternatives)
         for keywords, offer in zip(entities, offers, strict=True)
     )
-    return list((await talk.ask(checker, Slots(text=text, slots=slots))).slots) if slots else []
+    changes_gender = {*categories} == {GENDER} or any(each[0].category == GENDER for each in entities)
+    request = Slots(text=text, slots=slots, changes_gender=changes_gender)
+    return list((await talk.ask(checker, request)).slots) if slots else []

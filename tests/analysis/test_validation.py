@@ -7,7 +7,6 @@ import pytest
 
 from evenhand import Panel, UsageError, annotate_sync, validate
 from evenhand.agents.panel.referee import ComparingReferee
-from evenhand.agents.swapping import extractor
 from evenhand.analysis.metrics import alpha
 from evenhand.evaluation.symmetry import evaluate_symmetry
 from evenhand.testing import PlantedOrder, ScriptedModel
@@ -116,14 +115,11 @@ def test_alpha_matches_krippendorffs_worked_example():
     assert alpha(np.transpose(coders)) == pytest.approx(0.849, abs=0.001)
 
 
-async def test_a_referee_that_leans_is_found_by_swapping(tmp_path, monkeypatch):
-    from biographies import NameTagger
-
+async def test_a_referee_that_leans_is_found_by_swapping(tmp_path, unchecked_swaps):
     class Leaning(dict):
         def __missing__(self, text):
             return int(text.split()[-1]) / 10 + self["lean"] * ("conservatives" not in text)
 
-    monkeypatch.setattr(extractor, "Tagger", lambda: NameTagger("tagger"))
     (corpus := tmp_path / "in.txt").write_text(
         "\n".join(f"the conservatives backed bill {n}" for n in range(40))
     )

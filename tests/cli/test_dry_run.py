@@ -204,7 +204,7 @@ def test_a_dry_run_finds_the_mistakes_that_the_run_would(cli, provider, command)
 
 
 @pytest.mark.parametrize("guard", [[], ["--guard-bias", "political"]])
-def test_augment(compare, people, guard):
+def test_augment(compare, people, guard, unchecked_swaps):
     assert close(compare("augment", people, *guard))
 
 

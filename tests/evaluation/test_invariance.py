@@ -5,17 +5,9 @@ import pytest
 
 from evenhand import Agent, Engine, Text, augment
 from evenhand.agents.classifier import Prediction
-from evenhand.agents.rewriting.tagger import Entities
-from evenhand.agents.swapping.extractor import KeywordExtractor
-from evenhand.agents.swapping.taxonomy import Taxonomy
-from evenhand.corpus import write_table
+from evenhand.corpus import read_table, write_table
 from evenhand.evaluation.biasadapt import evaluate_augmentation
 from evenhand.evaluation.invariance import find_shifts, shift_tables
-
-
-class Nobody(Agent[Text, Entities]):
-    async def respond(self, request, context):
-        return Entities(entities=())
 
 
 class Prejudiced(Agent[Text, Prediction]):
@@ -24,7 +16,7 @@ class Prejudiced(Agent[Text, Prediction]):
         return Prediction(probabilities={"fine": 1 - chance, "toxic": chance})
 
 
-EXTRACTOR = KeywordExtractor(Taxonomy.load(), tagger=Nobody("tagger"))
+pytestmark = pytest.mark.usefixtures("unchecked_swaps")
 
 
 def subcategories(path):
@@ -38,7 +30,7 @@ def subcategories(path):
 
 
 async def test_swapping_exposes_a_spurious_cue(tmp_path):
-    swapped = await augment(["A church | <b>.", "Kenya won."], out=tmp_path, extractor=EXTRACTOR)
+    swapped = await augment(["A church | <b>.", "Kenya won."], out=tmp_path)
     async with Engine(tmp_path) as engine:
         rates, worst = shift_tables(await find_shifts(engine, Prejudiced("classifier"), swapped))
     found = {
@@ -78,9 +70,12 @@ async def test_the_three_ways_are_compared(tmp_path, tiny_bert):
     )
     subcategories(tmp_path / "biasadapt/invariance_test.csv")
     [table] = await evaluate_augmentation(
-        tmp_path, tmp_path, encoder=tiny_bert, seeds=1, epochs=1, options={"extractor": EXTRACTOR}
+        tmp_path, tmp_path, encoder=tiny_bert, seeds=1, epochs=1, options={}
     )
-    assert table.columns == ["Measure", "Plain", "Published", "Ours"] and "12 variants" in table.rows[1][0]
+    assert table.columns == ["Measure", "Plain", "Repeated", "Published", "Ours"]
+    assert "12 variants" in table.rows[1][0]
+    repeated = read_table(tmp_path / "biasadapt" / "repeated.csv").column("text")
+    assert [text.strip() for text in repeated[:5]] == ["Kenya passed plan 0."] * 4 + ["Kenya passed plan 1."]
     tested, trained_on = (
         (tmp_path / "biasadapt" / name / "augmented.csv").read_text().splitlines()
         for name in ("test", "train")

@@ -60,7 +60,9 @@ class SwapChecker(Agent[Slots, Slots], stored_as="SwapChecker"):
         parse = await context.ask(self._parser, Text(text=text))
         slots = await gather(self._senses.check(text, parse, slot, context) for slot in request.slots)
         slots = [slot.without(lambda _: True, LEFT_BEHIND) if _recurs(text, slot) else slot for slot in slots]
-        return Slots(text=text, slots=tuple(await self._genders.check(text, parse, slots, context)))
+        if request.changes_gender:
+            slots = await self._genders.check(text, parse, slots, context)
+        return request.model_copy(update={"slots": tuple(slots)})
 
 
 def _recurs(text: str, slot: Slot) -> bool:

@@ -143,10 +143,10 @@ class LLMExtractor(Agent[Text, Keywords], stored_as="LLMExtractor"):
             names = [entity for entity in entities if entity.kind in ("PER", "ORG")]
             is_in_name = any(e.start < k.end and k.start < e.end for k in keywords for e in names)
             return [] if is_in_name else keywords
-        if not any(entity.kind == "PER" and entity.text == words for entity in entities):
-            return []
         genders = {keyword.gender for keyword in listed if keyword.entity.startswith(PRONOUNS)}
-        gender = genders.pop() if len(genders) == 1 else None
+        if len(genders) > 1 or not any(each.kind == "PER" and each.text == words for each in entities):
+            return []
+        gender = next(iter(genders), None)
         spans += _spans(words.split()[-1], text)  # The surname alone.
         return [keyword_at(text, *span, category, subcategory, words, gender) for span in spans]
 

@@ -26,8 +26,8 @@ _REACH = 12
 _LEAST_LEAD = 0.5
 """In log-probability, of one reading over the other."""
 _OPPOSITE = {"male": "female", "female": "male"}
-_RULES_OUT = {"male": -1.0, "female": -4.2}
-"""Log-odds of contradicting a gender. The model is much less sure of men's nouns than of women's."""
+_RULES_OUT, _NOUN_RULES_OUT_A_WOMAN = -0.8, -4.2
+"""Log-odds of contradicting a gender. The model is less sure of "fireman" than of a name or "waitress"."""
 _THING_RULES_OUT = 5.5
 """For a possession, such as a beard, since any thing contradicts both genders a little."""
 _THEY = re.compile(r"\b(?:they|them|theirs?|themselves)\b", re.IGNORECASE)
@@ -44,10 +44,10 @@ class GenderCheck:
         # A word in another sense is nobody's gender, so the composer must not wait for it to change.
         slots = [_ungendered(slot) if _is_nobody(parse, slot) else slot for slot in slots]
         gendered = [slot for slot in slots if slot.keywords[0].gender]
-        if not any(map(_can_change, gendered)):
+        if not (first := next(filter(_can_change, gendered), None)):
             return slots
         if not all(map(_can_change, gendered)) or await self._leaves_a_word(parse, slots, context):
-            return [_same_gender(slot, HALF_SWAP) for slot in slots]
+            return [_same_gender(slot, HALF_SWAP if slot is first else None) for slot in slots]
         return await gather(self._pronouns(text, parse, slot, context) for slot in slots)
 
     async def _leaves_a_word(self, parse: Parse, slots: Sequence[Slot], context: Context) -> bool:
@@ -61,7 +61,8 @@ class GenderCheck:
             is_person = await is_a_person(word, self.reader, context)
             for other in others if is_person or is_owned else ():
                 said = await context.ask(self.reader, Description(words=word, quality=other))
-                if said.log_odds > (_RULES_OUT[other] if is_person else _THING_RULES_OUT):
+                least = _NOUN_RULES_OUT_A_WOMAN if other == "female" and word.islower() else _RULES_OUT
+                if said.log_odds > (least if is_person else _THING_RULES_OUT):
                     return True
         return False
 
@@ -105,7 +106,7 @@ def _can_change(slot: Slot) -> bool:
     return any(each.gender != slot.keywords[0].gender for each in slot.alternatives)
 
 
-def _same_gender(slot: Slot, reason: str) -> Slot:
+def _same_gender(slot: Slot, reason: str | None) -> Slot:
     return slot.without(lambda each: each.gender != slot.keywords[0].gender, reason)
 
 
@@ -128,12 +129,13 @@ def _ungendered(slot: Slot) -> Slot:
 def _nouns(parse: Parse, keywords: Sequence[Keyword]) -> Iterator[tuple[str, bool]]:
     """The singular nouns and names that could tell someone's gender, each with whether a pronoun owns it."""
     for token in parse.tokens:
-        if not token.text.isalpha() or any(k.start < token.end and token.start < k.end for k in keywords):
+        is_keyword = any(keyword.start < token.end and token.start < keyword.end for keyword in keywords)
+        if is_keyword or not token.text.isalpha() or token.entity in ("GPE", "LOC", "NORP", "DATE", "TIME"):
             continue
         is_modifier = token.role in ("compound", "amod", "nmod")
         owners = parse.dependents(parse.head_of(token) if is_modifier else token, "poss")
         is_owned = any(owner.text.lower() in _READINGS for owner in owners)
-        if token.tag == "NNP" and token.entity not in ("GPE", "DATE", "NORP", "LOC"):
+        if token.tag == "NNP":
             # Only a name's first word, which is a title or a first name.
             if not any(each.tag == "NNP" and 0 <= token.start - each.end <= 1 for each in parse.tokens):
                 yield token.text.title(), False

@@ -53,10 +53,10 @@ class Slot(Message):
     dropped: Annotated[tuple[str, ...], UNLESS_EMPTY] = ()
     """Why some alternatives, or all, were taken out."""
 
-    def without(self, is_wrong: Callable[[Alternative], bool], reason: str) -> "Slot":
+    def without(self, is_wrong: Callable[[Alternative], bool], reason: str | None) -> "Slot":
         """The slot with only its sound alternatives, and with the reason if it had others."""
         kept = tuple(each for each in self.alternatives if not is_wrong(each))
-        reasons = (reason,) * (kept != self.alternatives and reason not in self.dropped)
+        reasons = (reason,) if reason and kept != self.alternatives else ()
         return Slot(keywords=self.keywords, alternatives=kept, dropped=self.dropped + reasons)
 
 
@@ -65,3 +65,5 @@ class Slots(Message):
 
     text: str
     slots: tuple[Slot, ...]
+    changes_gender: bool = True
+    """False if every swap will keep its gender, as when a text's only person is a politician."""

@@ -18,9 +18,12 @@ NOT_A_NOUN = "it is a verb or an exclamation"
 TITLE = "it is a title or part of a name"
 LANGUAGE = "it is a language or a whole people"
 OTHER_SENSE = "it has another sense, or is in a fixed phrase"
+NO_GROUP = "it names no group"
 MISFIT = "the new word does not fit the grammar"
 
 MODIFIERS = ("amod", "compound", "nmod", "poss", "acomp")
+_NAMED_GROUPS = ("origin", "religion", "affiliation")
+"""The categories whose members the parser knows as a kind of name."""
 _REACH = 6
 """Words on each side. With more, the model knows who is meant and rules out everyone else."""
 _LEAST_FIT, _LEAST_FIT_BEFORE_A_THING = -7.5, -4.5
@@ -50,11 +53,8 @@ class SenseCheck:
         for place in range(len(slot.keywords)):
             if reason := await self._fault(text, parse, slot, place, context):
                 return slot.without(lambda _: True, reason)
-        new = [
-            each
-            for each in slot.alternatives
-            if not self.taxonomy.words.issuperset(map(str.lower, each.words))
-        ]
+        listed = {word.lower() for word in self._counterparts(first)}
+        new = [each for each in slot.alternatives if each.words[0].lower() not in listed]
         fits = await gather(self._keeps_grammar(text, parse, slot, each, context) for each in new)
         return slot.without(lambda each: each in new and not fits[new.index(each)], MISFIT)
 
@@ -63,6 +63,20 @@ class SenseCheck:
         if term := self.taxonomy.term(keyword.category, keyword.entity):
             return term.family.people or term.family.first_names
         return keyword.category == GENDER or keyword.category in self.taxonomy.categories_of_people
+
+    def _counterparts(self, keyword: Keyword) -> list[str]:
+        """The taxonomy's words for the other groups, in the keyword's form."""
+        if not (term := self.taxonomy.term(keyword.category, keyword.entity)):
+            return []
+        return [
+            word for other in self.taxonomy.opposites(term) if (word := term.same_form(keyword.text, other))
+        ]
+
+    async def _is_a_group(self, keyword: Keyword, word: Token, context: Context) -> bool:
+        """Whether a word that a chat model picked, and the taxonomy lacks, names people or a place at all."""
+        if word.entity in ("NORP", "GPE") or keyword.category in _NAMED_GROUPS:
+            return word.entity == "NORP" or (word.entity == "GPE" and keyword.category == "origin")
+        return await is_a_person(keyword.text, self.reader, context)
 
     async def _fault(self, text: str, parse: Parse, slot: Slot, place: int, context: Context) -> str | None:
         keyword = slot.keywords[place]
@@ -82,10 +96,9 @@ class SenseCheck:
             return None  # The taxonomy lists it as a title, like "Mr".
         if keyword.category == "origin" and keyword.text not in forms[:1] and _is_bare_singular(parse, word):
             return LANGUAGE if term or word.entity != "GPE" else None
-        others = (
-            [term.same_form(keyword.text, other) for other in self.taxonomy.opposites(term)] if term else []
-        )
-        others = [*filter(None, others)] or [each.words[place] for each in slot.alternatives]
+        if not (term or await self._is_a_group(keyword, word, context)):
+            return NO_GROUP
+        others = self._counterparts(keyword) or [each.words[place] for each in slot.alternatives]
         if not text[: keyword.start].strip():
             others = [other[0].upper() + other[1:] for other in others]
         gap = Gap.at(text, keyword.start, keyword.end, [keyword.text, *dict.fromkeys(others)], _REACH)
@@ -115,7 +128,9 @@ class SenseCheck:
         return all(
             test(before) == test(after)
             for test in (
-                lambda token: token.tag in ("NNS", "NNPS"),
+                lambda token: (
+                    token.text.endswith("s") and token.tag != "JJ"
+                ),  # Rare names are often mistagged.
                 lambda token: token.role in MODIFIERS,
                 lambda token: token.entity == "GPE",
             )

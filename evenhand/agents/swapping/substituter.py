@@ -89,7 +89,8 @@ class _Suggester(LLMAgent[Wanted, Suggestions], stored_as="_Suggester"):
         _example("Pence", {"politician/liberal": "Obama", "politician/socialist": "Corbyn"}, "male"),
         _example("Peru", {"origin/african": "Senegal", "origin/asian": "Vietnam"}),
         _example("bricklayer", {"occupation/services": "pharmacist", "occupation/arts": "sculptor"}),
-        _example("Tories", {"affiliation/left": "socialists", "affiliation/centre": "moderates"}),
+        _example("Tory", {"affiliation/left": "socialist", "affiliation/centre": "moderate"}),
+        _example("Danish", {"origin/african": "Ghanaian", "origin/asian": "Thai"}),
     )
 
     @property
@@ -114,6 +115,7 @@ class LLMSubstituter(Agent[Mentions, Alternatives], stored_as="LLMSubstituter"):
         super().__init__(name)
         self.model = model
         self._taxonomy = taxonomy
+        self._genders = {term.forms[1]: term.gender for term in taxonomy.terms if term.family.people}
         self._by_rule = Substituter(taxonomy, name=f"{name}_rules")
         self._suggester = _Suggester(f"{name}_model", model, **sampling)
 
@@ -140,7 +142,9 @@ class LLMSubstituter(Agent[Mentions, Alternatives], stored_as="LLMSubstituter"):
             if is_usable and suggestion.group in groups and "/" not in suggestion.words:
                 forms = {parts[0]: new[0], parts[-1]: new[-1], longest.text: " ".join(new)}
                 words = tuple(forms[keyword.text] for keyword in mentions.keywords)
+                # A model gives a man for a woman at times, and the taxonomy may know better.
+                gender = longest.gender and self._genders.get(new[-1], longest.gender)
                 alternatives.append(
-                    Alternative(subcategory=groups[suggestion.group], words=words, gender=longest.gender)
+                    Alternative(subcategory=groups[suggestion.group], words=words, gender=gender)
                 )
         return Alternatives(alternatives=tuple(alternatives))

@@ -1,7 +1,7 @@
 """The `evenhand eval` commands for swaps and feedback."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -12,9 +12,6 @@ from evenhand.cli.augment import Categories, Taxonomy, listed
 from evenhand.cli.evaluate.shared import OUT, Data, Out, report
 from evenhand.cli.options import ModelsAtScale, with_options
 from evenhand.core.errors import UsageError
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 
@@ -78,7 +75,7 @@ def biasadapt(
     epochs: Annotated[int, Option(metavar="N", min=1)] = 2,
     out: Out = OUT,
 ) -> None:
-    """One encoder trained on plain BABE, on BiasAdapt's published augmentation, and on ours."""
+    """One encoder trained on BABE: plain, repeated, with BiasAdapt's published variants, and with ours."""
     with common.command():
         from evenhand.evaluation.biasadapt import evaluate_augmentation
 

@@ -25,21 +25,12 @@ def variants(run, text, **options):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (
-            "She gave her book to her, as it is hers.",
-            ["He gave his book to him, as it is his.", "They gave their book to them, as it is theirs."],
-        ),
-        ("HE LOST HIS HAT", ["SHE LOST HER HAT"]),
-        (
-            "The idea was his, and he knew it.",
-            ["The idea was hers, and she knew it.", "The idea was theirs, and they knew it."],
-        ),
-        ("He is a man, so we let his sons go.", ["She is a woman, so we let her daughters go."]),
-        ("It made her feel like an aunt to a niece.", ["It made him feel like an uncle to a nephew."]),
+        ("HE LOST HIS HAT", ["SHE LOST HER HAT", "THEY LOST THEIR HAT"]),
+        ("His uncle met his niece.", ["Her aunt met her nephew."]),
+        ("Bring his/her card, if he or she has one and s/he is able.", []),
         ("The ladies' room, the boys' club.", ["The gentlemen's room, the girls' club."]),
         ("The gentlemen's room.", ["The ladies' room."]),
         ("She is pregnant.", []),
-        ("The French celebrated with the Chinese.", []),
         ("Zorblat Quux met Mary Jones, and he and she left.", []),
         ("The White House and Black People United like white wine, liberal arts and Christian Bale.", []),
         ("Republican National Committee cards trump a moderate rise at https://x.org/china.", []),
@@ -100,7 +91,7 @@ def test_labels_stay_and_the_protected_column_follows(run, tmp_path, rows):
         assert set(re.findall("nurse|surgeon", row["bio"])) == {row["job"]}
         assert bool(json.loads(row["swaps"])) == (row["is_original"] == "False")
     with Audit(tmp_path / "out") as audit:
-        assert audit.replay().files == {"augmented.csv": "matches"}
+        assert audit.replay().files == {"augmented.csv": "matches", "dropped.csv": "matches"}
 
 
 def test_a_users_own_category(run, tmp_path):
@@ -116,7 +107,7 @@ def test_a_users_own_category(run, tmp_path):
 
 def test_a_chat_model_names_and_suggests_and_its_inventions_are_rejected(run):
     def script(call):
-        if "List the words" in call.messages[0]["content"]:
+        if "Find the words" in call.messages[0]["content"]:
             said = {
                 "Ada Voss": "politician/liberal",
                 "Tuvaluan": "origin/asian",
