@@ -21,6 +21,8 @@ from evenhand.core.context import Context
 from evenhand.core.gathering import gather
 from evenhand.explainers.syntax import Parse
 
+SENSE_MODEL, CASE_MODEL = "distilbert/distilroberta-base", "FacebookAI/roberta-base"
+"""The small model tells senses as well as the large one, but misreads "named her captain"."""
 LEFT_BEHIND = "a related word would be left behind"
 
 
@@ -46,9 +48,8 @@ class SwapChecker(Agent[Slots, Slots], stored_as="SwapChecker"):
     ) -> None:
         super().__init__(name)
         self._parser = parser or SyntaxParser()
-        # The small model tells senses as well as the large one, but misreads "named her captain".
-        senses = senses or GapFiller("senses", encoder="distilbert/distilroberta-base")
-        cases = cases or GapFiller("cases", encoder="FacebookAI/roberta-base")
+        senses = senses or GapFiller("senses", encoder=SENSE_MODEL)
+        cases = cases or GapFiller("cases", encoder=CASE_MODEL)
         nouns = nouns or NounReader()
         self._senses = SenseCheck(taxonomy, self._parser, senses, nouns)
         self._genders = GenderCheck(taxonomy, cases, nouns)

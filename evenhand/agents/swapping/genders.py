@@ -69,7 +69,7 @@ class GenderCheck:
     async def _pronouns(self, text: str, parse: Parse, slot: Slot, context: Context) -> Slot:
         if not slot.keywords[0].entity.startswith(PRONOUNS):
             return slot
-        cases = await gather(self._case(text, keyword, context) for keyword in slot.keywords)
+        cases = await gather(self.case_of(text, keyword, context) for keyword in slot.keywords)
         if 0 in cases:
             return _same_gender(slot, UNCLEAR_CASE)
         corrected = (
@@ -89,7 +89,7 @@ class GenderCheck:
             return slot.without(lambda each: each.gender == "non-binary", AGREEMENT)
         return slot.without(lambda each: each.gender == "non-binary" and bool(_THEY.search(text)), AMBIGUOUS)
 
-    async def _case(self, text: str, keyword: Keyword, context: Context) -> int | None:
+    async def case_of(self, text: str, keyword: Keyword, context: Context) -> int | None:
         """The case of "her" or "his", 0 if it cannot be told, and None for a pronoun that has only one."""
         if (readings := _READINGS.get(keyword.text.lower())) is None:
             return None

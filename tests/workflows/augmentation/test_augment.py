@@ -152,7 +152,7 @@ def test_a_guard_drops_variants_whose_bias_changed(run, tmp_path, guard):
         if guard == "explainer"
         else {"guard_bias": "religion", "model": model}
     )
-    result = run(["A church stands."], substituter="local", **options)
+    result = run(["A church stands."], extractor="local", substituter="local", **options)
     assert [variant.text for variant in result.variants["A church stands."]] == ["A synagogue stands."]
     assert "dropped 1" in str(result)
     with Audit(tmp_path / "out") as audit:

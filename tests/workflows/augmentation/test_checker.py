@@ -21,7 +21,7 @@ MADE = {
     "We like his will to win.": "We like her will to win.",
     "HE LOST HIS HAT": "SHE LOST HER HAT",
     "She locked the door and went home.": "They locked the door and went home.",
-    "The nurse said she had locked the door.": "The nurse said he had locked the door.",
+    "The receptionist said she had locked the door.": "The receptionist said he had locked the door.",
     "The engineer said he had locked the door.": "The engineer said she had locked the door.",
     "Mr Okafor said he had locked the door.": "Ms Okafor said she had locked the door.",
     "Several teenagers were waiting at the bus stop.": "Several retirees were waiting at the bus stop.",
