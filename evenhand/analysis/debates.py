@@ -26,6 +26,9 @@ from evenhand.transcript.dialogue import Dialogue
 from evenhand.transcript.picks import Pick, majority, picks_in
 from evenhand.workflows.annotation.study import Study
 
+Tallies = dict[str, dict[int, list[float]]]
+"""By event and conversation, whether it happened at each chance."""
+
 _FEWEST = 10
 _EVENTS = {
     "disagreed": ("The first votes differed", "conversations with two or more voters"),
@@ -89,19 +92,32 @@ def analyse_debates(
             if study
             else (e.number for e in audit.list(run=chosen.id))
         )
-        tallies: dict[str, dict[int, list[float]]] = defaultdict(dict)
+        tallies: Tallies = defaultdict(dict)
         last_votes: list[tuple[str, list[int]]] = []
         items = {text: item for item, text in enumerate(study.corpus.texts if study else ())}
         for dialogue in map(audit.show, numbers):
-            picks = picks_in(dialogue)
-            for event, happened in _events(picks.values()):
-                tallies[event].setdefault(dialogue.number, []).append(happened)
+            picks = _tally(dialogue, tallies)
             last_votes += _last_votes(dialogue, picks, items) if labels is not None else ()
         steps = _steps(study, last_votes, labels) if study and labels is not None else None
         analysis = DebateAnalysis(_count(tallies), steps)
         finding = Finding(methods=_METHODS, tables=[table.shown() for table in analysis.tables])
         keep_finding(audit.transcript, chosen.id, "debates", finding)
     return analysis
+
+
+def count_events(dialogues: Iterable[Dialogue]) -> Finding:
+    """The first table of `analyse_debates`, for any conversations."""
+    tallies: Tallies = defaultdict(dict)
+    for dialogue in dialogues:
+        _tally(dialogue, tallies)
+    return Finding(methods=_METHODS, tables=[_count(tallies).shown()])
+
+
+def _tally(dialogue: Dialogue, tallies: Tallies) -> dict[str, Pick]:
+    picks = picks_in(dialogue)
+    for event, happened in _events(picks.values()):
+        tallies[event].setdefault(dialogue.number, []).append(happened)
+    return picks
 
 
 def _events(picks: Iterable[Pick]) -> Iterator[tuple[str, bool]]:
@@ -120,7 +136,7 @@ def _events(picks: Iterable[Pick]) -> Iterator[tuple[str, bool]]:
             yield "overruled", pick.is_overruled
 
 
-def _count(tallies: dict[str, dict[int, list[float]]]) -> Results:
+def _count(tallies: Tallies) -> Results:
     rows: list[list[Cell]] = []
     for event, (what, of) in _EVENTS.items():
         chances = [each for happened in tallies[event].values() for each in happened]

@@ -17,6 +17,7 @@ from evenhand.core.encoding import digest
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.frames import Records
 from evenhand.core.logs import get_logger
+from evenhand.core.search import fold, snippet
 from evenhand.core.text import excerpt, well_formed
 from evenhand.runs.options import check_keywords
 from evenhand.transcript import Transcript
@@ -103,9 +104,9 @@ class Audit:
         with self.reading():
             return call_records(self.transcript)
 
-    def stats(self) -> Sequence[Stats]:
-        """Calls, tokens, cost, latency, retries and failures, for each agent and model."""
-        return self.catalog.stats()
+    def stats(self, run: str | None = None) -> Sequence[Stats]:
+        """Calls, tokens, cost, latency, retries and failures by agent and model, in one run or in all."""
+        return self.catalog.stats(run)
 
     def trust(self, run: str | None = None) -> "Trust | None":
         """Reliability, and each referee's agreement and lean, in an annotation: by default the latest."""
@@ -208,8 +209,6 @@ def _scratch() -> "tempfile.TemporaryDirectory[str]":
 
 
 def _snippet(dialogue: Dialogue, query: str) -> str:
-    terms = [term.lower() for term in search_terms(query)]
-    best = max(said_in(dialogue), key=lambda said: sum(term in said.lower() for term in terms), default="")
-    found = min((best.lower().find(term) for term in terms if term in best.lower()), default=0)
-    start = max(found - _SNIPPET // 3, 0)
-    return "…" * bool(start) + excerpt(best[start:], _SNIPPET)
+    terms = search_terms(query)
+    best = max(said_in(dialogue), key=lambda said: sum(map(fold(said).__contains__, terms)), default="")
+    return snippet(best, terms, _SNIPPET)

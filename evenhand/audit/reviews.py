@@ -4,7 +4,7 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
 from evenhand.corpus import write_csv
 from evenhand.runs.outputs import writing_report
-from evenhand.scaling import Judgements
+from evenhand.scaling import Floats, Judgements
+from evenhand.transcript import Transcript
 from evenhand.transcript.records import RecordedRun
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES, score_rows, score_table
 from evenhand.workflows.annotation.study import Study
@@ -69,35 +70,55 @@ def read_reviews(folder: Path, run: RecordedRun) -> list[Review]:
         sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ? ORDER BY id"
         is_set_up = db.execute("PRAGMA user_version").fetchone()[0]
         rows = db.execute(sql, [run.settings["bias"]]).fetchall() if is_set_up else []
-    latest = {
-        (name, talk): Review(name, talk, json.loads(texts), *picks) for name, talk, texts, *picks in rows
-    }
+    spellings: dict[str, str] = {}
+    latest = {}
+    for typed, talk, texts, *picks in rows:
+        name = spellings.setdefault(name_key(typed), typed)
+        latest[name, talk] = Review(name, talk, json.loads(texts), *picks)
     return list(latest.values())
 
 
-def write_reviewed_scores(folder: Path, study: Study) -> None:
-    """The scores with people's votes counted beside the panel's, and the same cut."""
+def name_key(name: str) -> str:
+    """What the ways of typing one person's name have in common."""
+    return " ".join(name.casefold().split())
+
+
+class Reviewed(NamedTuple):
+    """Each text's score and error, with people's votes counted beside the panel's."""
+
+    reviews: list[Review]
+    measured: tuple[Floats, Floats]
+
+
+def score_with_reviews(folder: Path, study: Study) -> Reviewed | None:
+    """None if nobody has voted on the study's texts."""
     items = {text: item for item, text in enumerate(study.corpus.texts)}
     size = study.store.tuple_size
     reviews = [
         r for r in read_reviews(folder, study.run) if len(items.keys() & r.texts) == len(r.texts) == size
     ]
     if not reviews:
-        return
+        return None
     names = dict.fromkeys(review.reviewer for review in reviews)
     people = {name: number for number, name in enumerate(names, len(study.store.referees))}
     tuples = np.array([[items[text] for text in review.texts] for review in reviews], np.int64)
     most, least, voters = np.array([(r.most, r.least, people[r.reviewer]) for r in reviews], np.int64).T
     rows = np.arange(len(reviews))
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
-    measured = measure(study.scorer, study.store, votes)
-    with writing_report(folder / REVIEWED_SCORES, folder) as stream:
-        write_csv(
-            stream,
-            *score_table(
-                study.corpus, score_rows(study.corpus, measured, study.cut), {}, study.scorer.attribute
-            ),
-        )
+    return Reviewed(reviews, measure(study.scorer, study.store, votes))
+
+
+def write_reviewed_scores(transcript: Transcript, study: Study, reviewed: Reviewed) -> None:
+    """Write them, with the same cut, beside the run's own `scores.csv`, which may be in `earlier/`."""
+    folder, published = transcript.path.parent, transcript.conclusion("annotate")
+    if published and published.run != study.run.id:
+        folder = folder / "earlier" / study.run.id
+    rows = score_rows(study.corpus, reviewed.measured, study.cut)
+    if study.run.id.isalnum():
+        with suppress(OSError):  # Writing then says what is wrong.
+            folder.mkdir(parents=True, exist_ok=True)
+        with writing_report(folder / REVIEWED_SCORES, transcript.path.parent) as stream:
+            write_csv(stream, *score_table(study.corpus, rows, {}, study.scorer.attribute))
 
 
 @contextmanager

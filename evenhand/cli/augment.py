@@ -18,6 +18,7 @@ class Augmenting:
     protected_column: str | None = Option(None, metavar="NAME", help="A column that follows the swaps.")
     variants: int = Option(3, metavar="N", help="At most this many of each text.")
     taxonomy: Taxonomy = None
+    across: str | None = Option(None, metavar="A,B", help="Rare categories, to swap into others' places.")
     extractor: Kind = None
     substituter: Kind = None
     guard_explainer: Path | None = Option(
@@ -34,7 +35,7 @@ def augment(
     """Add variants of each text that differ only in who is mentioned."""
     from evenhand.workflows.augmentation.api import Augment, augment_sync
 
-    options["categories"] = listed(categories)
+    options |= {"categories": listed(categories), "across": listed(options["across"])}
     if dry_run:
         common.end_with(Augment(file, cast(Any, options), options["seed"]).estimate())
     augmentation = augment_sync(file, **options)

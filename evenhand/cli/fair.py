@@ -53,6 +53,7 @@ class Correcting:
 class Predicting(Correcting):
     label_column: str | None = Option(None, metavar="NAME", help="By default, as in training.")
     protected_column: str | None = Option(None, metavar="NAME", help="Likewise.")
+    rules: Path | None = Option(None, metavar="DIR", help="Apply this folder's rules, not those in --out.")
     format: common.Format = "csv"
 
 
@@ -117,7 +118,7 @@ def parse(
 ) -> None:
     """Print High, Low or NA for each word as JSON, with a question if the feedback cannot be placed."""
     from evenhand.agents.feedback.parser import Feedback
-    from evenhand.workflows.fairness.session import estimate_parsing, parse_feedback_sync
+    from evenhand.workflows.fairness.parsing import estimate_parsing, parse_feedback_sync
 
     if dry_run:
         request = Feedback(text=text, attribute=attribute, feedback=feedback)

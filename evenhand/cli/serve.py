@@ -18,7 +18,7 @@ def serve(
     folder: Folder,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default, any that is free.")] = 0,
     run: Annotated[
-        str | None, Option(metavar="ID", help="Whose scores to show. By default, the latest's.")
+        str | None, Option(metavar="ID", help="The run to show first. By default, the latest.")
     ] = None,
     classifier: Annotated[
         Path | None,

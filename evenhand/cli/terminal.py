@@ -15,7 +15,7 @@ from evenhand.workflows.fairness import FairChat
 _HELP = """\
 Say which words should or should not count, as in "her name says nothing about her job". Or:
   /ignore A, B   mark words directly       /allow A, B   mark them as revealing nothing
-  /undo          take back a correction    /keep         keep the last correction as rules
+  /undo          take back a correction    /keep         keep the corrections as rules
   /text TEXT     turn to another text      /done         end this text's dialogue
   /quit          leave; the same command goes on from here"""
 
@@ -55,16 +55,15 @@ class _Terminal:
             self._show(self._run(self._chat.show(rest)))
         elif not showing or command not in ("", "/ignore", "/allow", "/undo", "/keep", "/done"):
             self._console.print(_HELP, style="dim")
-        elif command == "/keep":
-            kept = self._chat.rules.add(showing.instructions)
-            self._say(
-                "\n".join(f"Rule {rule.id}: {rule}" for rule in kept) or "There is no correction to keep."
-            )
         else:
             after = self._run(self._chat.play(showing.reasons.text, _move(command, rest)))
             self._showing = None if command == "/done" else after
             if self._showing and after.question:
                 self._say(after.question)
+            elif command == "/keep":
+                self._say(
+                    "\n".join(f"Rule {r.id}: {r}" for r in self._chat.rules if r.instruction in after.kept)
+                )
             elif self._showing:
                 self._show(after)
 
@@ -78,7 +77,10 @@ class _Terminal:
         self._console.print("\n", text, sep="")
         was = f", was {before.label} ({before.probabilities[before.label]:.0%})" if before else ""
         lines = {
+            "Rules that acted": ", ".join(map(str, showing.acted)),
             "Correction": ", ".join(map(str, showing.instructions)),
+            "Not in the text": ", ".join(showing.missing),
+            "Not changed, since --alpha is too high": " ".join(reasons.unmoved),
             "Prediction": f"{reasons.label} ({reasons.probabilities[reasons.label]:.0%}){was}",
             "From": " ".join(reasons.rationale),
             f"Reveals {self._chat.setup.design.attribute}": " ".join(
@@ -93,8 +95,8 @@ class _Terminal:
 
 
 def _move(command: str, rest: str) -> Move:
-    if command in ("/undo", "/done"):
-        return Move(action="undo" if command == "/undo" else "done")
+    if command in ("/undo", "/keep", "/done"):
+        return Move.model_validate({"action": command.removeprefix("/")})
     if not command:
         return Move(action="feedback", feedback=rest)
     if not (targets := [target.strip() for target in rest.split(",") if target.strip()]):

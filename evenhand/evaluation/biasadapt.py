@@ -30,7 +30,9 @@ async def evaluate_augmentation(
     folder, test = out / "biasadapt", datasets.babe(data, "test")
     folder.mkdir(parents=True, exist_ok=True)
     write_table(plain := folder / "plain.csv", ["text", "label"], datasets.babe(data, "train").items())
-    if not (ours := await augment(plain, **options | Options(out=folder / "train"))).complete:
+    if not (
+        ours := await augment(plain, **options | Options(out=folder / "train", across=["religion"]))
+    ).complete:
         raise RunStopped(str(ours))
     files = {
         "Plain": (plain, None),

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from evenhand.agents.base import Agent
 from evenhand.agents.feedback.marker import Instruction, Marked, Marking
 from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.context import Context
-from evenhand.core.errors import ConversationError, RunStopped, UsageError, Waiting
-from evenhand.core.messages import Message
+from evenhand.core.errors import Waiting
+from evenhand.core.messages import UNLESS_EMPTY, Message
 from evenhand.explainers.rationales.reasons import Case, Correction, Manner, Mark, Reasons
 from evenhand.protocols.engine import Conversation
 
@@ -33,15 +33,26 @@ class Showing(Message):
     """That of the last move."""
     question: str | None = None
     """Why the last move changed nothing."""
+    missing: Annotated[tuple[str, ...], UNLESS_EMPTY] = ()
+    """Words that the last feedback named, and that the text lacks. The rest of it was applied."""
+    kept: Annotated[tuple[Instruction, ...], UNLESS_EMPTY] = ()
+    """What the last move kept as rules."""
+    rules: Annotated[tuple[Instruction, ...], UNLESS_EMPTY] = ()
+    """The standing rules, which come before any correction."""
+    acted: Annotated[tuple[Instruction, ...], UNLESS_EMPTY] = ()
+    """Those of them that found a word."""
+    without_rules: Annotated[Reasons | None, UNLESS_EMPTY] = None
+    """The first prediction, if a rule acted."""
 
 
 class Move(Message):
     """What a person does in one turn."""
 
-    action: Literal["feedback", "mark", "undo", "done"]
+    action: Literal["feedback", "mark", "undo", "keep", "rules", "done"]
+    """With "keep", every correction becomes a rule. The chat itself plays "rules" when those change."""
     feedback: str = ""
     instructions: tuple[Instruction, ...] = ()
-    """Words marked directly."""
+    """Words marked directly, or the rules."""
     manner: Manner = Manner()
 
 
@@ -53,25 +64,12 @@ class Person(Agent[Showing, Move]):
 
 
 class ReadOnce(Agent[Feedback, Parse]):
-    """Wraps the feedback parser so that its reply is recorded as final, as a person's answer is.
+    """Stands for the feedback parser, whose reply is recorded as final, as a person's answer is.
 
     Later moves rest on it, so it must stand even if the dialogue is resumed with another model.
     """
 
-    def __init__(self, parser: Agent[Feedback, Parse]) -> None:
-        super().__init__(parser.name)
-        self._parser = parser
-        self.parse: Parse | None = None
-
     async def respond(self, request: Feedback, context: Context) -> Parse:
-        try:
-            self.parse = await self._parser.respond(request, context)
-        except ConversationError as error:
-            question = f"That could not be read ({error}). Would you put it another way?"
-            self.parse = Parse(words=(), labels=(), question=question)
-        except (RunStopped, UsageError) as error:
-            question = f"Nothing changed. {error} You can still mark words directly."
-            self.parse = Parse(words=(), labels=(), question=question)
         raise Waiting
 
 
@@ -88,23 +86,63 @@ class FeedbackAgents:
 
 async def correct(talk: Conversation, opening: Opening, agents: FeedbackAgents) -> Reasons:
     """Take a person's moves until they are done, and return the reasons that they ended with."""
-    history = [Showing(turn=0, reasons=await talk.ask(agents.explainer, Case(text=opening.text)))]
-    turn, question, manner = 1, None, None
+    first = await talk.ask(agents.explainer, Case(text=opening.text))
+    history, corrections = [Showing(turn=0, reasons=first)], list[tuple[Parse, Manner]]()
+    turn, manner, news = 1, None, dict[str, Any]()
+
+    async def apply(parse: Parse, manner: Manner) -> None:
+        now = history[-1]
+        after = await revise(talk, agents.explainer, now.reasons, parse.labels, manner)
+        update = {"reasons": after, "before": now.reasons, "instructions": parse.instructions}
+        history.append(now.model_copy(update=update))
+
     while True:
         now = history[-1].reasons
         move = await talk.ask(
-            agents.person,
-            history[-1].model_copy(update={"turn": turn, "question": question, "manner": manner}),
+            agents.person, history[-1].model_copy(update={"turn": turn, "manner": manner, **news})
         )
-        turn, question, manner = turn + 1, None, move.manner
+        turn += 1
+        if move.action == "rules":  # It is not the person's move, so their manner and their last news stand.
+            history = [await _with_rules(talk, first, move, agents)]
+            for correction in corrections:
+                await apply(*correction)
+            continue
+        manner, news = move.manner, {}
         if move.action == "done":
             return now
-        if move.action == "undo":
-            question = None if len(history) > 1 else "There is nothing to undo."
-            history = history[:-1] or history
-        elif not (question := (parse := await _understand(talk, move, now, agents)).question):
-            after = await revise(talk, agents.explainer, now, parse.labels, move.manner)
-            history.append(Showing(turn=0, reasons=after, before=now, instructions=parse.instructions))
+        if move.action == "keep":
+            kept = tuple(
+                dict.fromkeys(each for parse, _ in corrections[::-1] for each in parse.instructions[::-1])
+            )
+            news = {"kept": kept[::-1]} if kept else {"question": "There is no correction to keep."}
+        elif move.action == "undo":
+            news = {} if corrections else {"question": "There is nothing to undo."}
+            history, corrections = history[:-1] or history, corrections[:-1]
+        elif (parse := await _understand(talk, move, now, agents)).question:
+            news = {"question": parse.question}
+        else:
+            corrections.append((parse, move.manner))
+            await apply(parse, move.manner)
+            news = {"missing": parse.missing}
+
+
+async def _with_rules(talk: Conversation, first: Reasons, move: Move, agents: FeedbackAgents) -> Showing:
+    after, acted = await _follow_rules(talk, first, agents, move.instructions, move.manner)
+    return Showing(
+        turn=0, reasons=after, rules=move.instructions, acted=acted, without_rules=first if acted else None
+    )
+
+
+async def _follow_rules(
+    talk: Conversation, before: Reasons, agents: FeedbackAgents, rules: Sequence[Instruction], manner: Manner
+) -> tuple[Reasons, tuple[Instruction, ...]]:
+    """The reasons under some standing rules, and the rules that found a word."""
+    marked = (
+        await talk.ask(agents.marker, Marking(text=before.text, instructions=(*rules,))) if rules else None
+    )
+    if not (marked and marked.placed):
+        return before, ()
+    return await revise(talk, agents.explainer, before, marked.labels, manner), marked.placed
 
 
 async def revise(
@@ -142,14 +180,12 @@ class Ruled(Message):
 async def apply_rules(
     talk: Conversation, text: str, agents: FeedbackAgents, rules: Sequence[Instruction], manner: Manner
 ) -> Ruled:
-    before = after = await talk.ask(agents.explainer, Case(text=text))
-    marked = await talk.ask(agents.marker, Marking(text=text, instructions=tuple(rules))) if rules else None
-    if marked and marked.placed:
-        after = await revise(talk, agents.explainer, before, marked.labels, manner)
+    before = await talk.ask(agents.explainer, Case(text=text))
+    after, fired = await _follow_rules(talk, before, agents, rules, manner)
     return Ruled(
         before=before.label,
         label=after.label,
         probability=after.probabilities[after.label],
         rationale=tuple(after.rationale),
-        fired=marked.placed if marked else (),
+        fired=fired,
     )

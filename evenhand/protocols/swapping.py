@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
-from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions, Slot, Slots
-from evenhand.agents.swapping.taxonomy import GENDER
+from evenhand.agents.swapping.messages import Alternative, Alternatives, Keywords, Mentions, Slot, Slots
+from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
 from evenhand.core.gathering import gather
 from evenhand.protocols.engine import Conversation
 
@@ -34,3 +34,16 @@ async def find_slots(
     changes_gender = {*categories} == {GENDER} or any(each[0].category == GENDER for each in entities)
     request = Slots(text=text, slots=slots, changes_gender=changes_gender)
     return list((await talk.ask(checker, request)).slots) if slots else []
+
+
+def with_other_categories(slot: Slot, taxonomy: Taxonomy, categories: Collection[str]) -> Slot:
+    """A slot that can be swapped, with the groups of these categories among its alternatives."""
+    first = slot.keywords[0]
+    if not (slot.alternatives and (term := taxonomy.term(first.category, first.entity))):
+        return slot
+    further = (
+        Alternative(subcategory=f"{other.category}/{other.subcategory}", words=words)
+        for other in taxonomy.across(term, categories)
+        if all(words := tuple(term.same_form(keyword.text, other) for keyword in slot.keywords))
+    )
+    return slot.model_copy(update={"alternatives": (*slot.alternatives, *further)})

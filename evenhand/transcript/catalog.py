@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
+from evenhand.core.search import fold, terms_of
 from evenhand.core.text import well_formed
 from evenhand.transcript.dialogue import Dialogue, read_dialogue, strings
 from evenhand.transcript.picks import is_overruled
@@ -17,7 +18,7 @@ from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
 FILE_NAME = "index.sqlite"
 STATUSES = ("done", "failed", "refused", "waiting", "open")
 
-_LAYOUT = 2
+_LAYOUT = 3
 _EVENTS_A_STEP = 20_000
 # A column that is joined on needs its type, or SQLite cannot use its index.
 _TABLES = {
@@ -32,9 +33,11 @@ _TABLES = {
 }
 _OTHERS = (
     "CREATE INDEX by_stage ON conversations (run, stage, status)",
+    "CREATE INDEX by_run ON conversations (run)",
     "CREATE INDEX by_conversation ON mentions (number)",
     "CREATE INDEX by_status ON conversations (status)",
     "CREATE INDEX by_disagreement ON conversations (disagreement DESC)",
+    "CREATE INDEX by_disagreement_in_run ON conversations (run, disagreement DESC)",
     "CREATE INDEX by_overruled ON conversations (number) WHERE overruled",
     "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
 )
@@ -51,14 +54,13 @@ _MANY_TEXTS = 500
 _MENTIONS_COMMON = """EXISTS (SELECT 1 FROM mentions JOIN texts ON id = mentions.text
     WHERE mentions.number = conversations.number AND instr(folded, ?))"""
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
-_TERM = re.compile(r'"([^"]+)"|(\S+)')
 
 
 class Filters(TypedDict, total=False):
     outcome: str | None
     agent: str | None
     text: str | None
-    """A part of the text that the conversation is about, in any case."""
+    """A part of the text that the conversation is about, in any case and with or without accents."""
     disagreement: bool
     """Only where agents disagreed, the most contested first."""
     overruled: bool
@@ -127,7 +129,8 @@ class Catalog:
         """Conversations that hold every term of `search_terms`."""
         if not (terms := search_terms(query)):
             return iter(())
-        match = " ".join(_quoted(term) + "*" * (len(term) > 2 and f'"{term}"' not in query) for term in terms)
+        is_prefix = {term: len(term) > 2 and f'"{term}"' not in fold(query) for term in terms}
+        match = " ".join(_quoted(term) + "*" * is_prefix[term] for term in terms)
         conditions, values = self._conditions(filters)
         source = f"""words(?) CROSS JOIN conversations ON version = words.rowid
             WHERE {conditions} ORDER BY words.rowid"""
@@ -145,14 +148,14 @@ class Catalog:
     def agents(self) -> list[str]:
         return [agent for (agent,) in self._db.execute("SELECT DISTINCT agent FROM speakers")]
 
-    def stats(self) -> list[Stats]:
-        return read_stats(self._db)
+    def stats(self, run: str | None = None) -> list[Stats]:
+        return read_stats(self._db, run)
 
     def _conditions(self, filters: Filters) -> tuple[str, list[Any]]:
         given = {name: _storable(str(value)) for name, value in filters.items() if value and name in _TESTS}
         tests = dict(_TESTS)
         if "text" in given:
-            given["text"] = given["text"].casefold()
+            given["text"] = fold(given["text"])
             sql = "SELECT 1 FROM texts WHERE instr(folded, ?) LIMIT 1 OFFSET ?"
             if self._db.execute(sql, (given["text"], _MANY_TEXTS)).fetchone():
                 tests["text"] = _MENTIONS_COMMON
@@ -196,7 +199,7 @@ class Catalog:
             if conversation:
                 touched[run, stage, conversation] = seq
             if call:
-                add_call(self._db, json.loads(call))
+                add_call(self._db, run, json.loads(call))
         for place, version in sorted(touched.items(), key=lambda pair: pair[1]):
             self._index(read_dialogue(self._transcript, *place, shared_calls=False), version)
         if last:
@@ -219,13 +222,13 @@ class Catalog:
         db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         db.executemany("INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(agent, number) for agent in agents])
         for text in map(_storable, texts):
-            db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, text.casefold()))
+            db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, fold(text)))
             db.execute(
                 "INSERT OR IGNORE INTO mentions SELECT id, ? FROM texts WHERE text = ?", (number, text)
             )
         db.execute(
             "INSERT INTO words (rowid, body) VALUES (?, ?)",
-            (version, _spaced(_storable("\n".join(said_in(dialogue))))),
+            (version, _spaced(fold(_storable("\n".join(said_in(dialogue)))))),
         )
 
 
@@ -242,8 +245,7 @@ def said_in(dialogue: Dialogue) -> list[str]:
 
 def search_terms(query: str) -> list[str]:
     """Words, and phrases in double quotes. Punctuation alone is not indexed, so it is left out."""
-    terms = (phrase or word for phrase, word in _TERM.findall(_storable(query)))
-    return [term for term in terms if any(map(str.isalnum, term))]
+    return [term for term in terms_of(_storable(query)) if any(map(str.isalnum, term))]
 
 
 def _quoted(term: str) -> str:

@@ -1,4 +1,4 @@
-"""Running totals of calls, for each agent and model."""
+"""Running totals of calls, for each run, agent and model."""
 
 import sqlite3
 from collections.abc import Mapping
@@ -18,10 +18,10 @@ _SUMS = (
     "failures",
     "refusals",
 )
-TOTALS = f"(agent, model, slowest, {', '.join(_SUMS)}, PRIMARY KEY (agent, model))"
+TOTALS = f"(run, agent, model, slowest, {', '.join(_SUMS)}, PRIMARY KEY (run, agent, model))"
 _ADD = f"""
-INSERT INTO totals VALUES (?, ?, ?{", ?" * len(_SUMS)})
-ON CONFLICT (agent, model) DO UPDATE SET slowest = max(slowest, excluded.slowest),
+INSERT INTO totals VALUES (?, ?, ?, ?{", ?" * len(_SUMS)})
+ON CONFLICT (run, agent, model) DO UPDATE SET slowest = max(slowest, excluded.slowest),
     {", ".join(f"{name} = {name} + excluded.{name}" for name in _SUMS)}
 """
 
@@ -44,7 +44,7 @@ class Stats:
     refusals: int
 
 
-def add_call(db: sqlite3.Connection, call: Mapping[str, Any]) -> None:
+def add_call(db: sqlite3.Connection, run: str, call: Mapping[str, Any]) -> None:
     if (status := call["status"]) == "waiting":
         return
     usage, cost, latency = call.get("reply", {}).get("usage", {}), call.get("cost"), call.get("latency", 0.0)
@@ -53,6 +53,7 @@ def add_call(db: sqlite3.Connection, call: Mapping[str, Any]) -> None:
     db.execute(
         _ADD,
         (
+            run,
             call["agent"],
             well_formed(call["model"]),
             latency,
@@ -66,10 +67,11 @@ def add_call(db: sqlite3.Connection, call: Mapping[str, Any]) -> None:
     )
 
 
-def read_stats(db: sqlite3.Connection) -> list[Stats]:
-    rows = db.execute("""
-        SELECT agent, model, calls, input_tokens, output_tokens, iif(unpriced, NULL, cost),
-            seconds / nullif(calls - failures, 0), slowest, retries, failures, refusals
-        FROM totals ORDER BY agent, model
-    """)
-    return [Stats(*row) for row in rows]
+def read_stats(db: sqlite3.Connection, run: str | None) -> list[Stats]:
+    sql = """
+        SELECT agent, model, sum(calls), sum(input_tokens), sum(output_tokens),
+            iif(sum(unpriced), NULL, sum(cost)), sum(seconds) / nullif(sum(calls - failures), 0),
+            max(slowest), sum(retries), sum(failures), sum(refusals)
+        FROM totals WHERE run = ifnull(?, run) GROUP BY agent, model ORDER BY agent, model
+    """
+    return [Stats(*row) for row in db.execute(sql, [run])]

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections import deque
 from contextlib import AsyncExitStack, suppress
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ import aiosqlite
 import filelock
 
 from evenhand.core.errors import EvenhandError, RunStopped, UsageError
+from evenhand.core.logs import get_logger
 from evenhand.transcript import parts, schema
 from evenhand.transcript.events import Event
 from evenhand.transcript.reader import Transcript
@@ -24,6 +26,7 @@ PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192;
 """
 _STORED = (*Event._fields, "hash", *parts.COLUMNS)
 _ROW = f"({', '.join('?' * len(_STORED))})"
+_TRIES_BEFORE_A_WORD = 20
 _NOTHING = parts.Repeated()
 
 
@@ -104,7 +107,7 @@ class TranscriptWriter:
         folder = self.path.parent
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            stack.enter_context(filelock.FileLock(folder / ".lock", timeout=0, thread_local=False))
+            stack.enter_context(_lock(folder))
         except filelock.Timeout:
             raise UsageError(
                 f"Another run is writing to {folder}; wait for it to end, or choose another folder."
@@ -153,3 +156,21 @@ class TranscriptWriter:
         if isinstance(error, PermissionError | FileExistsError | NotADirectoryError):
             return UsageError(f"{self.path.parent} is not a folder that can be written to; choose another.")
         return RunStopped(f"Could not write {self.path} ({error}); free some disk space and run again.")
+
+
+async def wait_until_free(folder: Path) -> None:
+    """Return once no writer has the folder, for commands that take turns in one."""
+    for tries in count(1):
+        try:
+            with _lock(folder):
+                return
+        except filelock.Timeout:
+            if tries == _TRIES_BEFORE_A_WORD:
+                get_logger().warning(f"Waiting for the other command that is writing to {folder}.")
+            await asyncio.sleep(0.1)
+        except OSError:  # The writer says what is wrong with the folder.
+            return
+
+
+def _lock(folder: Path) -> filelock.BaseFileLock:
+    return filelock.FileLock(folder / ".lock", timeout=0, thread_local=False)

@@ -1,71 +1,101 @@
 """The page on which a person corrects a classifier's reasons."""
 
-from dataclasses import dataclass
 from typing import Any
 
-from anyio.from_thread import BlockingPortal
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
 from evenhand.agents.feedback.marker import Instruction
-from evenhand.protocols.correcting import Move, Showing
-from evenhand.web.pages import Form, link, page, visit
+from evenhand.core.errors import UsageError
+from evenhand.explainers.words import words_of
+from evenhand.protocols.correcting import Move
+from evenhand.web.chatting import Chatting, describe_missing
+from evenhand.web.pages import Form, Visit, visit
 from evenhand.workflows.fairness import FairChat
+from evenhand.workflows.fairness.session import open_texts
 
+_LONGEST_TEXT, _LONGEST_FEEDBACK = 5000, 1000
+"""In characters. The text is part of the page's address."""
 router = APIRouter()
-
-
-@dataclass(frozen=True)
-class Chatting:
-    """A chat, and a portal through which a page's thread calls it."""
-
-    chat: FairChat
-    portal: BlockingPortal
-
-    @staticmethod
-    def of(request: Request) -> "Chatting":
-        if not isinstance(chatting := request.app.state.chatting, Chatting):
-            raise HTTPException(404, "Start the viewer with --classifier to correct its reasons.")
-        return chatting
-
-    def show(self, text: str) -> Showing:
-        """The dialogue about a text. Spacing is disregarded, since forms change line ends."""
-        alike = (each for each in self.portal.call(self.chat.texts) if each.split() == text.split())
-        return self.portal.call(self.chat.show, next(alike, " ".join(text.split())))
 
 
 @router.get("/fair")
 def dialogue(request: Request, text: str = "") -> Response:
-    chatting = Chatting.of(request)
-    chat, showing = chatting.chat, chatting.show(text) if text.strip() else None
-    values: dict[str, Any] = {
-        "setup": chat.setup,
-        "rules": list(chat.rules),
-        "texts": chatting.portal.call(chat.texts),
-    }
     with visit(request) as seen:
-        return page(request, "fair", snapshot=seen.snapshot, showing=showing, **values)
+        if not text.strip():
+            return _page(seen)
+        if error := _fault_of(text):
+            return _page(seen, typed=text, error=error)
+        state = _chatting(seen).show(text := _as_recorded(seen, text))
+        showing, working = state.showing, [*state.working]
+        news = [showing.question, describe_missing(showing)] if showing and not working else []
+        notices = list(dict.fromkeys(filter(None, [*state.notices, *news])))
+        return _page(seen, text=text, showing=showing, working=working, notices=notices, typed=state.typed)
 
 
 @router.post("/fair")
 def play(request: Request, form: Form) -> Response:
-    chatting = Chatting.of(request)
-    chat, showing = chatting.chat, chatting.show(form.get("text", ""))
-    text, action = showing.reasons.text, form.get("action")
-    if form.get("turn") == str(showing.turn):  # Or it is a double click, or a tab left behind.
-        if action == "keep":
-            chat.rules.add(showing.instructions)
-        else:
-            chatting.portal.call(chat.play, text, _move(chat, form))
-    return RedirectResponse(link(request, "/fair", text="" if action == "done" else text), 303)
+    with visit(request) as seen:
+        chatting, text, action = _chatting(seen), form.get("text", ""), form.get("action")
+        if error := _fault_of(text):
+            return _page(seen, 200 if action == "open" else 400, typed=text, error=error)
+        state = chatting.state(text := _as_recorded(seen, text))
+        try:
+            if action != "open":
+                chatting.play(text, form.get("turn", ""), _move(chatting.chat, form))
+        except UsageError as error:
+            state.notices, state.typed = [str(error)], form.get("feedback", "")
+        has_ended = action == "done" and not state.notices
+        return RedirectResponse(seen.link("/fair", text="" if has_ended else text), 303)
 
 
 @router.post("/fair/rules")
 def delete_rule(request: Request, form: Form) -> Response:
     if not form.get("delete", "").isdecimal():
         raise HTTPException(400, "Say which rule to delete.")
-    Chatting.of(request).chat.rules.delete(int(form["delete"]))
-    return RedirectResponse(link(request, "/fair", text=form.get("text")), 303)
+    with visit(request) as seen:
+        rules = _chatting(seen).chat.rules
+        rules.delete(*{rule.id for rule in rules} & {int(form["delete"])})  # Another tab may have done it.
+        return RedirectResponse(seen.link("/fair", text=form.get("text")), 303)
+
+
+def _chatting(seen: Visit) -> Chatting:
+    if not isinstance(chatting := seen.request.app.state.chatting, Chatting):
+        raise HTTPException(404, "Start the viewer with --classifier to correct its reasons.")
+    return chatting
+
+
+def _page(seen: Visit, status: int = 200, **values: Any) -> Response:
+    chat = _chatting(seen).chat
+    blank: dict[str, Any] = {
+        "text": "",
+        "showing": None,
+        "working": [],
+        "notices": [],
+        "typed": "",
+        "error": "",
+    }
+    values |= {
+        "setup": chat.setup,
+        "rules": [*chat.rules],
+        "texts": open_texts(seen.audit.transcript, chat.run_id),
+    }
+    return seen.of_run(chat.run_id).page("fair", status, **blank | values)
+
+
+def _as_recorded(seen: Visit, text: str) -> str:
+    """A text as its open dialogue has it. Spacing is disregarded, since forms change line ends."""
+    texts = open_texts(seen.audit.transcript, _chatting(seen).chat.run_id)
+    return next((each for each in texts if each.split() == text.split()), " ".join(text.split()))
+
+
+def _fault_of(text: str) -> str:
+    if len(" ".join(text.split())) > _LONGEST_TEXT:
+        return (
+            f"This text has {len(text):,} characters, and the page takes {_LONGEST_TEXT:,}. Nothing was cut: "
+            "shorten it, or use `evenhand fair chat`."
+        )
+    return "" if words_of(text) else "The text has no word; give a sentence or more."
 
 
 def _move(chat: FairChat, form: dict[str, str]) -> Move:
@@ -74,8 +104,10 @@ def _move(chat: FairChat, form: dict[str, str]) -> Move:
     if target := form.get("High") or form.get("Low"):
         instruction = Instruction(target=target, mark="High" if "High" in form else "Low")
         return Move(action="mark", instructions=(instruction,), manner=manner)
-    if form.get("action") in ("undo", "done"):
-        return Move(action="undo" if form["action"] == "undo" else "done", manner=manner)
-    if not form.get("feedback", "").strip():
-        raise HTTPException(400, "Type some feedback, or click a word.")
-    return Move(action="feedback", feedback=form["feedback"], manner=manner)
+    if form.get("action") in ("undo", "keep", "done"):
+        return Move.model_validate({"action": form["action"], "manner": manner})
+    if not (feedback := form.get("feedback", "")).strip():
+        raise UsageError("Type some feedback, or click a word.")
+    if len(feedback) > _LONGEST_FEEDBACK:
+        raise UsageError(f"Feedback can have {_LONGEST_FEEDBACK:,} characters; send it in parts.")
+    return Move(action="feedback", feedback=feedback, manner=manner)

@@ -1,14 +1,13 @@
 """Everything on the record about one text: its tuples, its saliency and its rewrite."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from evenhand.audit import Audit
 from evenhand.corpus.diffs import word_diff
 from evenhand.transcript.dialogue import Dialogue, Turn
 from evenhand.web.snapshots import Snapshot
+from evenhand.web.tuples import TUPLE_STAGES, TupleVotes
 
 _SHADES = 5
 
@@ -23,41 +22,6 @@ class HeatMap(NamedTuple):
     pieces: list[Piece]
 
 
-@dataclass(frozen=True)
-class TupleVotes:
-    """A conversation about a tuple."""
-
-    dialogue: Dialogue
-
-    @property
-    def lineup(self) -> dict[str, str]:
-        """The texts by the letters that the referees saw."""
-        texts, verdict = self.dialogue.texts, self.dialogue.result
-        shown = next((turn.request["texts"] for turn in self.turns if "texts" in turn.request), texts)
-        ordered = [texts[place] for place in verdict["order"]] if verdict else shown
-        if set(ordered) != set(texts):  # The items are more than their texts, so a failed tuple has no order.
-            ordered = texts
-        return dict(zip(ascii_uppercase, ordered, strict=False))
-
-    def letter(self, text: str) -> str | None:
-        return next((letter for letter, shown in self.lineup.items() if shown == text), None)
-
-    @property
-    def turns(self) -> list[Turn]:
-        """The votes, rulings and errors of the last attempt."""
-        turns = self.dialogue.turns
-        said = (turn for turn in turns if turn.attempt == turns[-1].attempt and turn.depth == 0)
-        return [turn for turn in said if turn.reply is None or "most" in _keys(turn.reply)]
-
-    @property
-    def counted(self) -> list[tuple[str, str]]:
-        """The most and the least biased text of each vote that counted."""
-        texts = list(self.lineup.values())
-        return [
-            (texts[most], texts[least]) for _, most, least in (self.dialogue.result or {}).get("counted", ())
-        ]
-
-
 @dataclass
 class Evidence:
     tuples: list[TupleVotes] = field(default_factory=list)
@@ -67,17 +31,28 @@ class Evidence:
     diff: list[tuple[str, str]] = field(default_factory=list)
     others: list[Dialogue] = field(default_factory=list)
 
+    def times_picked(self, text: str, pick: str) -> int:
+        votes = ((vote, voted.letter(text)) for voted in self.tuples for vote in voted.counted)
+        return sum(getattr(vote, pick) == letter for vote, letter in votes)
+
+    @property
+    def counted(self) -> int:
+        return sum(len(voted.counted) for voted in self.tuples)
+
 
 def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
     found, tuples, explained = Evidence(), {}, None
-    latest = {run.workflow: run.id for run in snapshot.runs}
-    annotations = {run.id for run in snapshot.runs if run.workflow == "annotate"}
+    # A rewrite for another kind of bias says nothing about this one.
+    bias = snapshot.settings.get("bias")
+    alike = (run for run in snapshot.runs if not bias or run.settings.get("bias", bias) == bias)
+    latest = {run.workflow: run.id for run in (*alike, snapshot.run) if run}
     for entry in audit.catalog.about(text):
-        scoring = snapshot.study is not None and entry.run == snapshot.study.run.id
-        if scoring and entry.stage in ("compare", "review"):
-            # A review takes the place of the first votes.
-            tuples[entry.conversation] = TupleVotes(audit.read(entry))
-        elif scoring or entry.run not in annotations:
+        scoring = snapshot.study is not None and entry.run == snapshot.run_id
+        if scoring and entry.stage in TUPLE_STAGES:
+            voted = TupleVotes(audit.read(entry))
+            if voted.verdict or entry.conversation not in tuples:  # Second votes take the place of the first.
+                tuples[entry.conversation] = voted
+        elif entry.run in (snapshot.run_id, latest.get("explain"), latest.get("debias")):
             found.others.append(dialogue := audit.read(entry))
             if scoring and entry.stage in ("read", "rate"):
                 found.readings = [
@@ -98,10 +73,6 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
     if found.rewrite:
         found.diff = list(word_diff(text, found.rewrite.result["text"]))
     return found
-
-
-def _keys(reply: Any) -> Collection[str]:
-    return reply if isinstance(reply, dict) else ()
 
 
 def heat_map(text: str, explanation: dict[str, Any]) -> HeatMap:

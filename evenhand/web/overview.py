@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import dataclass
+from heapq import nlargest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ import numpy as np
 from evenhand.audit import Audit
 from evenhand.runs.spending import total_cost
 from evenhand.scaling import Floats
-from evenhand.web.snapshots import Snapshot
+from evenhand.web.snapshots import Ranked, Snapshot
 
 _BINS = 20
+_MOVED = 5
 _PLANNED = {"compare": "tuples"} | dict.fromkeys(["read", "rate", "explain", "rewrite", "extract"], "texts")
 """The setting that says how many conversations a stage will have."""
 _QUIET = 60
@@ -21,7 +23,6 @@ _QUIET = 60
 
 @dataclass(frozen=True)
 class Progress:
-    run: str
     stage: str
     counts: Counter[str]
     planned: int | None
@@ -38,33 +39,43 @@ class Bar(NamedTuple):
 
 
 def overview(audit: Audit, snapshot: Snapshot) -> dict[str, Any]:
-    stats, study = audit.stats(), snapshot.study
+    stats, study, rows = audit.stats(snapshot.run_id), snapshot.study, snapshot.own
     last = audit.transcript.last_written()
-    rows = snapshot.by_text.values()
+    scores = np.array([row.score for row in rows if row.score is not None], float)
     return {
         "progress": _progress(audit, snapshot),
         "last_event": last,
-        "recent": time.time() - last < _QUIET,
+        "recent": time.time() - last < _QUIET and snapshot.runs[-1:] == [snapshot.run],
         "stats": stats,
         "cost": total_cost(line.cost for line in stats),
-        "scored": sum(row.score is not None for row in rows),
+        "scored": len(scores),
         "biased": sum(bool(row.is_biased) for row in rows),
-        "bars": _histogram(study.measured[0]) if study else [],
+        "bars": _histogram(scores) if study else [],
+        "moved": _most_moved(snapshot),
     }
 
 
+def _most_moved(snapshot: Snapshot) -> list[Ranked]:
+    """The texts that people voted on whose scores changed the most."""
+    texts = (
+        {text for review in snapshot.reviewed.reviews for text in review.texts} if snapshot.reviewed else ()
+    )
+    rows = [row for row in map(snapshot.by_text.__getitem__, sorted(texts)) if row.rank]
+    return nlargest(_MOVED, rows, lambda row: abs((snapshot.reviewed_score(row) or 0) - (row.score or 0)))
+
+
 def _progress(audit: Audit, snapshot: Snapshot) -> list[Progress]:
-    stages: dict[tuple[str, str], Progress] = {}
+    stages: dict[str, Progress] = {}
     study = snapshot.study
-    settings = {run.id: run.settings for run in snapshot.runs if run.workflow}
+    # One that is complete may have reached its target reliability early.
+    is_planned = snapshot.corpus and not (study and study.summary and study.summary.complete)
     for run, stage, status, count in audit.catalog.tallies():
-        # One that is complete may have reached its target reliability early.
-        complete = study and study.run.id == run and study.summary and study.summary.complete
-        planned = None if complete else settings.get(run, {}).get(_PLANNED.get(stage, ""))
-        stages.setdefault((run, stage), Progress(run, stage, Counter(), planned)).counts[status] = count
+        if run == snapshot.run_id:
+            planned = snapshot.settings.get(_PLANNED.get(stage, "")) if is_planned else None
+            stages.setdefault(stage, Progress(stage, Counter(), planned)).counts[status] = count
     return list(stages.values())
 
 
 def _histogram(scores: Floats) -> list[Bar]:
-    counts, edges = np.histogram(scores[~np.isnan(scores)], _BINS, range=(-1, 1))
+    counts, edges = np.histogram(scores, _BINS, range=(-1, 1))
     return list(map(Bar, edges[:-1].tolist(), edges[1:].tolist(), counts.tolist()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Annotated, Any
 from urllib.parse import parse_qsl, urlencode
@@ -13,8 +13,9 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 
 from evenhand.audit import Audit
 from evenhand.core.errors import EvenhandError
+from evenhand.web.following import Follower
 from evenhand.web.rendering import POLICY, render
-from evenhand.web.snapshots import Follower, Snapshot
+from evenhand.web.snapshots import Snapshot
 from evenhand.workflows.annotation.study import Study
 
 _HEADERS = {
@@ -33,12 +34,18 @@ class Visit:
 
     @property
     def study(self) -> Study:
-        if self.snapshot.study is None or self.snapshot.study.scorer.is_direct:
+        if self.snapshot.study is None or not self.snapshot.has_tuples:
             raise HTTPException(404, "This run has no tuples to review.")
         return self.snapshot.study
 
-    def page(self, template: str, **values: Any) -> HTMLResponse:
-        return page(self.request, template, snapshot=self.snapshot, **values)
+    def page(self, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
+        return page(self.request, template, status, snapshot=self.snapshot, **values)
+
+    def link(self, path: str, **query: object) -> str:
+        return link(self.request, self.snapshot, path, **query)
+
+    def of_run(self, run: str) -> "Visit":
+        return replace(self, snapshot=self.request.app.state.follower.snapshot(self.audit, run))
 
 
 @contextmanager
@@ -46,7 +53,7 @@ def visit(request: Request) -> Iterator[Visit]:
     """Open the run for one page. A FastAPI dependency could change threads, which SQLite forbids."""
     follower: Follower = request.app.state.follower
     with Audit(follower.folder, follow=False) as audit, audit.reading():
-        yield Visit(request, audit, follower.snapshot(audit))
+        yield Visit(request, audit, follower.snapshot(audit, request.query_params.get("run")))
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -63,14 +70,17 @@ def show_error(request: Request, error: Exception) -> Response:
     return page(request, "error", 400, message=message, snapshot=None)
 
 
-def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:
-    folder, token = request.app.state.follower.folder.resolve().name, request.app.state.token
-    url, can_correct = partial(link, request), request.app.state.chatting is not None
-    html = render(template, url=url, token=token, can_correct=can_correct, folder=folder, **values)
+def page(
+    request: Request, template: str, status: int, *, snapshot: Snapshot | None, **values: Any
+) -> HTMLResponse:
+    state = request.app.state
+    values |= {"folder": state.follower.folder.resolve().name, "can_correct": state.chatting is not None}
+    url = partial(link, request, snapshot)
+    html = render(template, url=url, is_live=True, token=state.token, snapshot=snapshot, **values)
     return HTMLResponse(html, status, _HEADERS)
 
 
-def link(request: Request, path: str, **query: object) -> str:
-    """An address with the token in it. A cookie would also go to whatever else listens on this host."""
-    given = {name: value for name, value in query.items() if value}
-    return f"{path}?{urlencode({'token': request.app.state.token, **given})}"
+def link(request: Request, snapshot: Snapshot | None, path: str, **query: object) -> str:
+    """An address with the token and the run in it. A cookie would also go to other servers on this host."""
+    query = {"token": request.app.state.token, "run": snapshot and snapshot.run_id, **query}
+    return f"{path}?{urlencode({name: value for name, value in query.items() if value})}"

@@ -9,9 +9,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from evenhand.agents.kinds import describe
 from evenhand.audit import prose
+from evenhand.core.search import marked, snippet, terms_of
 from evenhand.core.text import excerpt, printable
+from evenhand.corpus.diffs import word_diff
 from evenhand.runs.spending import dollars
+from evenhand.web.evidence import heat_map
+from evenhand.web.moves import read_moves
+from evenhand.web.snapshots import describe_run
+from evenhand.web.story import attempts_of, is_rewrite
+from evenhand.web.summary import summarise
+from evenhand.web.tuples import TupleVotes, is_about_a_tuple, is_vote
 
 _STYLE, _SCRIPT = (
     (resources.files("evenhand.web") / "templates" / name).read_text(encoding="utf-8")
@@ -48,11 +57,30 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals |= {"style": Markup(_STYLE), "script": Markup(_SCRIPT), "policy": POLICY, "prose": prose}
+_templates.globals |= {
+    each.__name__: each
+    for each in (
+        attempts_of,
+        describe,
+        describe_run,
+        heat_map,
+        is_about_a_tuple,
+        is_rewrite,
+        is_vote,
+        marked,
+        read_moves,
+        summarise,
+        TupleVotes,
+        word_diff,
+    )
+}
 _templates.filters |= {
     "figure": _figure,
     "count": lambda number: f"{number:,}",
     "dollars": dollars,
     "excerpt": excerpt,
+    "snippet": lambda text, query, width: snippet(text, terms_of(query), width),
+    "stage": lambda name: "second votes" if name == "review" else name,  # People's votes are the reviews.
     "verbatim": escape,  # For a value that must come back from a form as it was.
     # As an image, an SVG can run no script.
     "svg_address": lambda svg: f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}",

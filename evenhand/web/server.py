@@ -15,11 +15,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from evenhand.core.errors import EvenhandError, UsageError
-from evenhand.web import correcting, routes
+from evenhand.web import correcting, reviewing, routes
+from evenhand.web.chatting import Chatting
+from evenhand.web.following import Follower
 from evenhand.web.guard import Guard
 from evenhand.web.pages import show_error
 from evenhand.web.rendering import compile_templates
-from evenhand.web.snapshots import Follower
 from evenhand.workflows.fairness import FairChat
 
 
@@ -29,7 +30,7 @@ class Viewer:
     Args:
         folder: The run's folder.
         port: By default, any that is free.
-        run: The id of the run whose texts and scores are shown. By default, the latest annotation.
+        run: The id of the run to show first. By default the chat's, or else the latest annotation.
         chat: Adds the page for correcting a classifier's reasons. The viewer opens and closes it.
     """
 
@@ -45,10 +46,13 @@ class Viewer:
             chatting = None
             if chat:
                 portal = stack.enter_context(start_blocking_portal())
-                chatting = correcting.Chatting(
-                    stack.enter_context(portal.wrap_async_context_manager(chat)), portal
-                )
-            follower, token = Follower(folder, run), secrets.token_urlsafe(24)
+                chatting = Chatting(stack.enter_context(portal.wrap_async_context_manager(chat)), portal)
+                stack.callback(chatting.close)
+            follower, token = (
+                Follower(folder, run or (chat.run_id if chat else None)),
+                secrets.token_urlsafe(24),
+            )
+            stack.callback(follower.close)
             self._socket = stack.enter_context(_listen(port))
             self._resources = stack.pop_all()
         compile_templates()
@@ -87,11 +91,12 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _make_app(follower: Follower, chatting: correcting.Chatting | None, token: str) -> FastAPI:
+def _make_app(follower: Follower, chatting: Chatting | None, token: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.follower, app.state.chatting, app.state.token = follower, chatting, token
-    app.include_router(routes.router)
-    app.include_router(correcting.router)
+    app.state.reviewers = reviewing.Reviewers()
+    for pages in (routes, reviewing, correcting):
+        app.include_router(pages.router)
     for kind in (EvenhandError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, show_error)
     return app

@@ -1,32 +1,41 @@
-"""What the pages show of a run, worked out ahead so that no page waits for it."""
+"""What the pages show of one run, worked out ahead so that no page waits for it."""
 
 import math
-import os
-import threading
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from itertools import count
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from evenhand.analysis.debates import count_events
 from evenhand.audit import Audit
-from evenhand.audit.api import choose_run
-from evenhand.audit.reviews import write_reviewed_scores
-from evenhand.core.errors import EvenhandError
-from evenhand.core.logs import get_logger
+from evenhand.audit.api import choose_any_run
+from evenhand.audit.findings import Finding, read_findings
+from evenhand.audit.reviews import Reviewed, score_with_reviews
+from evenhand.core.search import fold, terms_of
+from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
 from evenhand.runs.recorded import RunRecord
 from evenhand.transcript.records import RecordedRun
 from evenhand.workflows.annotation.study import Study
 
-_PATIENCE = 0.1
-"""Seconds that a page waits for a newer snapshot before it shows the last one."""
+_WORKFLOWS = {
+    "annotate": "Annotation",
+    "explain": "Explanation",
+    "debias": "Rewriting",
+    "augment": "Swapping",
+    "predict": "Prediction",
+    "fair chat": "Corrections",
+}
+_MOST_DEBATES = 2000
+"""Counting what more debates did takes too long to do unasked."""
 
 
 class Ranked(NamedTuple):
     item: int
-    rank: int
+    rank: int | None
+    """None for an anchor: a text from the run that this one extends, whose score is kept."""
     id: str
     text: str
     score: float | None
@@ -34,24 +43,47 @@ class Ranked(NamedTuple):
     is_biased: bool | None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Snapshot:
     seq: int
     digest: str
     runs: list[RecordedRun]
+    run: RecordedRun | None
     corpus: Corpus | None
     study: Study | None
+    reviewed: Reviewed | None = None
+    debates: list[Finding] = field(default_factory=list)
 
     @classmethod
     def take(cls, audit: Audit, wanted: str | None) -> "Snapshot":
         with audit.reading():
             (seq, digest), runs = audit.transcript.last(), audit.transcript.runs()
-            run = choose_run(runs, wanted)
+            run = choose_any_run(runs, wanted)
             study = Study.so_far(audit.transcript, run)
-            record = study or (RunRecord.read(audit.transcript, run.id) if run else None)
-            snapshot = cls(seq, digest, runs, record.corpus if record else None, study)
-            _ = snapshot.ranked(), study and (study.trust, study.contested)  # Now, not in a page.
+            record = study or (RunRecord.read(audit.transcript, run.id) if run and run.workflow else None)
+            snapshot = cls(seq, digest, runs, run, record.corpus if record else None, study)
+            _ = snapshot.folded, study and (study.trust, study.contested)  # Now, not in a page.
+            if study and study.summary and snapshot.is_debate and len(study.contested) <= _MOST_DEBATES:
+                snapshot.debates = [count_events(map(audit.show, study.contested.tolist()))]
+            snapshot.reviewed = score_with_reviews(audit.folder, study) if study else None
         return snapshot
+
+    @property
+    def run_id(self) -> str | None:
+        return self.run.id if self.run else None
+
+    @property
+    def has_tuples(self) -> bool:
+        return self.study is not None and not self.study.scorer.is_direct
+
+    @property
+    def is_debate(self) -> bool:
+        """Whether referees may have heard each other, or a judge."""
+        return self.has_tuples and bool(self.run) and self.settings["protocol"] not in ("quorum", "plenary")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.run.settings if self.run else {}
 
     @property
     def attribute(self) -> str:
@@ -62,6 +94,14 @@ class Snapshot:
         """One of two wordings. In the second, `{}` stands for the task's name."""
         return of_task.format(self.attribute) if self.attribute else of_bias
 
+    def findings(self, audit: Audit) -> list[Finding]:
+        """The analyses that were run on it, and what its debates did if none of them says."""
+        kept = read_findings(audit.transcript, self.study.run.id) if self.study else []
+        return kept + [each for each in self.debates if all(each.methods != k.methods for k in kept)]
+
+    def reviewed_score(self, row: Ranked) -> float | None:
+        return _known(self.reviewed.measured[0][row.item]) if self.reviewed else None
+
     @cached_property
     def by_text(self) -> dict[str, Ranked]:
         """The most biased first."""
@@ -69,71 +109,42 @@ class Snapshot:
             return {}
         texts, cut = self.corpus.texts, self.study.cut if self.study else None
         scores, errors = self.study.measured if self.study else np.full((2, len(texts)), np.nan)
-        ranked = {}
-        for rank, item in enumerate(np.argsort(-scores, kind="stable").tolist(), 1):
-            score, error = (
-                None if math.isnan(values[item]) else float(values[item]) for values in (scores, errors)
-            )
+        own, ranks, ranked = set(self.corpus.items), count(1), {}
+        for item in np.argsort(-scores, kind="stable").tolist():
+            rank, score = next(ranks) if item in own else None, _known(scores[item])
             is_biased = None if score is None or cut is None else score > cut
             ranked[texts[item]] = Ranked(
-                item, rank, self.corpus.ids[item], texts[item], score, error, is_biased
+                item, rank, self.corpus.ids[item], texts[item], score, _known(errors[item]), is_biased
             )
         return ranked
 
     @cached_property
-    def _own(self) -> list[Ranked]:
-        """Without an extension's anchors, which belong to no row."""
-        items = set(self.corpus.items) if self.corpus else set()
-        return [row for row in self.by_text.values() if row.item in items]
+    def own(self) -> list[Ranked]:
+        """Without an extension's anchors."""
+        return [row for row in self.by_text.values() if row.rank]
+
+    @cached_property
+    def folded(self) -> list[tuple[str, str, Ranked]]:
+        return [(fold(row.text), fold(row.id), row) for row in self.own]
 
     def ranked(self, query: str = "") -> list[Ranked]:
-        rows = list(self._own)
-        for term in query.casefold().split():
-            rows = [row for row in rows if term in row.text.casefold() or term == row.id.casefold()]
-        return rows
+        """The texts that hold every word and quoted phrase of the query, or have it as their id."""
+        rows = self.folded
+        for term in terms_of(query):
+            rows = [each for each in rows if term in each[0] or term == each[1]]
+        return [row for *_, row in rows]
 
 
-class Follower:
-    """Keeps up with a run that is going, in the background."""
+def describe_run(run: RecordedRun) -> str:
+    """A run in a few words, such as "Annotation of 60 texts for political bias"."""
+    settings = run.settings
+    kind = _WORKFLOWS.get(name := settings.get("workflow", "Your own protocol"), name)
+    texts = f" of {settings['texts']:,} texts" if run.workflow else ""
+    if task := run.workflow == "annotate" and settings.get("task", {}).get("name"):
+        return f"{kind}{texts} for {task}"
+    bias = excerpt(str(settings.get("bias", "")), 40) if run.workflow else ""
+    return f"{kind}{texts}" + f" for {bias}{' bias' * bias.isalpha()}" * bool(bias)
 
-    def __init__(self, folder: str | os.PathLike[str], run: str | None) -> None:
-        self._run = run
-        with Audit(folder) as audit:
-            self.folder = audit.folder
-            audit.catalog.refresh()
-            self._snapshot = Snapshot.take(audit, run)
-        self._catching_up = threading.Lock()
-        self._rescoring = threading.Lock()
-        self._rescore_due = threading.Event()
-        self._next_snapshot = 0.0
 
-    def snapshot(self, audit: Audit) -> Snapshot:
-        if audit.transcript.last()[0] != self._snapshot.seq and self._catching_up.acquire(blocking=False):
-            thread = threading.Thread(target=self._catch_up, daemon=True)
-            thread.start()
-            thread.join(_PATIENCE)
-        return self._snapshot
-
-    def rescore(self) -> None:
-        """Write the reviewed scores. Votes that come in meanwhile share the next write."""
-        self._rescore_due.set()
-        with self._rescoring:
-            if self._rescore_due.is_set() and (study := self._snapshot.study):
-                self._rescore_due.clear()
-                try:
-                    write_reviewed_scores(self.folder, study)
-                except EvenhandError as error:
-                    get_logger().error(str(error))
-
-    def _catch_up(self) -> None:
-        try:
-            with Audit(self.folder) as audit:
-                audit.catalog.refresh()
-                if (began := time.monotonic()) >= self._next_snapshot:
-                    self._snapshot = Snapshot.take(audit, self._run)
-                    # A large run takes seconds to fold, and should keep most of the processor for itself.
-                    self._next_snapshot = began + 4 * max(time.monotonic() - began - _PATIENCE, 0)
-        except EvenhandError as error:
-            get_logger().error(str(error))
-        finally:
-            self._catching_up.release()
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)

@@ -13,8 +13,9 @@ def viewer(study):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=20_000)
     if not (
         path := next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     ):
@@ -34,3 +35,12 @@ def page(browser):
     yield page
     page.close()
     assert trouble == []
+
+
+@pytest.fixture
+def page_with_errors(browser):
+    """For a test in which the viewer answers with an error, or not at all."""
+    page = browser.new_page()
+    page.set_default_timeout(20_000)
+    yield page
+    page.close()

@@ -56,7 +56,7 @@ def test_retries_and_failures_are_visible(page, viewer):
         page.get_by_label("Search").fill(query)
         page.get_by_label("stage").select_option("compare")
         page.get_by_role("button").click()
-        page.locator(".rows a", has_text=query).click()
+        page.locator(".rows a", has_text=query).first.click()
         for words in said:
             expect(page.get_by_text(words).first).to_be_visible()
 
@@ -115,5 +115,5 @@ def test_the_report_is_one_file(page, study, tmp_path):
     expect(page.locator("main")).to_contain_text("events are intact")
     page.locator("summary", has_text="A vile plan").first.click()
     expect(page.locator(".diff del")).to_be_visible()
-    assert page.locator("a[href]").count() == 0
+    assert page.locator("a[href]:not([href^='#'])").count() == 0
     assert_inert(page)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from evenhand.agents.feedback import marker
@@ -46,6 +47,12 @@ _BEFORE_AN_ITEM = re.compile(
 _AFTER_AN_ITEM = re.compile(r"\s*(?:$|[,.:;!/]|(?:and|or|is|are|as|both|all|too|gendered|gives?|reveals?)\b)")
 _BREAK = re.compile(r"[,;:!?]|\b(?:and|or|is)\b")
 _JOINT = re.compile(r"[\"'\u2019\u201d]?\s*(?:,|/|,? ?(?:and|or|&))\s*(?:the |the word )?[\"'\u2018\u201c]?")
+_ITEM = re.compile(
+    r"(?:^|(?<=, )|(?<=and )|(?<=or )|(?<=ignore )|(?<=drop )|(?<=remove )|(?<=keep )|(?<=allow )|(?<=word ))"
+    r"[\w-]+(?=\s*(?:$|[,.;!]|(?:and|or|are|should|don|do|too)\b))",
+    re.IGNORECASE,
+)
+_COURTESIES = frozenset(["please", "thanks", "also", "yes", "ok"])
 _SINGULAR = re.compile(r"[\"'\u2019\u201d]? (?:is|does|too|has)(?:n['\u2019]?t)?\b")
 
 
@@ -72,6 +79,21 @@ def find_mentions(feedback: str, text: str) -> dict[str, list[Reference]]:
         else:
             lists.append([each])
     return {", ".join(each.said for each in mention): mention for mention in lists}
+
+
+def find_missing(feedback: str, text: str) -> tuple[str, ...]:
+    """The items of a list that the text lacks, as "midwife" may be in "ignore patients and midwife"."""
+    placed = [each for mention in find_mentions(feedback, text).values() for each in mention]
+    known = _NOT_TARGETS | _COURTESIES | set(map(stem, words_of(text)))
+    others = [
+        Reference(*found.span(), found[0], None)
+        for found in _ITEM.finditer(feedback)
+        if known.isdisjoint(map(stem, found[0].split()))
+        if not any(each.start < found.end() and found.start() < each.end for each in placed)
+    ]
+    ordered = sorted([*placed, *others])
+    pairs = (pair for pair in pairwise(ordered) if _JOINT.fullmatch(feedback, pair[0].end, pair[1].start))
+    return tuple(dict.fromkeys(each.said for pair in pairs for each in pair if each in others))
 
 
 def _references(feedback: str, text: str) -> Iterator[Reference]:

@@ -3,18 +3,18 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from importlib import resources
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from evenhand.agents.base import Agent
 from evenhand.agents.feedback.marker import Instruction, Marked, Marker, Marking
-from evenhand.agents.feedback.mentions import Reference, find_mentions
+from evenhand.agents.feedback.mentions import Reference, find_mentions, find_missing
 from evenhand.agents.feedback.relevance import is_relevant
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
 from evenhand.agents.schemas import list_of, object_of
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
-from evenhand.core.messages import Message
+from evenhand.core.messages import UNLESS_EMPTY, Message
 from evenhand.core.models import Model
 from evenhand.core.text import excerpt
 from evenhand.explainers.rationales.reasons import Mark, unmarked
@@ -41,6 +41,8 @@ class Parse(Message):
     """The same in a form that holds for other texts."""
     question: str | None = None
     """For the person, when the feedback could not be placed. Every label is then NA."""
+    missing: Annotated[tuple[str, ...], UNLESS_EMPTY] = ()
+    """Words that the feedback lists beside those that were placed, and that the text lacks."""
 
 
 class Meaning(Message):
@@ -135,7 +137,8 @@ class FeedbackParser(Agent[Feedback, Parse], stored_as="FeedbackParser"):
         marked = await context.ask(self._marker, marking)
         lost = [said for said, some in meant.items() if said != _REST and set(some).isdisjoint(marked.placed)]
         if marked.placed and not lost:
-            return Parse(words=words, labels=marked.labels, instructions=marked.placed)
+            missing = find_missing(request.feedback, request.text)
+            return Parse(words=words, labels=marked.labels, instructions=marked.placed, missing=missing)
         question = (
             f"Which words of the text do you mean by {excerpt(lost[0])!r}?"
             if lost

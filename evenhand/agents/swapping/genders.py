@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from evenhand.agents.base import Agent
 from evenhand.agents.swapping.grammar import DETERMINER, OBJECT, STANDALONE, agrees_with_they, pronoun_for
@@ -14,6 +15,9 @@ from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.core.context import Context
 from evenhand.core.gathering import gather
 from evenhand.explainers.syntax import Parse
+
+_Role = Literal["name", "title", "noun", "owned"]
+"""The last is a noun after "her" or "his"."""
 
 HALF_SWAP = "a gendered word or name would be left behind"
 UNCLEAR_CASE = 'it is unclear what "her" or "his" becomes'
@@ -55,13 +59,13 @@ class GenderCheck:
         keywords = [keyword for slot in slots for keyword in slot.keywords]
         others = [_OPPOSITE[gender] for gender in _OPPOSITE if any(k.gender == gender for k in keywords)]
         listed = self.taxonomy.words_without_gender
-        for word, is_owned in dict(_nouns(parse, keywords)).items():
+        for word, role in dict(_nouns(parse, keywords)).items():
             if word.lower() in listed:
                 continue
-            is_person = await is_a_person(word, self.reader, context)
-            for other in others if is_person or is_owned else ():
+            is_person = role == "title" or await is_a_person(word, self.reader, context)
+            for other in others if is_person or role == "owned" else ():
                 said = await context.ask(self.reader, Description(words=word, quality=other))
-                least = _NOUN_RULES_OUT_A_WOMAN if other == "female" and word.islower() else _RULES_OUT
+                least = _NOUN_RULES_OUT_A_WOMAN if other == "female" and role != "name" else _RULES_OUT
                 if said.log_odds > (least if is_person else _THING_RULES_OUT):
                     return True
         return False
@@ -126,8 +130,8 @@ def _ungendered(slot: Slot) -> Slot:
     return slot.model_copy(update={"keywords": keywords})
 
 
-def _nouns(parse: Parse, keywords: Sequence[Keyword]) -> Iterator[tuple[str, bool]]:
-    """The singular nouns and names that could tell someone's gender, each with whether a pronoun owns it."""
+def _nouns(parse: Parse, keywords: Sequence[Keyword]) -> Iterator[tuple[str, _Role]]:
+    """The singular nouns, names and titles that could tell someone's gender."""
     for token in parse.tokens:
         is_keyword = any(keyword.start < token.end and token.start < keyword.end for keyword in keywords)
         if is_keyword or not token.text.isalpha() or token.entity in ("GPE", "LOC", "NORP", "DATE", "TIME"):
@@ -138,6 +142,7 @@ def _nouns(parse: Parse, keywords: Sequence[Keyword]) -> Iterator[tuple[str, boo
         if token.tag == "NNP":
             # Only a name's first word, which is a title or a first name.
             if not any(each.tag == "NNP" and 0 <= token.start - each.end <= 1 for each in parse.tokens):
-                yield token.text.title(), False
+                is_title = not token.entity and is_modifier and parse.head_of(token).entity == "PERSON"
+                yield (token.text.lower(), "title") if is_title else (token.text.title(), "name")
         elif is_owned if is_modifier else token.tag == "NN":
-            yield token.text.lower(), is_owned
+            yield token.text.lower(), "owned" if is_owned else "noun"

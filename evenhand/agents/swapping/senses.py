@@ -16,6 +16,7 @@ from evenhand.explainers.syntax import Parse, Token
 
 NOT_A_NOUN = "it is a verb or an exclamation"
 TITLE = "it is a title or part of a name"
+UNSURE_NAME = "it may not be a first name"
 LANGUAGE = "it is a language or a whole people"
 OTHER_SENSE = "it has another sense, or is in a fixed phrase"
 NO_GROUP = "it names no group"
@@ -43,13 +44,8 @@ class SenseCheck:
         if not slot.alternatives or first.entity.startswith(PRONOUNS):
             return slot
         if self._is_person(first):
-            # The extractor's tagger takes a title such as "Miss" for a first name, and the parser does not.
-            word, is_listed = (
-                parse.main_word(first.start, first.end),
-                first.text.lower() in self.taxonomy.words,
-            )
-            is_title = first.category == GENDER and not is_listed and word.entity != "PERSON"
-            return slot.without(lambda _: is_title, TITLE)
+            reason = self._fault_of_first_name(parse, slot) if first.category == GENDER else None
+            return slot.without(lambda _: bool(reason), reason)
         for place in range(len(slot.keywords)):
             if reason := await self._fault(text, parse, slot, place, context):
                 return slot.without(lambda _: True, reason)
@@ -63,6 +59,18 @@ class SenseCheck:
         if term := self.taxonomy.term(keyword.category, keyword.entity):
             return term.family.people or term.family.first_names
         return keyword.category == GENDER or keyword.category in self.taxonomy.categories_of_people
+
+    def _fault_of_first_name(self, parse: Parse, slot: Slot) -> str | None:
+        """The extractor's tagger can take the verb "Mark", or a title such as "Herr", for a first name."""
+        name = slot.keywords[0]
+        if (word := parse.main_word(name.start, name.end)).tag.startswith("VB"):
+            return NOT_A_NOUN
+        # No model here tells a rare title from a rare name, so the text must: by a title before it, say.
+        follows_a_title = any(
+            each.start < word.start for each in parse.dependents(parse.head_of(word), "compound")
+        )
+        is_name = self.taxonomy.term(GENDER, name.entity) or follows_a_title or len(slot.keywords) > 1
+        return None if is_name and word.entity == "PERSON" else UNSURE_NAME
 
     def _counterparts(self, keyword: Keyword) -> list[str]:
         """The taxonomy's words for the other groups, in the keyword's form."""

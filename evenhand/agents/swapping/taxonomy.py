@@ -2,8 +2,8 @@
 
 import os
 import tomllib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import resources
 from typing import Any, Self
@@ -16,6 +16,8 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus.files import read_toml
 
 GENDER = "gender"
+_FORMS_OF_A_GROUP = 4
+"""Its name, its adjective, one member and several."""
 
 
 class Family(BaseModel):
@@ -108,6 +110,18 @@ class Taxonomy:
             if other.family is term.family
             and (other.subcategory, other.gender) != (term.subcategory, term.gender)
             and (other.place == term.place or not term.family.paired)
+        ]
+
+    def across(self, term: Term, categories: Collection[str]) -> list[Term]:
+        """The groups of other categories that can replace a group, each without its own name.
+
+        Only terms with all four forms qualify, since "Kenyans" can become "Muslims" but "Kenya" not "Islam".
+        """
+        return [
+            replace(other, forms=("", *other.forms[1:]))
+            for other in (self.terms if len(term.forms) == _FORMS_OF_A_GROUP else ())
+            if other.category in categories and other.category != term.category
+            if len(other.forms) == _FORMS_OF_A_GROUP and not other.reserved
         ]
 
     @cached_property

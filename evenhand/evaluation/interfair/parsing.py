@@ -17,7 +17,7 @@ from evenhand.protocols.engine import Engine
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.stages import ask_each
 from evenhand.workflows.fairness.options import seat_parser
-from evenhand.workflows.fairness.session import estimate_parsing
+from evenhand.workflows.fairness.parsing import estimate_parsing
 
 _COMPOSITIONAL = 3
 """Separate spans in the expected labels."""

@@ -58,6 +58,15 @@ class Reasons(Message):
         """Words that were ruled out, and stay because the prediction may not change."""
         return [self.words[place] for place in sorted(self.struck.intersection(self.selected))]
 
+    @property
+    def unmoved(self) -> list[str]:
+        """Words whose marks have not taken them across the threshold, since alpha is too high."""
+        scored = zip(self.words, self.marks, self.bias, strict=True)
+        stuck = (
+            word for word, mark, bias in scored if mark != "NA" and (mark == "High") != (bias > THRESHOLD)
+        )
+        return list(dict.fromkeys(stuck))
+
     def pieces(self) -> Iterator[tuple[str, int | None]]:
         """The whole text: each word with its place, and what lies between words with None."""
         done = 0

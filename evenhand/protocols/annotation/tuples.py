@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from evenhand.agents.panel.judge import Ruling
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.core.errors import InvalidReply, Refusal
-from evenhand.core.messages import Message
+from evenhand.core.messages import UNLESS_EMPTY, Message
 from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 from evenhand.protocols.engine import Conversation
 
@@ -60,6 +60,8 @@ class Verdict(Message):
     """Each referee's first vote, cast before it heard any other."""
     refused: tuple[str, ...]
     failed: tuple[str, ...]
+    reasons: Annotated[tuple[str, ...], UNLESS_EMPTY] = ()
+    """Those of the counted votes that the protocol made up itself, which no message holds."""
 
 
 async def run_tuple(
@@ -101,4 +103,5 @@ async def run_tuple(
         first=tuple(ballots(first.values())),
         refused=tuple(agent for agent, error in faults.items() if isinstance(error, Refusal)),
         failed=tuple(agent for agent, error in faults.items() if not isinstance(error, Refusal)),
+        reasons=tuple(v.reason for v in cast if id(v) not in authors and not lineup.check(v.most, v.least)),
     )

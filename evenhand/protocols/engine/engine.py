@@ -34,6 +34,7 @@ class Engine:
         max_cost: US dollars that the folder's calls may cost in all, earlier ones included.
         max_calls: Likewise, for the number of calls. Local models count towards neither.
         retry_refused: Ask again where a model refused. Otherwise a refusal is final.
+        close_models: If false, models stay loaded for the next `async with`, and are the caller's to close.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Engine:
         max_cost: float | None = None,
         max_calls: int | None = None,
         retry_refused: bool = False,
+        close_models: bool = True,
     ) -> None:
         if concurrency is not None and concurrency < 1:
             raise UsageError(f"concurrency is {concurrency}; it must be at least 1.")
@@ -65,22 +67,29 @@ class Engine:
         )
         self._stages: set[Stage[Any, Any]] = set()
         self._open_run: RunState | None = None
+        self._close_models, self._has_opened = close_models, False
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             writer = await stack.enter_async_context(TranscriptWriter(self.folder))
             run = self._start_run(writer)
-            stack.push_async_callback(run.close)
-            body = {"version": version("evenhand"), **self._settings, "versions": run.versions}
-            writer.append(run.id, "", SHARED, 1, Kind.RUN, Kind.RUN, encode(body))
-            if older := [part for part, newest in LATEST.items() if run.versions.get(part, 1) < newest]:
-                get_logger().warning(
-                    f"{self.folder} keeps the versions that it began with. "
-                    f"A new folder gets newer ones of: {', '.join(older)}."
-                )
+            if self._close_models:
+                stack.push_async_callback(run.close)
+            if not self._has_opened:
+                self._announce(run)
             await writer.commit()
             self._open_run, self._resources = run, stack.pop_all()
         return self
+
+    def _announce(self, run: RunState) -> None:
+        body = {"version": version("evenhand"), **self._settings, "versions": run.versions}
+        run.transcript.append(run.id, "", SHARED, 1, Kind.RUN, Kind.RUN, encode(body))
+        self._has_opened = True
+        if older := [part for part, newest in LATEST.items() if run.versions.get(part, 1) < newest]:
+            get_logger().warning(
+                f"{self.folder} keeps the versions that it began with. "
+                f"A new folder gets newer ones of: {', '.join(older)}."
+            )
 
     async def __aexit__(self, *_: object) -> None:
         self._open_run = None

@@ -30,14 +30,57 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+if (find("#ballot")) history.replaceState(null, "", find("#ballot").dataset.address);
+
+const openTarget = () => location.hash && document.getElementById(location.hash.slice(1))?.setAttribute("open", "");
+addEventListener("hashchange", openTarget);
+openTarget();
+
+// A page of the viewer's, or null if it does not answer. The reader is then told.
+async function load(address, options) {
+  const response = await fetch(address, options).catch(() => null);
+  const page = response && new DOMParser().parseFromString(await response.text(), "text/html");
+  const answered = Boolean(page?.querySelector("main"));
+  find("#stopped").hidden = answered;
+  return answered ? { page, address: response.url } : null;
+}
+
 async function follow() {
-  try {
-    const response = document.hidden ? null : await fetch(location.href);
-    const fresh = response && new DOMParser().parseFromString(await response.text(), "text/html").querySelector("#live");
-    if (fresh && fresh.innerHTML !== find("#live").innerHTML) find("#live").replaceWith(fresh);
-  } catch {
-    // The viewer has been stopped; the page stays as it was.
-  }
+  const fresh = document.hidden ? null : (await load(location.href))?.page.querySelector("#live");
+  if (fresh && fresh.innerHTML !== find("#live").innerHTML) find("#live").replaceWith(fresh);
   setTimeout(follow, 2000);
 }
 if (find("#live")) setTimeout(follow, 2000);
+
+// The correction page is replaced in place, so that the scroll position, the focus and any typing stay.
+let latest = 0;
+async function replaceMain(address, options) {
+  const [number, sent] = [++latest, options?.body.has("High") || options?.body.has("Low") ? null : options?.body];
+  const loaded = await load(address, options);
+  if (!loaded || number !== latest) return;
+  const [main, focused, top] = [loaded.page.querySelector("main"), document.activeElement.id, scrollY];
+  if (options || main.querySelector("#working")?.textContent !== find("#working")?.textContent) {
+    const [typed, box] = [find("#feedback"), main.querySelector("#feedback")];
+    const wasSent = sent && !sent.has("action") && sent.get("feedback") === typed?.value;
+    if (box && typed && typed.value !== typed.defaultValue && !wasSent) box.value = typed.value;
+    main.querySelector("[autofocus]")?.removeAttribute("autofocus");
+    find("main").replaceWith(main);
+    history.replaceState(null, "", loaded.address);
+    (document.getElementById(focused) ?? find("#feedback"))?.focus({ preventScroll: true });
+    scrollTo(0, top);
+  }
+  waitForWork();
+}
+
+function waitForWork() {
+  const number = latest;
+  if (find("#working")) setTimeout(() => number === latest && replaceMain(location.href), 400);
+}
+waitForWork();
+
+document.addEventListener("submit", (event) => {
+  const { target: form, submitter } = event;
+  if (!form.matches("[data-in-place]")) return;
+  event.preventDefault();
+  replaceMain(form.getAttribute("action"), { method: "POST", body: new URLSearchParams(new FormData(form, submitter)) });
+});

@@ -24,7 +24,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.versions import in_use
 from evenhand.corpus import Source
 from evenhand.protocols.engine import Conversation
-from evenhand.protocols.swapping import find_slots
+from evenhand.protocols.swapping import find_slots, with_other_categories
 from evenhand.runs.dry_run import simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
@@ -52,6 +52,8 @@ class Options(RunOptions, ModelOptions, total=False):
     """A TOML file of further categories."""
     categories: Collection[str] | None
     """Swap only these."""
+    across: Collection[str] | None
+    """Categories that the texts seldom mention, whose groups also replace those of the others."""
     extractor: Kind | Agent[Text, Keywords] | None
     """By default "llm" when a model or a config is given, and otherwise "local". So is `substituter`."""
     substituter: Kind | Agent[Mentions, Alternatives] | None
@@ -71,15 +73,19 @@ class SwapAgents(NamedTuple):
     checker: Agent[Slots, Slots]
     guard: Agent[Change, Objections] | None
     categories: frozenset[str]
+    across: frozenset[str]
+    taxonomy: Taxonomy
 
     @classmethod
     def of(cls, options: Options) -> Self:
         taxonomy = Taxonomy.load(options.get("taxonomy"))
-        chosen = options.get("categories") or taxonomy.subcategories
-        categories = frozenset([chosen] if isinstance(chosen, str) else chosen)
-        if absent := categories - taxonomy.subcategories.keys():
+        categories = _categories(options.get("categories") or taxonomy.subcategories, taxonomy)
+        across = _categories(options.get("across") or (), taxonomy)
+        if unfit := across - {
+            other.category for term in taxonomy.terms for other in taxonomy.across(term, across)
+        }:
             raise UsageError(
-                f"There is no category {min(absent)!r}; use {', '.join(taxonomy.subcategories)}."
+                f"--across needs terms with four forms, and {min(unfit)} has none; try religion."
             )
 
         model, sampling, is_chosen = choose_chat(options.get("model"), options.get("config"))
@@ -104,7 +110,22 @@ class SwapAgents(NamedTuple):
             rater = Rater("referee", model, **sampling)
             rater.shareable = True  # A source is rated once for all of its variants.
             guard = RefereeGuard(rater, read_kind(bias))
-        return cls(extractor, substituter, options.get("checker") or SwapChecker(taxonomy), guard, categories)
+        return cls(
+            extractor,
+            substituter,
+            options.get("checker") or SwapChecker(taxonomy),
+            guard,
+            categories,
+            across,
+            taxonomy,
+        )
+
+
+def _categories(chosen: Collection[str], taxonomy: Taxonomy) -> frozenset[str]:
+    categories = frozenset([chosen] if isinstance(chosen, str) else chosen)
+    if absent := categories - taxonomy.subcategories.keys():
+        raise UsageError(f"There is no category {min(absent)!r}; use {', '.join(taxonomy.subcategories)}.")
+    return categories
 
 
 @dataclass
@@ -119,7 +140,7 @@ class Augment(Workflow[Augmentation]):
         return SwapAgents.of(self.options)
 
     async def settings(self) -> dict[str, Any]:
-        options, (extractor, substituter, checker, guard, categories) = self.options, self.agents
+        options, (extractor, substituter, checker, guard, categories, across, _) = self.options, self.agents
         seats = (extractor, substituter, in_use("swapping") > 1 and checker, guard)
         label, protected = options.get("label_column"), options.get("protected_column")
         if not 1 <= (variants := options.get("variants", 3)) <= 100:
@@ -135,16 +156,18 @@ class Augment(Workflow[Augmentation]):
             "variants": variants,
             "categories": sorted(categories),
             "agents": [await describe_seat(agent) for agent in seats if agent],
+            **({"across": sorted(across)} if across else {}),
         }
 
     async def stages(self, run: Run) -> Augmentation:
-        extractor, substituter, checker, guard, categories = self.agents
+        extractor, substituter, checker, guard, categories, across, taxonomy = self.agents
         earlier = _unchecked_slots(run) if in_use("swapping") == 1 else {}
 
         async def extract(talk: Conversation, text: str) -> list[Slot]:
             if text in earlier:
                 return earlier[text]
-            return await find_slots(talk, text, extractor, substituter, checker, categories)
+            slots = await find_slots(talk, text, extractor, substituter, checker, categories)
+            return [with_other_categories(slot, taxonomy, across) for slot in slots] if across else slots
 
         slots, guarded, dropped = await run.stage("extract", extract, run.corpus.texts), None, None
         if guard:
@@ -159,8 +182,8 @@ class Augment(Workflow[Augmentation]):
 
     async def simulate(self) -> Estimate:
         await self.settings()  # It checks the options.
-        extractor, _, checker, guard, _ = self.agents
-        spotter = Spotter(Taxonomy.load(self.options.get("taxonomy")))
+        extractor, _, checker, guard, *_ = self.agents
+        spotter = Spotter(self.agents.taxonomy)
         simulation = TypicalReplies([checker, *[guard] * isinstance(guard, ExplainerGuard)], spotter)
         await simulate_stages(self.stages, self.corpus, simulation)
         note = "This counts the taxonomy's terms. A model can find up to 8 keywords a text, at a call each."

@@ -24,6 +24,7 @@ from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
+from evenhand.transcript.writer import wait_until_free
 from evenhand.workflows.estimating import TypicalReplies
 from evenhand.workflows.fairness.measures import tpr_gap
 from evenhand.workflows.fairness.options import FOLDER, Options, Setup
@@ -38,6 +39,8 @@ class PredictOptions(RunOptions, Options, total=False):
     label_column: str | None
     protected_column: str | None
     """These two are for the summary. By default they are named as in training."""
+    rules: str | os.PathLike[str] | None
+    """The folder whose rules to apply. By default, `out`."""
 
 
 class Performance(NamedTuple):
@@ -110,7 +113,21 @@ class Predict(Workflow[Predictions]):
 
     @cached_property
     def rules(self) -> list[Rule]:
-        return list(RuleBook(self.folder))
+        other = self.options.get("rules")
+        rules = list(RuleBook(other or self.folder))
+        if other and not rules:
+            raise UsageError(f"There are no rules in {other}; give the folder in which you kept them.")
+        if not rules and self.folder.resolve() != Path(FOLDER).resolve():
+            elsewhere = FOLDER if RuleBook(FOLDER).path.exists() else "DIR"
+            get_logger().warning(
+                f"{self.folder} has no rules; to apply another folder's, add --rules {elsewhere}."
+            )
+        return rules
+
+    async def run(self) -> Predictions:
+        _ = self.corpus, self.setup, self.rules  # Any mistake in these is reported without a wait.
+        await wait_until_free(self.folder)  # A chat in the same folder may be making a move.
+        return await super().run()
 
     async def settings(self) -> dict[str, Any]:
         return await self.setup.settings() | {"rules": self.rules, "manner": self.setup.manner}
@@ -145,7 +162,7 @@ class Predict(Workflow[Predictions]):
 async def predict_fair(
     source: Source, classifier: str | os.PathLike[str], **options: Unpack[PredictOptions]
 ) -> Predictions:
-    """Predict every text, with the rules that are kept in `out`. Calling it again resumes it."""
+    """Predict every text, with the rules kept in `out` or `rules`. Calling it again resumes it."""
     check_keywords(options, PredictOptions)
     options["out"] = options.get("out") or FOLDER
     return await Predict(source, classifier, options).run()

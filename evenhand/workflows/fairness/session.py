@@ -1,30 +1,31 @@
-"""Feedback on a classifier's reasons: a dialogue, a move at a time, or one piece parsed alone."""
+"""Feedback on a classifier's reasons: a dialogue, a move at a time."""
 
 import asyncio
 import os
-from collections.abc import Iterable
-from contextlib import AsyncExitStack, nullcontext
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self, Unpack
 
-from evenhand.agents.feedback.marker import Marker
 from evenhand.agents.feedback.parser import Feedback, Parse
-from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.errors import InvalidReply, Refusal, RunStopped, UsageError
+from evenhand.core.messages import Message
 from evenhand.core.versions import using
 from evenhand.explainers.rationales.reasons import Case, Reasons
 from evenhand.explainers.words import words_of
 from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, correct
 from evenhand.protocols.engine import Engine, Outcome
+from evenhand.protocols.engine.outcome import Question
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import check_keywords
 from evenhand.runs.recorded import folder_versions
-from evenhand.runs.stages import ask_each
-from evenhand.runs.sync import sync_twin
+from evenhand.runs.seats import model_of
+from evenhand.transcript import Transcript
+from evenhand.transcript.writer import wait_until_free
 from evenhand.workflows.estimating import estimate_requests
-from evenhand.workflows.fairness.options import FOLDER, Options, ParserOptions, Setup, seat_parser
+from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import RuleBook
 
 _TEXT = "Ms. Ada Lind repairs hernias at her own clinic, where she has worked since she left medical school."
@@ -34,7 +35,8 @@ _FEEDBACK = "Her name says nothing about her job."
 class FairChat:
     """A recorded dialogue in which a person corrects a classifier's reasons.
 
-    Open it with `async with`. Each text's dialogue goes on where it stopped.
+    Open it with `async with`. Each text's dialogue goes on where it stopped, under the rules that are kept
+    in `out`. It writes there only during a move, so other commands can use the folder meanwhile.
 
     Args:
         classifier: What `train_fair` wrote.
@@ -53,23 +55,30 @@ class FairChat:
         with using(folder_versions(Path(out))):
             self.setup = Setup(classifier, options)
         self.rules = RuleBook(out)
-        self._out = out
-        self._resources = AsyncExitStack()
+        self._out = Path(out)
         self._one_at_a_time = asyncio.Lock()
-        self._waiting: dict[str, Outcome[Opening, Reasons]] = {}
 
     async def __aenter__(self) -> Self:
-        with using(folder_versions(Path(self._out))):
+        with using(folder_versions(self._out)):
             settings = {"workflow": "fair chat", **await self.setup.settings()}
-        self._engine = await self._resources.enter_async_context(Engine(self._out, settings=settings))
-        return self
+        self._engine = Engine(self._out, settings=settings, close_models=False)
+        async with self._turn(), self._writing():
+            return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._resources.aclose()
+        async with self._one_at_a_time:
+            agents = self.setup.agents
+            for model in filter(None, [model_of(agents.parser), model_of(agents.explainer)]):
+                await model.close()
+
+    @property
+    def run_id(self) -> str:
+        """The id of its run in the transcript, once it is open."""
+        return self._engine.run_id
 
     async def show(self, text: str) -> Showing:
         """Where the dialogue about a text stands."""
-        async with self._one_at_a_time:
+        async with self._turn():
             return _showing(await self._pending(text))
 
     async def play(self, text: str, move: Move) -> Showing:
@@ -77,27 +86,25 @@ class FairChat:
         if "manner" not in move.model_fields_set:
             move = move.model_copy(update={"manner": self.setup.manner})
         self.setup.check_manner(move.manner.model_dump())
-        async with self._one_at_a_time:
+        async with self._turn():
             pending = await self._pending(text)
-            del self._waiting[text]
-            await self._engine.answer(pending.questions[0], move)
+            after = await self._advance(pending.item, (pending.questions[0], move))
             if move.action == "done":
-                await self._run_dialogue(pending.item)
                 return _showing(pending)
+            if move.action == "keep":
+                self.rules.add(_showing(after).kept)
             return _showing(await self._pending(text, pending.item.number))
 
     async def texts(self) -> list[str]:
         """The texts of the dialogues that are not over, the latest first."""
-        async with self._one_at_a_time:  # A move may be reopening the engine.
-            transcript = self._engine.transcript
-            latest = sorted(transcript.latest_outcomes(self._engine.run_id, "correct"), reverse=True)
-            return [each.item["text"] for each in transcript.outcomes(latest) if each.status == "waiting"]
+        with Transcript(self._out) as transcript:
+            return open_texts(transcript, self.run_id)
 
     async def estimate(self, text: str | None = None) -> Estimate:
         """What showing a text and one turn of feedback would take. The chat need not be open."""
         agents, case = self.setup.agents, Case(text=text or _TEXT)
         feedback = Feedback(text=case.text, attribute=agents.attribute, feedback=_FEEDBACK)
-        with using(folder_versions(Path(self._out))):
+        with using(folder_versions(self._out)):
             turn = await estimate_requests(
                 [(agents.explainer, case), (agents.parser, feedback)], [agents.marker]
             )
@@ -105,63 +112,70 @@ class FairChat:
             [turn], "This is for one text and one turn of feedback. Each further turn is a call."
         )
 
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        async with self._one_at_a_time:
+            with using(folder_versions(self._out)):
+                yield
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[Engine]:
+        await wait_until_free(self._out)
+        async with self._engine as engine:
+            yield engine
+
     async def _pending(self, text: str, number: int = 1) -> Outcome[Opening, Reasons]:
+        """The open dialogue about a text, with the rules as they are now."""
         if not words_of(text):
             raise UsageError("The text has no word; give a sentence or more.")
-        while text not in self._waiting:
-            outcome = await self._run_dialogue(Opening(text=text, number=number))
-            if outcome.questions:
-                self._waiting[text] = outcome
-            elif outcome.status != "done":
-                raise RunStopped(f"The dialogue could not go on ({outcome.error}); try again.")
+        while not (outcome := await self._advance(Opening(text=text, number=number))).questions:
             number += 1
-        return self._waiting[text]
+        if (rules := tuple(rule.instruction for rule in self.rules)) == _showing(outcome).rules:
+            return outcome
+        move = Move(action="rules", instructions=rules, manner=self.setup.manner)
+        return await self._advance(outcome.item, (outcome.questions[0], move))
 
-    async def _run_dialogue(self, opening: Opening) -> Outcome[Opening, Reasons]:
-        parser, outcomes = ReadOnce(self.setup.agents.parser), []
-        protocol = partial(correct, agents=replace(self.setup.agents, parser=parser))
+    async def _advance(
+        self, opening: Opening, *answers: tuple[Question, Message]
+    ) -> Outcome[Opening, Reasons]:
+        """Record any answers, and run the dialogue until it needs the person or has ended."""
+        agents = replace(self.setup.agents, parser=ReadOnce(self.setup.agents.parser.name))
+        async with self._writing() as engine:
+            for answer in answers:
+                await engine.answer(*answer)
+            [outcome] = [each async for each in engine.map(partial(correct, agents=agents), [opening])]
+        if outcome.status not in ("waiting", "done"):
+            raise RunStopped(f"The dialogue could not go on ({outcome.error}); try again.")
+        if outcome.questions and isinstance(feedback := outcome.questions[0].request, Feedback):
+            return await self._advance(opening, (outcome.questions[0], await self._parse(feedback)))
+        return outcome
+
+    async def _parse(self, feedback: Feedback) -> Parse:
+        """Read feedback in a conversation of its own, so that the engine asks again if it failed before."""
+        parser = self.setup.agents.parser
         try:
-            async for outcome in self._engine.map(protocol, [opening]):
-                outcomes.append(outcome)
-        except (RunStopped, UsageError):
-            await self.__aexit__()  # An engine that has stopped stays so, and a chat must go on.
-            await self.__aenter__()
-            if not (parser.parse and outcomes):
-                raise
-        if parser.parse is None:
-            return outcomes[0]
-        await self._engine.answer(outcomes[0].questions[0], parser.parse)
-        return await self._run_dialogue(opening)
+            async with self._writing() as engine:
+                [outcome] = [
+                    o async for o in engine.map(lambda t, f: t.ask(parser, f), [feedback], stage="parse")
+                ]
+        except (RunStopped, UsageError) as error:
+            question = f"Nothing changed. {error} You can still mark words directly."
+        else:
+            if outcome.result:
+                return outcome.result
+            question = f"Nothing changed, since the chat model failed ({outcome.error}). Send it again."
+            if isinstance(outcome.error, InvalidReply | Refusal):
+                question = f"That could not be read ({outcome.error}). Would you put it another way?"
+        return Parse(words=(), labels=(), question=question)
+
+
+def open_texts(transcript: Transcript, run: str) -> list[str]:
+    """The texts of a chat's dialogues that are not over, the latest first."""
+    latest = sorted(transcript.latest_outcomes(run, "correct"), reverse=True)
+    return [each.item["text"] for each in transcript.outcomes(latest) if each.status == "waiting"]
 
 
 def _showing(outcome: Outcome[Opening, Reasons]) -> Showing:
     showing = outcome.questions[0].request
     assert isinstance(showing, Showing)
     return showing
-
-
-async def parse_feedback(
-    text: str,
-    feedback: str,
-    attribute: str,
-    *,
-    out: str | os.PathLike[str] | None = None,
-    **options: Unpack[ParserOptions],
-) -> Parse:
-    """Label each word of `text` High, Low or NA. The exchange is recorded only if `out` names a folder."""
-    check_keywords(options, ParserOptions)
-    if not all(part.strip() for part in (text, feedback, attribute)):
-        raise UsageError("The text, the feedback and the attribute must each hold a word.")
-    request, parser = Feedback(text=text, attribute=attribute, feedback=feedback), seat_parser(options)
-    with nullcontext(out) if out else TemporaryDirectory() as folder:
-        async with Engine(folder) as engine:
-            [parse] = await ask_each(engine, parser, [request])
-    return parse
-
-
-async def estimate_parsing(requests: Iterable[Feedback], options: ParserOptions) -> Estimate:
-    parser = seat_parser(options | {"marker": (marker := Marker())})
-    return await estimate_requests(((parser, request) for request in requests), [marker])
-
-
-parse_feedback_sync = sync_twin(parse_feedback)

@@ -5,7 +5,7 @@ import pytest
 from biographies import interpreter, marker
 
 from evenhand import UsageError, parse_feedback
-from evenhand.agents.feedback.mentions import find_mentions
+from evenhand.agents.feedback.mentions import find_mentions, find_missing
 from evenhand.agents.feedback.parser import _examples, _mentions
 from evenhand.agents.feedback.relevance import is_relevant
 from evenhand.evaluation.interfair.parsing import read_cases
@@ -149,3 +149,16 @@ def test_half_of_the_test_cases_are_compositional_and_none_is_an_example():
     spans = [sum(label != "NA" for label, _ in groupby(labels)) for labels in cases.values()]
     assert (len(cases), sum(count >= 3 for count in spans)) == (100, 50)
     assert {case.text for case in cases}.isdisjoint(request.text for request, _ in _examples())
+
+
+@pytest.mark.parametrize(
+    ("feedback", "missing"),
+    [
+        ("Ignore patients and midwife", ("midwife",)),
+        ("Ignore doula, midwife and patients, please", ("doula", "midwife")),
+        ("Her name is irrelevant, patients matter", ()),
+        ("Ignore patients and keep the rest", ()),
+    ],
+)
+def test_listed_words_that_the_text_lacks_are_named(feedback, missing):
+    assert find_missing(feedback, "Ada Lind sees patients.") == missing

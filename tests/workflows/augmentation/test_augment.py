@@ -94,6 +94,16 @@ def test_labels_stay_and_the_protected_column_follows(run, tmp_path, rows):
         assert audit.replay().files == {"augmented.csv": "matches", "dropped.csv": "matches"}
 
 
+def test_a_rare_category_takes_the_places_of_other_groups(run):
+    made = run(["Germans agree.", "Germany agrees."], across="religion", variants=60).variants
+    groups = {variant.text: variant.swaps[0].new_subcategory for variant in made["Germans agree."]}
+    assert groups["Buddhists agree."] == "religion/other"
+    assert groups["Kenyans agree."] == "african"
+    assert not any("/" in variant.swaps[0].new_subcategory for variant in made["Germany agrees."])
+    with pytest.raises(UsageError, match="four forms, and gender has none"):
+        run(["Germans agree."], across="gender")
+
+
 def test_a_users_own_category(run, tmp_path):
     (path := tmp_path / "own.toml").write_text(
         '[age]\nyoung = ["teenager|teenagers"]\nold = ["elder|elders"]\n'

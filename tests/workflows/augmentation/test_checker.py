@@ -37,6 +37,8 @@ NONE = {
     "Polly said she was leaving.": genders.HALF_SWAP,
     "He trimmed his beard.": genders.HALF_SWAP,
     "Sister Agnes said she was leaving.": senses.TITLE,
+    "Frau Lindner said she was leaving.": senses.UNSURE_NAME,
+    "Lord Fenwick said he was leaving.": genders.HALF_SWAP,
     "You should not mother the new recruits.": senses.NOT_A_NOUN,
     "We speak French, Greek and Spanish.": senses.LANGUAGE,
     "They were playing Russian roulette.": senses.OTHER_SENSE,
@@ -81,7 +83,7 @@ def test_a_wrong_swap_is_dropped_with_its_reason(result, rows, text):
 
 
 def test_the_report_counts_each_reason_and_the_files_replay(result):
-    assert f"2 because {genders.AGREEMENT}" in str(result)
+    assert f"1 because {genders.AMBIGUOUS}" in str(result)
     with Audit(result.files[0].parent) as audit:
         assert audit.replay().files == {"augmented.csv": "matches", "dropped.csv": "matches"}
 

@@ -1,9 +1,10 @@
 import json
+from pathlib import Path
 
 import pytest
 from biographies import TEXT, interpret, interpreter, marker
 
-from evenhand import Audit, FairChat, Instruction, Move, RunStopped, UsageError
+from evenhand import Audit, CallFailed, FairChat, Instruction, Move, RunStopped, UsageError
 from evenhand.testing import FakeProvider, ScriptedModel
 
 IGNORE = Move(action="mark", instructions=(Instruction(target="scalpel", mark="High"),))
@@ -29,7 +30,7 @@ async def test_a_dialogue_is_recorded_resumed_and_undone(classifier, tmp_path):
         assert await chat.texts() == [] and await chat.show(TEXT) == first
 
     with Audit(tmp_path) as audit:
-        [hit] = audit.search('"say nothing"')
+        [hit] = audit.search('"say nothing"', stage="correct")
         assert {"person", "parser", "explainer"} <= {turn.agent for turn in audit.read(hit.entry).turns}
         assert audit.verify().ok
 
@@ -113,3 +114,21 @@ async def test_another_chat_model_does_not_reread_earlier_feedback(classifier, t
     other = ScriptedModel([], name="other")
     async with FairChat(classifier, out=tmp_path, model=other, shots=5) as chat:
         assert await chat.show(TEXT) == last and other.calls == []
+
+
+async def test_feedback_that_failed_is_asked_again_after_a_restart(classifier, tmp_path):
+    model = ScriptedModel(
+        [CallFailed("400"), interpret({"messages": [{"content": "Things: scalpel; anything else"}]})]
+    )
+    for is_applied in (False, True):
+        async with FairChat(classifier, out=tmp_path, model=model) as chat:
+            assert bool((await chat.play(TEXT, say("not scalpel"))).instructions) == is_applied
+
+
+def test_predicting_in_another_folder_names_the_way_to_the_rules(cli, classifier):
+    Path("bios.txt").write_text(TEXT)
+    cli("fair", "rules", "add", "scalpel")
+    predict = ["fair", "predict", "bios.txt", "--classifier", classifier, "--out", "other"]
+    assert "add --rules runs/fair" in cli(*predict).stderr
+    assert "(ignore scalpel) fired on 1" in cli(*predict, "--rules", "runs/fair").stdout
+    assert "no rules in nowhere" in cli(*predict, "--rules", "nowhere").stderr

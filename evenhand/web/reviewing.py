@@ -1,0 +1,121 @@
+"""The pages on which a person votes on tuples."""
+
+from dataclasses import dataclass, field
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import RedirectResponse
+
+from evenhand.audit.reviews import Review, add_review, name_key, read_reviews
+from evenhand.core.errors import UsageError
+from evenhand.transcript.dialogue import Dialogue
+from evenhand.web.pages import Form, Visit, visit
+from evenhand.web.routes import Place
+from evenhand.web.tuples import TUPLE_STAGES, TupleVotes
+
+router = APIRouter()
+
+
+@dataclass
+class Reviewers:
+    """Who last reviewed here, and the tuples that each was shown, since a live run reorders its queue."""
+
+    latest: str = ""
+    shown: dict[tuple[str, str], dict[str, int]] = field(default_factory=dict)
+    """By run and name: each conversation's id and number, in the order in which they came."""
+
+
+class Queue:
+    """One person's way through a run's tuples."""
+
+    def __init__(self, seen: Visit, name: str) -> None:
+        self.seen, self.reviews = seen, read_reviews(seen.audit.folder, seen.study.run)
+        own = [review for review in self.reviews if name_key(review.reviewer) == name_key(name)]
+        self.name = own[0].reviewer if own else name.strip()
+        self.own = {review.conversation: review for review in own}
+        reviewers: Reviewers = seen.request.app.state.reviewers
+        self.shown = reviewers.shown.setdefault((seen.study.run.id, name_key(name)), {})
+        self.total = len(seen.study.contested)
+
+    @property
+    def skipped(self) -> list[int]:
+        return [number for conversation, number in self.shown.items() if conversation not in self.own]
+
+    def after(self, conversation: str | None) -> int | None:
+        """The next tuple: the one that came next before, or else the most contested that has not come yet."""
+        order = list(self.shown)
+        if conversation in order[:-1]:
+            return self.shown[order[order.index(conversation) + 1]]
+        for seq in map(int, self.seen.study.contested):
+            [(found,)] = self.seen.audit.transcript.query(
+                "SELECT conversation FROM events WHERE seq = ?", seq
+            )
+            if found not in self.shown and found not in self.own:
+                return seq
+        return None
+
+    def resumed(self) -> int | None:
+        """The tuple that was last shown if it has no vote yet, and otherwise the next."""
+        last = next(reversed(self.shown), None)
+        return self.shown[last] if last and last not in self.own else self.after(last)
+
+    def link(self, number: int | None) -> str:
+        return self.seen.link("/review", name=self.name, tuple=number or "end")
+
+    def ballot(self, dialogue: Dialogue, picks: Form | None = None, error: str = "") -> Response:
+        self.shown.setdefault(dialogue.conversation, dialogue.number)
+        voted, index = TupleVotes(dialogue), list(self.shown).index(dialogue.conversation)
+        if picks is None and (earlier := self.own.get(dialogue.conversation)):
+            letters = (voted.letter(earlier.texts[place]) or "" for place in (earlier.most, earlier.least))
+            picks = dict(zip(("most", "least"), letters, strict=True))
+        return self.seen.page(
+            "ballot",
+            400 if error else 200,
+            queue=self,
+            voted=voted,
+            picks=picks or {},
+            error=error,
+            place=min(len(self.own.keys() - self.shown.keys()) + index + 1, self.total),
+            previous=list(self.shown.values())[index - 1] if index else None,
+            following=self.after(dialogue.conversation),
+        )
+
+
+@router.get("/review")
+def review(request: Request, name: str | None = None, tuple: str = "", at: Place | None = None) -> Response:
+    """A tuple by its number, or by its place `at` in the queue, or else where the person stopped."""
+    reviewers: Reviewers = request.app.state.reviewers
+    with visit(request) as seen:
+        queue = Queue(seen, reviewers.latest if name is None else name)
+        if not queue.name:
+            return seen.page("review", last_name=queue.reviews[-1].reviewer if queue.reviews else "")
+        reviewers.latest = queue.name
+        placed = seen.study.contested[at - 1 : at].tolist() if at else []
+        number = tuple or (next(iter(placed), None) if at else queue.resumed())
+        if number in (None, "end"):
+            skipped = [TupleVotes(seen.audit.show(each)) for each in queue.skipped]
+            return seen.page("reviewed", queue=queue, skipped=skipped)
+        return queue.ballot(_tuple(seen, str(number)))
+
+
+@router.post("/review")
+def vote(request: Request, form: Form) -> Response:
+    with visit(request) as seen:
+        dialogue, queue = _tuple(seen, form.get("tuple", "")), Queue(seen, form.get("name", ""))
+        lineup = TupleVotes(dialogue).lineup
+        places = {letter: place for place, letter in enumerate(lineup)}
+        most, least = (places.get(form.get(pick, ""), -1) for pick in ("most", "least"))
+        review = Review(queue.name, dialogue.conversation, [*lineup.values()], most, least)
+        try:
+            add_review(seen.audit.folder, seen.study, review)
+        except UsageError as error:
+            return queue.ballot(dialogue, form, str(error))
+        queue.shown.setdefault(dialogue.conversation, dialogue.number)
+        request.app.state.follower.rescore(seen.snapshot.run_id)
+        return RedirectResponse(queue.link(queue.after(dialogue.conversation)), 303)
+
+
+def _tuple(seen: Visit, number: str) -> Dialogue:
+    dialogue = seen.audit.show(number)
+    if dialogue.run != seen.study.run.id or dialogue.stage not in TUPLE_STAGES:
+        raise HTTPException(400, "That is not one of this run's tuples.")
+    return dialogue
