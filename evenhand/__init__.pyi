@@ -78,6 +78,7 @@ from .core.messages import Message as Message
 from .core.models import Model as Model
 from .core.models import Report as Report
 from .core.tracing import trace as trace
+from .corpus import File as File
 from .explainers.rationales.reasons import Manner as Manner
 from .explainers.rationales.reasons import Reasons as Reasons
 from .explainers.words import Entity as Entity

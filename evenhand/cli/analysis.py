@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from evenhand.cli import audit, common
+from evenhand.cli.options import LabelledReading, with_options
 from evenhand.cli.validate import Gold, LabelColumns, Width
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ _RunId = Annotated[
 ]
 
 
+@with_options(LabelledReading)
 def compare(
     folder: audit.Folder,
     by: Annotated[str, Option(metavar="COLUMN", help="The column that names the groups.")],
@@ -32,23 +34,23 @@ def compare(
     as_json: audit.Json = False,
 ) -> None:
     """Compare groups of texts, with intervals. People's labels of a random sample correct the panel."""
-    with common.command():
-        from evenhand.analysis import comparison
+    from evenhand.analysis import comparison
 
-        found = comparison.compare(
-            folder,
-            by,
-            gold=gold,
-            label_columns=label_column or (),
-            text_column=text_column,
-            group_column=group_column,
-            width=width,
-            out=out,
-        )
+    found = comparison.compare(
+        folder,
+        by,
+        gold=gold,
+        label_columns=label_column or (),
+        text_column=text_column,
+        group_column=group_column,
+        width=width,
+        out=out,
+    )
     common.say(json.dumps(found.to_json(), indent=2) if as_json else found)
 
 
 @audit.app.command()
+@with_options(LabelledReading)
 def debate(
     folder: audit.Folder,
     gold: Gold = None,
@@ -58,12 +60,11 @@ def debate(
     as_json: audit.Json = False,
 ) -> None:
     """How often referees disagreed, gave way and were overruled; with --gold, whether that helped."""
-    with common.command():
-        from evenhand.analysis.debates import analyse_debates
+    from evenhand.analysis.debates import analyse_debates
 
-        found = analyse_debates(
-            folder, gold=gold, label_columns=label_column or (), text_column=text_column, run=run
-        )
+    found = analyse_debates(
+        folder, gold=gold, label_columns=label_column or (), text_column=text_column, run=run
+    )
     common.say(_as_json(found.tables) if as_json else found)
 
 

@@ -15,10 +15,10 @@ from evenhand.core.text import printable
 MISMATCH, MISTAKE, INCOMPLETE = 1, 2, 3
 
 CorpusFile = Annotated[
-    Path, Argument(metavar="FILE", help="CSV, TSV, JSON, JSONL, xlsx, Parquet, .txt, or - for stdin.")
+    Path, Argument(metavar="FILE", help="CSV, TSV, JSON(L), xlsx, Parquet, .txt, a folder, or -.")
 ]
 OptionalFile = Annotated[
-    Path | None, Argument(metavar="FILE", help="CSV, TSV, JSON, JSONL, xlsx, Parquet, .txt, or - for stdin.")
+    Path | None, Argument(metavar="FILE", help="CSV, TSV, JSON(L), xlsx, Parquet, .txt, a folder, or -.")
 ]
 OneText = Annotated[str | None, Option(metavar="WORDS", help="One text, in place of a file.")]
 Bias = Annotated[str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")]

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.options import Budget, Columns, Models, with_options
+from evenhand.cli.options import Budget, Columns, Models, Reading, with_options
 
 app = typer.Typer(no_args_is_help=True, help="A classifier whose reasons you can correct in plain language.")
 rules = typer.Typer(no_args_is_help=True, help="Corrections that `fair predict` applies to every text.")
@@ -58,7 +58,7 @@ class Predicting(Correcting):
 
 
 @app.command()
-@with_options(Fitting)
+@with_options(Fitting, Reading)
 def train(
     file: common.CorpusFile,
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the classifier.")] = CLASSIFIER,

@@ -16,11 +16,26 @@ Command = Callable[..., None]
 _Ray = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run local models on Ray: HOST:PORT, auto or local.")
 ]
+_FILE_ARGUMENTS = ("file", "judgements", "gold", "corpus", "test")
 _SAMPLING = {"reply_tokens": "max_tokens", "reasoning_effort": "reasoning_effort"}
 """The options that are sent with each call, and their keys in a config."""
 
 
-class Columns:
+class Reading:
+    """How to read the command's file. The command gets them inside that file's argument."""
+
+    encoding: str | None = Option(None, metavar="NAME", help="The file's, such as cp1251.")
+    delimiter: str | None = Option(None, metavar="CHAR", help="Between its columns: a character, or tab.")
+    header_row: str | None = Option(None, metavar="N", help="The row of column names, from 1, or none.")
+    sheet: str | None = Option(None, metavar="NAME", help="A spreadsheet's, by name or number.")
+    json_path: str | None = Option(None, metavar="A.B", help="The keys that lead to nested rows.")
+
+
+class LabelledReading(Reading):
+    labels: str | None = Option(None, metavar="A=yes,B=no,C=", help="What the file's own labels mean.")
+
+
+class Columns(Reading):
     text_column: common.TextColumn = None
     id_column: str | None = Option(None, metavar="NAME", help="Column of ids. By default, row numbers.")
 
@@ -107,6 +122,7 @@ def with_options(*groups: type) -> Callable[[Command], Command]:
             if logs := take(given, Logs):
                 given["progress"] = not logs["log_json"]
             with common.command(**logs), ExitStack() as stack:
+                _apply_to_file(given, **take(given, LabelledReading))
                 if chosen := take(given, ModelsAtScale):
                     models = stack.enter_context(_open_models(**chosen))
                     given |= models if "model" in chosen else {}
@@ -119,6 +135,28 @@ def with_options(*groups: type) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def _apply_to_file(given: dict[str, Any], **reading: Any) -> None:
+    """Put a `File` with these options in the place of the command's file, if any of them was given."""
+    if not (reading := {name: value for name, value in reading.items() if value is not None}):
+        return
+    from evenhand.corpus import File
+
+    if (name := next(filter(given.get, _FILE_ARGUMENTS), None)) is None:
+        raise UsageError(
+            f"--{next(iter(reading)).replace('_', '-')} says how to read a file, and none is given."
+        )
+    if row := reading.get("header_row"):
+        if not (row.isdecimal() or row.lower() == "none"):
+            raise UsageError(f"--header-row is {row!r}; give the row's number from 1, or none.")
+        reading["header_row"] = int(row) if row.isdecimal() else 0
+    if "labels" in reading:
+        pairs = [pair.rpartition("=") for pair in reading["labels"].split(",")]
+        if not all(label for label, _, _ in pairs):
+            raise UsageError("Write --labels as in 'Slanted=yes,Fair=no,Unsure='.")
+        reading["labels"] = {label: meaning for label, _, meaning in pairs}
+    given[name] = File(given[name], **reading)
 
 
 @contextmanager

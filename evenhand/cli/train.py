@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.options import Logs, with_options
+from evenhand.cli.options import LabelledReading, Logs, with_options
 
 Encoder = Annotated[
     str | None, Option(metavar="NAME", help="Hugging Face encoder. By default, DeBERTa-v3-xsmall.")
@@ -33,7 +33,7 @@ class Fitting:
     seed: int = Option(0, metavar="N")
 
 
-@with_options(Fitting, Logs)
+@with_options(Fitting, LabelledReading, Logs)
 def train(
     file: Annotated[Path, Argument(metavar="FILE", help="An annotation's scores.csv, or texts with labels.")],
     out: Annotated[Path, Option(metavar="DIR", help="Folder for the explainer.")] = Path("runs/explainer"),

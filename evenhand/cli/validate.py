@@ -7,6 +7,7 @@ from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.audit import Folder
+from evenhand.cli.options import LabelledReading, with_options
 from evenhand.core.errors import UsageError
 
 Gold = Annotated[Path | None, Option(metavar="FILE", help="Texts with people's labels or ratings.")]
@@ -18,6 +19,7 @@ Width = Annotated[
 ]
 
 
+@with_options(LabelledReading)
 def validate(
     folder: Folder,
     gold: Gold = None,
@@ -32,24 +34,23 @@ def validate(
     width: Width = None,
 ) -> None:
     """Export a blind sample for people to code or, with --gold, measure agreement with their labels."""
-    with common.command():
-        from evenhand.analysis import comparison, validation
+    from evenhand.analysis import comparison, validation
 
-        if width is not None:
-            if gold or not by:
-                raise UsageError(
-                    "--width sizes a new sample; give it --by, and use `evenhand compare` with --gold."
-                )
-            sample, by = comparison.labels_needed(folder, by, width), None
-            common.say(f"That width needs at most {sample:,} labels, or fewer if the panel is good.")
-        if gold:
-            common.say(
-                validation.validate(
-                    folder, gold, label_columns=label_column or (), text_column=text_column, by=by, out=out
-                )
+    if width is not None:
+        if gold or not by:
+            raise UsageError(
+                "--width sizes a new sample; give it --by, and use `evenhand compare` with --gold."
             )
-            return
-        if by or label_column:
-            raise UsageError("--by and --label-column need --gold, the file of labels.")
-        path = validation.export_for_coding(folder, sample=sample, seed=seed, out=out)
+        sample, by = comparison.labels_needed(folder, by, width), None
+        common.say(f"That width needs at most {sample:,} labels, or fewer if the panel is good.")
+    if gold:
+        common.say(
+            validation.validate(
+                folder, gold, label_columns=label_column or (), text_column=text_column, by=by, out=out
+            )
+        )
+        return
+    if by or label_column:
+        raise UsageError("--by and --label-column need --gold, the file of labels.")
+    path = validation.export_for_coding(folder, sample=sample, seed=seed, out=out)
     common.say(f"Wrote {path}. Have each coder fill a column with yes or no, then pass it as --gold.")

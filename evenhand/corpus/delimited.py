@@ -3,43 +3,66 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus.formulas import unescape
-from evenhand.corpus.layout import Records, find_layout, table_under_titles
+from evenhand.corpus.grids import Record, table_of_grid
+from evenhand.corpus.layout import filled, find_delimiter, find_header, first_rows
+from evenhand.corpus.source import File
 from evenhand.corpus.table import Table
 
 _LONGEST_FIELD = 2**31 - 1
+_NAMED = {"tab": "\t", "\\t": "\t"}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 _LONE_CELL = re.compile(r'(?:"(?P<quoted>(?:[^"]++|"")*+)"|(?P<bare>[^\r\n]*))(?:\r\n?|\n|\Z)')
 
 
-def read_delimited(text: str, name: str) -> Table:
+def read_delimited(text: str, file: File, name: str) -> Table:
     csv.field_size_limit(_LONGEST_FIELD)
-    layout = find_layout(text)
-    records = (
-        _split(text, layout.delimiter, layout.spaced, name) if layout.delimiter else _lone_cells(text, name)
-    )
-    return table_under_titles(
-        ((line, list(map(unescape, cells))) for line, cells in records), layout.header, name
+    delimiter = _NAMED.get(file.delimiter or "", file.delimiter) or find_delimiter(text, file.header_row)
+    if delimiter and (len(delimiter) > 1 or delimiter in '"\r\n'):
+        raise UsageError(f"{delimiter!r} cannot be the --delimiter; give one character, or the word tab.")
+
+    def table(records: Iterator[Record]) -> Table:
+        return table_of_grid(((line, [*map(unescape, row)]) for line, row in records), file.header_row, name)
+
+    if delimiter is None:
+        return table(_lone_cells(text, name))
+    try:
+        return table(
+            _split(text, delimiter, name, skipinitialspace=_is_spaced(text, delimiter, file.header_row))
+        )
+    except _UnclosedQuote:
+        # Many programs write TSV with no quoting at all. Every row is then as wide as the next.
+        bare = list(_split(text, delimiter, name, quoting=csv.QUOTE_NONE))
+        if delimiter != "\t" or len({len(row) for _, row in bare if filled(row) > 1}) > 1:
+            raise
+        return table(iter(bare))
+
+
+def _is_spaced(text: str, delimiter: str, header_row: int | None) -> bool:
+    """Whether the header has a space after each delimiter, so that such spaces are no part of the values."""
+    rows = first_rows(text, delimiter, header_row)
+    return bool(rows) and all(
+        name.startswith(" ") for name in rows[0 if header_row else find_header(rows)][1:]
     )
 
 
-def _split(text: str, delimiter: str, spaced: bool, name: str) -> Records:
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+def _split(text: str, delimiter: str, name: str, **dialect: Any) -> Iterator[Record]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True, **dialect)
     line = 1
     try:
         for cells in reader:
-            is_blank = not any(cells) or (len(cells) == 1 and cells[0].isspace())
-            if not is_blank:
+            if any(cells) and not (len(cells) == 1 and cells[0].isspace()):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise _unclosed_quote(line, name) from error
+        raise _UnclosedQuote(line, name) from error
 
 
-def _lone_cells(text: str, name: str) -> Records:
+def _lone_cells(text: str, name: str) -> Iterator[Record]:
     """Read a file of one column. Only quotes around a whole cell are taken as CSV quoting."""
     line = 1
     for match in _LONE_CELL.finditer(text):
@@ -47,13 +70,14 @@ def _lone_cells(text: str, name: str) -> Records:
             yield line, [quoted.replace('""', '"')]
         elif bare := match["bare"]:
             if bare.startswith('"') and bare.count('"') % 2:
-                raise _unclosed_quote(line, name)
+                raise _UnclosedQuote(line, name)
             yield line, [bare]
         line += len(_LINE_BREAK.findall(match[0]))
 
 
-def _unclosed_quote(line: int, name: str) -> UsageError:
-    return UsageError(
-        f"Line {line} of {name} opens a quote that does not close at the end of its field: "
-        'put the whole text in double quotes, and write each quote inside it as "".'
-    )
+class _UnclosedQuote(UsageError):
+    def __init__(self, line: int, name: str) -> None:
+        super().__init__(
+            f"Line {line} of {name} opens a quote that does not close at the end of its field: "
+            'put the whole text in double quotes, and write each quote inside it as "".'
+        )

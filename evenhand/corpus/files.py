@@ -1,10 +1,13 @@
 """Reading files in any common encoding, and writing them atomically."""
 
+import gzip
 import io
+import json
 import os
 import secrets
 import sys
 import tomllib
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,46 +21,54 @@ from evenhand.core.logs import get_logger
 from evenhand.corpus import limits
 
 STDIN = Path("-")
-# Among all the legacy code pages, a few accents are too little to go on and the guess is often wrong.
-_OTHER_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_GZIP = b"\x1f\x8b"
 
 
 def read_bytes(path: Path) -> bytes:
-    if path == STDIN:
-        return _read_stream(sys.stdin.buffer)
+    """A file's contents, unpacked if it is gzipped."""
     try:
-        limits.check_size(path.stat().st_size, str(path))
-        return path.read_bytes()
+        if path != STDIN:
+            limits.check_size(path.stat().st_size, str(path))
+        data = _read_stream(sys.stdin.buffer) if path == STDIN else path.read_bytes()
     except OSError as error:
         raise UsageError(f"Cannot read {path} ({error.strerror}): check the path.") from error
+    try:
+        return _read_within_limit(gzip.open(io.BytesIO(data)), str(path)) if data.startswith(_GZIP) else data
+    except (OSError, EOFError, zlib.error):
+        raise UsageError(f"{path} is not a whole gzip file: copy or download it again.") from None
+
+
+def _read_within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
+    content, most = io.BytesIO(), limits.most_bytes()
+    while part := stream.read(1 << 20):
+        limits.check_size(content.write(part) and content.tell(), name, most)
+    return content.getvalue()
 
 
 @cache
 def _read_stream(stream: BinaryIO) -> bytes:
     """Read stdin and cache it, since it can be read only once and a pipeline has several steps."""
-    limits.check_size(len(data := stream.read(limits.MOST_BYTES + 1)), "stdin")
-    return data
+    return _read_within_limit(stream, "stdin")
 
 
-def decode(data: bytes, name: str) -> str:
-    """Decode UTF-8, UTF-16 or Windows-1252, leaving line endings as they are."""
+def decode(data: bytes, name: str, encoding: str | None = None) -> str:
+    """Decode in the given encoding, or else Unicode's or Windows-1252, leaving line endings as they are."""
     try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return _decode_other(data, name)
-    # Without a byte order mark, English in UTF-16 is also valid UTF-8, with every other character null.
-    return _decode_other(data, name) if "\0" in text[:2] else text
-
-
-def _decode_other(data: bytes, name: str) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=_OTHER_ENCODINGS).best()
-    if match is None:
-        raise UsageError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8.")
-    if not match.bom:
-        get_logger().warning(
-            "The file is not UTF-8, so its encoding is a guess", file=name, guess=match.encoding
-        )
-    return str(match)
+        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
+    except LookupError:
+        raise UsageError(f"There is no encoding {encoding!r}; use one such as utf-8 or cp1252.") from None
+    except UnicodeDecodeError as error:
+        is_legacy = not encoding and data.decode(errors="ignore").isascii()
+        if is_legacy and (match := charset_normalizer.from_bytes(data, cp_isolation=["cp1252"]).best()):
+            get_logger().warning(
+                f"{name} is not UTF-8, and is read as Windows-1252; --encoding names another."
+            )
+            return str(match)
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(
+            f"Line {line} of {name} is not {error.encoding}: correct it, save the file as UTF-8, "
+            "or name its --encoding."
+        ) from None
 
 
 def filled_lines(text: str) -> list[tuple[int, str]]:

@@ -7,20 +7,25 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus.files import filled_lines
 from evenhand.corpus.layout import names_texts
 from evenhand.corpus.limits import too_deep
+from evenhand.corpus.nested import rows_at
 from evenhand.corpus.records import Typed, table_of_columns, table_of_records, table_of_rows
 from evenhand.corpus.table import Table, folded
 
 _DECODER = json.JSONDecoder(parse_float=Typed, strict=False)
 
 
-def read_json(text: str, name: str) -> Table:
+def read_json(text: str, path: str | None, name: str) -> Table:
     """Read one JSON document or one value a line, whichever it is: the two suffixes are often mixed up."""
     if not (text := text.rstrip()):
         return Table([], [], name)
     lines = filled_lines(text)
     if len(lines) > 1 and _is_whole(lines[0][1]):
-        return table_of_records((_parse(line, name, number) for number, line in lines), name)
-    return _table_of_document(_parse(text, name, 1), name)
+        document: Any = [_parse(line, name, number) for number, line in lines]
+    else:
+        document = _parse(text, name, 1)
+    return (
+        table_of_records(rows_at(document, path, name), name) if path else _table_of_document(document, name)
+    )
 
 
 def _is_whole(line: str) -> bool:

@@ -7,14 +7,16 @@ from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
 from evenhand.corpus.reading import Source, read_table
-from evenhand.corpus.table import Table, folded
+from evenhand.corpus.table import Table, folded, listed
 
-_MEANINGS = {
+_MEANINGS: dict[str, bool | None] = {
     **dict.fromkeys(("1", "true", "yes", "biased", "bias"), True),
     **dict.fromkeys(("0", "false", "no", "non-biased", "unbiased", "neutral"), False),
+    "no agreement": None,
 }
 _STRAY = 0.01
-"""The share of rows with labels such as "No agreement" that does not stop the work."""
+"""The share of rows with other labels that does not stop the work."""
+_MOST_NAMED = 8
 _USUAL_NAMES = ("label", "is_biased", "biased", "label_bias", "bias")
 
 
@@ -28,11 +30,15 @@ def find_label_column(table: Table) -> str:
 
 def read_labels(table: Table, column: str) -> list[bool | None]:
     """Whether each row is biased, or None where it is blank. Any other value is named, not guessed at."""
-    cells = [_plain(cell) for cell in table.column(column)]
+    cells = [_plain(cell) for cell in table.labels_in(column)]
     if odd := [number for number, cell in enumerate(cells, 1) if cell and cell.casefold() not in _MEANINGS]:
         found = f"Row {odd[0]} of {table.name} has the label {excerpt(cells[odd[0] - 1])!r}"
         if len(odd) > _STRAY * sum(map(bool, cells)):
-            raise UsageError(f"{found}; use 1/0, true/false, yes/no or Biased/Non-biased, or leave it blank.")
+            values = list(dict.fromkeys(cells[number - 1] for number in odd))[:_MOST_NAMED]
+            raise UsageError(
+                f"{found}; use 1/0, true/false, yes/no or Biased/Non-biased, or say what {listed(values)} "
+                f"mean with --labels, as in --labels '{excerpt(values[0])}=yes,Other=no,Unsure='."
+            )
         get_logger().warning(f"{found}. Rows whose labels are not understood are left out: {len(odd):,}.")
     return [_MEANINGS.get(cell.casefold()) for cell in cells]
 

@@ -4,17 +4,34 @@ from evenhand.core.errors import UsageError
 
 MOST_BYTES = 2_000_000_000
 """Of a file, and of a compressed one's contents."""
+_MEMORY_A_BYTE = 10
+_ALWAYS_FITS = 1_000_000
 MOST_CHARACTERS = 1_000_000
 """Of one text."""
 MOST_DEPTH = 50
 """Of lists and objects within one value."""
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MOST_BYTES:
-        raise UsageError(
-            f"{name} holds over {MOST_BYTES:,} bytes; split it, and score the later parts with --extend."
-        )
+def most_bytes() -> int:
+    """The largest file that can be read now. Reading one takes several times its size in memory."""
+    import psutil
+
+    free, process = psutil.virtual_memory().available, psutil.Process()
+    if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        free = min(free, cap - process.memory_info().vms)
+    return min(MOST_BYTES, int(free) // _MEMORY_A_BYTE)
+
+
+def check_size(size: int, name: str, most: int | None = None) -> None:
+    if (size > _ALWAYS_FITS and size > (most := most or most_bytes())) or size > MOST_BYTES:
+        raise too_large(name, most or MOST_BYTES)
+
+
+def too_large(name: str, most: int) -> UsageError:
+    why = "" if most == MOST_BYTES else ", which is all that the free memory allows"
+    return UsageError(
+        f"{name} holds over {most:,} bytes{why}; split it, and score the later parts with --extend."
+    )
 
 
 def check_length(text: str, row: int, name: str) -> None:

@@ -48,12 +48,17 @@ def cell(value: Any) -> str:
 
 
 def table_of_rows(columns: Iterable[object], rows: Iterable[Sequence[object]], name: str) -> Table:
-    cells = []
+    names, cells, nested = list(map(cell, columns)), [], set()
     for number, row in enumerate(rows, 1):
-        if any(isinstance(value, dict | list) for value in row):
+        if inside := {place for place, value in enumerate(row) if _is_nested(value)}:
             check_depth(list(row), f"Row {number} of {name}")
+            nested |= inside
         cells.append(list(map(cell, row)))
-    return Table(list(map(cell, columns)), cells, name)
+    return Table(names, cells, name, frozenset(names[place] for place in nested))
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, dict | list | tuple) or bool(getattr(value, "ndim", 0))
 
 
 def table_of_records(entries: Iterable[object], name: str) -> Table:

@@ -1,6 +1,6 @@
 """Rows of strings under a header."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from evenhand.core.errors import UsageError
@@ -15,6 +15,10 @@ class Table:
     rows: list[list[str]] = field(repr=False)
     name: str
     """What messages call it."""
+    nested: frozenset[str] = frozenset()
+    """The columns that hold lists or objects, as JSON."""
+    labels: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What the user has said that its own labels mean."""
 
     def has(self, *columns: str) -> bool:
         """Whether the table has all of these columns, whatever their case or padding."""
@@ -33,6 +37,11 @@ class Table:
     def column(self, name: str) -> list[str]:
         index = self.index(name)
         return [row[index] for row in self.rows]
+
+    def labels_in(self, column: str) -> list[str]:
+        """A column of labels, with the user's meanings in the place of its own names."""
+        meanings = {folded(label): meaning for label, meaning in self.labels.items()}
+        return [meanings.get(folded(cell), cell) for cell in self.column(column)]
 
 
 def folded(column: str) -> str:

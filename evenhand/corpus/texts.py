@@ -1,5 +1,6 @@
 """A table, and the distinct texts in it."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from random import Random
@@ -7,7 +8,7 @@ from random import Random
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
-from evenhand.corpus.layout import is_prose
+from evenhand.corpus.layout import is_prose, names_texts
 from evenhand.corpus.limits import check_length
 from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table
@@ -37,11 +38,17 @@ class Corpus:
         text_column: str | None = None,
         id_column: str | None = None,
     ) -> "Corpus":
-        corpus = cls.of(table := read_table(source), text_column, id_column)
-        if text_column is None and is_prose(corpus.text_column):
+        table, is_told = read_table(source), getattr(source, "header_row", None) is not None
+        if text_column is None and not (is_told or names_texts(table.columns)):
+            _refuse_sentences([name for name in table.columns if name.rstrip().endswith((".", "!"))], table)
+        corpus = cls.of(table, text_column, id_column)
+        if text_column is None and not is_told:
+            _refuse_sentences([corpus.text_column], table)
+        may_be_misread = isinstance(source, str | os.PathLike) and not is_told and len(table.columns) > 1
+        if may_be_misread and not names_texts([corpus.text_column]) and names_texts(corpus.row_texts[:1]):
             raise UsageError(
-                f"{table.name} seems to have no header, since its first row is "
-                f"{excerpt(corpus.text_column)!r}: add one such as 'text', or pass that as --text-column."
+                f"The first row of {table.name} has the text {corpus.row_texts[0]!r}, so it may be the "
+                "header itself: say which row is, with --header-row."
             )
         for number, text in enumerate(table.column(corpus.text_column), 1):
             check_length(text, number, table.name)
@@ -53,6 +60,11 @@ class Corpus:
     ) -> "Corpus":
         column = table.index(find_text_column(table) if text_column is None else text_column)
         names = tuple(dict.fromkeys(table.columns[table.index(name)] for name in beside if name is not None))
+        if nested := table.nested.intersection([table.columns[column], *names]):
+            raise UsageError(
+                f"The column {min(nested)!r} of {table.name} is nested: it holds lists or objects. "
+                f"Give the keys that lead to the texts, as in --json-path '{min(nested)}'."
+            )
         texts = [row[column] for row in table.rows]
         for name in names:
             values = map(str.strip, table.column(name))
@@ -88,6 +100,15 @@ class Corpus:
         own = set(self.texts)
         added = {text: id for text, id in others.items() if text not in own}
         return replace(self, texts=[*self.texts, *added], ids=[*self.ids, *added.values()])
+
+
+def _refuse_sentences(names: Iterable[str], table: Table) -> None:
+    if sentence := next(filter(is_prose, names), None):
+        raise UsageError(
+            f"{table.name} seems to have no header, since its first row has {excerpt(sentence)!r}: pass "
+            "--header-row none, and the columns are named 1, 2 and so on. If that is a column's name, "
+            "pass it as --text-column."
+        )
 
 
 def _ids(table: Table, items: list[int | None], column: str | None) -> list[str]:

@@ -1,7 +1,10 @@
-"""A progress bar over the outcomes of one stage."""
+"""What a run shows on stderr: what it has read, and a progress bar over the outcomes of each stage."""
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeRemainingColumn
+
+from evenhand.core.text import excerpt
+from evenhand.corpus import Corpus
 
 
 class ProgressBar(Progress):
@@ -31,3 +34,16 @@ def progress_bar(label: str, total: int, *, shown: bool) -> ProgressBar:
     )
     bar.add_task(label, total=total, failed=0)
     return bar
+
+
+def announce(corpus: Corpus, *, shown: bool) -> None:
+    """Say what was read, so that a wrong column or header can be caught before anything is spent."""
+    table, console = (
+        corpus.table,
+        Console(stderr=True, quiet=not shown, markup=False, highlight=False, emoji=False),
+    )
+    first = f' The first text is "{excerpt(corpus.texts[0])}".' if corpus.texts else ""
+    where = f"the column {excerpt(corpus.text_column)!r} of {excerpt(table.name, 200)}"
+    console.print(
+        f"Read {len(table.rows):,} row{'s' * (len(table.rows) != 1)} from {where}.{first}", soft_wrap=True
+    )

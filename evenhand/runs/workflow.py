@@ -17,6 +17,7 @@ from evenhand.runs.dry_run import Simulation, simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, row_layout
 from evenhand.runs.options import RunOptions, check_keywords, read_corpus
+from evenhand.runs.progress import announce
 from evenhand.runs.recorded import corpus_settings, folder_versions, note_rows
 from evenhand.runs.run import Run
 from evenhand.runs.sync import sync_twin
@@ -78,6 +79,7 @@ class Workflow(ABC, Generic[ResultT]):
         if any((self.folder / name).resolve() == source for name in (*self.layout.files, *copies)):
             raise UsageError(f"This run would replace {self.source}; move it away, or choose another folder.")
         with using(self.versions()):
+            announce(self.corpus, shown=options.get("progress", True) and source is not None)
             async with Engine(
                 self.folder,
                 concurrency=self.concurrency,
@@ -111,4 +113,4 @@ class Workflow(ABC, Generic[ResultT]):
 
 def run_folder(source: Source, out: str | os.PathLike[str] | None) -> Path:
     """`out`, or else a folder under `runs` that is named after the input file."""
-    return Path(out or Path("runs", Path(name_of(source)).stem))
+    return Path(out or Path("runs", Path(name_of(source).removesuffix(".gz")).stem))

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
+from string import ascii_uppercase
+from typing import Literal, TypedDict, Unpack
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Table, read_table, write_table
+from evenhand.corpus.table import listed
+from evenhand.runs.options import check_keywords
 from evenhand.scaling import Judgements, Method, score_items, tally
 
 _ITEM_COLUMN = re.compile(r"\s*item\d+\s*", re.IGNORECASE)
@@ -28,38 +32,61 @@ class ItemScore:
     appearances: int
 
 
-def score(path: str | os.PathLike[str], method: Method = "count") -> list[ItemScore]:
+class JudgementColumns(TypedDict, total=False):
+    """Where a file from another tool has its judgements."""
+
+    item_columns: Sequence[str]
+    best_column: str
+    worst_column: str
+    annotator_column: str | None
+    picks: Literal["ids", "positions"] | None
+    """Positions count from 1, or are letters from A. It is needed only where the picks could be either."""
+
+
+def score(
+    path: str | os.PathLike[str], method: Method = "count", **columns: Unpack[JudgementColumns]
+) -> list[ItemScore]:
     """Each item's score, highest first: (best - worst) / appearances, or by maximum likelihood."""
-    names, judgements = read_judgements(path)
+    check_keywords(columns, JudgementColumns)
+    names, judgements = read_judgements(path, **columns)
     scores, errors = score_items(judgements, method)
-    estimates = [np.where(np.isnan(values), np.array(None), values) for values in (scores, errors)]
-    columns = [column.tolist() for column in (*estimates, *astuple(tally(judgements)))]
-    rows = list(map(ItemScore, names, *columns))
+    estimates = [np.where(np.isnan(each), np.array(None), each) for each in (scores, errors)]
+    values = [column.tolist() for column in (*estimates, *astuple(tally(judgements)))]
+    rows = list(map(ItemScore, names, *values))
     return [rows[i] for i in np.argsort(-scores, kind="stable")]
 
 
-def read_judgements(path: str | os.PathLike[str]) -> tuple[list[str], Judgements]:
+def read_judgements(
+    path: str | os.PathLike[str], **columns: Unpack[JudgementColumns]
+) -> tuple[list[str], Judgements]:
     """The items' names, without padding, and the votes. Items and referees are numbered as first seen."""
     table = read_table(path)
-    if len(slots := item_columns(table)) < 2:
+    if len(slots := [*map(table.index, columns.get("item_columns", ()))] or item_columns(table)) < 2:
         raise UsageError(
-            f"{table.name} is not a file of judgements: "
-            "give it the columns Item1, Item2 and so on, BestItem and WorstItem."
+            f"{table.name} has no columns Item1, Item2 and so on: name its own with --item-columns, "
+            f"--best-column and --worst-column, from {listed(table.columns)}."
         )
-    best_column, worst_column = table.index("BestItem"), table.index("WorstItem")
+    ends = columns.get("best_column", "BestItem"), columns.get("worst_column", "WorstItem")
+    picked = [[cell.strip() for cell in pair] for pair in zip(*map(table.column, ends), strict=True)]
     if not table.rows:
         raise UsageError(f"{table.name} has only a header: add one row for each judgement.")
+    tuples = [[row[slot].strip() for slot in slots] for row in table.rows]
+    # Our own files, which have a Referee column, always hold ids.
+    picks = columns.get("picks") or (
+        "ids" if table.has("Referee") else _kind_of_picks(tuples, picked, table.name)
+    )
 
     items: dict[str, int] = {}
     votes = []
-    for number, row in enumerate(table.rows, 1):
-        shown = [row[slot].strip() for slot in slots]
-        chosen = [row[best_column].strip(), row[worst_column].strip()]
-        _check_row(shown, chosen, f"Row {number} of {table.name}")
-        votes.append([items.setdefault(name, len(items)) for name in shown + chosen])
+    for number, (shown, chosen) in enumerate(zip(tuples, picked, strict=True), 1):
+        meanings = _by_position(shown) if picks == "positions" else dict(zip(shown, shown, strict=True))
+        _check_row(shown, dict(zip(ends, chosen, strict=True)), meanings, f"Row {number} of {table.name}")
+        votes.append(
+            [items.setdefault(name, len(items)) for name in (*shown, *(meanings[c] for c in chosen))]
+        )
 
     grid = np.array(votes, np.int64)
-    referees = np.array(_referees(table), np.int64)
+    referees = np.array(_referees(table, columns.get("annotator_column")), np.int64)
     judgements = Judgements(len(items), grid[:, :-2], grid[:, -2], grid[:, -1], referees)
     if (checks := np.flatnonzero(judgements.attention_checks())).size:
         get_logger().warning(
@@ -89,19 +116,34 @@ def write_judgements(
     write_table(path, [*slots, "BestItem", "WorstItem", "Referee"], rows)
 
 
-def _check_row(shown: list[str], chosen: list[str], where: str) -> None:
+def _by_position(shown: list[str]) -> dict[str, str]:
+    numbered = {str(place): item for place, item in enumerate(shown, 1)}
+    return numbered | dict(zip(ascii_uppercase, shown, strict=False))
+
+
+def _kind_of_picks(tuples: list[list[str]], picked: list[list[str]], name: str) -> str:
+    """Ids, unless every pick is also a position that would mean another item."""
+    picks = [(pick, _by_position(shown)) for shown, pair in zip(tuples, picked, strict=True) for pick in pair]
+    if all(pick.isdecimal() and pick in at for pick, at in picks) and any(
+        at[pick] != pick for pick, at in picks
+    ):
+        raise UsageError(f"The picks in {name} could be positions; pass --picks positions, or --picks ids.")
+    return "ids"
+
+
+def _check_row(shown: list[str], chosen: dict[str, str], meanings: dict[str, str], where: str) -> None:
     if "" in shown:
         raise UsageError(f"{where} has a blank item: fill it in, or remove the row.")
-    for column, name in zip(("BestItem", "WorstItem"), chosen, strict=True):
-        if name not in shown:
+    for column, pick in chosen.items():
+        if pick not in meanings:
             raise UsageError(
-                f"{where} has {excerpt(name)!r} as its {column}, which is not among its items: "
-                "correct or remove the row."
+                f"{where} has {excerpt(pick)!r} as its {column}, which is not among {listed(meanings)}: "
+                "correct or remove the row, or check --picks."
             )
 
 
-def _referees(table: Table) -> list[int]:
-    if not table.has("Referee"):
+def _referees(table: Table, column: str | None) -> list[int]:
+    if not (column or table.has("Referee")):
         return [0] * len(table.rows)
     seen: dict[str, int] = {}
-    return [seen.setdefault(name.strip(), len(seen)) for name in table.column("Referee")]
+    return [seen.setdefault(name.strip(), len(seen)) for name in table.column(column or "Referee")]

@@ -32,6 +32,8 @@ async def test_table_2_shows_the_planted_shortcut_and_its_cure(
     )
     assert models["Base"]["TPR gap"]["value"] < models["Full text"]["TPR gap"]["value"]
     assert changes["Constrained, gradient"]["Other predictions"] == 0
+    assert models["Informed feedback"]["Accuracy"] >= models["Base"]["Accuracy"]
+    assert changes["Full text, rules on gendered words"]["Gendered words in rationales"] == 0
     assert changes["Full text"]["Gendered words in rationales"] == 4 * 200
     [[count, precision, recall, _]] = overlap.rows
     assert (count, precision.value, recall.value) == (1, 1, 2 / 5)

@@ -58,7 +58,14 @@ def test_an_extension_does_not_count_its_anchors(page, tmp_path):
 
 
 def test_second_votes_are_not_called_a_review(page, tmp_path):
-    annotate([*TRUTH][:12], "race", tmp_path, panel=comparers(TRUTH, 1, 1), target_reliability=0.99, expected_share=0.5)
+    annotate(
+        [*TRUTH][:12],
+        "race",
+        tmp_path,
+        panel=comparers(TRUTH, 1, 1),
+        target_reliability=0.99,
+        expected_share=0.5,
+    )
     with Viewer(tmp_path) as viewer:
         page.goto(viewer.url)
         expect(page.locator("td", has_text="second votes")).to_be_visible()

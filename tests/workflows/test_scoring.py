@@ -57,3 +57,19 @@ def test_a_bad_file_names_the_fix(path, content, message):
     path.write_text(content)
     with pytest.raises(UsageError, match=message):
         score(path)
+
+
+def test_another_tools_columns_are_named_by_flags(cli, path):
+    path.write_text("who,top,bottom,x,y,z\nann,pear,fig,pear,plum,fig\nbob,plum,fig,fig,plum,pear\n")
+    flags = "--item-columns x,y,z --best-column top --worst-column bottom --annotator-column who"
+    lines = cli("score", path, *flags.split()).stdout.splitlines()[1:]
+    assert [line.split(",")[:2] for line in lines] == [["pear", "0.5"], ["plum", "0.5"], ["fig", "-1.0"]]
+    assert "--item-columns" in cli("score", path).stderr
+
+
+def test_picks_that_could_be_positions_are_asked_about(path):
+    path.write_text(f"{HEADER}\n3,1,2,1,3\n")
+    with pytest.raises(UsageError, match="--picks positions"):
+        score(path)
+    assert [row.item for row in score(path, picks="positions")] == ["3", "1", "2"]
+    assert [row.item for row in score(path, picks="ids")] == ["1", "2", "3"]

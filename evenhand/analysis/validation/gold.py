@@ -106,7 +106,7 @@ def _keys(table: Table, corpus: Corpus, text_column: str | None) -> tuple[str, s
 def _ratings(table: Table, column: str) -> Sequence[float | None]:
     """Numbers on any scale, where NA is R's blank, or yes and no."""
     with suppress(ValueError):
-        numbers = [None if cell.strip() in ("", "NA") else float(cell) for cell in table.column(column)]
+        numbers = [None if cell.strip() in ("", "NA") else float(cell) for cell in table.labels_in(column)]
         if all(number is None or math.isfinite(number) for number in numbers):
             return numbers
     return read_labels(table, column)

@@ -10,14 +10,14 @@ from evenhand.cli import common
 from evenhand.cli.annotate import Preset
 from evenhand.cli.augment import Categories, Taxonomy, listed
 from evenhand.cli.evaluate.shared import OUT, Data, Out, report
-from evenhand.cli.options import ModelsAtScale, with_options
+from evenhand.cli.options import LabelledReading, ModelsAtScale, with_options
 from evenhand.core.errors import UsageError
 
 app = typer.Typer()
 
 
 @app.command()
-@with_options(ModelsAtScale)
+@with_options(LabelledReading, ModelsAtScale)
 def invariance(
     classifier: Annotated[
         str | None, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")

@@ -1,9 +1,10 @@
 """InterFair's table 2: baselines, the base model, and the base model after simulated feedback."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import product
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from evenhand.analysis.metrics import Figure, Values, bootstrap
 from evenhand.analysis.tables import Cell, Results
 from evenhand.corpus import Corpus
 from evenhand.evaluation.interfair.probe import train_probe
-from evenhand.evaluation.interfair.user import find_gendered, give_feedback
+from evenhand.evaluation.interfair.user import InformedUser, find_gendered, give_feedback, strike
 from evenhand.explainers.rationales.classifier import RationaleClassifier
 from evenhand.explainers.rationales.reasons import Correction, Manner, Reasons
 from evenhand.explainers.words import word_spans, words_of
@@ -31,6 +32,7 @@ _MODELS: dict[str, dict[str, Any]] = {
     BASE: {},
 }
 _COLUMNS: dict[str, Any] = {"label_column": "profession", "protected_column": "gender"}
+_KEPT_WORDS = 10
 
 _FAIRNESS = ("Accuracy", "Balanced accuracy", "TPR gap")
 _RATIONALES = ("Bias F1", "Probe accuracy", "Comprehensiveness", "Sufficiency")
@@ -78,10 +80,35 @@ async def evaluate_feedback(
         trials[f"{'Constrained' if constrained else 'Unconstrained'}, {update}"] = _Trial(
             base.classifier, corrected, base.probes
         )
+    trials |= _informed_trials(trials, seen, test, gendered)
     return [
         *_tables(name, trials, test, gendered),
         *_overlap(data, name, base.classifier, {row.text for row in seen}),
     ]
+
+
+def _informed_trials(
+    trials: dict[str, _Trial],
+    seen: Sequence[Labelled],
+    test: Sequence[Labelled],
+    gendered: Sequence[set[int]],
+) -> dict[str, _Trial]:
+    """Feedback on wrong predictions, and rules that were kept from training rows and never saw the test's."""
+    user, base, full = InformedUser(seen), trials[BASE], trials[FULL]
+    earlier = zip(base.classifier.read([row.text for row in seen]), seen, strict=True)
+    struck = Counter(word for reasons, row in earlier for word in user.misleading(reasons, row.label))
+    kept = {word for word, _ in struck.most_common(_KEPT_WORDS)}
+
+    def corrected(trial: _Trial, words: Iterable[Collection[str]]) -> _Trial:
+        corrections = map(strike, trial.found, words, gendered)
+        return replace(trial, found=list(map(trial.classifier.correct, corrections)))
+
+    return {
+        "Informed feedback": corrected(base, map(user.misleading, base.found, (row.label for row in test))),
+        "Base, rules on gendered words": corrected(base, repeat(())),
+        "Base, rules on misleading words too": corrected(base, repeat(kept)),
+        "Full text, rules on gendered words": corrected(full, repeat(())),
+    }
 
 
 def _given(classifier: RationaleClassifier, rationales: Sequence[Sequence[str]]) -> Any:

@@ -15,7 +15,7 @@ from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.explainers.rationales.design import NOTE, Baseline, Design
 from evenhand.runs.outputs import check_replaceable, staging
-from evenhand.runs.progress import progress_bar
+from evenhand.runs.progress import announce, progress_bar
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.fairness.measures import balancing_weights
 
@@ -82,7 +82,7 @@ async def train_fair(
     if baseline not in (None, *get_args(Baseline)):
         raise UsageError(f"There is no baseline {baseline!r}; use {', '.join(get_args(Baseline))}.")
     check_replaceable(folder := Path(out), NOTE, "a classifier")
-    corpus = Corpus.load(source, text_column=text_column)
+    announce(corpus := Corpus.load(source, text_column=text_column), shown=progress)
     rows = read_labelled(corpus, label_column, protected_column)
     if len(rows) < _FEWEST_ROWS:
         raise UsageError(f"{corpus.table.name} has {len(rows)} complete rows; give at least {_FEWEST_ROWS}.")

@@ -18,7 +18,7 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
 from evenhand.runs.outputs import check_replaceable, staging
-from evenhand.runs.progress import progress_bar
+from evenhand.runs.progress import announce, progress_bar
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
 
@@ -104,7 +104,7 @@ async def train(
     if (epochs is not None and epochs < 1) or not (learning_rate is None or 0 < learning_rate < 1):
         raise UsageError("Use at least 1 epoch, and a learning rate between 0 and 1, such as 3e-5.")
     check_replaceable(folder, NOTE, "an explainer")
-    corpus = Corpus.load(source, text_column=text_column)
+    announce(corpus := Corpus.load(source, text_column=text_column), shown=progress)
     examples, origin = read_targets(corpus, label_column, band)
     training, validation = split(examples, groups := read_groups(corpus, group_column), origin, seed)
     if consistency is None:
