@@ -14,6 +14,8 @@ from evenhand.workflows.fairness import FairChat
 
 _PATIENCE = 0.25
 """Seconds that a page waits for a move before it says that it is working."""
+_LAST_WAIT = 5.0
+"""Seconds that moves under way are given when the viewer stops."""
 _NEEDS_THE_PAGE = {"undo": "Undo", "keep": "Keep as rules", "done": "Done"}
 """The moves whose meaning depends on what the person was looking at. Marks and feedback name their words."""
 
@@ -68,7 +70,7 @@ class Chatting:
         self._start(state, doing or _NEEDS_THE_PAGE[move.action], partial(self._play, text, turn, move))
 
     def close(self) -> None:
-        for job in self._jobs:
+        for job in wait(self._jobs, _LAST_WAIT).not_done:
             job.cancel()
 
     def _start(self, state: PageState, doing: str, work: Callable[[], Awaitable[None]]) -> None:

@@ -12,7 +12,6 @@ from evenhand.protocols.correcting import Move
 from evenhand.web.chatting import Chatting, describe_missing
 from evenhand.web.pages import Form, Visit, visit
 from evenhand.workflows.fairness import FairChat
-from evenhand.workflows.fairness.session import open_texts
 
 _LONGEST_TEXT, _LONGEST_FEEDBACK = 5000, 1000
 """In characters. The text is part of the page's address."""
@@ -78,14 +77,15 @@ def _page(seen: Visit, status: int = 200, **values: Any) -> Response:
     values |= {
         "setup": chat.setup,
         "rules": [*chat.rules],
-        "texts": open_texts(seen.audit.transcript, chat.run_id),
+        "texts": chat.open_texts(),
     }
-    return seen.of_run(chat.run_id).page("fair", status, **blank | values)
+    is_here = any(run.id == chat.run_id for run in seen.snapshot.runs)  # It may record in another folder.
+    return (seen.of_run(chat.run_id) if is_here else seen).page("fair", status, **blank | values)
 
 
 def _as_recorded(seen: Visit, text: str) -> str:
     """A text as its open dialogue has it. Spacing is disregarded, since forms change line ends."""
-    texts = open_texts(seen.audit.transcript, _chatting(seen).chat.run_id)
+    texts = _chatting(seen).chat.open_texts()
     return next((each for each in texts if each.split() == text.split()), " ".join(text.split()))
 
 

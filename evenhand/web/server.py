@@ -30,7 +30,7 @@ class Viewer:
     Args:
         folder: The run's folder.
         port: By default, any that is free.
-        run: The id of the run to show first. By default the chat's, or else the latest annotation.
+        run: The id of the run to show first. By default, the latest annotation.
         chat: Adds the page for correcting a classifier's reasons. The viewer opens and closes it.
     """
 
@@ -49,7 +49,7 @@ class Viewer:
                 chatting = Chatting(stack.enter_context(portal.wrap_async_context_manager(chat)), portal)
                 stack.callback(chatting.close)
             follower, token = (
-                Follower(folder, run or (chat.run_id if chat else None)),
+                Follower(folder, run),
                 secrets.token_urlsafe(24),
             )
             stack.callback(follower.close)

@@ -140,5 +140,9 @@ def test_a_mistake_gets_one_sentence_that_names_the_fix(cli, arguments, fix):
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/v1"
         result = cli("annotate", *arguments.replace("CLOSED", url).split(), "--bias", "political")
-    [sentence] = [line for line in result.stderr.splitlines() if "done, 0 failed" not in line]
+    [sentence] = [
+        line
+        for line in result.stderr.splitlines()
+        if not line.startswith("Read ") and "done, 0 failed" not in line
+    ]
     assert result.exit_code == 2 and fix in sentence and "sk-secret" not in sentence

@@ -53,6 +53,10 @@ class Chat:
 
     def answer(self, body):
         system, prompt = body["messages"][0]["content"], body["messages"][-1]["content"]
+        if prompt.startswith("Replace "):
+            groups = re.findall(r"\w+/[\w -]+", prompt.partition(" from: ")[2])[:3]
+            words = ["Italians", "Hindus", "lawyers"]
+            return {"alternatives": [{"group": g, "words": w} for g, w in zip(groups, words, strict=False)]}
         if not (found := re.search(r"^Text: (.*)$", prompt, re.MULTILINE)):
             return json.loads(self.referee(body)) | {"reason": REASON}
         text = json.loads(found[1])
@@ -61,12 +65,8 @@ class Chat:
         if "Protected: " in prompt:
             task = re.findall(r"(?:knows|likes) \w+ \w+", text)
             return {"task": task, "bias": re.findall(r"^\w+|\b(?:s?he|her|his)\b", text)}
-        if "List the words" in system:
+        if "Find the words" in system:
             return {"keywords": [{"words": word, "group": GROUPS[word]} for word in GROUPS if word in text]}
-        if "Replace " in prompt:
-            groups = re.findall(r"\w+/[\w -]+", prompt.partition(" from: ")[2])[:3]
-            words = ["Italians", "Hindus", "lawyers"]
-            return {"alternatives": [{"group": g, "words": w} for g, w in zip(groups, words, strict=False)]}
         if "Decide whether" in system:
             biased = text in read_table(DEMO).column("text")[1::2] or bool(re.search(LOADED, text))
             return {"biased": biased, "rewrite": re.sub(r" \S+", "", text, count=1) if biased else ""}

@@ -97,8 +97,16 @@ class FairChat:
 
     async def texts(self) -> list[str]:
         """The texts of the dialogues that are not over, the latest first."""
+        return self.open_texts()
+
+    def open_texts(self) -> list[str]:
+        """As `texts`, from any thread.
+
+        :meta private:
+        """
         with Transcript(self._out) as transcript:
-            return open_texts(transcript, self.run_id)
+            latest = sorted(transcript.latest_outcomes(self.run_id, "correct"), reverse=True)
+            return [each.item["text"] for each in transcript.outcomes(latest) if each.status == "waiting"]
 
     async def estimate(self, text: str | None = None) -> Estimate:
         """What showing a text and one turn of feedback would take. The chat need not be open."""
@@ -167,12 +175,6 @@ class FairChat:
             if isinstance(outcome.error, InvalidReply | Refusal):
                 question = f"That could not be read ({outcome.error}). Would you put it another way?"
         return Parse(words=(), labels=(), question=question)
-
-
-def open_texts(transcript: Transcript, run: str) -> list[str]:
-    """The texts of a chat's dialogues that are not over, the latest first."""
-    latest = sorted(transcript.latest_outcomes(run, "correct"), reverse=True)
-    return [each.item["text"] for each in transcript.outcomes(latest) if each.status == "waiting"]
 
 
 def _showing(outcome: Outcome[Opening, Reasons]) -> Showing:
