@@ -17,7 +17,7 @@ from evenhand.corpus.table import Table, folded, listed
 
 _PLACE = re.compile(rb'( r="[A-Z]*)(\d+)"')
 _COLUMN = re.compile(rb' r="([A-Z]+)\d')
-_LONGEST_GAP = 1000
+_LONGEST_GAP = 100
 _BYTES_A_CELL = 4
 
 
@@ -39,7 +39,8 @@ def read_workbook(data: bytes, file: File, name: str) -> Table:
     sheet = max(sheets, key=lambda sheet: (_has_texts(sheet), sheet.height))
     if len(sheets) > 1:
         get_logger().warning("Only one sheet is read; --sheet names another", file=name, sheet=sheet.name)
-    rows = enumerate((list(map(cell, row)) for row in sheet.to_python()), 1 + (sheet.start or (0,))[0])
+    numbered = enumerate(sheet.to_python(), 1 + (sheet.start or (0,))[0])
+    rows = ((line, list(map(cell, row))) for line, row in numbered if row.count("") < len(row))
     return table_of_grid(((line, row) for line, row in rows if filled(row)), file.header_row, name)
 
 
