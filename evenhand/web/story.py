@@ -97,7 +97,7 @@ def _rounds(speeches: Sequence[Speech], texts: Sequence[str]) -> list[Round]:
 def _drafts(speeches: Sequence[Speech]) -> list[Round]:
     """Each draft with the verdicts on it. Sentences are rewritten side by side, so their turns are mixed."""
     opening, drafts = Round("What is biased", []), dict[str, Round]()
-    rounds = [opening]
+    rounds, later = [opening], Round("Other wordings that the explainer read", [])
     for speech in speeches:
         turn = speech.turn
         speech.changed = {}
@@ -107,7 +107,6 @@ def _drafts(speeches: Sequence[Speech]) -> list[Round]:
                 drafts[draft] = drafts[without_quotations(draft)] = rounds[-1]
         else:
             judged = turn.request.get("after", turn.request.get("text"))
-            drafts.get(judged, rounds[-1] if turn.request_type == "Change" else opening).speeches.append(
-                speech
-            )
-    return [each for each in rounds if each.speeches]
+            otherwise = rounds[-1] if turn.request_type == "Change" or len(rounds) == 1 else later
+            drafts.get(judged, otherwise).speeches.append(speech)
+    return [each for each in (*rounds, later) if each.speeches]
