@@ -41,11 +41,11 @@ def _data(columns: list[str], records: list[Record], name: str) -> list[Record]:
     """The rows under a header, without its copies where files were joined, or a survey's further headers."""
     names, kept, skipped, below = list(map(folded, columns)), [], [], 1
     can_repeat = len(columns) > 1 or names_texts(columns)
-    for record in records:
+    for place, record in enumerate(records):
         cells = record[1]
         is_copy = can_repeat and cells[1:] == columns[1:] and cells[0].lstrip("\ufeff") == columns[0]
         below = 1 if is_copy else below + 1
-        if is_copy or (below <= 3 and _is_survey_header(names, cells, below)):
+        if is_copy or (below <= 3 and _is_survey_header(names, records[place : place + 2], below)):
             skipped.append(record[0])
         else:
             kept.append(record)
@@ -56,12 +56,14 @@ def _data(columns: list[str], records: list[Record], name: str) -> list[Record]:
     return kept
 
 
-def _is_survey_header(names: list[str], cells: list[str], number: int) -> bool:
-    """Whether a row is Qualtrics' questions or import ids, or SurveyMonkey's kinds of answer."""
+def _is_survey_header(names: list[str], records: list[Record], number: int) -> bool:
+    """Whether the first row is Qualtrics' questions or import ids, or SurveyMonkey's kinds of answer."""
+    if any('"ImportId"' in cell for _, row in records for cell in row):  # Questions are above the ids.
+        return True
+    cells = list(map(folded, records[0][1]))
     under = dict(zip(names, cells, strict=False))
-    is_second = under.get("responseid") == "Response ID" or under.get("startdate") == "Start Date"
-    is_second |= under.get("respondent id") == "" or "Open-Ended Response" in cells
-    return cells[0].startswith('{"ImportId"') or (number == 2 and is_second)
+    is_second = under.get("responseid") == "response id" or under.get("startdate") == "start date"
+    return number == 2 and (is_second or under.get("respondent id") == "" or "open-ended response" in cells)
 
 
 def _fitted(cells: list[str], width: int, line: int, name: str) -> list[str]:

@@ -31,6 +31,7 @@ def load(tmp_path):
     "content",
     [
         f'ResponseId,Q2\nResponse ID,Tell us more about it\n"{{""ImportId"":""_id""}}",x\nR1,{A}\nR2,{B}',
+        f'Q1,Q2\nYour age,Tell us more about it\n"{{""ImportId"":""QID1""}}",x\n30,{A}\n40,{B}',
         f"StartDate,Q2\nStart Date,Tell us more about it\n2024-01-01,{A}\n2024-01-02,{B}",
         f"Respondent ID,Pick,,Why\n,Bus,Ferry,Open-Ended Response\n7,Bus,,{A}\n8,,Ferry,{B}",
         f"Source,,Content\nid,desk,text\n1,x,{A}\n2,x,{B}",
