@@ -1,6 +1,5 @@
 """Models that conda-forge publishes, unpacked once into the user's cache."""
 
-import hashlib
 import io
 import tarfile
 import zipfile
@@ -9,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
+from evenhand.compute.download import download
 from evenhand.compute.hub import announce_download
 from evenhand.core.errors import UsageError
 
@@ -27,26 +27,14 @@ def unpacked(package: str, checksum: str, size: int) -> Path:
         with FileLock(f"{folder}.lock"), TemporaryDirectory(dir=folder.parent) as scratch:
             if not folder.exists():
                 announce_download(package, size)
-                _extract(_download(package, checksum), package, draft := Path(scratch, package))
+                content = download(f"{CHANNEL}/{package}.conda", checksum, if_different="try again later")
+                _extract(content, package, draft := Path(scratch, package))
                 draft.rename(folder)
     except OSError as error:
         raise UsageError(
             f"Cannot write {folder} ({error.strerror}); set HF_HOME to another folder."
         ) from error
     return folder
-
-
-def _download(package: str, checksum: str) -> bytes:
-    import httpx2
-
-    url = f"{CHANNEL}/{package}.conda"
-    try:
-        content = httpx2.get(url, follow_redirects=True, timeout=60).raise_for_status().content
-    except httpx2.HTTPError as error:
-        raise UsageError(f"Could not get {url} ({type(error).__name__}); check your connection.") from error
-    if hashlib.sha256(content).hexdigest() != checksum:
-        raise UsageError(f"{url} does not match its checksum, and was not saved; try again later.")
-    return content
 
 
 def _extract(content: bytes, package: str, folder: Path) -> None:

@@ -41,7 +41,8 @@ def read_bytes(path: Path) -> bytes:
 def _read_within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
     content, most = io.BytesIO(), limits.most_bytes()
     while part := stream.read(1 << 20):
-        limits.check_size(content.write(part) and content.tell(), name, most)
+        content.write(part)
+        limits.check_size(content.tell(), name, most)
     return content.getvalue()
 
 

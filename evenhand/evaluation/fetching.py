@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import httpx2
-
+from evenhand.compute.download import download
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table, replacing, write_table
 
@@ -77,13 +76,9 @@ def fetch_data(name: str, data: Path, server: str = GITHUB) -> list[Path]:
 
 
 def _download(url: str, checksum: str, file: Path) -> None:
+    content = download(url, checksum, if_different="try another --mirror")
     try:
-        content = httpx2.get(url, follow_redirects=True, timeout=60).raise_for_status().content
-        if hashlib.sha256(content).hexdigest() != checksum:
-            raise UsageError(f"{url} does not match its checksum, and was not saved; try another --mirror.")
         file.parent.mkdir(parents=True, exist_ok=True)
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise UsageError(f"Could not get {url} ({type(error).__name__}); check your connection.") from error
     except OSError as error:
         raise UsageError(f"Cannot write {file} ({error.strerror}); choose another folder.") from error
     with replacing(file) as stream:

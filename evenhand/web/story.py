@@ -40,7 +40,7 @@ class Round:
 
 def attempts_of(dialogue: Dialogue) -> list[list[Round]]:
     """The rounds of each attempt. There are several attempts only if one failed."""
-    attempts = (list(_speeches(turns)) for _, turns in groupby(dialogue.turns, key=lambda turn: turn.attempt))
+    attempts = (_speeches(turns) for _, turns in groupby(dialogue.turns, key=lambda turn: turn.attempt))
     return [_drafts(each) if is_rewrite(dialogue) else _rounds(each, dialogue.texts) for each in attempts]
 
 
