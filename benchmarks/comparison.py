@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from evenhand import Agent, Panel, Passage, Reading, ReadingReferee, annotate_sync, compare
-from evenhand.analysis.comparison.inference import difference, estimate_mean, level_for
+from evenhand.analysis.comparison.inference import difference, estimate_mean
+from evenhand.analysis.metrics import level_for
 from evenhand.corpus import read_table, write_table
 from evenhand.corpus.labels import read_labels
 from evenhand.testing.simulation import leaning_panel

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from evenhand.analysis import agreement
 from evenhand.analysis.comparison.groups import FEWEST
 from evenhand.analysis.comparison.inference import estimate_mean
 from evenhand.analysis.metrics import Values, bootstrap
@@ -20,6 +21,7 @@ from evenhand.audit.api import choose_any_run
 from evenhand.audit.findings import Finding, keep_finding
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
+from evenhand.corpus.labels import LabelReading, Scale
 from evenhand.scaling import Judgements
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript.dialogue import Dialogue
@@ -67,14 +69,15 @@ def analyse_debates(
     gold: str | os.PathLike[str] | None = None,
     label_columns: Sequence[str] = (),
     text_column: str | None = None,
+    ratings: Scale | None = None,
     run: str | None = None,
 ) -> DebateAnalysis:
     """Count disagreements, changes of mind and rulings, under any protocol. By default, in the latest run.
 
     With `gold`, as for `validate`, it also scores the votes of each step against people's labels.
     """
-    if gold is None and (label_columns or text_column):
-        raise UsageError("--label-column and --text-column need --gold, the file of labels.")
+    if gold is None and (label_columns or text_column or ratings):
+        raise UsageError("--label-column, --text-column and --ratings need --gold, the file of labels.")
     with Audit(folder) as audit:
         with audit.reading():
             chosen = choose_any_run(audit.transcript.runs(), run)
@@ -83,9 +86,11 @@ def analyse_debates(
             raise UsageError(f"The run in {folder} has no votes on tuples; use a protocol other than direct.")
         if gold is not None and study is None:
             raise UsageError("--gold needs the scores of an annotation, and this run has none; leave it out.")
+        if gold is not None and chosen.settings.get("within"):
+            raise UsageError("Under --within the scores share no scale to set against --gold; leave it out.")
         labels = None
         if study and gold is not None:
-            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, None)
+            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, ratings)
             labels = found.by_item(len(study.corpus.texts))
         numbers = (
             filter(None, study.store.outcome_by_number)
@@ -98,9 +103,10 @@ def analyse_debates(
         for dialogue in map(audit.show, numbers):
             picks = _tally(dialogue, tallies)
             last_votes += _last_votes(dialogue, picks, items) if labels is not None else ()
-        steps = _steps(study, last_votes, labels) if study and labels is not None else None
+        steps = _steps(study, last_votes, labels, found.reading) if study and labels is not None else None
         analysis = DebateAnalysis(_count(tallies), steps)
-        finding = Finding(methods=_METHODS, tables=[table.shown() for table in analysis.tables])
+        notes = [str(steps.labels_read)] if steps else []
+        finding = Finding(methods=_METHODS, tables=[table.shown() for table in analysis.tables], notes=notes)
         keep_finding(audit.transcript, chosen.id, "debates", finding)
     return analysis
 
@@ -161,7 +167,9 @@ def _last_votes(
             yield referee, [letters[most[referee][-1]], letters[least[referee][-1]], *shown]
 
 
-def _steps(study: Study, last_votes: list[tuple[str, list[int]]], labels: Values) -> Results:
+def _steps(
+    study: Study, last_votes: list[tuple[str, list[int]]], labels: Values, reading: LabelReading
+) -> Results:
     grid = np.array([row for _, row in last_votes], np.int64).reshape(-1, 2 + study.store.tuple_size)
     referees = np.unique([name for name, _ in last_votes], return_inverse=True)[1]
     votes = {
@@ -179,12 +187,14 @@ def _steps(study: Study, last_votes: list[tuple[str, list[int]]], labels: Values
     truth, before = labels[known], None
     for step, after in ((step, each[known]) for step, each in scores.items()):
         gain = None if before is None else bootstrap(_gain, truth, before, after)
-        rows.append([step, bootstrap(spearman, truth, after), gain])
+        sample = agreement.Sample.of(after, truth[:, None])
+        rows.append([step, agreement.estimate(agreement.spearman, sample, reading.scale or (0, 1)), gain])
         before = after
     return Results(
         f"Each step against people's labels of {known.sum():,} texts",
         ["Scores from", "Spearman", "Gain"],
         rows,
+        reading,
     )
 
 

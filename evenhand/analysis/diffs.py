@@ -16,10 +16,11 @@ from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
 from evenhand.core.text import excerpt
 from evenhand.runs.spending import dollars, total_cost
-from evenhand.scaling.ranks import spearman
+from evenhand.scaling.ranks import percentiles, spearman
 from evenhand.workflows.annotation.study import Study
 
 _BEYOND = 1.96
+_FEWEST_TO_EQUATE = 10
 _IN_PROMPTS = ("instructions", "notes", "codebook", "wordings")
 """Settings that are too long for a table, and that show in the prompts."""
 
@@ -31,7 +32,7 @@ class Shift(NamedTuple):
     first: float
     second: float
     errors: float
-    """The change, in standard errors of a difference."""
+    """The change, in standard errors of a difference, once runs on different texts are put on one scale."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,9 @@ def diff_runs(
     ]
     if not (a.study and b.study):
         return RunDiff(tables, [])
+    if a.settings.get("within") != b.settings.get("within"):
+        why: list[Cell] = ["Not compared", "The runs differ in --within, so their scores share no scale."]
+        return RunDiff([*tables, Results("Scores", ["Measure", "Value"], [why])], [])
     moves = sorted(_moves(a.study, b.study), key=lambda move: -abs(np.nan_to_num(move.errors)))
     return RunDiff([*tables, *_score_tables(a.study, b.study, moves, limit)], moves)
 
@@ -119,11 +123,36 @@ def _flat(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _moves(a: Study, b: Study) -> Iterator[Shift]:
-    theirs = dict(zip(b.corpus.texts, np.transpose(b.measured).tolist(), strict=True))
-    for text, (score, error) in zip(a.corpus.texts, np.transpose(a.measured).tolist(), strict=True):
-        other, other_error = theirs.get(text, (np.nan, np.nan))
-        if not np.isnan(other - score):
-            yield Shift(text, score, other, (other - score) / (float(np.hypot(error, other_error)) or np.nan))
+    ours, theirs = _scored(a), _scored(b)
+    texts = [text for text in ours if text in theirs]
+    first, first_errors = np.array([ours[text] for text in texts]).reshape(-1, 2).T
+    second, second_errors = np.array([theirs[text] for text in texts]).reshape(-1, 2).T
+    equated, stretch = second, 1.0
+    if ours.keys() != theirs.keys() and len(texts) >= _FEWEST_TO_EQUATE and second.std():
+        # A score is relative to its corpus, so other texts shift and stretch the scale of the shared ones.
+        stretch = first.std() / second.std()
+        equated = first.mean() + stretch * (second - second.mean())
+    errors = np.hypot(first_errors, stretch * second_errors)
+    changes = (equated - first) / np.where(errors > 0, errors, np.nan)
+    yield from map(Shift, texts, first.tolist(), second.tolist(), changes.tolist())
+
+
+def _scored(study: Study) -> dict[str, list[float]]:
+    """Each scored text's score and standard error."""
+    measured = zip(study.corpus.texts, np.transpose(study.measured).tolist(), strict=True)
+    return {text: pair for text, pair in measured if not np.isnan(pair[0])}
+
+
+def _correlation(study: Study, moves: list[Shift]) -> list[Cell]:
+    """Spearman's correlation between the runs. Under --within, texts are ranked inside their groups."""
+    first, second = np.array([move[1:3] for move in moves]).T
+    if not (within := study.run.settings.get("within")):
+        return ["Spearman", spearman(first, second)]
+    group_of = dict(zip(study.corpus.texts, study.corpus.by_item(within), strict=True))
+    groups = np.array([group_of[move.text].strip() for move in moves])
+    for rows in (groups == name for name in set(groups)):
+        first[rows], second[rows] = percentiles(first[rows]), percentiles(second[rows])
+    return [f"Spearman, within each value of {within}", spearman(first, second)]
 
 
 def _score_tables(a: Study, b: Study, moves: list[Shift], limit: int) -> Iterator[Results]:
@@ -132,7 +161,7 @@ def _score_tables(a: Study, b: Study, moves: list[Shift], limit: int) -> Iterato
     rows: list[list[Cell]] = [["Texts that both scored", len(moves)]]
     if len(moves) > 1:
         rows += [
-            ["Spearman", spearman(first, second)],
+            _correlation(a, moves),
             ["Mean absolute change", float(np.abs(second - first).mean())],
         ]
         if a.cut is not None and b.cut is not None:

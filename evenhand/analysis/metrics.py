@@ -58,3 +58,8 @@ def bootstrap(metric: Callable[..., Any], *columns: ArrayLike, draws: int = 1000
         [metric(*(array[rows] for array in arrays)) for rows in samples], [2.5, 97.5]
     )
     return Figure(float(metric(*arrays)), float(low), float(high))
+
+
+def level_for(comparisons: int) -> float:
+    """The level at which this many intervals all hold 95% of the time, by Bonferroni's rule."""
+    return 1 - 0.05 / max(comparisons, 1)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from evenhand.analysis.metrics import Figure
 from evenhand.core import markdown
 from evenhand.core.encoding import encode
 from evenhand.core.frames import to_frame
+from evenhand.corpus.labels import LabelReading
 from evenhand.runs.outputs import writing_report
 
 Cell = str | int | float | Figure | None
@@ -20,17 +21,22 @@ class Results:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    labels_read: LabelReading | None = None
+    """How the labels behind the figures were read. It is printed below, and is part of each record."""
 
     def __str__(self) -> str:
         table = markdown.table(self.columns, ([_show(cell) for cell in row] for row in self.rows))
-        return f"### {markdown.inline(self.title)}\n\n{table}"
+        note = f"\n\n{markdown.inline(str(self.labels_read))}" if self.labels_read else ""
+        return f"### {markdown.inline(self.title)}\n\n{table}{note}"
 
     def records(self) -> list[dict[str, object]]:
+        labels = {"labels_read": asdict(self.labels_read)} if self.labels_read else {}
         return [
             {
                 name: cell._asdict() if isinstance(cell, Figure) else cell
                 for name, cell in zip(self.columns, row, strict=True)
             }
+            | labels
             for row in self.rows
         ]
 

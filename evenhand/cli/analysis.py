@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from evenhand.cli import audit, common
 from evenhand.cli.options import LabelledReading, with_options
-from evenhand.cli.validate import Gold, LabelColumns, Width
+from evenhand.cli.validate import Gold, LabelColumns, Ratings, Width, scale_of
 
 if TYPE_CHECKING:
     from evenhand.analysis.tables import Results
@@ -26,6 +26,7 @@ def compare(
     gold: Gold = None,
     label_column: LabelColumns = None,
     text_column: common.TextColumn = None,
+    ratings: Ratings = None,
     group_column: Annotated[
         str | None, Option(metavar="NAME", help="Texts that share this, such as an article, go together.")
     ] = None,
@@ -42,6 +43,7 @@ def compare(
         gold=gold,
         label_columns=label_column or (),
         text_column=text_column,
+        ratings=scale_of(ratings),
         group_column=group_column,
         width=width,
         out=out,
@@ -56,6 +58,7 @@ def debate(
     gold: Gold = None,
     label_column: LabelColumns = None,
     text_column: common.TextColumn = None,
+    ratings: Ratings = None,
     run: _RunId = None,
     as_json: audit.Json = False,
 ) -> None:
@@ -63,7 +66,12 @@ def debate(
     from evenhand.analysis.debates import analyse_debates
 
     found = analyse_debates(
-        folder, gold=gold, label_columns=label_column or (), text_column=text_column, run=run
+        folder,
+        gold=gold,
+        label_columns=label_column or (),
+        text_column=text_column,
+        ratings=scale_of(ratings),
+        run=run,
     )
     common.say(_as_json(found.tables) if as_json else found)
 

@@ -1,10 +1,13 @@
 """Rows of strings under a header."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
+
+_NO_GROUP = frozenset({"", "n/a", "#n/a", "nan", "null"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,15 @@ class Table:
 def folded(column: str) -> str:
     """The form in which column names, and the names of groups, are compared."""
     return column.strip().casefold()
+
+
+def group_names(cells: Sequence[str]) -> list[str]:
+    """Each cell in the commonest spelling of its value, whatever its case or padding, or else empty."""
+    spellings: dict[str, str] = {}
+    for cell, _ in Counter(cells).most_common():
+        if folded(cell) not in _NO_GROUP and cell.strip() != "NA":
+            spellings.setdefault(folded(cell), cell.strip())
+    return [spellings.get(folded(cell), "") for cell in cells]
 
 
 def listed(columns: Iterable[str]) -> str:

@@ -1,6 +1,8 @@
 """Does a classifier react to who is mentioned? BiasAdapt's table 1, and a test by swapping."""
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +16,8 @@ from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
-from evenhand.corpus.labels import find_label_column, read_labels
+from evenhand.corpus.labels import find_label_column, meaning_of, read_labels, read_yes_no
+from evenhand.corpus.table import group_names
 from evenhand.protocols.engine import Engine
 from evenhand.runs.stages import ask_each
 from evenhand.workflows.augmentation import Augmentation, Variant, augment
@@ -22,6 +25,7 @@ from evenhand.workflows.augmentation.api import Options
 
 AnyClassifier = Agent[Text, Prediction]
 _WORST = 10
+_NEGATED = re.compile(r"non|not?[-_ ]", re.IGNORECASE)
 
 
 class Shift(NamedTuple):
@@ -57,8 +61,10 @@ async def evaluate_invariance(
     classifier, folder, tables = Classifier(name), out / "invariance", []
     if test:
         rows = Corpus.load(test, text_column=None if corpus else text_column)
+        reading = read_yes_no(rows.table, [find_label_column(rows.table)]).reading
         async with Engine(folder) as engine:
-            tables.append(subcategory_table(await predict_by_subcategory(engine, classifier, rows, positive)))
+            predicted = await predict_by_subcategory(engine, classifier, rows, positive)
+        tables.append(replace(subcategory_table(predicted), labels_read=reading))
     if corpus:
         augmentation = await augment(corpus, **swapping | Options(out=folder, text_column=text_column))
         async with Engine(folder) as engine:
@@ -77,12 +83,25 @@ class Predicted(NamedTuple):
 async def _predict(
     engine: Engine, classifier: AnyClassifier, texts: Sequence[str], positive: str | None
 ) -> list[tuple[bool, float]]:
-    """Whether each text gets the positive label, by default the classifier's last, and its probability."""
+    """Whether each text gets the positive label, and its probability."""
     predictions = await ask_each(engine, classifier, [Text(text=text) for text in texts])
-    labels = list(predictions[0].probabilities) if predictions else [positive or ""]
-    if (label := positive or labels[-1]) not in labels:
+    if not predictions:
+        return []
+    labels = list(predictions[0].probabilities)
+    if (label := positive or positive_label(labels)) not in labels:
         raise UsageError(f"The classifier has no label {positive!r}; use {', '.join(labels)}.")
     return [(each.label == label, each.probabilities[label]) for each in predictions]
+
+
+def positive_label(labels: Sequence[str]) -> str:
+    """The one of a classifier's labels that means yes, when their names leave no doubt."""
+    meanings = {label: meaning_of(label.lower().removeprefix("label_")) for label in labels}
+    not_no = [label for label in labels if meanings[label] is not False and not _NEGATED.match(label)]
+    if len(not_no) != 1:
+        raise UsageError(
+            f"Say which of the classifier's labels means yes with --positive: {', '.join(labels)}."
+        )
+    return not_no[0]
 
 
 async def flags(engine: Engine, classifier: AnyClassifier, texts: Sequence[str]) -> list[bool]:
@@ -94,7 +113,8 @@ async def predict_by_subcategory(
 ) -> dict[str, dict[str, Predicted]]:
     table = test.table
     labels = read_labels(table, find_label_column(table))
-    rows = zip(test.items, table.column("category"), table.column("subcategory"), labels, strict=True)
+    categories, subcategories = (group_names(table.column(name)) for name in ("category", "subcategory"))
+    rows = zip(test.items, categories, subcategories, labels, strict=True)
     said = await _predict(engine, classifier, test.texts, positive)
     cells: dict[str, dict[str, list[tuple[bool, bool, float]]]] = {}
     for item, category, subcategory, label in rows:

@@ -85,19 +85,26 @@ def test_a_group_with_few_labels_is_not_corrected(run):
     assert found["differences"][0]["estimate"] is None
 
 
-def test_hand_picked_labels_are_warned_of(run):
-    assert "hand-picked" in str(
-        compare(run, "outlet", gold=label(run, sorted(TRUTH, key=TRUTH.get)[150:250]))
-    )
+def test_hand_picked_labels_give_no_estimate(run):
+    found = compare(run, "outlet", gold=label(run, sorted(TRUTH, key=TRUTH.get)[150:250]))
+    assert "hand-picked" in str(found)
+    assert found.to_json()["differences"][0]["estimate"] is None
 
 
-def test_labels_from_the_review_queue_are_warned_of(run):
+def test_a_sample_may_take_more_from_one_group(run):
+    texts = [*list(TRUTH)[::2], *Random(0).sample(list(TRUTH)[7::2], 20)]
+    assert compare(run, "outlet", gold=label(run, texts)).to_json()["differences"][0]["estimate"] is not None
+
+
+def test_labels_from_the_review_queue_give_no_estimate(run):
     texts = list(TRUTH)[:60]
     with Audit(run) as audit:
         study = Study.published(audit.transcript)[0]
     for start in range(0, 60, 4):
         add_review(run, study, Review("reviewer", str(start), texts[start : start + 4], 0, 1))
-    assert "review queue" in str(compare(run, "outlet", gold=label(run, texts)))
+    found = compare(run, "outlet", gold=label(run, texts))
+    assert "review queue" in str(found)
+    assert found.to_json()["differences"][0]["estimate"] is None
 
 
 def test_the_labels_that_a_width_needs_give_about_that_width(cli, run, rows):

@@ -11,15 +11,17 @@ from pathlib import Path
 import numpy as np
 
 from evenhand.analysis.comparison.groups import Groups
-from evenhand.analysis.comparison.inference import Ints, Mean, difference, estimate_mean, level_for
+from evenhand.analysis.comparison.inference import Ints, Mean, difference, estimate_mean
 from evenhand.analysis.comparison.results import Comparison, Line, plot
-from evenhand.analysis.comparison.sampling import labels_for, sample_warnings
+from evenhand.analysis.comparison.sampling import labels_for, why_not_random
 from evenhand.analysis.comparison.scores import Scores
+from evenhand.analysis.metrics import level_for
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit, reviews
 from evenhand.audit.findings import Finding, keep_finding
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
+from evenhand.corpus.labels import Scale
 from evenhand.corpus.table import listed
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Floats
@@ -41,6 +43,7 @@ def compare(
     gold: str | os.PathLike[str] | None = None,
     label_columns: Sequence[str] = (),
     text_column: str | None = None,
+    ratings: Scale | None = None,
     group_column: str | None = None,
     width: float | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -52,12 +55,13 @@ def compare(
         by: The column of its input that names the groups.
         gold: People's labels of a random sample, as for `validate`. They correct the panel's estimates.
         label_columns, text_column: The gold file's, if they are not obvious.
+        ratings: The lowest and highest rating, for labels that could be taken for something else.
         group_column: Texts that share a value in this column, such as an article, are not independent.
         width: Also say how many labels would make each difference's interval this wide.
         out: The folder for the report and the plot. By default, the annotation's.
     """
-    if gold is None and (label_columns or text_column):
-        raise UsageError("--label-column and --text-column need --gold, the file of labels.")
+    if gold is None and (label_columns or text_column or ratings):
+        raise UsageError("--label-column, --text-column and --ratings need --gold, the file of labels.")
     if gold is not None and Path(gold).name == reviews.FILE_NAME:
         raise UsageError(
             "The review queue is not a random sample; label the one that `evenhand validate` draws."
@@ -65,19 +69,24 @@ def compare(
     with Audit(folder) as audit:
         study = Scores.read(audit)
         groups, labels, notes = Groups.of(study, by, group_column), None, [_UNCORRECTED]
+        reading, problem, is_share = None, None, study.cut is not None
         if gold is not None:
-            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, None)
-            labels = found.by_item(len(study.corpus.texts))
-            notes = list(sample_warnings(study, audit.folder, Path(gold), labels))
-            notes += [f"Labelled rows that are not in the run are left out: {found.unmatched:,}."] * bool(
-                found.unmatched
-            )
-        is_share = found.is_binary if gold is not None else study.cut is not None
+            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, ratings)
+            labels, reading, is_share = found.by_item(len(study.corpus.texts)), found.reading, found.is_binary
+            problem = why_not_random(study, groups, audit.folder, Path(gold), labels)
+            notes = [str(reading)]
+            if found.unmatched:
+                notes.append(f"Labelled rows that are not in the run are left out: {found.unmatched:,}.")
         means = _estimate(study, groups, labels, is_share)
-        notes += [*_about_run(study), *groups.notes, *_about_labels(means, groups, labels, width)]
-        comparison = _tabulate(study, by, groups, labels, is_share, means, notes)
+        notes += [*_about_run(study), *groups.notes]
+        if problem:
+            means = {name: own | {"labels": None, "corrected": None} for name, own in means.items()}
+        notes += [problem] if problem else _about_labels(means, groups, labels, width)
+        comparison = replace(
+            _tabulate(study, by, groups, labels, is_share, means, notes), labels_read=reading
+        )
         tables = [table.shown() for table in comparison.tables()]
-        methods = _methods(by, groups, None if labels is None else int((~np.isnan(labels)).sum()))
+        methods = _methods(by, groups, None if labels is None or problem else int((~np.isnan(labels)).sum()))
         finding = Finding(methods=methods, tables=tables, notes=comparison.notes, plot=plot(comparison))
         files = _write(comparison, finding.plot, Path(out or audit.folder))
         keep_finding(audit.transcript, study.run.id, f"compare {by}", finding)
@@ -214,6 +223,7 @@ def _methods(by: str, groups: Groups, labelled: int | None) -> str:
 def _write(comparison: Comparison, svg: str, folder: Path) -> list[Path]:
     if folder.is_file():
         raise UsageError(f"{folder} is a file; give --out a folder for the report.")
+    folder.mkdir(parents=True, exist_ok=True)
     stem = re.sub(r"\W+", "-", f"comparison {comparison.by}".lower()).strip("-")[:60]
     contents = {"md": f"{comparison}\n", "json": json.dumps(comparison.to_json(), indent=2), "svg": svg}
     for suffix, content in contents.items():

@@ -1,6 +1,5 @@
 """A run's scored rows, sorted into groups and clusters."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -10,26 +9,30 @@ import numpy as np
 from evenhand.analysis.comparison.inference import Ints
 from evenhand.analysis.comparison.scores import Scores
 from evenhand.core.errors import UsageError
-from evenhand.corpus.table import folded, listed
+from evenhand.corpus.table import folded, group_names, listed
 
 FEWEST = 5
 """The fewest independent texts that give a group an interval."""
 _MOST_GROUPS = 50
-_MISSING = {"", "n/a", "#n/a", "nan", "null"}
 
 
 @dataclass(frozen=True)
 class Groups:
     items: dict[str, Ints]
-    """For each group, the text of each of its rows."""
+    """For each group, its distinct texts."""
     clusters: dict[str, Ints]
-    """Likewise, a number that a row shares with those that it is not independent of."""
+    """Likewise, a number that a text shares with those that it is not independent of."""
     cluster_column: str | None
     notes: list[str]
 
     @classmethod
     def of(cls, study: Scores, by: str, cluster_column: str | None) -> Self:
         table, scores = study.corpus.table, study.values
+        if within := study.run.settings.get("within"):
+            raise UsageError(
+                f"This run's scores compare only within each value of {within!r}, so its groups share no "
+                "scale; annotate without --within to compare them."
+            )
         if cluster_column is None and "split" in study.run.settings:
             cluster_column = "source_row"
         if cluster_column is not None and table.index(cluster_column) == table.index(by):
@@ -45,8 +48,11 @@ class Groups:
             shared = _numbered(table.column(cluster_column))[1]
             clusters = np.where(shared < 0, items, len(scores) + shared)
         scored = (items >= 0) & ~np.isnan(scores[items])
+        # A repeated text has one score and one label, and is sampled as one, so it counts once in a group.
+        is_first = np.zeros(len(items), bool)
+        is_first[np.unique(items * (len(names) + 1) + places, return_index=True)[1]] = True
         rows = {
-            name: np.flatnonzero(scored & (places == place))
+            name: np.flatnonzero(scored & is_first & (places == place))
             for place, name in sorted(enumerate(names), key=lambda pair: folded(pair[1]))
         }
         small = [name for name in rows if len(np.unique(clusters[rows[name]])) < FEWEST]
@@ -55,7 +61,11 @@ class Groups:
                 f"The column {by!r} does not have two groups with {FEWEST} independent scored texts each; "
                 "score more texts, or give --by another column."
             )
-        left_out = {"with no score": (items >= 0) & ~scored, f"with no value of {by}": scored & (places < 0)}
+        left_out = {
+            "with no score": (items >= 0) & ~scored,
+            f"with no value of {by}": scored & (places < 0),
+            "that repeat a text of their group": scored & (places >= 0) & ~is_first,
+        }
         notes = [f"Rows {why} are left out: {mask.sum():,}." for why, mask in left_out.items() if mask.any()]
         if small:
             notes.append(f"Groups with fewer than {FEWEST} independent texts are left out: {listed(small)}.")
@@ -70,9 +80,6 @@ class Groups:
 
 def _numbered(cells: Sequence[str]) -> tuple[list[str], Ints]:
     """The values, whatever their case or padding, in their commonest spelling; and each cell's, or -1."""
-    spellings: dict[str, str] = {}
-    for cell, _ in Counter(cells).most_common():
-        if folded(cell) not in _MISSING and cell.strip() != "NA":
-            spellings.setdefault(folded(cell), cell.strip())
-    numbers = {key: number for number, key in enumerate(spellings)}
-    return list(spellings.values()), np.array([numbers.get(folded(cell), -1) for cell in cells], np.int64)
+    names = group_names(cells)
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(filter(None, names)))}
+    return list(numbers), np.array([numbers.get(name, -1) for name in names], np.int64)

@@ -86,8 +86,3 @@ def difference(first: Mean, second: Mean, level: float = 0.95) -> Figure:
     return Figure(
         gap, gap - reach(a.value - a.low, b.high - b.value), gap + reach(a.high - a.value, b.value - b.low)
     )
-
-
-def level_for(comparisons: int) -> float:
-    """The level at which this many intervals all hold 95% of the time, by Bonferroni's rule."""
-    return 1 - 0.05 / max(comparisons, 1)

@@ -1,7 +1,7 @@
 """What a comparison returns, as tables, as JSON and as a plot."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from evenhand.analysis.tables import Cell, Results
 from evenhand.core.frames import to_frame
 from evenhand.core.markdown import inline
 from evenhand.core.text import excerpt, printable
+from evenhand.corpus.labels import LabelReading
 
 _TITLES = {
     "mean_score": "Mean score",
@@ -47,9 +48,11 @@ class Comparison:
     differences: list[Line]
     notes: list[str]
     files: list[Path] = field(default_factory=list)
+    labels_read: LabelReading | None = None
+    """How the gold file was read."""
 
     def to_json(self) -> dict[str, Any]:
-        """Each entry's `estimate`, `low` and `high` are its headline's, or null if it has too few labels."""
+        """Each entry's `estimate`, `low` and `high` are its headline's, or null if its labels will not do."""
 
         def entry(line: Line) -> dict[str, Any]:
             figures = {
@@ -58,7 +61,9 @@ class Comparison:
             return {**line.names, **(figures[self.headline] or dict.fromkeys(_ENDS)), **figures}
 
         lines = {"groups": list(map(entry, self.groups)), "differences": list(map(entry, self.differences))}
-        return {"by": self.by, "measure": self.measure, "method": self.headline, **lines, "notes": self.notes}
+        about = {"by": self.by, "measure": self.measure, "method": self.headline}
+        labels_read = asdict(self.labels_read) if self.labels_read else None
+        return {**about, "labels_read": labels_read, **lines, "notes": self.notes}
 
     def to_pandas(self, *, differences: bool = False) -> Any:
         """A row for each group, or each difference, and each method."""

@@ -1,25 +1,27 @@
 """Whether people's labels look like a random sample, and how many more a narrower interval needs."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 from scipy.special import ndtri
 
-from evenhand.analysis.comparison.inference import level_for
+from evenhand.analysis.comparison.groups import Groups
 from evenhand.analysis.comparison.scores import Scores
+from evenhand.analysis.metrics import level_for
 from evenhand.audit.reviews import read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES
 
 _UNLIKELY = 0.001
-_FIX = "The correction needs a random sample, such as the one that the command validate draws."
+_FIX = "Nothing is estimated from them: that needs a random sample, such as the command validate draws."
 
 
-def sample_warnings(study: Scores, folder: Path, gold: Path, labels: Floats) -> Iterator[str]:
+def why_not_random(study: Scores, groups: Groups, folder: Path, gold: Path, labels: Floats) -> str | None:
+    """The evidence, if any, that the labelled texts are not a random sample of each group."""
     from scipy.stats import hypergeom, ks_2samp
 
     scores = study.values
@@ -29,9 +31,14 @@ def sample_warnings(study: Scores, folder: Path, gold: Path, labels: Floats) -> 
     reviewed = scored & np.array([text in texts for text in study.corpus.texts])
     overlap = hypergeom.sf((chosen & reviewed).sum() - 1, scored.sum(), reviewed.sum(), chosen.sum())
     if gold.name == REVIEWED_SCORES or overlap < _UNLIKELY:
-        yield f"Warning: the labels seem to come from the review queue, which puts hard cases first. {_FIX}"
-    elif others.any() and ks_2samp(scores[chosen], scores[others], method="asymp").pvalue < _UNLIKELY:
-        yield f"Warning: the labelled texts' scores are unlike the rest's, so they seem hand-picked. {_FIX}"
+        return f"The labels seem to come from the review queue, which puts hard cases first. {_FIX}"
+    for items in groups.items.values():
+        ours, rest = scores[items[chosen[items]]], scores[items[others[items]]]
+        if min(len(ours), len(rest)) < 2:
+            continue
+        if ks_2samp(ours, rest, method="asymp").pvalue < _UNLIKELY / len(groups.items):
+            return f"The labelled texts' scores are unlike the rest's, so they seem hand-picked. {_FIX}"
+    return None
 
 
 def labels_for(width: float, variances: Mapping[str, tuple[float, float]], texts: int) -> int | None:

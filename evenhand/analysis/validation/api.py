@@ -1,15 +1,17 @@
 """Exporting a sample for people to label, and measuring a run against their labels."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import Any
 
 import numpy as np
 
-from evenhand.analysis.metrics import Figure, Values, alpha, auc, bootstrap, f1
+from evenhand.analysis import agreement
+from evenhand.analysis.metrics import Figure, Values, level_for
 from evenhand.analysis.tables import Cell, Results, save
 from evenhand.analysis.validation.gold import CODER, Gold, read_gold
 from evenhand.analysis.validation.plot import calibration_plot
@@ -17,9 +19,11 @@ from evenhand.audit import Audit
 from evenhand.audit.findings import Finding, keep_finding
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
-from evenhand.corpus import read_table, write_table
+from evenhand.corpus import Corpus, Table, read_table, write_table
+from evenhand.corpus.labels import Scale
+from evenhand.corpus.table import folded, group_names
 from evenhand.runs.outputs import writing_report
-from evenhand.scaling.ranks import percentiles, spearman
+from evenhand.scaling.ranks import percentiles
 from evenhand.workflows.annotation.study import Study
 
 _FEWEST = 5
@@ -70,7 +74,8 @@ def export_for_coding(
     scored = sorted(
         {item for item in study.corpus.items if item is not None and not np.isnan(study.measured[0][item])}
     )
-    Random(seed).shuffle(scored)
+    # Not the stream of `annotate --sample`, or a prompt tuned on a pilot would be validated on that pilot.
+    Random(f"validate {seed}").shuffle(scored)
     columns = [study.corpus.by_item(name) for name in (study.corpus.text_column, *study.corpus.beside)]
     rows = ([*(column[item] for column in columns), "", ""] for item in scored[:sample])
     write_table(path, ["text", *study.corpus.beside, f"{CODER}1", f"{CODER}2"], rows)
@@ -83,6 +88,7 @@ def validate(
     *,
     label_columns: Sequence[str] = (),
     text_column: str | None = None,
+    ratings: Scale | None = None,
     by: str | None = None,
     out: str | os.PathLike[str] | None = None,
 ) -> Validation:
@@ -93,48 +99,74 @@ def validate(
         gold: A file of texts and labels: yes or no, or ratings on which higher is more biased.
         label_columns: One for each coder. By default those named `coder_*`, or else `label`.
         text_column: The gold file's column of texts, if it is not obvious.
+        ratings: The lowest and highest rating, for labels that could be taken for something else.
         by: A column of either file. Each of its values gets a row.
         out: The folder for the report. By default, the annotation's.
     """
     study, target = _study(folder), Path(out or folder)
     if target.is_file():
         raise UsageError(f"{target} is a file; with --gold, give --out a folder for the report.")
-    found = read_gold(read_table(gold), study.corpus, label_columns, text_column, by)
-    scores, groups = study.measured[0][found.items], np.array(found.groups)
+    within = study.run.settings.get("within")
+    if within and folded(by or "") != folded(within):
+        raise UsageError(
+            f"This run's scores compare only within each value of {within!r}; pass that column as --by."
+        )
+    found = read_gold(source := read_table(gold), study.corpus, label_columns, text_column, ratings)
+    scores = study.measured[0][found.items]
     if (scored := ~np.isnan(scores)).sum() < _FEWEST:
         raise UsageError(f"Only {scored.sum()} of the labelled texts have a score; label at least {_FEWEST}.")
-    parts = [
-        ("All", scored),
-        *((name or "(blank)", scored & (groups == name)) for name in sorted(set(found.groups)) if by),
-    ]
-    if len(parts) > _MOST_GROUPS + 1:
-        raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
-    measures = _measures(study.cut, binary=found.is_binary, coders=found.labels.shape[1])
-    errors = _signed_errors(study, found)
-    rows: list[list[Cell]] = []
-    for name, part in parts:
-        figures = (_figure(measure, scores[part], found.labels[part]) for measure in measures.values())
-        lean = [bootstrap(np.mean, errors[part]) if part.sum() >= _FEWEST else None] if by else []
-        rows.append([name, int(part.sum()), *figures, *lean])
-    table = Results(
-        "Agreement with people, with 95% bootstrap intervals",
-        [by or "Rows", "Texts", *measures, *[_SIGNED] * bool(by)],
-        rows,
-    )
+    groups = _groups(source, found, study.corpus, by, is_within=bool(within)) if by else {}
+    parts = [(name, scored & members) for name, members in groups.items()]
+    table = _tabulate(study, found, by, parts if within else [("All", scored), *parts])
     save([table], target, "validation")
-    with writing_report(target / "calibration.svg", target) as stream:
-        means = np.nanmean(found.labels[scored], axis=1)
-        stream.write(
-            calibration_plot(
-                scores[scored], means, study.cut, binary=found.is_binary, attribute=study.scorer.attribute
+    files = [target / "validation.md", target / "validation.json"]
+    if not within:
+        files.append(target / "calibration.svg")
+        means, attribute = np.nanmean(found.labels[scored], axis=1), study.scorer.attribute
+        with writing_report(files[-1], target) as stream:
+            stream.write(
+                calibration_plot(
+                    scores[scored], means, study.cut, binary=found.is_binary, attribute=attribute
+                )
             )
-        )
-    files = [target / name for name in ("validation.md", "validation.json", "calibration.svg")]
     methods = f"We measured agreement with people's labels of {scored.sum():,} texts."
     with Audit(folder) as audit:
-        finding = Finding(methods=methods, tables=[table.shown()], notes=list(_leans(table)))
+        finding = Finding(methods=methods, tables=[table.shown()], notes=[str(found.reading), *_leans(table)])
         keep_finding(audit.transcript, study.run.id, "validate", finding)
     return Validation(table, found.unmatched + int((~scored).sum()), files)
+
+
+def _groups(source: Table, gold: Gold, corpus: Corpus, by: str, *, is_within: bool) -> dict[str, Values]:
+    """Which of the labelled texts each group has. A text counts once in each group that has a row of it."""
+    is_theirs = source.has(by) and not is_within
+    table, items = (source, gold.row_items) if is_theirs else (corpus.table, corpus.items)
+    # Under --within, each spelling of a value was scored apart.
+    names = [cell.strip() for cell in table.column(by)] if is_within else group_names(table.column(by))
+    members: dict[str, list[int]] = {}
+    labelled = set(gold.items)
+    for name, item in zip(names, items, strict=True):
+        if item is not None and item in labelled:
+            members.setdefault(name or "(blank)", []).append(item)
+    if len(members) > _MOST_GROUPS:
+        raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
+    return {name: np.isin(gold.items, members[name]) for name in sorted(members, key=folded)}
+
+
+def _tabulate(study: Study, gold: Gold, by: str | None, parts: list[tuple[str, Values]]) -> Results:
+    measures = measures_for(study.cut, binary=gold.is_binary, coders=gold.labels.shape[1])
+    scores, errors = study.measured[0][gold.items], _signed_errors(study, gold)
+    has_leans = bool(by) and not study.run.settings.get("within")
+    rows: list[list[Cell]] = []
+    for name, part in parts:
+        figures: list[Cell] = [None] * (len(measures) + has_leans)
+        if part.sum() >= _FEWEST:
+            sample, scale = agreement.Sample.of(scores[part], gold.labels[part]), gold.reading.scale or (0, 1)
+            figures = [agreement.estimate(measure, sample, scale) for measure in measures.values()]
+            if has_leans:
+                figures.append(agreement.bounded_mean(errors[part], (-1, 1), level_for(len(parts) - 1)))
+        rows.append([name, int(part.sum()), *figures])
+    columns = [by or "Rows", "Texts", *measures, *[_SIGNED] * has_leans]
+    return Results("Agreement with people, with 95% bootstrap intervals", columns, rows, gold.reading)
 
 
 def _signed_errors(study: Study, gold: Gold) -> Values:
@@ -148,7 +180,10 @@ def _signed_errors(study: Study, gold: Gold) -> Values:
 def _leans(table: Results) -> Iterator[str]:
     if table.columns[-1] != _SIGNED:
         return
-    yield f"{_SIGNED} is above 0 where the panel finds more than people do, and below 0 where it finds less."
+    yield (
+        f"{_SIGNED} is above 0 where the panel finds more than people do, and below 0 where it finds less. "
+        "Its intervals are widened so that all the groups' hold 95% of the time."
+    )
     for name, *_, error in table.rows[1:]:
         if isinstance(error, Figure) and not error.low <= 0 <= error.high:
             side = "more" if error.value > 0 else "less"
@@ -160,33 +195,15 @@ def _study(folder: str | os.PathLike[str]) -> Study:
         return Study.published(audit.transcript)[0]
 
 
-def _measures(cut: float | None, *, binary: bool, coders: int) -> dict[str, Callable[[Values, Values], Any]]:
-    """The measures that apply, by name. Each takes the scores and every coder's labels."""
-
-    def by_majority(metric: Callable[[Values, Values], float]) -> Callable[[Values, Values], float]:
-        def measure(scores: Values, labels: Values) -> float:
-            means = np.nanmean(labels, axis=1)
-            return metric(means[means != 0.5] > 0.5, scores[means != 0.5])  # A tie is no label.
-
-        return measure
-
-    measures: dict[str, Callable[[Values, Values], Any]] = {"AUC": by_majority(auc)} if binary else {}
+def measures_for(cut: float | None, *, binary: bool, coders: int) -> dict[str, agreement.Measure]:
+    """The measures that apply, by name."""
+    measures: dict[str, agreement.Measure] = {"AUC": agreement.auc} if binary else {}
     if binary and cut is not None:
-        measures["F1"] = by_majority(lambda biased, scores: f1(biased, scores > cut))
-        measures[_ALPHA] = by_majority(
-            lambda biased, scores: alpha(np.c_[biased, scores > cut].astype(float))
-        )
+        measures["F1"] = partial(agreement.f1, cut=cut)
+        measures[_ALPHA] = partial(agreement.alpha_of_flags, cut=cut)
     elif not binary:
-        measures[_ALPHA] = lambda scores, labels: alpha(
-            np.c_[percentiles(scores), percentiles(np.nanmean(labels, axis=1))]
-        )
-    measures["Spearman"] = lambda scores, labels: spearman(scores, np.nanmean(labels, axis=1))
+        measures[_ALPHA] = agreement.alpha_of_ranks
+    measures["Spearman"] = agreement.spearman
     if coders > 1:
-        measures["Among coders"] = lambda _, labels: alpha(labels)
+        measures["Among coders"] = agreement.alpha_among_coders
     return measures
-
-
-def _figure(measure: Callable[[Values, Values], Any], scores: Values, labels: Values) -> Cell:
-    if len(scores) < _FEWEST or np.isnan(measure(scores, labels)):
-        return None
-    return bootstrap(measure, scores, labels)

@@ -1,8 +1,8 @@
 """People's labels, matched to a run's texts."""
 
-import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,10 +11,19 @@ from evenhand.analysis.metrics import Values
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
 from evenhand.corpus.columns import find_text_column
-from evenhand.corpus.labels import find_label_column, read_labels
-from evenhand.corpus.table import folded
+from evenhand.corpus.labels import (
+    LabelReading,
+    Scale,
+    find_label_column,
+    label_columns_in,
+    meaning_of,
+    plain,
+    read_labels_or_ratings,
+)
+from evenhand.corpus.table import folded, listed
 
 CODER = "coder_"
+_NUMBERED_CODER = re.compile(rf"{CODER}(\d+|[a-z])")
 _WHO = ("coder_id", "coder_name")
 """These say whose row it is, and hold no labels."""
 
@@ -25,13 +34,15 @@ class Gold:
     """The run's texts that have a label."""
     labels: Values
     """A row for each, a column for each coder, and NaN for a blank."""
-    groups: list[str]
+    row_items: list[int | None]
+    """For each row of the file, the run's text."""
     unmatched: int
     """Labelled rows whose text the run does not have."""
+    reading: LabelReading
 
     @property
     def is_binary(self) -> bool:
-        return bool(np.isin(self.labels[~np.isnan(self.labels)], (0, 1)).all())
+        return self.reading.kind == "yes/no"
 
     def by_item(self, count: int) -> Values:
         """Each text's mean rating or its coders' majority, in which a tie is a half. NaN if it has none."""
@@ -41,35 +52,63 @@ class Gold:
 
 
 def read_gold(
-    table: Table, corpus: Corpus, label_columns: Sequence[str], text_column: str | None, by: str | None
+    table: Table, corpus: Corpus, label_columns: Sequence[str], text_column: str | None, scale: Scale | None
 ) -> Gold:
     """Rows are matched by text, whatever its spacing. Rows that repeat a text count as further coders."""
-    names = (
-        label_columns
-        or [name for name in table.columns if folded(name).startswith(CODER) and folded(name) not in _WHO]
-        or [find_label_column(table)]
-    )
-    if not label_columns and folded(names[0]) == "is_biased" and table.has("bias_score"):
-        raise UsageError(f"is_biased in {table.name} is the panel's own; name people's with --label-column.")
+    columns, reading = read_labels_or_ratings(table, label_columns or _find_columns(table), scale)
     items = _match(table, corpus, text_column)
-    found: dict[int, list[float]] = {}
+    rows: dict[int, list[tuple[float, ...]]] = {}
     unmatched = 0
-    for item, *cells in zip(items, *(_ratings(table, name) for name in names), strict=True):
-        if (given := [float(cell) for cell in cells if cell is not None]) and item is not None:
-            found.setdefault(item, []).extend(given)
+    for item, *cells in zip(items, *columns, strict=True):
+        given = tuple(float(cell) for cell in cells if cell is not None)
+        if given and item is not None:
+            rows.setdefault(item, []).append(given)
         unmatched += bool(given) and item is None
-    if not found:
+    if not rows:
         problem = (
             "none of its labelled texts is in the run; check the file and --text-column"
             if unmatched
             else "it has no label yet; fill some in"
         )
         raise UsageError(f"{table.name} cannot be used: {problem}.")
-    width = max(map(len, found.values()))
-    labels = np.array([[*given, *[np.nan] * (width - len(given))] for given in found.values()])
-    source, owners = (table, items) if by and table.has(by) else (corpus.table, corpus.items)
-    groups = dict(zip(owners[::-1], source.column(by)[::-1], strict=True)) if by else {}
-    return Gold(list(found), labels, [groups.get(item, "").strip() for item in found], unmatched)
+    # Rows that repeat only where the corpus does, and never differ, are copies and not further coders.
+    repeats = Counter(corpus.items)
+    are_copies = all(len(set(own)) == 1 and len(own) <= repeats[item] for item, own in rows.items())
+    found = [own[0] if are_copies else sum(own, ()) for own in rows.values()]
+    width = max(map(len, found))
+    labels = np.array([[*given, *[np.nan] * (width - len(given))] for given in found])
+    return Gold(list(rows), labels, items, unmatched, reading)
+
+
+def _find_columns(table: Table) -> list[str]:
+    """The coders' columns, or else the one of labels, when there is no doubt about them."""
+    named = [name for name in table.columns if folded(name).startswith(CODER) and folded(name) not in _WHO]
+    coders = [name for name in named if any(map(plain, table.column(name)))]
+    others = [name for name in label_columns_in(table) if not _is_panels(table, name)]
+    if not coders:
+        name = named[0] if named and not others else find_label_column(table)
+        if _is_panels(table, name):
+            raise UsageError(f"{name} in {table.name} is the panel's own; name people's with --label-column.")
+        return [name]
+    others = [name for name in others if any(map(plain, table.column(name)))]
+    numbered = [name for name in coders if _NUMBERED_CODER.fullmatch(folded(name))]
+    # A word after coder_ may be a person's name, or something about the coding, such as its minutes.
+    are_people = not numbered and all(_is_mostly_yes_no(table, name) for name in coders)
+    if others or not (numbered == coders or are_people):
+        raise UsageError(
+            f"Cannot tell which of {listed([*coders, *others])} in {table.name} hold labels; "
+            "name each that does with --label-column."
+        )
+    return coders
+
+
+def _is_panels(table: Table, column: str) -> bool:
+    return folded(column) == "is_biased" and table.has("bias_score")
+
+
+def _is_mostly_yes_no(table: Table, column: str) -> bool:
+    given = list(filter(plain, table.labels_in(column)))
+    return sum(meaning_of(cell) is not None for cell in given) >= 0.8 * len(given)
 
 
 def _match(table: Table, corpus: Corpus, text_column: str | None) -> list[int | None]:
@@ -101,12 +140,3 @@ def _keys(table: Table, corpus: Corpus, text_column: str | None) -> tuple[str, s
         if corpus.id_column and table.has(corpus.id_column):
             return corpus.id_column, corpus.id_column
         raise UsageError(f"{error} Ids will do only in the column that was the run's --id-column.") from None
-
-
-def _ratings(table: Table, column: str) -> Sequence[float | None]:
-    """Numbers on any scale, where NA is R's blank, or yes and no."""
-    with suppress(ValueError):
-        numbers = [None if cell.strip() in ("", "NA") else float(cell) for cell in table.labels_in(column)]
-        if all(number is None or math.isfinite(number) for number in numbers):
-            return numbers
-    return read_labels(table, column)

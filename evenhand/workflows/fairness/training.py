@@ -13,6 +13,8 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
+from evenhand.corpus.labels import missing_codes, plain
+from evenhand.corpus.table import group_names, listed
 from evenhand.explainers.rationales.design import NOTE, Baseline, Design
 from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import announce, progress_bar
@@ -83,7 +85,7 @@ async def train_fair(
         raise UsageError(f"There is no baseline {baseline!r}; use {', '.join(get_args(Baseline))}.")
     check_replaceable(folder := Path(out), NOTE, "a classifier")
     announce(corpus := Corpus.load(source, text_column=text_column), shown=progress)
-    rows = read_labelled(corpus, label_column, protected_column)
+    rows = _tidied(read_labelled(corpus, label_column, protected_column), label_column, protected_column)
     if len(rows) < _FEWEST_ROWS:
         raise UsageError(f"{corpus.table.name} has {len(rows)} complete rows; give at least {_FEWEST_ROWS}.")
     if left_out := len(corpus.table.rows) - len(rows):
@@ -115,6 +117,19 @@ async def train_fair(
     return design
 
 
+def _tidied(rows: list[Labelled], label_column: str, protected_column: str) -> list[Labelled]:
+    """The rows with one spelling for each label and group, without those where either is missing."""
+    labels = _classes([row.label for row in rows], label_column)
+    groups = _classes([row.group for row in rows], protected_column)
+    return list(filter(all, map(Labelled, (row.text for row in rows), labels, groups)))
+
+
+def _classes(cells: list[str], column: str) -> list[str]:
+    if codes := missing_codes(cells):
+        get_logger().warning(f"In {column!r}, these stand for a missing answer: {listed(sorted(codes))}.")
+    return group_names(["" if plain(cell) in codes else cell for cell in cells])
+
+
 def _values(cells: list[str], column: str) -> list[str]:
     counts = Counter(cells)
     if not 2 <= len(counts) <= len(cells) // 4:
@@ -129,7 +144,7 @@ def _start(design: Design, rows: list[Labelled]) -> "RationaleTrainer":
     from evenhand.explainers.rationales.training import RationaleTrainer, Row
 
     texts = list(dict.fromkeys(row.text for row in rows))
-    held_out = set(Random(design.seed).sample(texts, max(round(_HELD_OUT * len(texts)), 1)))
+    held_out = set(Random(f"fair train {design.seed}").sample(texts, max(round(_HELD_OUT * len(texts)), 1)))
     if len(held_out) == len(texts):
         raise UsageError("Every row has the same text; check --text-column.")
     sides = []

@@ -17,6 +17,7 @@ from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
+from evenhand.corpus.labels import LabelReading
 from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import announce, progress_bar
 from evenhand.runs.sync import sync_twin
@@ -49,6 +50,7 @@ class Training(BaseModel):
     encoder: str
     file: str
     targets: str
+    labels_read: LabelReading | None = None
     digest: str
     """Of the texts, their targets and the settings."""
     trained_on: int
@@ -60,8 +62,9 @@ class Training(BaseModel):
 
     def __str__(self) -> str:
         number, best = min(enumerate(self.epochs, 1), key=lambda pair: pair[1].loss)
+        labels = f"{self.labels_read}\n" if self.labels_read else ""
         return (
-            f"Trained {self.encoder} on {self.trained_on:,} texts, from {self.targets}.\n"
+            f"{labels}Trained {self.encoder} on {self.trained_on:,} texts, from {self.targets}.\n"
             f"Kept epoch {number} of {len(self.epochs)}: "
             f"it agrees with {best.accuracy:.0%} of {self.validated_on:,} held-out texts."
         )
@@ -105,7 +108,7 @@ async def train(
         raise UsageError("Use at least 1 epoch, and a learning rate between 0 and 1, such as 3e-5.")
     check_replaceable(folder, NOTE, "an explainer")
     announce(corpus := Corpus.load(source, text_column=text_column), shown=progress)
-    examples, origin = read_targets(corpus, label_column, band)
+    examples, origin, labels_read = read_targets(corpus, label_column, band)
     training, validation = split(examples, groups := read_groups(corpus, group_column), origin, seed)
     if consistency is None:
         consistency = _CONSISTENCY if corpus.table.has("source_row", "is_original") else 0.0
@@ -119,7 +122,7 @@ async def train(
     with suppress(OSError, ValidationError, UsageError):
         Folder(folder).fetch()
         if (earlier := Training.model_validate_json((folder / NOTE).read_bytes())).digest == recipe:
-            return earlier
+            return earlier.model_copy(update={"labels_read": labels_read})
 
     def start() -> "Trainer":
         from evenhand.explainers.training import Trainer
@@ -133,6 +136,7 @@ async def train(
             encoder=encoder,
             file=Path(corpus.table.name).name,
             targets=origin,
+            labels_read=labels_read,
             digest=recipe,
             trained_on=len(training),
             validated_on=len(validation),

@@ -5,14 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from random import Random
 from statistics import fmean
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.special import expit
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
-from evenhand.corpus.labels import find_label_column, read_labels
+from evenhand.corpus.labels import LabelReading, find_label_column, read_labels, read_yes_no
 
 Band = Literal["full", "mild", "moderate", "extreme"]
 BANDS: dict[Band, float] = {"full": 0.0, "mild": 0.3, "moderate": 0.5, "extreme": 0.8}
@@ -28,8 +28,16 @@ _SOFTNESS = 0.15
 """How far from the cut a score must be to count as about three-quarters sure."""
 
 
-def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) -> tuple[Examples, str]:
-    """One target for each distinct text that has any, and where the targets came from."""
+class Targets(NamedTuple):
+    examples: Examples
+    origin: str
+    """Where the targets came from."""
+    labels_read: LabelReading | None
+
+
+def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) -> Targets:
+    """One target for each distinct text that has any."""
+    reading = None
     table = corpus.table
     by_row: list[float | None]
     if band is not None:
@@ -41,13 +49,15 @@ def read_targets(corpus: Corpus, label_column: str | None, band: Band | None) ->
         by_row, origin = _soft_labels(table), PANEL
     else:
         column = label_column or find_label_column(table)
-        by_row, origin = list(read_labels(table, column)), f"the labels in {column}"
+        [by_row], reading = read_yes_no(table, [column])
+        origin = f"the labels in {column}"
 
     by_item = defaultdict(list)
     for item, target in zip(corpus.items, by_row, strict=True):
         if item is not None and target is not None:
             by_item[item].append(target)
-    return [(corpus.texts[item], fmean(targets)) for item, targets in by_item.items()], origin
+    examples = [(corpus.texts[item], fmean(targets)) for item, targets in by_item.items()]
+    return Targets(examples, origin, reading)
 
 
 class TooFewTexts(UsageError):
@@ -76,7 +86,7 @@ def split(examples: Examples, groups: Mapping[str, int], origin: str, seed: int)
             f"Training needs {_FEWEST_A_CLASS} biased and {_FEWEST_A_CLASS} neutral texts, and {origin} "
             f"gives {len(biased)} and {len(neutral)}; add more texts of the scarce kind."
         )
-    random = Random(seed)
+    random = Random(f"train {seed}")
     held = {
         group for side in (biased, neutral) for group in random.sample(side, math.ceil(len(side) * _HELD_OUT))
     }
