@@ -16,6 +16,7 @@ from evenhand.cli.config import check, init
 from evenhand.cli.debias import debias
 from evenhand.cli.demo import demo
 from evenhand.cli.explain import explain
+from evenhand.cli.groups import CommandGroup
 from evenhand.cli.run import run
 from evenhand.cli.score import score
 from evenhand.cli.serve import serve
@@ -23,7 +24,11 @@ from evenhand.cli.train import train
 from evenhand.cli.validate import validate
 
 app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=CommandGroup,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 _COMMANDS = (
     demo,

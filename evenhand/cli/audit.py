@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common, listing
+from evenhand.cli.groups import CommandGroup
 from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from evenhand.transcript.catalog import Filters
     from evenhand.transcript.integrity import Verification
 
-app = typer.Typer(no_args_is_help=True, help="Read, search and check the record of a run.")
+app = typer.Typer(cls=CommandGroup, no_args_is_help=True, help="Read, search and check the record of a run.")
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The run's folder.")]
 Outcome = Annotated[str | None, Option(metavar="STATUS", help="done, failed, refused, waiting or open.")]

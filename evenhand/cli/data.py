@@ -7,8 +7,9 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
+from evenhand.cli.groups import CommandGroup
 
-app = typer.Typer(no_args_is_help=True, help="Public data sets, for `evenhand eval`.")
+app = typer.Typer(cls=CommandGroup, no_args_is_help=True, help="Public data sets, for `evenhand eval`.")
 
 
 @app.command()

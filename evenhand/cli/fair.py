@@ -9,10 +9,17 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
+from evenhand.cli.groups import CommandGroup
 from evenhand.cli.options import Budget, Columns, Models, Reading, with_options
 
-app = typer.Typer(no_args_is_help=True, help="A classifier whose reasons you can correct in plain language.")
-rules = typer.Typer(no_args_is_help=True, help="Corrections that `fair predict` applies to every text.")
+app = typer.Typer(
+    cls=CommandGroup,
+    no_args_is_help=True,
+    help="A classifier whose reasons you can correct in plain language.",
+)
+rules = typer.Typer(
+    cls=CommandGroup, no_args_is_help=True, help="Corrections that `fair predict` applies to every text."
+)
 app.add_typer(rules, name="rules")
 
 Own = Annotated[

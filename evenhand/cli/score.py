@@ -24,7 +24,10 @@ def score(
     judgements: Annotated[
         Path, Argument(metavar="JUDGEMENTS", help="CSV: Item1..ItemN, BestItem, WorstItem.")
     ],
-    method: Annotated[Literal["count", "mle"], Option(help="Counts, or maximum likelihood.")] = "count",
+    method: Annotated[
+        Literal["count", "mle"] | None,
+        Option(help="By default count if the tuples are random, and else mle."),
+    ] = None,
     **columns: Any,
 ) -> None:
     """Score the items in a file of best-worst judgements. Prints CSV."""

@@ -45,7 +45,7 @@ def joined_columns(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
     for name in theirs:
         kept = name
         if folded(name) in reserved:
-            kept = _unused(f"{name.strip()}_input", taken)
+            kept = unused_name(f"{name.strip()}_input", taken)
             taken.add(folded(kept))
             get_logger().warning(
                 "An input column has the name of a result, so it is renamed", column=name, to=kept
@@ -54,7 +54,8 @@ def joined_columns(theirs: Sequence[str], ours: Sequence[str]) -> list[str]:
     return [*header, *ours]
 
 
-def _unused(stem: str, taken: set[str]) -> str:
+def unused_name(stem: str, taken: set[str]) -> str:
+    """`stem`, with a number after it if that is needed to make it new."""
     name, number = stem, 1
     while folded(name) in taken:
         number += 1
@@ -66,5 +67,7 @@ def distinct_columns(names: Sequence[str]) -> list[str]:
     """Make column names unique, for formats in which two columns cannot share one."""
     distinct: list[str] = []
     for name in names:
-        distinct.append(_unused(name, set(map(folded, [*names, *distinct]))) if name in distinct else name)
+        distinct.append(
+            unused_name(name, set(map(folded, [*names, *distinct]))) if name in distinct else name
+        )
     return distinct

@@ -6,6 +6,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus.layout import TOP, filled, find_header, names_texts
+from evenhand.corpus.summary_rows import summary_rows
 from evenhand.corpus.table import Table, folded
 
 Record = tuple[int, list[str]]
@@ -29,6 +30,9 @@ def table_of_grid(grid: Iterable[Record], header_row: int | None, name: str) -> 
             )
         records = _data(columns, [record for record in records if record[0] > first], name)
     rows = [_fitted(cells, len(columns), line, name) for line, cells in records]
+    for place in sorted(summary_rows(rows), reverse=True):
+        text = excerpt(", ".join(filter(None, rows.pop(place))))
+        get_logger().warning("Skipped a row of totals or units", file=name, line=records[place][0], text=text)
 
     # Spreadsheets save columns that were once touched, though they have neither name nor values.
     while columns and not columns[-1] and not any(row[-1] for row in rows):

@@ -1,5 +1,9 @@
 """How much input is taken. Each limit is far above what people bring, and is checked before any work."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
 from evenhand.core.errors import UsageError
 
 MOST_BYTES = 2_000_000_000
@@ -10,6 +14,12 @@ MOST_CHARACTERS = 1_000_000
 """Of one text."""
 MOST_DEPTH = 50
 """Of lists and objects within one value."""
+_OWN_CGROUPS, _CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+_CGROUP_FILES = {
+    "": ("memory.max", "memory.current", "inactive_file"),
+    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+}
+"""Where versions 2 and 1 of Linux's control groups give the cap, the use, and the cache that can be freed."""
 
 
 def most_bytes() -> int:
@@ -19,7 +29,21 @@ def most_bytes() -> int:
     free, process = psutil.virtual_memory().available, psutil.Process()
     if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         free = min(free, cap - process.memory_info().vms)
-    return min(MOST_BYTES, int(free) // _MEMORY_A_BYTE)
+    return min(MOST_BYTES, int(min([free, *_room_in_cgroups()])) // _MEMORY_A_BYTE)
+
+
+def _room_in_cgroups() -> Iterator[int]:
+    """The bytes left under each cap that a container or a scheduler has put on this process."""
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.is_file() else ():
+        _, controller, path = line.split(":", 2)
+        if controller not in _CGROUP_FILES:
+            continue
+        cap, used, cache = _CGROUP_FILES[controller]
+        own = Path(path.lstrip("/"))
+        for folder in (_CGROUPS / controller / group for group in (own, *own.parents)):
+            with suppress(OSError, ValueError):  # The group is not visible from here, or its cap is "max".
+                counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+                yield int((folder / cap).read_text()) - int((folder / used).read_text()) + int(counts[cache])
 
 
 def check_size(size: int, name: str, most: int | None = None) -> None:

@@ -36,7 +36,11 @@ def read_workbook(data: bytes, file: File, name: str) -> Table:
         ) from None
     if not sheets:
         return Table([], [], name)
-    sheet = max(sheets, key=lambda sheet: (_has_texts(sheet), sheet.height))
+    with_texts = list(filter(_has_texts, sheets))
+    if len(with_texts) > 1:
+        names = listed(each.name for each in with_texts)
+        raise UsageError(f"{name} has texts on several sheets, and one is read: give --sheet one of {names}.")
+    sheet = max(with_texts or sheets, key=lambda sheet: sheet.height)
     if len(sheets) > 1:
         get_logger().warning("Only one sheet is read; --sheet names another", file=name, sheet=sheet.name)
     numbered = enumerate(sheet.to_python(), 1 + (sheet.start or (0,))[0])

@@ -8,6 +8,7 @@ from typing import Any
 from evenhand.core.encoding import encode
 from evenhand.core.versions import using
 from evenhand.corpus import Corpus, joined_columns, write_table
+from evenhand.corpus.columns import unused_name
 from evenhand.runs.recorded import RunRecord
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import Conclusion
@@ -44,6 +45,8 @@ def row_layout(name: str) -> Layout:
         found = {}
         for _, status, item, result, _ in record.transcript.outcomes(sources["outcomes"]):
             fields = result if isinstance(result, dict) else {} if result is None else {"result": result}
+            if "status" in fields:
+                fields[unused_name("status_result", set(fields))] = fields.pop("status")
             found[item.get("text") if isinstance(item, dict) else str(item)] = {"status": status} | fields
         rows = [found.get(text, {}) for text in record.corpus.row_texts]
         columns = list({column: None for fields in found.values() for column in fields})

@@ -16,6 +16,7 @@ from evenhand.corpus import Table, read_table, write_table
 from evenhand.corpus.table import listed
 from evenhand.runs.options import check_keywords
 from evenhand.scaling import Judgements, Method, score_items, tally
+from evenhand.scaling.estimators import has_random_tuples
 
 _ITEM_COLUMN = re.compile(r"\s*item\d+\s*", re.IGNORECASE)
 
@@ -44,16 +45,27 @@ class JudgementColumns(TypedDict, total=False):
 
 
 def score(
-    path: str | os.PathLike[str], method: Method = "count", **columns: Unpack[JudgementColumns]
+    path: str | os.PathLike[str], method: Method | None = None, **columns: Unpack[JudgementColumns]
 ) -> list[ItemScore]:
-    """Each item's score, highest first: (best - worst) / appearances, or by maximum likelihood."""
+    """Each item's score, highest first.
+
+    By default the method is "count" if the tuples are random, and "mle" if they group similar items.
+    """
     check_keywords(columns, JudgementColumns)
     names, judgements = read_judgements(path, **columns)
-    scores, errors = score_items(judgements, method)
+    scores, errors = score_items(judgements, method or _choose_method(judgements))
     estimates = [np.where(np.isnan(each), np.array(None), each) for each in (scores, errors)]
     values = [column.tolist() for column in (*estimates, *astuple(tally(judgements)))]
     rows = list(map(ItemScore, names, *values))
     return [rows[i] for i in np.argsort(-scores, kind="stable")]
+
+
+def _choose_method(judgements: Judgements) -> Method:
+    if has_random_tuples(judgements):
+        get_logger().warning("Scoring by --method count, since the tuples look random.")
+        return "count"
+    get_logger().warning("Scoring by --method mle, since the tuples group similar items.")
+    return "mle"
 
 
 def read_judgements(

@@ -94,3 +94,18 @@ def test_a_mistake_is_named(cli, provider, flags, words):
     assert result.exit_code == 2
     assert words in result.output
     assert KEY not in result.output
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["annotate", "corpus.txt", "--bias", "race", "--bias=gender"],
+        ["compare", "run", "--by", "outlet", "--by", "year"],
+        ["fair", "train", "in.csv", "--label-column", "a", "--label-column", "b"],
+        ["eval", "panel", "--data", "a", "--data", "b"],
+    ],
+)
+def test_an_option_with_one_value_is_refused_when_repeated(cli, words):
+    result = cli(*words)
+    assert result.exit_code == 2
+    assert "is given more than once" in result.stderr

@@ -94,4 +94,5 @@ def test_public_data(public_data, folder, delimiter):
     for path in (public_data / folder).glob("*.csv"):
         table = read_table(path)
         with path.open(encoding="utf-8-sig", newline="") as stream:
-            assert [table.columns, *table.rows] == list(csv.reader(stream, delimiter=delimiter))
+            used = "," if path.name.startswith("verdicts") else delimiter
+            assert [table.columns, *table.rows] == list(csv.reader(stream, delimiter=used))

@@ -144,3 +144,18 @@ async def test_a_users_protocol_declares_its_defaults(tmp_path):
     assert (await estimate(TEXTS, "political", **options)).calls == 72
     with Audit(tmp_path) as audit:
         assert "One voted. A text's score, from -1 to 1, is the share of votes" in audit.methods()
+
+
+async def test_a_result_field_called_status_has_a_column_of_its_own(tmp_path):
+    class Triage(Workflow):
+        name = "triage"
+
+        async def stages(self, run):
+            async def triage(talk, text):
+                return {"status": "urgent"}
+
+            await run.stage("triage", triage, run.corpus.texts)
+            return run.publish()
+
+    result = await Triage(TEXTS, out=tmp_path, progress=False).run()
+    assert result.rows[0] == {"status": "done", "status_result": "urgent"}

@@ -1,10 +1,13 @@
 from unittest.mock import ANY
 
 import pytest
+from panels import comparers
 from structlog.testing import capture_logs
 
+from evenhand import annotate
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
+from evenhand.testing import PlantedOrder
 from evenhand.workflows.scoring import ItemScore, read_judgements, score, write_judgements
 
 HEADER = "Item1,Item2,Item3,BestItem,WorstItem"
@@ -25,7 +28,7 @@ def test_fsb_gets_its_published_scores(public_data):
 def test_attention_checks_count_as_they_are_with_one_warning(path):
     path.write_text(f"{HEADER},Note\na,b,c,c,a,x\na,a,c,c,a,x\na,b,c,b,b,x\n")
     with capture_logs() as logs:
-        scores = score(path)
+        scores = score(path, "count")
     assert scores == [
         ItemScore("c", 2 / 3, ANY, 2, 0, 3),
         ItemScore("b", 0, ANY, 1, 1, 2),
@@ -73,3 +76,14 @@ def test_picks_that_could_be_positions_are_asked_about(path):
         score(path)
     assert [row.item for row in score(path, picks="positions")] == ["3", "1", "2"]
     assert [row.item for row in score(path, picks="ids")] == ["1", "2", "3"]
+
+
+@pytest.mark.parametrize(("adaptive", "method"), [(True, "mle"), (False, "count")])
+async def test_the_default_method_suits_the_tuples(tmp_path, adaptive, method):
+    planted = PlantedOrder.normal(120)
+    panel = comparers(planted.truth, 0.2)
+    await annotate(planted.texts, "race", panel=panel, adaptive=adaptive, out=tmp_path, progress=False)
+    with capture_logs() as logs:
+        scores = score(tmp_path / "judgements.csv")
+    assert scores == score(tmp_path / "judgements.csv", method)
+    assert f"--method {method}" in logs[0]["event"]

@@ -3,7 +3,10 @@
 import typer
 
 from evenhand.cli.evaluate import annotation, fairness, rewriting
+from evenhand.cli.groups import CommandGroup
 
-app = typer.Typer(no_args_is_help=True, help="Measure Evenhand on public data. Writes Markdown and JSON.")
+app = typer.Typer(
+    cls=CommandGroup, no_args_is_help=True, help="Measure Evenhand on public data. Writes Markdown and JSON."
+)
 for group in (annotation, rewriting, fairness):
     app.add_typer(group.app)

@@ -154,7 +154,8 @@ def _publish(
     """Sum the run up, and write its files."""
     plan, corpus, store, engine = collector.plan, collector.plan.corpus, collector.store, collector.run.engine
     measured = measured or measure(plan.scorer, store)
-    by_referee, whole = measure_each(plan.scorer, store), None if stopped else plan.pilot_for
+    by_referee = measure_each(plan.scorer, store, plan.scorer.referees)
+    whole = None if stopped else plan.pilot_for
     pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
     cut = place_cut(cut, corpus, measured[0])
     scores = score_rows(corpus, measured, cut.score)
@@ -181,8 +182,13 @@ def _publish(
     )
     outcomes = [*filter(None, store.outcome_by_number)]
     files = collector.run.publish(
-        {"outcomes": outcomes, "solo": sorted(store.solo_outcomes), "summary": summary},
-        write=lambda folder: write_outputs(folder, corpus, plan.scorer, store, scores, summary),
+        {
+            "outcomes": outcomes,
+            "solo": sorted(store.solo_outcomes),
+            "summary": summary,
+            "by_referee": list(by_referee),
+        },
+        write=lambda folder: write_outputs(folder, corpus, plan.scorer, store, scores, summary, by_referee),
         stopped=bool(stopped) or "failed" in causes[lost],
     ).files
     if stopped:

@@ -41,9 +41,10 @@ def write_outputs(
     store: VoteStore,
     scores: Sequence[TextScore],
     summary: Summary,
+    by_referee: Mapping[str, Floats],
 ) -> None:
     (folder / REPORT).write_text(summary.model_dump_json(indent=2) + "\n", "utf-8", newline="")
-    write_table(folder / SCORES, *score_table(corpus, scores, measure_each(scorer, store), scorer.attribute))
+    write_table(folder / SCORES, *score_table(corpus, scores, by_referee, scorer.attribute))
     write_judgements(folder / JUDGEMENTS, corpus.ids, store.counted(), store.referees)
     if scorer.is_split:
         write_documents(folder / DOCUMENTS, corpus, scores, scorer.attribute)
@@ -64,7 +65,8 @@ def _rebuild(record: RunRecord, sources: Sources, folder: Path) -> None:
     study = Study.of(record, sources)
     assert study.summary is not None
     scores = score_rows(study.corpus, study.measured, study.cut)
-    write_outputs(folder, study.corpus, study.scorer, study.store, scores, study.summary)
+    by_referee = measure_each(study.scorer, study.store, sources.get("by_referee", study.store.referees))
+    write_outputs(folder, study.corpus, study.scorer, study.store, scores, study.summary, by_referee)
 
 
 LAYOUT = Layout(

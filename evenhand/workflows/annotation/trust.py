@@ -1,7 +1,7 @@
 """Scores with their standard errors, their reliability, and how each referee behaved."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from string import ascii_uppercase
 
 import numpy as np
@@ -57,8 +57,8 @@ def measure(scorer: Scorer, store: VoteStore, *further: Judgements) -> tuple[Flo
     return _rounded(scores), _rounded(errors)
 
 
-def measure_each(scorer: Scorer, store: VoteStore) -> dict[str, Floats]:
-    """Under `--all-vote`, the scores from each referee's own first votes."""
+def measure_each(scorer: Scorer, store: VoteStore, names: Collection[str]) -> dict[str, Floats]:
+    """Under `--all-vote`, the scores from each of these referees' own first votes."""
     if not scorer.all_vote:
         return {}
     if scorer.is_direct:
@@ -67,6 +67,7 @@ def measure_each(scorer: Scorer, store: VoteStore) -> dict[str, Floats]:
     return {
         name: _rounded(np.where(is_new, scorer.score(votes.select(votes.referees == number))[0], np.nan))
         for number, name in enumerate(store.referees)
+        if name in names
     }
 
 

@@ -5,7 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
-from panels import NoisyReader
+from panels import NoisyReader, comparers
 
 from evenhand import Audit, LLMJudge, Panel, Price, UsageError, annotate_sync, estimate_sync
 from evenhand.agents.panel.reader import ReadingReferee
@@ -206,3 +206,10 @@ def test_methods_come_from_the_transcript_alone(old, tmp_path, cli):
         and "- Marley" in said
         and "- Orme" not in said
     )
+
+
+async def test_only_referees_get_a_column_of_scores(run, rows):
+    planted = PlantedOrder.normal(12)
+    annotation = await run(planted, comparers(planted.truth, 2, 2, 2), all_vote=True, protocol="debate")
+    columns = [name for name in rows(annotation.files[0])[0] if name.startswith("bias_score_")]
+    assert columns == ["bias_score_referee_0", "bias_score_referee_1", "bias_score_referee_2"]
