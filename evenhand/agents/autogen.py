@@ -1,6 +1,7 @@
 """The adapter that lets an AutoGen agent take a role in our protocols."""
 
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from copy import copy
 from typing import Any
 
 from autogen_agentchat.base import TaskRunner
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 
 from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.llm import LLMAgent
+from evenhand.agents.redaction import holds_secret
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context, ReplyT, RequestT, Responder
 from evenhand.core.errors import Refusal, UsageError
@@ -32,8 +34,16 @@ class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
         self.request_type, self.reply_type = role.request_type, role.reply_type
         super().__init__(role.name)
         self.role = role
-        self.model = role.model
         self._factory = factory
+
+    @property
+    def model(self) -> Model:
+        return self.role.model
+
+    @model.setter
+    def model(self, model: Model) -> None:
+        self.role = copy(self.role)  # The role may also sit elsewhere.
+        self.role.model = model
 
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
         client = _Client(context, self.model, self.role.sampling)
@@ -100,7 +110,7 @@ class _Client(models.ChatCompletionClient):
             [turn for message in messages for turn in _turns(message, self._extras)],
             json_output.model_json_schema() if isinstance(json_output, type) else None,
             {**self._sampling, **forced, **extra_create_args},
-            [{"type": "function", "function": t.schema if isinstance(t, Tool) else t} for t in offered],
+            [_offer(tool.schema if isinstance(tool, Tool) else tool) for tool in offered],
             # Only a reply to the task can refuse it: a team's critic may well say "I cannot accept this".
             is_refusal=self.is_refusal if messages and messages[-1].content == self.task else None,
         )
@@ -155,6 +165,15 @@ class _Client(models.ChatCompletionClient):
             structured_output=True,
             family=models.ModelFamily.UNKNOWN,
         )
+
+
+def _offer(schema: ToolSchema) -> dict[str, Any]:
+    """A tool as the model is told of it. AutoGen lists a bound secret as a default, so that is left out."""
+    if "parameters" in schema:
+        listed = schema["parameters"].get("properties", {}).items()
+        kept = {name: each for name, each in listed if not holds_secret(name, each.get("default"))}
+        schema = {**schema, "parameters": {**schema["parameters"], "properties": kept}}
+    return {"type": "function", "function": schema}
 
 
 def _turns(message: models.LLMMessage, extras: Mapping[_ToolCall, Mapping[str, Any]]) -> list[dict[str, Any]]:

@@ -1,11 +1,12 @@
 """The base class of every agent."""
 
+import inspect
 from abc import abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, NamedTuple, Self, TypeVar, get_args, get_origin
 
-from evenhand.agents.identity import SCALAR, STORED_NAMES, digest_data, fingerprint_of
+from evenhand.agents.identity import SCALAR, STORED_NAMES, digest_data, extend_fingerprint, fingerprint_of
 from evenhand.agents.teams import TeamMember
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import UsageError
@@ -70,6 +71,13 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
             )
         super().__init__(name, description=(type(self).__doc__ or name).strip().splitlines()[0])
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _settings_of(type(self)) and hasattr(self, name):
+            before, after = (digest_data([(name, [each])]) for each in (getattr(self, name), value))
+            if before != after:
+                self.fingerprint = extend_fingerprint(self.fingerprint, after)
+        super().__setattr__(name, value)
+
     @abstractmethod
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
         """Answer one request, calling models and asking other agents through `context`."""
@@ -79,13 +87,29 @@ class Agent(TeamMember, Generic[RequestT, ReplyT]):
         """A digest of what shapes the replies. If it changes, an agent that calls no model is asked afresh.
 
         It follows the class's name, the source of `respond`, and the plain data that the agent was made with:
-        strings, numbers, paths, collections, messages and dataclasses. Override it if anything else matters.
+        strings, numbers, paths, collections, messages and dataclasses. It also follows a new value for
+        a class attribute or an attribute named after an argument. Override it if anything else matters.
         """
         return fingerprint_of(type(self), self._settings, self.__data)
 
     def __capabilities__(self) -> Capabilities:
         # Not plain attributes, since a user's subclass may have its own `reader` or `chat_role`.
         return Capabilities()
+
+
+@cache
+def _settings_of(role: type[Agent[Any, Any]]) -> frozenset[str]:
+    """The arguments and class attributes that a user's classes add, unless they override `fingerprint`."""
+    if role.fingerprint is not Agent.fingerprint:
+        return frozenset()
+    own = [
+        vars(base) for base in role.__mro__ if issubclass(base, Agent) and base not in (Agent, *STORED_NAMES)
+    ]
+    arguments = (
+        name for each in own if "__init__" in each for name in inspect.signature(each["__init__"]).parameters
+    )
+    attributes = (name for each in own for name, value in each.items() if not hasattr(value, "__get__"))
+    return frozenset({*arguments, *attributes})
 
 
 def capabilities(agent: Agent[Any, Any]) -> Capabilities:

@@ -56,7 +56,7 @@ def stored_fingerprint(agent: Responder[Any, Any]) -> str:
 
 def digest_data(arguments: Iterable[tuple[object, object]]) -> str:
     """A digest of the arguments that are plain data and not scalars. Empty if there are none."""
-    plain = [(key, _plain(value)) for key, value in arguments if not isinstance(value, SCALAR)]
+    plain = [(key, as_data(value)) for key, value in arguments if not isinstance(value, SCALAR)]
     data = [(key, value) for key, value in plain if value is not None]
     return _DATA + digest(encode(data)) if data else ""
 
@@ -72,7 +72,7 @@ def _source(role: type[Any]) -> str:
         return ""
 
 
-def _plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
+def as_data(value: Any, parents: tuple[int, ...] = ()) -> Any:
     """A value as nested lists. None stands for what is not data, such as a model, a function or a cycle."""
     if isinstance(value, SCALAR):
         return value
@@ -84,7 +84,7 @@ def _plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
         return str(value) if isinstance(value, Enum) else repr(value)
     parents = (*parents, id(value))
     if isinstance(value, Set):  # Its own order changes from process to process.
-        return sorted((_plain(part, parents) for part in value), key=encode)
+        return sorted((as_data(part, parents) for part in value), key=encode)
     if isinstance(value, Mapping):
         value = list(value.items())
     elif isinstance(value, BaseModel):
@@ -93,4 +93,4 @@ def _plain(value: Any, parents: tuple[int, ...] = ()) -> Any:
         value = [(field.name, getattr(value, field.name, None)) for field in fields(value)]
     elif hasattr(type(value), "tolist"):  # NumPy's arrays, and pandas' series
         value = [value.tolist()]
-    return [_plain(part, parents) for part in value] if isinstance(value, list | tuple) else None
+    return [as_data(part, parents) for part in value] if isinstance(value, list | tuple) else None

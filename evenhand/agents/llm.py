@@ -1,6 +1,5 @@
 """The base class of agents whose replies a chat model writes."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
@@ -11,15 +10,24 @@ from typing import Any, Self
 from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.parsing import Complaint
 from evenhand.agents.replies import ReplyFormat
-from evenhand.agents.tools import Toolbox
+from evenhand.agents.sampling import USUAL_SETTINGS, check_sampling
+from evenhand.agents.tools import Toolbox, ToolLimits
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
-from evenhand.core.versions import all_in_use, versioned
+from evenhand.core.versions import versioned
 
-_CREDENTIAL = re.compile(r"api.?key|authorization|secret|password|headers", re.IGNORECASE)
+_OWN_SETTINGS = (
+    "examples",
+    "retries",
+    "max_tool_steps",
+    "tool_timeout",
+    "max_tool_result",
+    "system_notes",
+    "shareable",
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         instructions: The system prompt, in place of the class's.
         tools: Plain or async functions that the model may call.
         **sampling: `temperature`, `max_tokens`, `reasoning_effort` and the like, sent with each call.
+            A keyword that names one of the attributes below, such as `retries`, sets that instead.
     """
 
     instructions: str = ""
@@ -59,6 +68,12 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
     """Shown as earlier turns, in place of the schema, which small models take for something to copy."""
     retries: int = 2
     """How many times a reply that does not parse, or fails `check`, goes back to the model."""
+    tools: Sequence[Callable[..., Any]] = ()
+    """Plain or async functions that the model may call."""
+    tool_timeout: float = ToolLimits().seconds
+    """Seconds that one call of a tool may take. After them, the model is told that it failed."""
+    max_tool_result: int = ToolLimits().characters
+    """How many characters of a tool's result the model is shown."""
     max_tool_steps: int = 8
     """How many rounds of tool calls a reply may take. After them, the model must answer."""
     system_notes: tuple[str, ...] = ()
@@ -87,15 +102,22 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
             self.instructions = instructions
         if any(isinstance(tool, Mapping) for tool in tools):  # Raw definitions are sent like any setting.
             sampling, tools = sampling | {"tools": tools}, ()
-        self.__toolbox = Toolbox(tools) if tools else None
-        if secret := next(filter(_CREDENTIAL.search, sampling), None):  # Sampling is recorded.
-            raise UsageError(
-                f"{secret} is not a sampling setting; put the key in the endpoint's api_key_env."
-            )
+        if tools:
+            self.tools = list(tools)
+        for setting in _OWN_SETTINGS:
+            if setting in sampling:
+                setattr(self, setting, sampling.pop(setting))
         self.__format = ReplyFormat(self.reply_type)
         self.model = model
         self.sampling = dict(sorted(sampling.items()))
-        self.__openings: dict[object, list[dict[str, str]]] = {}
+        self._check_settings()
+        self.__toolbox = Toolbox(self.tools, ToolLimits(self.tool_timeout, self.max_tool_result))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass with a constructor of its own may have its own use for such a name.
+        if name in USUAL_SETTINGS and type(self).__init__ is LLMAgent.__init__ and not hasattr(self, name):
+            raise UsageError(f"{name} would not be sent; set `agent.sampling[{name!r}]` instead.")
+        super().__setattr__(name, value)
 
     def prompt(self, request: RequestT, /) -> str:
         """The user turn for a request. By default, its one field if that is text, and otherwise its JSON."""
@@ -119,18 +141,17 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
     def with_system_notes(self, *notes: str) -> Self:
         """A copy of the agent, whose system prompt has these paragraphs before any that it had."""
         noted = copy(self)
-        noted.system_notes, noted.__openings = (*notes, *self.system_notes), {}
+        noted.system_notes, noted.sampling = (*notes, *self.system_notes), dict(self.sampling)
         return noted
 
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
-        if (versions := all_in_use()) not in self.__openings:
-            self.__openings[versions] = self._opening()
-        turns = [*self.__openings[versions], {"role": "user", "content": self.prompt(request)}]
+        self._check_settings()  # They may have been set since the agent was made.
+        turns = [*self._opening(), {"role": "user", "content": self.prompt(request)}]
         sampling, refuses = self._sampling_for(request), partial(self.refuses, request)
         call = Call(turns, self.schema(request) or None, sampling, is_refusal=refuses)
         for _ in range(self.retries + 1):
-            if self.__toolbox:
-                call, written = await self.__toolbox.call(self.model, call, context, self.max_tool_steps)
+            if self.tools:
+                call, written = await self._toolbox().call(self.model, call, context, self.max_tool_steps)
             else:
                 written = await context.call(self.model, call)
             is_text = self.__format.is_text
@@ -149,7 +170,23 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         raise InvalidReply(f"{self.name} gave no valid reply in {self.retries + 1} tries: {complaint}")
 
     def __capabilities__(self) -> Capabilities:
-        return Capabilities(chat_role=self, tools=self.__toolbox.offers if self.__toolbox else ())
+        return Capabilities(chat_role=self, tools=self._toolbox().offers)
+
+    def _toolbox(self) -> Toolbox:
+        limits = ToolLimits(self.tool_timeout, self.max_tool_result)
+        if (self.__toolbox.functions, self.__toolbox.limits) != (list(self.tools), limits):
+            self.__toolbox = Toolbox(self.tools, limits)
+        return self.__toolbox
+
+    def _check_settings(self) -> None:
+        check_sampling(self.sampling)
+        for setting, least in (("retries", 0), ("max_tool_steps", 0), ("max_tool_result", 1)):
+            if not isinstance(value := getattr(self, setting), int) or value < least:
+                raise UsageError(f"{setting} must be a whole number, {least} or more, not {value!r}.")
+        if not isinstance(self.tool_timeout, int | float) or not self.tool_timeout > 0:
+            raise UsageError(f"tool_timeout must be a number of seconds above 0, not {self.tool_timeout!r}.")
+        if isinstance(self.system_notes, str):
+            raise UsageError("system_notes must be a sequence of paragraphs; put the string in a list.")
 
     def _sampling_for(self, request: RequestT) -> Mapping[str, Any]:
         return self.sampling

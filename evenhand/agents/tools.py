@@ -1,68 +1,164 @@
 """Functions that a chat model may call. Each is an agent, so its calls and results are recorded."""
 
+import asyncio
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple, get_type_hints
 
+import anyio.to_thread
 from autogen_core import CancellationToken
 from autogen_core.tools import FunctionTool
+from pydantic import ValidationError
 from pydantic_core import to_json
 
 from evenhand.agents.base import Agent
+from evenhand.agents.captured import bound_arguments, digest_captured, layers, source_of
 from evenhand.agents.identity import extend_fingerprint
+from evenhand.agents.redaction import holds_secret, redact
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context
 from evenhand.core.errors import InvalidReply, RunStopped, UsageError, Waiting
 from evenhand.core.gathering import gather
-from evenhand.core.messages import Message
+from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
+from evenhand.core.text import well_formed
+from evenhand.core.tools import ToolCall, ToolResult
+
+_CANCELLATION = "cancellation_token"
+"""The parameter by which a tool written for AutoGen learns that it should stop."""
 
 
-class ToolCall(Message):
-    arguments: str
-    """JSON, as the model wrote it."""
+class ToolLimits(NamedTuple):
+    """How long one call of a tool may take, and how much of its result the model is shown."""
 
-
-class ToolResult(Message):
-    result: str
-    failed: bool = False
+    seconds: float = 120
+    characters: int = 20_000
 
 
 class Tool(Agent[ToolCall, ToolResult], stored_as="Tool"):
-    """A plain or async function. The model is told its name, its signature and its docstring."""
+    """A plain or async function. The model is told its name, its docstring and its unbound parameters."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        inner = getattr(function, "func", function)  # It may be a `partial`.
+    def __init__(self, function: Callable[..., Any], limits: ToolLimits) -> None:
+        inner = layers(function)[-1]
+        name = getattr(function, "__name__", None) or getattr(inner, "__name__", type(inner).__name__)
         try:
-            super().__init__(inner.__name__)
-            self._tool = FunctionTool(function, inspect.getdoc(inner) or "")
-            self.offer = {"type": "function", "function": self._tool.schema}
+            super().__init__(name)
+            self._declared = FunctionTool(_declaration(function, name), _description(function))
+            self.offer = {"type": "function", "function": self._declared.schema}
+            captured = digest_captured(function)
         except Exception as error:
+            # The function is not quoted, since a `partial` would show its arguments.
             raise UsageError(
-                f"{function!r} cannot be a tool; use a named function whose parameters all have types "
-                f"that pydantic knows ({error})."
-            ) from error
-        with suppress(OSError, TypeError):  # It was typed in at a prompt, or is built in.
-            self.fingerprint = extend_fingerprint(self.fingerprint, inspect.getsource(inner))
+                f"{name} cannot be a tool; use a named function whose parameters all have types "
+                f"that pydantic knows ({redact(str(error), function, is_error=True)})."
+            ) from None
+        self._function, self._limits = function, limits
+        self._is_async = inspect.iscoroutinefunction(function)
+        self._is_cancellable = _CANCELLATION in inspect.signature(function).parameters
+        cut = "" if limits.characters == ToolLimits().characters else str(limits.characters)
+        self.fingerprint = extend_fingerprint(self.fingerprint, source_of(inner) + captured + cut)
 
     async def respond(self, call: ToolCall, context: Context) -> ToolResult:
         try:
-            arguments = self._tool.args_type().model_validate_json(call.arguments.strip() or "{}")
-            value = await self._tool.run(arguments, CancellationToken())  # A plain function gets a thread.
-        except (UsageError, RunStopped, Waiting):
+            arguments = self._declared.args_type().model_validate_json(call.arguments.strip() or "{}")
+        except ValidationError as error:
+            return self._result(f"ValidationError: {error}", failed=True)
+        try:
+            return self._result(_as_text(await self._run(dict(arguments))), failed=False)
+        except Waiting:
             raise
+        except (UsageError, RunStopped) as error:
+            error.args = (redact(str(error), self._function, is_error=True),)
+            raise error from None
         except Exception as error:
-            return ToolResult(result=f"{type(error).__name__}: {error}", failed=True)
-        return ToolResult(result=value if isinstance(value, str) else to_json(value, fallback=str).decode())
+            _warn_of_failure(self.name, type(error).__name__)
+            return self._result(f"{type(error).__name__}: {error}", failed=True)
+
+    async def _run(self, arguments: dict[str, Any]) -> Any:
+        cancellation = CancellationToken()
+        work = partial(
+            self._function, **arguments, **{_CANCELLATION: cancellation} if self._is_cancellable else {}
+        )
+        # Waiting for a free thread does not count against the limit.
+        async with nullcontext() if self._is_async else anyio.to_thread.current_default_thread_limiter():
+            try:
+                async with asyncio.timeout(self._limits.seconds) as timeout:
+                    value = work() if self._is_async else await _in_thread(work)
+                    return await value if inspect.isawaitable(value) else value
+            except TimeoutError:
+                if not timeout.expired():
+                    raise
+                cancellation.cancel()
+                raise TimeoutError(f"there was no result within {self._limits.seconds:g} seconds") from None
+
+    def _result(self, text: str, *, failed: bool) -> ToolResult:
+        # Redacted before it is shortened, or the cut could leave part of a secret.
+        text, most = well_formed(redact(text, self._function, is_error=failed)), self._limits.characters
+        if len(text) > most:
+            text = f"{text[:most]}\n[Cut off: these are the first {most:,} of {len(text):,} characters.]"
+        return ToolResult(result=text, failed=failed)
+
+
+def _declaration(function: Callable[..., Any], name: str) -> Callable[..., Any]:
+    """A stand-in with the parameters that the model may set: none that is bound, or has a secret default."""
+    bound = {key for each in layers(function) if isinstance(each, partial) for key in bound_arguments(each)}
+    parameters = [
+        parameter
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.name not in bound and not holds_secret(parameter.name, parameter.default)
+    ]
+
+    def declared() -> None: ...
+
+    declared.__name__ = name
+    declared.__annotations__ = get_type_hints(layers(function)[-1], include_extras=True)
+    declared.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return declared
+
+
+def _description(function: Callable[..., Any]) -> str:
+    return inspect.getdoc(next(each for each in layers(function) if not isinstance(each, partial))) or ""
+
+
+async def _in_thread(work: Callable[[], Any]) -> Any:
+    """Run blocking work in a thread that is left behind if it hangs, and does not hold up the exit."""
+    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+
+
+def _as_text(value: Any) -> str:
+    """A tool's result as JSON if it can be, and otherwise as Python prints it."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    try:
+        return to_json(value, fallback=_as_json).decode()
+    except ValueError:  # It holds itself, or bytes that are not text.
+        return str(value)
+
+
+def _as_json(value: Any) -> Any:
+    if hasattr(value, "to_csv"):  # pandas and NumPy would print only the ends of a long result.
+        return value.to_csv()
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+@cache
+def _warn_of_failure(tool: str, error_type: str) -> None:
+    get_logger().warning(
+        f"The tool {tool} raised {error_type}. The model is told, and the next run tries again."
+    )
 
 
 class Toolbox:
     """The tools of one agent."""
 
-    def __init__(self, functions: Sequence[Callable[..., Any]]) -> None:
-        self._tools = {tool.name: tool for tool in map(Tool, functions)}
+    def __init__(self, functions: Sequence[Callable[..., Any]], limits: ToolLimits) -> None:
+        self.functions, self.limits = list(functions), limits
+        self._tools = {tool.name: tool for tool in (Tool(function, limits) for function in functions)}
         if len(self._tools) < len(functions):
             raise UsageError("Two tools have the same name; rename one.")
         self.offers = [tool.offer for tool in self._tools.values()]

@@ -10,6 +10,7 @@ from evenhand.core.calls import Call
 from evenhand.core.errors import UsageError, Waiting
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
+from evenhand.core.tools import ToolCall
 
 _NO_SPAN = nullcontext()
 
@@ -45,8 +46,8 @@ def trace(provider: Any = None, *, texts: bool = False) -> Iterator[None]:
 def agent_span(name: str, request: Message, conversation: str) -> AbstractContextManager[Any]:
     if not _active:
         return _NO_SPAN
-    if type(request).__name__ == "ToolCall":
-        arguments = {"tool.call.arguments": getattr(request, "arguments", "")} if _active[-1].texts else {}
+    if isinstance(request, ToolCall):
+        arguments = {"tool.call.arguments": request.arguments} if _active[-1].texts else {}
         return _span("execute_tool", name, {"tool.name": name, "tool.type": "function", **arguments})
     return _span("invoke_agent", name, {"agent.name": name, "conversation.id": conversation})
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Generic
+from typing import Any, Generic, cast
 
 from pydantic import ValidationError
 
 from evenhand.core.context import ReplyT, Responder
 from evenhand.core.encoding import digest, encode
 from evenhand.core.messages import Message, adapter_for, is_message_type
+from evenhand.core.tools import ToolResult
 from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import Question
 from evenhand.transcript import Kind
@@ -27,18 +28,32 @@ class Answers(Generic[ReplyT]):
         # A person's answer must outlive edits to the agent that stands for them, so it has a key of its own.
         self._question_key = content if agent.shareable else log.next_key(content)
         self.key = digest(self._question_key, agent.fingerprint)
+        self._earlier_failure: ToolResult | None = None
 
     def recall(self) -> ReplyT | None:
         for key in (self._question_key, self.key):
             if past := self._log.recall(key, shared=self._agent.shareable):
-                return _revive(past.body, self._agent.reply_type, exactly=key == self.key)
+                reply = _revive(past.body, self._agent.reply_type, exactly=key == self.key)
+                if isinstance(reply, ToolResult) and reply.failed and past.from_earlier_run:
+                    self._earlier_failure = reply  # Its cause may have passed, so the tool is called again.
+                    return None
+                return reply
         return None
 
-    async def keep(self, reply: ReplyT) -> None:
+    async def keep(self, reply: ReplyT) -> ReplyT:
+        """Record a reply, and return what was recorded.
+
+        A tool that fails as it did before keeps its earlier words. Errors often hold a time or an id,
+        and new words would have the model paid again at each run.
+        """
+        earlier = self._earlier_failure
+        if earlier and isinstance(reply, ToolResult) and reply.error_type == earlier.error_type:
+            reply = cast(ReplyT, earlier)
         shared = self._agent.shareable
         self._log.write(Kind.ANSWER, self.key, encode(answer_body(self._agent.name, reply)), shared=shared)
         if shared:  # Others are about to look it up.
             await self._log.run.transcript.commit()
+        return reply
 
     def question(self) -> Question:
         agent, log = self._agent, self._log

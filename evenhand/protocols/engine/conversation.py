@@ -118,7 +118,7 @@ class Conversation:
             _require(reply, agent.reply_type, f"{agent.name} should reply with")
         # An agent that reached out is run again on resume, over recorded calls, so that edits to it count.
         if not turn.reached_out:
-            await answers.keep(reply)
+            reply = await answers.keep(reply)
             if turn.is_nested:  # It may be a tool, whose effects a crash must not repeat.
                 await self._log.run.transcript.commit()
         return reply

@@ -19,6 +19,7 @@ class Recalled:
     body: dict[str, Any]
     stale: bool
     """It dates from before this attempt, so if it was no good, it is due another try."""
+    from_earlier_run: bool
 
 
 class ConversationLog:
@@ -71,7 +72,7 @@ class ConversationLog:
             return None
         if body["status"] == "refused" and self.run.retry_refused and event.seq <= transcript.opened_at:
             return None
-        return Recalled(body, stale)
+        return Recalled(body, stale, event.seq <= transcript.opened_at)
 
     def write(
         self, kind: Kind, key: str, body: str, *, shared: bool = False, values: tuple[str, str] = ("", "")
