@@ -22,19 +22,26 @@ async def discuss(
     *,
     rounds: int = 2,
     until: Callable[[DiscussionT], object] = lambda _: False,
+    skip_failures: bool = False,
 ) -> DiscussionT:
     """Give each speaker a turn, for `rounds` rounds or `until` the discussion passes a test after one.
 
-    A speaker that fails or refuses loses its turn. The next run retries one that failed.
+    A speaker's failure or refusal is raised, since the others alone might decide otherwise. With
+    `skip_failures` the speaker only loses its turn, and its error is in `talk.errors()`.
     """
+    earlier_errors = len(talk.errors())
     for _ in range(rounds):
         for speaker in speakers:
-            said = await _hear(talk, speaker, so_far.model_copy(update={"next_speaker": speaker.name}))
+            turn = so_far.model_copy(update={"next_speaker": speaker.name})
+            if skip_failures:
+                said = await _hear(talk, speaker, turn)
+            else:
+                said = [Remark(speaker=speaker.name, said=await talk.ask(speaker, turn))]
             so_far = so_far.model_copy(update={"remarks": (*so_far.remarks, *said)})
         if until(so_far):
             break
-    if talk.errors() and not so_far.remarks:
-        raise talk.errors()[0]
+    if (errors := talk.errors()[earlier_errors:]) and not so_far.remarks:
+        raise max(errors, key=lambda error: not isinstance(error, Refusal))
     return so_far
 
 
@@ -63,7 +70,8 @@ async def discussion(
         return len({(vote.most, vote.least) for vote in votes(so_far)}) == 1
 
     if panel.comparers and (panel.advisers or not agreed(heard)):  # Readers cannot change their votes.
-        heard = await discuss(talk, [*panel.advisers, *panel.comparers], heard, rounds=rounds, until=agreed)
+        speakers = [*panel.advisers, *panel.comparers]
+        heard = await discuss(talk, speakers, heard, rounds=rounds, until=agreed, skip_failures=True)
     hearing = Hearing(lineup=heard, votes=tuple(votes(heard)), final=True)
     rulings = [] if agreed(heard) else await _hear(talk, panel.judge, hearing)
     return [*votes(heard), *(ruling.said for ruling in rulings)]

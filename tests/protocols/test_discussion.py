@@ -1,10 +1,22 @@
 import ast
 import inspect
 
+import pytest
 from panels import comparers
 
 import evenhand
-from evenhand import Adviser, CallFailed, Discussion, Engine, LLMAgent, Panel, RunStopped, annotate, discuss
+from evenhand import (
+    Adviser,
+    CallFailed,
+    Discussion,
+    Engine,
+    LLMAgent,
+    Panel,
+    Reply,
+    RunStopped,
+    annotate,
+    discuss,
+)
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 TRUTH = PlantedOrder.normal(12).truth
@@ -40,16 +52,28 @@ async def test_speakers_hear_each_other_until_the_rule_holds(tmp_path):
     assert "Buses are slow." in voter.model.calls[0].messages[-1]["content"]
 
 
-async def test_a_speaker_that_fails_loses_only_its_turn(tmp_path):
+@pytest.mark.parametrize(
+    ("said", "status"), [(CallFailed("Down."), "failed"), (Reply("", "scripted", refusal="No."), "refused")]
+)
+async def test_the_caller_learns_of_a_speaker_that_gives_no_reply(tmp_path, said, status):
+    outcome = await hold(tmp_path, [speaker("a", str, "Yes."), speaker("b", str, said)], rounds=1)
+    assert outcome.status == status
+    assert outcome.result is None
+
+
+async def test_a_speaker_that_fails_can_lose_only_its_turn(tmp_path):
     outcome = await hold(
-        tmp_path, [speaker("a", str, CallFailed("Down.")), speaker("b", str, "Yes.")], rounds=1
+        tmp_path,
+        [speaker("a", str, CallFailed("Down.")), speaker("b", str, "Yes.")],
+        rounds=1,
+        skip_failures=True,
     )
     assert outcome.result.latest() == {"b": "Yes."}
     assert isinstance(outcome.error, CallFailed)
 
 
 async def test_a_discussion_in_which_nobody_speaks_fails(tmp_path):
-    assert (await hold(tmp_path, [speaker("a", str)])).status == "failed"
+    assert (await hold(tmp_path, [speaker("a", str)], skip_failures=True)).status == "failed"
 
 
 def advised(adviser):
