@@ -144,7 +144,7 @@ class Audit:
     def catalog(self) -> Catalog:
         """:meta private:"""
         with self.reading():
-            if self._follow:
+            if self._follow or not self._catalog.is_built():
                 if (lag := self._catalog.lag()) > _SLOW_TO_INDEX:
                     get_logger().warning(f"Indexing {lag:,} events; this happens once.")
                 self._catalog.refresh()
@@ -169,7 +169,10 @@ class Audit:
     def _catalog(self) -> Catalog:
         try:
             catalog = Catalog(self.transcript, self.folder / FILE_NAME)
-        except sqlite3.Error:  # The folder is read-only, or something else has that name.
+        except (
+            sqlite3.Error,
+            OSError,
+        ):  # The folder is read-only or shared, or something else has that name.
             catalog = Catalog(self.transcript, Path(_scratch().name, digest(str(self.folder.resolve()))))
         return self._resources.enter_context(closing(catalog))
 

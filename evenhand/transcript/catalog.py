@@ -1,13 +1,16 @@
 """An index of a transcript's conversations, for listing and search. It can be deleted at any time."""
 
 import json
+import os
 import re
 import sqlite3
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
+from evenhand.core.encoding import digest
 from evenhand.core.search import fold, terms_of
 from evenhand.core.text import well_formed
 from evenhand.transcript.dialogue import Dialogue, read_dialogue, strings
@@ -89,8 +92,11 @@ class Tally(NamedTuple):
 
 
 class Catalog:
+    """The index at `path`. One that was built anywhere else is built again, since no hash covers it."""
+
     def __init__(self, transcript: Transcript, path: Path) -> None:
         self._transcript = transcript
+        self._stamp = _stamp(path)
         self._db = sqlite3.connect(path, timeout=120, isolation_level=None)
         try:
             self._db.executescript(
@@ -102,6 +108,10 @@ class Catalog:
 
     def close(self) -> None:
         self._db.close()
+
+    def is_built(self) -> bool:
+        """Whether it was built here, from this transcript."""
+        return self._position() is not None
 
     def lag(self) -> int:
         """How many events are not yet in the index."""
@@ -130,7 +140,7 @@ class Catalog:
         if not (terms := search_terms(query)):
             return iter(())
         is_prefix = {term: len(term) > 2 and f'"{term}"' not in fold(query) for term in terms}
-        match = " ".join(_quoted(term) + "*" * is_prefix[term] for term in terms)
+        match = " ".join(_quoted(_spaced(term)) + "*" * is_prefix[term] for term in terms)
         conditions, values = self._conditions(filters)
         source = f"""words(?) CROSS JOIN conversations ON version = words.rowid
             WHERE {conditions} ORDER BY words.rowid"""
@@ -173,6 +183,8 @@ class Catalog:
         """The last event indexed, or None if this is not an index of this transcript."""
         if self._db.execute("PRAGMA user_version").fetchone() != (_LAYOUT,):
             return None
+        if self._db.execute("PRAGMA application_id").fetchone() != (self._stamp,):
+            return None
         seq, hash = self._db.execute("SELECT seq, hash FROM position").fetchone()
         return (
             seq
@@ -181,12 +193,16 @@ class Catalog:
         )
 
     def _start_afresh(self) -> None:
-        for table in ("words", *_TABLES):
-            self._db.execute(f"DROP TABLE IF EXISTS {table}")
+        # A virtual table has no root page, and must go before the tables that hold its data.
+        sql = """SELECT type, name FROM sqlite_master
+            WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite_%' ORDER BY rootpage"""
+        for kind, name in self._db.execute(sql).fetchall():
+            self._db.execute(f"DROP {kind} IF EXISTS {_quoted(name)}")
         for statement in (*(f"CREATE TABLE {name} {columns}" for name, columns in _TABLES.items()), *_OTHERS):
             self._db.execute(statement)
         self._db.execute("INSERT INTO position VALUES (0, '')")
         self._db.execute(f"PRAGMA user_version = {_LAYOUT}")
+        self._db.execute(f"PRAGMA application_id = {self._stamp}")
 
     def _index_after(self, position: int) -> None:
         touched, last = {}, None
@@ -232,6 +248,24 @@ class Catalog:
         )
 
 
+def _stamp(path: Path) -> int:
+    """A number that an index keeps while it stays where it was built, and that no copy of it has.
+
+    It comes from the time at which an empty file beside it was made, which copying and unpacking cannot set.
+    Raises `OSError` if either file is not this user's to write.
+    """
+    marker = path.with_name(f".{path.name}.stamp")
+    for file in (path, marker):
+        with suppress(FileExistsError):
+            file.touch(exist_ok=False)
+        is_foreign = hasattr(os, "getuid") and file.lstat().st_uid != os.getuid()
+        if is_foreign or file.is_symlink() or not os.access(file, os.W_OK):
+            raise PermissionError(file)
+    return (
+        int(digest(str(path.resolve()), path.stat().st_ino, marker.stat().st_ctime_ns), 16) % (2**31 - 1) + 1
+    )
+
+
 def said_in(dialogue: Dialogue) -> list[str]:
     """What a search looks through: messages, raw replies and errors, but not the instructions in prompts."""
     parts = [
@@ -249,8 +283,8 @@ def search_terms(query: str) -> list[str]:
 
 
 def _quoted(term: str) -> str:
-    """So that nothing the user types is read as an operator."""
-    return '"' + _spaced(term).replace('"', '""') + '"'
+    """So that nothing in a search term or a name is read as an operator."""
+    return '"' + term.replace('"', '""') + '"'
 
 
 def _spaced(text: str) -> str:
