@@ -3,24 +3,31 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from random import Random
 from typing import Any, NoReturn, cast
 
+from evenhand.agents.identity import STORED_NAMES
+from evenhand.agents.llm import LLMAgent
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import ReplyT, RequestT, Responder
+from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError, Waiting
+from evenhand.core.logs import get_logger
 from evenhand.core.messages import Message, adapter_for
 from evenhand.core.models import Model
 from evenhand.corpus import Corpus
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, ResultT
-from evenhand.runs.estimate import REPLY_TOKENS, Expected, Load
+from evenhand.runs.estimate import REPLY_TOKENS, TOOL_RESULT_TOKENS, TOOL_ROUNDS, Expected, Load
 from evenhand.runs.run import Run
 from evenhand.runs.stages import AnyProtocol, StageResult
 
 REASON = "word " * (REPLY_TOKENS // 2)
 _VALUES: dict[str, list[Any]] = {"string": [REASON], "boolean": [True, False], "array": [[]]}
 _INSTEAD = "try a small real run with --max-calls"
+_MOST_CALLS = 100
+"""An agent that makes more for one request is waiting for words that a made-up reply will never have."""
 
 
 class Simulation:
@@ -52,6 +59,10 @@ class Simulation:
             return adapter.validate_python(self._value(schema, schema.get("$defs", {})))
         raise UsageError(f"A dry run cannot stand in for {agent.name}; {_INSTEAD}.")
 
+    def text(self, call: Call) -> str:
+        """What a model might write in answer to a call."""
+        return encode(self._value(call.schema, call.schema.get("$defs", {}))) if call.schema else REASON
+
     def written(self, reply: object) -> float:
         """The tokens that a model would write in the place of a made-up reply."""
         return REPLY_TOKENS
@@ -82,7 +93,7 @@ async def simulate_stages(
 
 
 class _CallMade(Exception):
-    """Ends an agent's turn at its first call."""
+    """Ends a turn at a call that gets no made-up text."""
 
 
 class _Published(Exception):
@@ -115,14 +126,19 @@ class _SimulatedConversation(Conversation):
         if agent.shareable and (agent.name, repr(request)) in simulation.shared:
             return cast(ReplyT, simulation.shared[agent.name, repr(request)])
         reply: Any = None
+        turn = _SimulatedTurn(self, simulation, agent)
         try:
-            with suppress(Waiting):
-                reply = None if agent in simulation.skipped else await agent.respond(request, self)
-        except _CallMade as made:
-            (model, call), reply = made.args, simulation.reply(agent, request)
-            if model.metered:
-                simulation.calls[model].append(Expected(call, self._times, simulation.written(reply)))
+            with suppress(Waiting, _CallMade):
+                reply = None if agent in simulation.skipped else await agent.respond(request, turn)
+        except Exception as error:
+            if isinstance(error, UsageError) or not turn.calls:
+                raise
+            _warn_of_lost_calls(agent.name)
         reply = simulation.reply(agent, request) if reply is None else reply
+        for model, call in turn.calls:
+            if model.metered:
+                first = Expected(call, self._times, simulation.written(reply))
+                simulation.calls[model] += [first, *_after_tools(first, agent)]
         if agent.shareable:
             simulation.shared[agent.name, repr(request)] = reply
         return cast(ReplyT, reply)
@@ -131,4 +147,47 @@ class _SimulatedConversation(Conversation):
         """No call is made, so none fails."""
 
     async def call(self, model: Model, call: Call) -> Reply:
-        raise _CallMade(model, call)
+        raise _CallMade
+
+
+class _SimulatedTurn:
+    """The `Context` of one agent, which notes its calls.
+
+    A built-in `respond` ends at its first call. A user's own gets made-up texts, and so goes on.
+    """
+
+    def __init__(self, talk: Conversation, simulation: Simulation, agent: Responder[Any, Any]) -> None:
+        self.calls: list[tuple[Model, Call]] = []
+        self.ask = talk.ask
+        self._simulation, self._name = simulation, agent.name
+        owner = next((base for base in type(agent).__mro__ if "respond" in vars(base)), None)
+        self._is_built_in = owner in STORED_NAMES
+
+    async def call(self, model: Model, call: Call) -> Reply:
+        self.calls.append((model, call))
+        if self._is_built_in:
+            raise _CallMade
+        if len(self.calls) > _MOST_CALLS:
+            raise UsageError(f"A dry run cannot tell when {self._name} stops calling its model; {_INSTEAD}.")
+        return Reply("0" if call.answers else self._simulation.text(call), model.name)
+
+
+@cache
+def _warn_of_lost_calls(agent: str) -> None:
+    get_logger().warning(
+        f"{agent} could not read a made-up reply, so any later calls of its are not counted."
+    )
+
+
+def _after_tools(first: Expected, agent: Responder[Any, Any]) -> list[Expected]:
+    """The calls that follow each round of tool calls. No tool is run, since it may have effects."""
+    role = agent if isinstance(agent, LLMAgent) else LLMAgent
+    return [
+        first._replace(
+            results=step * (REPLY_TOKENS + TOOL_RESULT_TOKENS),
+            most_results=step * (first.call.max_tokens + role.max_tool_result / 4),
+            is_likely=step <= TOOL_ROUNDS,
+        )
+        for step in range(1, role.max_tool_steps + 1)
+        if first.call.tools
+    ]

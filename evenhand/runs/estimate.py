@@ -13,7 +13,13 @@ from evenhand.protocols.engine.budget import unknown_price
 from evenhand.runs.spending import dollars
 
 REPLY_TOKENS = 60
+TOOL_ROUNDS = 3
+TOOL_RESULT_TOKENS = 250
 _SECONDS_A_CALL = 2.0
+_TOOLS_NOTE = (
+    f"An agent with tools is taken to use {TOOL_ROUNDS} rounds of them, with results of {TOOL_RESULT_TOKENS} "
+    "tokens. The higher cost allows for every round, each with one result of the greatest length."
+)
 
 
 class Expected(NamedTuple):
@@ -22,6 +28,16 @@ class Expected(NamedTuple):
     call: Call
     times: float
     written: float
+    results: float = 0
+    """The tokens of tools' results that are sent with it."""
+    most_results: float = 0
+    is_likely: bool = True
+    """Otherwise it counts towards the highest cost alone."""
+
+    @property
+    def sent(self) -> float:
+        """Its own tokens, without tools' results."""
+        return len(encode([self.call.messages, self.call.schema, *self.call.tools])) / 4
 
 
 class Load(NamedTuple):
@@ -33,23 +49,30 @@ class Load(NamedTuple):
     cost: float = 0
     highest_cost: float = 0
     seconds: float = 0
+    calls_with_tools: float = 0
 
     @classmethod
     def of(cls, model: Model, expected: Sequence[Expected], max_cost: float | None) -> "Load":
         """The load on one model."""
         if model.price is None and max_cost is not None:
             raise unknown_price(model.name)
-        calls = sum(times for _, times, _ in expected)
-        sent = sum(times * len(encode([call.messages, call.schema])) / 4 for call, times, _ in expected)
-        written = sum(times * min(call.max_tokens, tokens) for call, times, tokens in expected)
-        most = sum(times * call.max_tokens for call, times, _ in expected)
+        likely = [each for each in expected if each.is_likely]
+        calls = sum(each.times for each in likely)
+        sent = sum(each.times * (each.sent + each.results) for each in likely)
+        written = sum(each.times * min(each.call.max_tokens, each.written) for each in likely)
+        reserved = sum(each.times * each.call.max_tokens for each in likely)
+        most_sent = sum(each.times * (each.sent + each.most_results) for each in expected)
+        most_written = sum(each.times * each.call.highest_usage().output for each in expected)
         cost, highest = (
-            model.price.cost(Usage(round(sent), round(out))) if model.price else math.nan
-            for out in (written, most)
+            model.price.cost(Usage(round(tokens_in), round(tokens_out))) if model.price else math.nan
+            for tokens_in, tokens_out in ((sent, written), (most_sent, most_written))
         )
         rpm, tpm = (getattr(model, limit, None) or math.inf for limit in ("rpm", "tpm"))
-        seconds = max(calls * _SECONDS_A_CALL / model.concurrency, 60 * calls / rpm, 60 * (sent + most) / tpm)
-        return cls(calls, sent, written, cost, highest, seconds)
+        seconds = max(
+            calls * _SECONDS_A_CALL / model.concurrency, 60 * calls / rpm, 60 * (sent + reserved) / tpm
+        )
+        with_tools = sum(each.times for each in likely if each.call.tools)
+        return cls(calls, sent, written, cost, highest, seconds, with_tools)
 
     def times(self, factor: float) -> "Load":
         return Load(*(amount * factor for amount in self))
@@ -87,7 +110,8 @@ class Estimate:
         """:meta private:"""
         cost, highest = (None, None) if math.isnan(load.cost) else (load.cost, load.highest_cost)
         calls, sent, written = map(round, load[:3])
-        return cls(tuples, calls, sent, written, cost, highest, load.seconds, affordable, may_grow)
+        notes = (_TOOLS_NOTE,) if load.calls_with_tools else ()
+        return cls(tuples, calls, sent, written, cost, highest, load.seconds, affordable, may_grow, notes)
 
     @classmethod
     def total(cls, steps: Sequence["Estimate"], *notes: str, times: float = 1) -> Self:

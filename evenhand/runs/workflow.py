@@ -79,7 +79,7 @@ class Workflow(ABC, Generic[ResultT]):
         if any((self.folder / name).resolve() == source for name in (*self.layout.files, *copies)):
             raise UsageError(f"This run would replace {self.source}; move it away, or choose another folder.")
         with using(self.versions()):
-            announce(self.corpus, shown=options.get("progress", True) and source is not None)
+            self._announce()
             async with Engine(
                 self.folder,
                 concurrency=self.concurrency,
@@ -97,12 +97,17 @@ class Workflow(ABC, Generic[ResultT]):
     async def estimate(self) -> Estimate:
         """The calls, tokens, cost and time of a whole run. It calls no endpoint, and writes nothing."""
         with using(self.versions()):
+            self._announce()
             return await self.simulate()
 
     async def simulate(self) -> Estimate:
         """The work of `estimate`. By default, the stages run on a sample with made-up replies."""
         await simulate_stages(self.stages, self.corpus, simulation := Simulation(self.seed))
         return Estimate.of(simulation.load(self.options.get("max_cost")))
+
+    def _announce(self) -> None:
+        is_file = isinstance(self.source, str | os.PathLike)
+        announce(self.corpus, shown=self.options.get("progress", True) and is_file)
 
     def run_sync(self) -> ResultT:
         return sync_twin(self.run)()
