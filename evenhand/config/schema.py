@@ -20,7 +20,7 @@ from evenhand.agents.panel.referee import ComparingReferee
 from evenhand.agents.panel.task import Task
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.config import plugins
-from evenhand.core.calls import Price
+from evenhand.core.calls import CAP_SETTINGS, Price
 from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
@@ -119,6 +119,8 @@ class _Seat(_Table):
         arguments = self.options | self.model_dump(
             exclude_none=True, exclude={"name", "model", "role", "options", "persona", "reads", "wordings"}
         )
+        if len(caps := [cap for cap in CAP_SETTINGS if cap in arguments]) > 1:
+            raise UsageError(f"The seat {name} has both {caps[0]} and {caps[1]}; keep one.")
         if self.wordings:
             arguments["wordings"] = [Wording(**wording.model_dump()) for wording in self.wordings]
         role: Any = plugins.load(self.role) if self.role else Reader if self.reads or self.wordings else usual

@@ -1,14 +1,25 @@
 """One request to a model, and what came back."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 from pydantic import Field
 
 from evenhand.core.encoding import encode
+from evenhand.core.errors import UsageError
 
 DEFAULT_MAX_TOKENS = 1024
+CAP_SETTINGS = (
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_new_tokens",
+    "n_predict",
+    "num_predict",
+)
+"""The names that servers have for the cap on a reply's tokens. The first that a call has is its cap."""
 _CACHE_WRITE_PRICE = 1.25
 """What writing to a provider's cache costs, as a multiple of the price of input."""
 
@@ -32,13 +43,32 @@ class Call:
     @property
     def max_tokens(self) -> int:
         """Every call has a cap on its output, so that it has a highest possible cost."""
-        return int(self.sampling.get("max_tokens", DEFAULT_MAX_TOKENS))
+        name = next((name for name in CAP_SETTINGS if self.sampling.get(name) is not None), "max_tokens")
+        return self._count(name, DEFAULT_MAX_TOKENS)
 
     def highest_usage(self) -> "Usage":
         """The most tokens that this call could be billed for."""
         # No token is shorter than a byte, and escaped JSON is no shorter than UTF-8.
-        sent = len(encode([self.messages, self.schema, self.tools]))
-        return Usage(sent, self.max_tokens, estimated=True, cache_write=sent)
+        # A setting that is more than a number or a word, such as `tools`, may become part of the prompt.
+        settings = [value for value in self.sampling.values() if _may_be_prompt(value)]
+        sent = len(encode([self.messages, self.schema, self.tools, *settings]))
+        # The tokens of a prediction that the model rejects are billed as output.
+        predicted = len(encode(self.sampling["prediction"])) if "prediction" in self.sampling else 0
+        choices = max(self._count("n", 1), self._count("best_of", 1))
+        return Usage(sent, choices * (self.max_tokens + predicted), estimated=True, cache_write=sent)
+
+    def _count(self, setting: str, default: int) -> int:
+        if (value := self.sampling.get(setting)) is None:
+            return default
+        with suppress(TypeError, ValueError, OverflowError):
+            if int(value) >= 1:
+                return int(value)
+        # Some servers take 0 or -1 for "no limit", which no budget could cover.
+        raise UsageError(f"{setting} must be a whole number above 0, not {value!r}.")
+
+
+def _may_be_prompt(setting: object) -> bool:
+    return isinstance(setting, Mapping | list | tuple) or (isinstance(setting, str) and " " in setting)
 
 
 @dataclass(frozen=True, slots=True)

@@ -25,6 +25,10 @@ class CallFailed(ConversationError):
     """The model could not answer this call: it is too long, say, or it kept timing out."""
 
 
+class TooLong(CallFailed):
+    """The call is longer than the model takes. It does not show that the model has stopped working."""
+
+
 class InvalidReply(ConversationError):
     """The model kept giving replies that the agent could not accept."""
 

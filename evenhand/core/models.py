@@ -26,6 +26,8 @@ class Report:
     """Set it after an attempt that gave no reply but may be billed, such as one that timed out."""
     before_sending: Callable[[], Awaitable[None]] = _nothing
     """Await it just before each attempt. It counts what was `billed`, and may raise `BudgetExceeded`."""
+    batch_log: "BatchLog | None" = None
+    """The log that `deliver` will be given for this call. Each engine has its own."""
 
 
 class BatchLog(Protocol):
@@ -72,5 +74,15 @@ class Model(ABC):
     async def deliver(self, notebook: BatchLog) -> None:  # noqa: B027 - most models answer at once
         """Return once `complete` has an answer for every call that it has made wait."""
 
+    def batch_collector(self) -> "Model | None":
+        """This model with `batch` on, to collect what an earlier run submitted. It submits nothing.
+
+        :meta private:
+        """
+        return None
+
     async def close(self) -> None:  # noqa: B027 - most models hold nothing
-        """Let go of connections and the like. The model opens them again when next called."""
+        """Let go of connections and the like. The model opens them again when next called.
+
+        Another engine may share the model, so calls in flight must be left to finish.
+        """

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from evenhand.core.calls import Call
+from evenhand.core.calls import CAP_SETTINGS, Call
 from evenhand.models.endpoint import providers
 
 _FORMATS = ("json_schema", "json_object", None)
@@ -45,7 +45,7 @@ class Dialect:
 
     def _setting_named(self, call: Call, complaint: str) -> str | None:
         """The first setting that the complaint names, since it may go on to mention others."""
-        names = call.sampling.keys() - self.dropped - {"max_tokens"}
+        names = call.sampling.keys() - self.dropped - set(CAP_SETTINGS)
         words = re.findall(r"\w+", complaint)
         aliases = map(providers.SETTING_ALIASES.get, words)
         return next((word for word in (*words, *aliases) if word in names), None)

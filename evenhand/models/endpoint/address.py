@@ -4,10 +4,25 @@ import os
 import re
 from base64 import b64encode
 from collections.abc import Iterable
-from urllib.parse import SplitResult, parse_qsl, quote, quote_plus, unquote, urlsplit
+from contextlib import suppress
+from dataclasses import replace
+from ipaddress import ip_address
+from typing import Any
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
+from evenhand.core.calls import Reply
 from evenhand.core.errors import UsageError
-from evenhand.models.endpoint.providers import AZURE, AZURE_PATH, OPENAI_URL, provider_at
+from evenhand.models.endpoint.providers import (
+    AZURE,
+    AZURE_PATH,
+    OPENAI,
+    OPENAI_KEY,
+    OPENAI_URL,
+    Provider,
+    provider_at,
+)
+
+_NAME_A_VARIABLE = "a variable, and name it with --api-key-env (api_key_env in a config)"
 
 
 class Address:
@@ -30,17 +45,33 @@ class Address:
         self.provider = AZURE if AZURE_PATH in path else hosted  # A gateway may stand in front of Azure.
         if hosted is AZURE and path in ("", "/openai"):
             path = "/openai/v1"
-        variable = api_key_env or self.provider.key_variable
-        self.key_source = "api_key" if api_key else f"the environment variable {variable}"
-        self._key = (api_key or os.environ.get(variable, "")).strip()
-        self._needs_key = bool(api_key_env) or hosted.needs_key
+        self._host = parts.hostname or ""
+        self.takes_openai_key = hosted is OPENAI or _is_own(self._host, "OPENAI_BASE_URL")
+        """Whether OpenAI's variables, which hold its key and the account's ids, are meant for this host."""
+        variable = api_key_env or self._usual_variable(hosted)
+        in_variable = f"the environment variable {variable}" if variable else _NAME_A_VARIABLE
+        self.key_source = "api_key" if api_key else in_variable
+        self._key = (api_key or os.environ.get(variable or "", "")).strip()
+        self._needs_key = bool(api_key_env or hosted.key_variable)
+        self._lacks_tls = bool(hosted.key_variable) and parts.scheme != "https"
         self._login = b64encode(f"{user}:{password}".encode()).decode() if user or password else ""
         in_query = [value for name, value in parse_qsl(parts.query) if name != "api-version"]
-        self._secrets = _any_of([self._key, self._login, password or user, *in_query])
+        secrets = [self._key, self._login, password or user, *in_query]
+        self._secrets = _any_of(secrets)
+        self._secrets_in_prose = _any_of(secret for secret in secrets if not _is_placeholder(secret))
 
         self.url = origin + self.redact(path)
         """The base URL, safe to show and record."""
         self.request_url = f"{origin}{path}/chat/completions" + (f"?{parts.query}" if parts.query else "")
+
+    def _usual_variable(self, hosted: Provider) -> str | None:
+        """The variable whose key belongs to this host. A key is sent to no other host unless it is named."""
+        variables = [hosted.key_variable] if hosted.key_variable else []
+        if self.provider is AZURE and _is_own(self._host, "AZURE_OPENAI_ENDPOINT"):
+            variables.append(str(AZURE.key_variable))
+        if self.takes_openai_key:
+            variables.append(OPENAI_KEY)
+        return next(filter(os.environ.get, variables), variables[0] if variables else None)
 
     def key_headers(self) -> dict[str, str]:
         """The headers that carry the key. Azure gets two, as it may be an API key or an Entra token."""
@@ -49,6 +80,8 @@ class Address:
 
     def authorization(self) -> str:
         """The `Authorization` header's value. Only calls need it, so reading a run needs no key."""
+        if self._lacks_tls:
+            raise UsageError(f"{self.url} would get the key unencrypted: begin the base URL with https://.")
         if self._login:
             return f"Basic {self._login}"
         if self._needs_key and not self._key:
@@ -59,6 +92,44 @@ class Address:
 
     def redact(self, text: str) -> str:
         return self._secrets.sub("***", text) if self._secrets else text
+
+    def redact_reply(self, reply: Reply) -> Reply:
+        """The reply without any secret that the server has echoed in it."""
+        if self._secrets is None:
+            return reply
+        return replace(
+            reply,
+            text=self._redact_json(reply.text),
+            model=self._redact_json(reply.model),
+            refusal=reply.refusal and self.redact(reply.refusal),
+            tool_calls=self._redact_json(reply.tool_calls),
+            logprobs=self._redact_json(reply.logprobs),
+        )
+
+    def _redact_json(self, value: Any) -> Any:
+        match value:
+            case str() if self._secrets_in_prose:
+                return self._secrets_in_prose.sub("***", value)
+            case list():
+                return [self._redact_json(each) for each in value]
+            case dict():
+                return {self._redact_json(name): self._redact_json(each) for name, each in value.items()}
+        return value
+
+
+def _is_own(host: str, url_variable: str) -> bool:
+    """Whether the host is this machine, or that of the URL in an environment variable."""
+    with suppress(ValueError):
+        if host == urlsplit(os.environ.get(url_variable, "").strip()).hostname:
+            return True
+    with suppress(ValueError):
+        return host == "localhost" or ip_address(host).is_loopback
+    return False
+
+
+def _is_placeholder(key: str) -> bool:
+    """Whether a key is a word such as `EMPTY` or `ollama`. Removing that from replies would corrupt them."""
+    return len(key) < 6 or (key.isalpha() and len(key) < 16 and (key.islower() or key.isupper()))
 
 
 def _split(url: str) -> SplitResult:
@@ -73,10 +144,20 @@ def _split(url: str) -> SplitResult:
 
 
 def _any_of(secrets: Iterable[str]) -> re.Pattern[str] | None:
-    """Match the secrets, plain or URL-encoded. A short one, like `x`, counts only as a whole word."""
-    forms = {form for secret in secrets if secret for form in (secret, quote(secret), quote_plus(secret))}
-    patterns = [
-        re.escape(form) if len(form) >= 8 else rf"(?<!\w){re.escape(form)}(?!\w)"
-        for form in sorted(forms, key=len, reverse=True)
-    ]
+    """Match the secrets, however they are escaped. A short one, like `x`, counts only as a whole word."""
+    patterns = []
+    for secret in sorted(set(filter(None, secrets)), key=len, reverse=True):
+        pattern = "".join(map(_spellings, secret))
+        patterns.append(pattern if len(secret) >= 8 else rf"(?<!\w){pattern}(?!\w)")
     return re.compile("|".join(patterns)) if patterns else None
+
+
+def _spellings(character: str) -> str:
+    """A pattern for a character as it is, as a URL escapes it and as JSON does."""
+    in_url = "".join(f"%{byte:02x}" for byte in character.encode(errors="replace"))
+    forms = [re.escape(character), rf"(?i:{in_url}|\\u{ord(character):04x})"]
+    if character in '/"\\':
+        forms.append(re.escape(f"\\{character}"))
+    if character == " ":
+        forms.append(r"\+")
+    return f"(?:{'|'.join(forms)})"

@@ -13,7 +13,7 @@ from openai.types import Batch
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.address import Address
-from evenhand.models.endpoint.connection import redacting_logs
+from evenhand.models.endpoint.connection import EVENT_HOOKS, headers_for, redacting_logs
 from evenhand.models.endpoint.failures import Kind, QueueFull, classify
 from evenhand.models.endpoint.final_errors import FinalErrors
 from evenhand.models.endpoint.providers import QUEUE_FULL
@@ -32,9 +32,10 @@ class BatchApi:
         self._sdk = openai.AsyncOpenAI(
             api_key="in-the-header",
             base_url=f"{parts.scheme}://{parts.netloc}{parts.path.removesuffix('/chat/completions')}",
-            default_headers=address.key_headers(),
+            default_headers=headers_for(address),
             default_query=dict(parse_qsl(parts.query)),
             max_retries=5,
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks=EVENT_HOOKS),
         )
 
     async def __aenter__(self) -> Self:
@@ -72,7 +73,10 @@ class BatchApi:
 
     async def wait(self, id: str) -> Batch:
         pause = _FIRST_PAUSE
-        lost = f"{self._address.url} has no batch {id}: use the key and the project that it was sent with."
+        lost = (
+            f"{self._address.url} has no batch {id}: use the key and the project that it was sent with,"
+            " or start again in a new folder."
+        )
         with self._explained(when_absent=lost):
             while (batch := await self._sdk.batches.retrieve(id)).status not in _ENDED:
                 await asyncio.sleep(pause := min(1.5 * pause, _LONGEST_PAUSE))

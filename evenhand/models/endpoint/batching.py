@@ -27,7 +27,9 @@ _GATHERING = 0.1
 
 
 class Batches:
-    """Sends calls through the Batch API. A call's ticket is its `custom_id`; the log says which batch has it.
+    """Sends one engine's calls through the Batch API.
+
+    A call's ticket is its `custom_id`, and the log says which batch has it.
 
     Args:
         connect: Opens the provider's API.
@@ -65,13 +67,8 @@ class Batches:
             raise landed
         return landed
 
-    def forget(self) -> None:
-        """Drop all waiting calls and results, since the next run may belong to another folder."""
-        self._waiting.clear()
-        self._landed.clear()
-        self._reports.clear()
-
-    async def deliver(self, log: BatchLog) -> None:
+    async def deliver(self, log: BatchLog, *, submit: bool) -> None:
+        """Collect the waiting calls. Those that no batch answers are submitted, or else they fail."""
         await asyncio.sleep(_GATHERING)
         async with self._connect() as api:
             looked_up: set[str] = set()
@@ -82,7 +79,11 @@ class Batches:
                     for id, tickets in await self._pending(api, log, new):
                         await self._collect(api, log, id, tickets)
                     continue
-                await self._send(api, log, list(self._waiting)[: self._most_queued])
+                if submit:
+                    await self._send(api, log, list(self._waiting)[: self._most_queued])
+                else:
+                    for ticket in list(self._waiting):
+                        self._land(ticket, CallFailed("Its batch ended without a reply."))
 
     async def _send(self, api: "BatchApi", log: BatchLog, tickets: list[str]) -> None:
         """Send these calls and collect them, and learn from that how many the provider's queue takes."""

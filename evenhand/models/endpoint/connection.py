@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import aiohttp
 import httpx2
@@ -14,7 +16,30 @@ from evenhand.models.endpoint.response import NoResponse, Response, parse_body
 
 _CONNECT_TIMEOUT = 5.0
 _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL)
-_http_log = logging.getLogger("httpx2")
+_HTTP_LOGS = [logging.getLogger(name) for name in ("httpx2", "openai._base_client")]
+
+
+async def _keep_key_from_redirects(request: httpx2.Request) -> None:
+    """The client drops `Authorization` on a redirect to another server, but not Azure's header."""
+    if "Authorization" not in request.headers:
+        request.headers.pop("api-key", None)
+
+
+EVENT_HOOKS = {"request": [_keep_key_from_redirects]}
+
+
+def headers_for(address: Address) -> Any:
+    """The SDK's `default_headers`. Those that it reads from OpenAI's variables go only where that key may."""
+    if address.takes_openai_key:
+        return address.key_headers()
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")
+    custom = [line.partition(":")[0].strip() for line in lines if ":" in line]
+    keys = address.key_headers()
+    replaced = {name.lower() for name in keys}
+    names = [
+        name for name in ("OpenAI-Organization", "OpenAI-Project", *custom) if name.lower() not in replaced
+    ]
+    return dict.fromkeys(names, openai.Omit()) | keys
 
 
 class Connection:
@@ -24,10 +49,10 @@ class Connection:
         self._timeout = timeout
         # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
         self._http = openai.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0)
+            limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0), event_hooks=EVENT_HOOKS
         )
         sdk = openai.AsyncOpenAI(
-            api_key="in-the-header", default_headers=address.key_headers(), http_client=self._http
+            api_key="in-the-header", default_headers=headers_for(address), http_client=self._http
         )
         # The SDK's `post` would work out the same URL and headers for every call, which costs much CPU.
         headers = {name: value for name, value in sdk.default_headers.items() if isinstance(value, str)}
@@ -67,11 +92,13 @@ def redacting_logs(address: Address) -> Iterator[None]:
         record.msg, record.args = address.redact(record.getMessage()), ()
         return True
 
-    _http_log.addFilter(redact)
+    for log in _HTTP_LOGS:
+        log.addFilter(redact)
     try:
         yield
     finally:
-        _http_log.removeFilter(redact)
+        for log in _HTTP_LOGS:
+            log.removeFilter(redact)
 
 
 def _no_response(error: BaseException) -> NoResponse:

@@ -1,6 +1,6 @@
 """What to tell the user when an endpoint's failure is final."""
 
-from evenhand.core.errors import CallFailed, EvenhandError, RunStopped, UsageError
+from evenhand.core.errors import CallFailed, EvenhandError, RunStopped, TooLong, UsageError
 from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.failures import Kind
 from evenhand.models.endpoint.limits.headers import duration
@@ -23,7 +23,9 @@ class FinalErrors:
         """The error to raise for a failure that retrying cannot fix, or None if it may be retried."""
         url = self._address.url
         match kind:
-            case Kind.REJECTED | Kind.TOO_LONG:
+            case Kind.TOO_LONG:
+                return TooLong(f"{self._name} rejected the call ({detail}).")
+            case Kind.REJECTED:
                 return CallFailed(f"{self._name} rejected the call ({detail}).")
             case Kind.BAD_KEY:
                 return UsageError(

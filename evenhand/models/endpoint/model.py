@@ -2,12 +2,14 @@
 
 import asyncio
 import time
+from collections import Counter
+from copy import copy
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from evenhand.core.calls import Call, Price, Reply
-from evenhand.core.errors import CallFailed, RunStopped, UsageError
+from evenhand.core.errors import CallFailed, RunStopped, TooLong, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.models import BatchLog, Model, Report
 from evenhand.core.text import excerpt
@@ -54,7 +56,8 @@ class Endpoint(Model):
         name: The model's name, as the server knows it.
         base_url: By default `OPENAI_BASE_URL`, or else OpenAI.
         api_key: By default read from the environment.
-        api_key_env: The variable that holds the key, instead of `OPENAI_API_KEY` or Azure's.
+        api_key_env: The variable that holds the key. By default, a known provider's usual one.
+            `OPENAI_API_KEY` goes only to OpenAI, to the host of `OPENAI_BASE_URL` and to loopback.
         rpm: The most requests a minute, retries included. By default it is found.
         tpm: The most tokens a minute, counted as the provider counts them.
         concurrency: The most calls in flight.
@@ -104,7 +107,8 @@ class Endpoint(Model):
         self.batch = batch
         if batch and self.price:
             self.price = self.price.times(_BATCH_PRICE)
-        self._batches = Batches(self._batch_api, self._encode_line, self._read_line, self._address.redact)
+        self._batches: WeakKeyDictionary[BatchLog, Batches] = WeakKeyDictionary()
+        self._submits_batches = True
         self._sent_in: Dialect | None = None
         provider = self._address.provider
         self._dialect = Dialect(provider.cap_field)
@@ -113,6 +117,7 @@ class Endpoint(Model):
         self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=provider.daily_requests)
         self._final_errors = FinalErrors(name, self._address)
         self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, asyncio.Lock]] = {}
+        self._unanswered: Counter[asyncio.AbstractEventLoop] = Counter()
         self._replied_at = 0.0
 
     def __repr__(self) -> str:
@@ -128,9 +133,15 @@ class Endpoint(Model):
 
     async def complete(self, call: Call, report: Report) -> Reply:
         if self.batch:
-            return self._batches.take(call, report)
-        if report.ticket:
-            _warn_of_batch(self.name)
+            return self._batches_of(report.batch_log).take(call, report)
+        loop = asyncio.get_running_loop()
+        self._unanswered[loop] += 1
+        try:
+            return await self._complete_live(call, report)
+        finally:
+            self._unanswered[loop] -= 1
+
+    async def _complete_live(self, call: Call, report: Report) -> Reply:
         retry, first_throttled = 0, None
         while True:
             attempt = await self._attempt(call, report)
@@ -157,11 +168,22 @@ class Endpoint(Model):
             await asyncio.sleep(pause)
 
     async def deliver(self, notebook: BatchLog) -> None:
-        await self._batches.deliver(notebook)
+        await self._batches_of(notebook).deliver(notebook, submit=self._submits_batches)
+
+    def batch_collector(self) -> "Endpoint":
+        """:meta private:"""
+        collector = copy(self)
+        collector.batch, collector._submits_batches = True, False
+        collector.price = self.price and self.price.times(_BATCH_PRICE)
+        collector._batches = WeakKeyDictionary()
+        return collector
 
     async def close(self) -> None:
-        self._batches.forget()
-        if opened := self._connections.pop(asyncio.get_running_loop(), None):
+        loop = asyncio.get_running_loop()
+        if self._unanswered[loop]:  # Another engine is using the connection, and will close it in turn.
+            return
+        del self._unanswered[loop]
+        if opened := self._connections.pop(loop, None):
             await opened[0].close()
 
     async def _attempt(self, call: Call, report: Report) -> _Attempt:
@@ -169,7 +191,7 @@ class Endpoint(Model):
         dialect = self._dialect
         request = self._encoder.encode(call, dialect)
         if self.tpm and (tokens := self._tokens.uncorrected(request, call.max_tokens)) > self.tpm:
-            raise CallFailed(
+            raise TooLong(
                 f"The call counts for {tokens:.0f} tokens, and tpm is only {self.tpm:.0f}:"
                 " shorten the text or lower max_tokens."
             )
@@ -206,7 +228,7 @@ class Endpoint(Model):
             self._tokens.learn(request, reply.usage)
             self._replied_at = time.monotonic()
             try:
-                return check_reply(call, reply)
+                return check_reply(call, self._address.redact_reply(reply))
             except CallFailed:
                 add_billed(report, reply.usage)
                 raise
@@ -214,7 +236,7 @@ class Endpoint(Model):
         if kind is Kind.REFUSED:
             return Reply("", self.name, usage or estimate_usage(request), refusal=detail)
         if kind is Kind.CUT_OFF:
-            used = usage or replace(estimate_usage(request), output=call.max_tokens)
+            used = usage or replace(estimate_usage(request), output=call.highest_usage().output)
             return Reply("", self.name, used, cut_off=True)
         add_billed(report, usage)
         return kind, detail
@@ -223,6 +245,16 @@ class Endpoint(Model):
         failure = classify(outcome, has_worked=self._final_errors.has_worked)
         # Redacted before it is shortened, or the cut could leave part of a key.
         return failure.kind, excerpt(self._address.redact(failure.detail), 240)
+
+    def _batches_of(self, log: BatchLog | None) -> Batches:
+        """One engine's batches. They are kept apart, since each must be recorded in its own folder."""
+        if log is None:
+            raise UsageError("Only an Engine can collect a batch: call the model through one, or drop batch.")
+        if log not in self._batches:
+            self._batches[log] = Batches(
+                self._batch_api, self._encode_line, self._read_line, self._address.redact
+            )
+        return self._batches[log]
 
     def _batch_api(self) -> "BatchApi":
         from evenhand.models.endpoint.batch_api import BatchApi
@@ -262,10 +294,3 @@ class Endpoint(Model):
         if now - max(first_throttled, self._replied_at) > _PATIENCE:
             raise RunStopped(f"{self.base_url} lets no call through ({detail}): run again later.")
         return now - first_throttled <= _PATIENCE
-
-
-@cache
-def _warn_of_batch(model: str) -> None:
-    get_logger().warning(
-        f"If a batch was sent to {model}, its calls are being paid for again; --batch would collect them."
-    )

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 class Provider:
     """How a provider differs from a plain OpenAI-compatible server."""
 
-    key_variable: str = "OPENAI_API_KEY"
-    needs_key: bool = False
+    key_variable: str | None = None
+    """The usual variable for its key. A server that has none may not need a key."""
     cap_field: str = "max_tokens"
     """OpenAI's reasoning models reject the old name for the cap, and Ollama ignores the new one."""
     counted_tokens: Callable[[float, float], float] = operator.add
@@ -26,14 +26,26 @@ class Provider:
 
 
 OPENAI_URL = "https://api.openai.com/v1"
-AZURE = Provider("AZURE_OPENAI_API_KEY", needs_key=True, cap_field="max_completion_tokens")
+OPENAI_KEY = "OPENAI_API_KEY"
+OPENAI = Provider(OPENAI_KEY, cap_field="max_completion_tokens", counted_tokens=max)
+AZURE = Provider("AZURE_OPENAI_API_KEY", cap_field="max_completion_tokens")
 AZURE_PATH = "/openai/deployments/"
+_GOOGLE_QUOTA = "after midnight, Pacific time"
 
 _BY_DOMAIN = {
-    "api.openai.com": Provider(needs_key=True, cap_field="max_completion_tokens", counted_tokens=max),
-    "api.anthropic.com": Provider(counted_tokens=lambda prompt, cap: prompt),
-    "api.groq.com": Provider(daily_requests=True),
-    "googleapis.com": Provider(quota_returns="after midnight, Pacific time"),
+    "api.openai.com": OPENAI,
+    "api.anthropic.com": Provider("ANTHROPIC_API_KEY", counted_tokens=lambda prompt, cap: prompt),
+    "api.groq.com": Provider("GROQ_API_KEY", daily_requests=True),
+    "generativelanguage.googleapis.com": Provider("GEMINI_API_KEY", quota_returns=_GOOGLE_QUOTA),
+    "googleapis.com": Provider(quota_returns=_GOOGLE_QUOTA),
+    "openrouter.ai": Provider("OPENROUTER_API_KEY"),
+    "api.together.xyz": Provider("TOGETHER_API_KEY"),
+    "api.together.ai": Provider("TOGETHER_API_KEY"),
+    "api.mistral.ai": Provider("MISTRAL_API_KEY"),
+    "api.deepseek.com": Provider("DEEPSEEK_API_KEY"),
+    "api.x.ai": Provider("XAI_API_KEY"),
+    "api.fireworks.ai": Provider("FIREWORKS_API_KEY"),
+    "api.cerebras.ai": Provider("CEREBRAS_API_KEY"),
     "openai.azure.com": AZURE,
     "cognitiveservices.azure.com": AZURE,
     "services.ai.azure.com": AZURE,

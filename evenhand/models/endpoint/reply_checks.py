@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from evenhand.core.calls import Call, Reply
-from evenhand.core.errors import CallFailed
+from evenhand.core.errors import TooLong
 from evenhand.core.text import excerpt
 
 _DECLINES = re.compile(
@@ -18,9 +18,9 @@ _WINDOW_STEP = 1024
 
 
 def check_reply(call: Call, reply: Reply) -> Reply:
-    """The reply, marked if it is a refusal in prose. Raises `CallFailed` if the prompt was cut."""
+    """The reply, marked if it is a refusal in prose. Raises `TooLong` if the prompt was cut."""
     if _prompt_was_cut(call, reply):
-        raise CallFailed(
+        raise TooLong(
             f"{reply.model} read only {reply.usage.input} tokens of a longer prompt: raise the server's"
             " context length (on Ollama, num_ctx in a Modelfile)."
         )

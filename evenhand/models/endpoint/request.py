@@ -2,7 +2,7 @@
 
 import json
 
-from evenhand.core.calls import Call
+from evenhand.core.calls import CAP_SETTINGS, Call
 from evenhand.core.text import well_formed
 from evenhand.models.endpoint.adapting import Dialect
 from evenhand.models.endpoint.schema import Schema, response_format
@@ -22,7 +22,7 @@ class RequestEncoder:
     def encode(self, call: Call, dialect: Dialect) -> bytes:
         messages = call.messages if dialect.system_role else without_system_role(call.messages)
         body = {**call.sampling, "model": self._model, "messages": messages}
-        for setting in ("max_tokens", *dialect.dropped):
+        for setting in (*CAP_SETTINGS, *dialect.dropped):
             body.pop(setting, None)
         body[dialect.cap_field] = call.max_tokens
         if call.schema is not None and dialect.reply_format == "json_object":

@@ -70,12 +70,17 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
     return Reply(
         text=_text(content),
         model=str(body.get("model") or model),
-        usage=reported_usage(response) or estimate_usage(request, json.dumps(message)),
+        usage=reported_usage(response) or estimate_usage(request, _all_written(body["choices"])),
         cut_off=finish == "length",
         refusal=str(refusal) if refusal else None,
         tool_calls=tool_calls,
         logprobs=_logprobs(dig(choice, "logprobs", "content", 0, "top_logprobs")),
     )
+
+
+def _all_written(choices: list[Any]) -> str:
+    """Every choice is billed, though only the first is read."""
+    return "".join(json.dumps(dig(choice, "message")) for choice in choices)
 
 
 def _logprobs(listed: Any) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """`LocalModel`: a Hugging Face model behind the interface that the engine calls."""
 
 import os
+import threading
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, get_args
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from evenhand.models.local.runner import Runner
 
 _CALLS_A_WORKER = 256
+_closing = threading.Lock()
+"""Keeps a call from starting while its model is closed, since engines in other threads may share it."""
 
 
 class LocalModel(Model):
@@ -77,13 +80,14 @@ class LocalModel(Model):
         return Reply(result.text, runtime.fingerprint, result.usage, result.cut_off)
 
     async def close(self) -> None:
-        if self._unanswered:  # Another engine is using it, and will close it in turn.
-            return
-        for runner in list(self._runners.values()):
-            if not isinstance(runner, UsageError):
-                runner.close()
-        # Not awaited, or Ctrl-C would have to wait for the batch in hand.
-        WORKER.submit(self._unload)
+        with _closing:
+            if self._unanswered:  # Another engine is using it, and will close it in turn.
+                return
+            for runner in list(self._runners.values()):
+                if not isinstance(runner, UsageError):
+                    runner.close()
+            # Not awaited, or Ctrl-C would have to wait for the batch in hand.
+            WORKER.submit(self._unload)
 
     async def _runtime(self) -> Runtime:
         asked = self._quantization or versioned("local runtime", "quantization", None)
@@ -93,12 +97,14 @@ class LocalModel(Model):
         return self._runtimes[asked]
 
     async def _answer(self, call: Call) -> "tuple[Result, float]":
-        self._unanswered += 1
+        with _closing:
+            self._unanswered += 1
         try:
             runner, job = await WORKER.run(partial(self._prepare, await self._runtime(), call))
             return await runner.submit(job)
         finally:
-            self._unanswered -= 1
+            with _closing:
+                self._unanswered -= 1
 
     def _prepare(self, runtime: Runtime, call: Call) -> "tuple[Runner, Job]":
         if runtime not in self._runners:

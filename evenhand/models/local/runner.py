@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from evenhand.compute import Batcher
 from evenhand.core.calls import Call
-from evenhand.core.errors import CallFailed, UsageError
+from evenhand.core.errors import TooLong, UsageError
 from evenhand.models.local.jobs import Choice, Job, Result, Writing
 from evenhand.models.local.template import ChatTemplate
 from evenhand.models.local.turns import plain_turns
@@ -62,7 +62,7 @@ class Runner(ABC):
 
     def check_fits(self, tokens: list[int]) -> None:
         if len(tokens) > self.window:
-            raise CallFailed(
+            raise TooLong(
                 f"The input has {len(tokens):,} tokens, and {self.name} reads at most {self.window:,}. "
                 "Split the text, or use a model with a longer window."
             )

@@ -9,6 +9,9 @@ from evenhand.core.errors import BudgetExceeded, UsageError
 from evenhand.core.models import Model
 from evenhand.protocols.engine.accounts import Accounts
 
+_UNPRICED = ("web_search_options", "search_parameters", "plugins", "models", "audio")
+"""Settings that bring fees for searches, other models to fall back on, or dearer kinds of token."""
+
 
 class Spend(NamedTuple):
     calls: int = 0
@@ -80,6 +83,11 @@ class Budget:
     def _worst_case(self, model: Model, call: Call) -> float:
         if self._max_cost < math.inf and model.price is None:
             raise unknown_price(model.name)
+        if self._max_cost < math.inf and (setting := _unpriced_setting(call)):
+            raise UsageError(
+                f"--max-cost cannot bound what {setting} adds to the price of {model.name}; "
+                f"remove {setting}, or use --max-calls."
+            )
         return worst_case(model, call) if self._max_cost < math.inf or model.batch else 0.0
 
     def exceeded(self) -> BudgetExceeded:
@@ -96,6 +104,13 @@ class Budget:
 
 def worst_case(model: Model, call: Call) -> float:
     return model.price.cost(call.highest_usage()) if model.price else 0.0
+
+
+def _unpriced_setting(call: Call) -> str | None:
+    """A setting with which a call can cost more than its tokens at the model's price."""
+    if call.sampling.get("service_tier") not in (None, "auto", "default", "flex"):
+        return "service_tier"
+    return next((name for name in _UNPRICED if call.sampling.get(name) is not None), None)
 
 
 def unknown_price(model: str) -> UsageError:

@@ -1,16 +1,18 @@
 """The one path to a model: look the call up, or else make it and commit it."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from evenhand.core import tracing
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.encoding import digest, encode
-from evenhand.core.errors import CallFailed, Refusal, RunStopped, UsageError, Waiting
+from evenhand.core.errors import CallFailed, Refusal, RunStopped, TooLong, UsageError, Waiting
 from evenhand.core.models import Model, Report
 from evenhand.protocols.engine.budget import Spend, worst_case
 from evenhand.protocols.engine.conversation_log import ConversationLog, Recalled
@@ -19,6 +21,7 @@ from evenhand.protocols.engine.payment import Payment
 from evenhand.transcript import Kind
 
 _RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
+_JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,10 @@ class Called:
 class Caller:
     """Makes the model calls of one conversation."""
 
-    def __init__(self, log: ConversationLog, on_first_calls: Callable[[ModelQueue], None]) -> None:
+    def __init__(
+        self, log: ConversationLog, encoded_item: str, on_first_calls: Callable[[ModelQueue], None]
+    ) -> None:
+        self._item = encoded_item
         self._log = log
         self._run = log.run
         self._on_first_calls = on_first_calls
@@ -63,6 +69,7 @@ class Caller:
         """The budget has no room for its call until a batch comes back."""
         self.is_suspect = False
         self._noted: set[tuple[ModelQueue, bool]] = set()
+        self._at_fault: dict[ModelQueue, bool] = {}
 
     @property
     def needs_batch(self) -> bool:
@@ -83,9 +90,11 @@ class Caller:
             elif found := None if past else self._recall_with_other_cap(agent, queue, call, repeat, shared):
                 called = found
             else:
-                called = await self._queue_up(
-                    _NewCall(key, agent, queue, call, request, shared, past), is_retry
-                )
+                new = _NewCall(key, agent, queue, call, request, shared, past)
+                is_submitted = past is not None and not model.batch and key in self._run.owed
+                called = await (self._collect if is_submitted else self._queue_up)(new, is_retry)
+        if called.place is None and called.body["status"] == "done":
+            queue.watch.note_answer(self._texts, is_new=False)
         if model.metered:
             self.spend = self.spend.plus(1, called.body.get("cost") or 0.0)
         return called
@@ -95,8 +104,50 @@ class Caller:
         if queue.model.batch or (queue, error is None) in self._noted:
             return
         self._noted.add((queue, error is None))
-        if error is None or not (self.is_suspect or self._log.failed_by_itself):
+        if error is None or not self._is_at_fault(queue):
             queue.note(number, error)
+
+    def _is_at_fault(self, queue: ModelQueue) -> bool:
+        """Whether a failure or a refusal should be put down to this conversation's item, not to the model."""
+        if queue not in self._at_fault:
+            self._at_fault[queue] = queue.watch.blame(self._texts)
+        return self._at_fault[queue] or self.is_suspect or self._log.failed_by_itself
+
+    def _note_call(self, new: "_NewCall", number: int, body: dict[str, Any]) -> None:
+        queue = new.queue
+        match body["status"]:
+            case "done":
+                queue.watch.note_answer(self._texts, is_new=True)
+            case "refused" if not (self._is_at_fault(queue) or self._is_refused_again(new)):
+                queue.watch.note_refusal(body["reply"]["refusal"])
+            case "failed" if not (body.get("too_long") and queue.watch.has_answered):
+                self.note(queue, number, body["errors"][-1])
+
+    def _is_refused_again(self, new: "_NewCall") -> bool:
+        """Whether a model that answers other calls has repeated an earlier run's refusal."""
+        if not (self._run.retry_refused and new.queue.watch.has_answered):
+            return False
+        transcript = self._run.transcript
+        earlier = transcript.reader.events(
+            "key = ? AND conversation IN (?, '')", new.key, self._log.conversation
+        )
+        return any(event.seq <= transcript.opened_at for event in earlier)
+
+    @cached_property
+    def _texts(self) -> frozenset[int]:
+        """The hashes of the item's strings."""
+        return frozenset(map(hash, _JSON_STRING.findall(self._item)))
+
+    async def _collect(self, new: "_NewCall", is_retry: bool) -> Called:
+        """Take the reply from the batch that an earlier run paid for. Only if it has none, call the model."""
+        if (collector := new.queue.batch_collector) is None:
+            raise UsageError(
+                f"Calls to {new.queue.model.name} wait in a batch; turn batch on to collect them."
+            )
+        called = await self._queue_up(new._replace(queue=await self._run.queue(collector)), is_retry)
+        if called.body["status"] == "failed":
+            return await self._queue_up(new._replace(past=None), is_retry)
+        return called
 
     def _recall_with_other_cap(
         self, agent: str, queue: ModelQueue, call: Call, repeat: int, shared: bool
@@ -125,8 +176,7 @@ class Caller:
             try:
                 self._heed_halt()
                 body = await self._make_and_commit(new)
-                if body["status"] == "failed":
-                    self.note(queue, number, body["errors"][-1])
+                self._note_call(new, number, body)
             except (UsageError, RunStopped) as error:
                 self._run.stop(error)  # At once, before the next in line takes the slot.
                 raise
@@ -146,7 +196,8 @@ class Caller:
 
     async def _make_and_commit(self, new: "_NewCall") -> dict[str, Any]:
         queue, model, call = new.queue, new.queue.model, new.call
-        if self._run.stopped or queue.watch.is_failing:
+        # A batch's replies are paid for, so they are all taken. Its model is stopped before the next batch.
+        if self._run.stopped or (queue.watch.is_failing and not model.batch):
             raise self._run.stopped or queue.watch.stop()
         sent = queue.room.enlarged(call) if model.metered else call
         body = await self._make(new, sent)
@@ -166,6 +217,7 @@ class Caller:
         """Make a call within the budget, and return what the record should say of it."""
         model, ticket = new.queue.model, new.past.body["ticket"] if new.past else None
         payment, abandoned = Payment(self._log, new.key, new.agent, model, call, ticket), False
+        payment.report.batch_log = new.queue.batch_log
         try:
             if not await payment.hold():
                 self.is_held_back = True
@@ -246,6 +298,7 @@ async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str,
             "tries": len(errors),
             "errors": errors,
             **billed,
+            **({"too_long": True} if isinstance(error, TooLong) else {}),
         }, report.billed or Usage()
     if reply.refusal is None and call.is_refusal and call.is_refusal(reply.text):
         reply = replace(reply, refusal=reply.text)

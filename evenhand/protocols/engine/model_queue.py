@@ -3,9 +3,10 @@
 import asyncio
 from collections import deque
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import count
 
-from evenhand.core.models import Model
+from evenhand.core.models import BatchLog, Model
 from evenhand.protocols.engine.failure_watch import FailureWatch
 from evenhand.protocols.engine.reply_room import ReplyRoom
 
@@ -16,10 +17,11 @@ _LONGEST_TRIAL = 10.0
 class ModelQueue:
     """Bounds the calls in flight to one model, and holds what the run has learnt about it."""
 
-    def __init__(self, model: Model, backend: str) -> None:
+    def __init__(self, model: Model, backend: str, batch_log: BatchLog) -> None:
         self.model = model
         self.backend = backend
         """The model's fingerprint."""
+        self.batch_log = batch_log
         self.load = 0
         """Calls in flight, and calls waiting for a slot."""
         self.delivering = asyncio.Lock()
@@ -35,6 +37,10 @@ class ModelQueue:
             if model.batch
             else min(model.trial_calls or model.concurrency, model.concurrency)
         )
+
+    @cached_property
+    def batch_collector(self) -> Model | None:
+        return self.model.batch_collector()
 
     @property
     def is_short(self) -> bool:
@@ -71,7 +77,7 @@ class ModelQueue:
 
     def _admit(self) -> None:
         # A model that seems to fail gets no further call until those in flight have landed.
-        while self._waiting and self._in_flight < (1 if self.watch.is_failing else self._slots):
+        while self._waiting and self._in_flight < self.watch.most_in_flight(self._slots):
             if not (turn := self._waiting.popleft()).done():
                 self._in_flight += 1
                 turn.set_result(None)

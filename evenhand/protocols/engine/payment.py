@@ -64,9 +64,6 @@ class Payment:
             raise run.stopped
         if self._model.batch or not self._model.metered:
             return
-        if self.report.ticket and self._key in run.owed:  # The batch is billed, although we now ask again.
-            (self._budget.withdraw if self._budget else run.owed.pop)(self._key)
-            self._charge(self._call.highest_usage(), ticket=self.report.ticket)
         if self.report.billed:
             self.charge_billed()
             self._release()
@@ -77,8 +74,8 @@ class Payment:
             await run.transcript.commit()
         self._is_sent = True
 
-    def _charge(self, usage: Usage, **more: str) -> None:
-        self._write(self._describe(usage) | self.settle(usage) | more)
+    def _charge(self, usage: Usage) -> None:
+        self._write(self._describe(usage) | self.settle(usage))
 
     def _describe(self, usage: Usage) -> dict[str, Any]:
         return {"agent": self._agent, "model": self._model.name, "usage": usage, "cost": self._cost(usage)}

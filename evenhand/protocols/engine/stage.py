@@ -171,7 +171,7 @@ class Stage(Generic[ItemT, ResultT]):
         # Another stage may hold the same item, and its calls should be recalled rather than made twice.
         async with run.lock(job.conversation):
             answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation, job.encoded)
-            self._tasks[_this_task()] = caller = Caller(log, placed)
+            self._tasks[_this_task()] = caller = Caller(log, job.encoded, placed)
             with using(run.versions):
                 outcome = await self._run_protocol(job, log, caller)
             await run.transcript.commit()

@@ -64,7 +64,8 @@ class RunState:
                     backend = await model.identify()
                     if model.price:
                         self.accounts.learn_price(model.name, model.price)
-                    self._queues[id(model)] = ModelQueue(model, backend)
+                    batch_log = RecordedBatchLog(self.transcript, self.id, backend)
+                    self._queues[id(model)] = ModelQueue(model, backend, batch_log)
         return self._queues[id(model)]
 
     async def deliver(self, queues: Iterable[ModelQueue]) -> None:
@@ -79,7 +80,9 @@ class RunState:
 
     async def _deliver(self, queue: ModelQueue) -> None:
         async with queue.delivering:
-            await queue.model.deliver(RecordedBatchLog(self.transcript, self.id, queue.backend))
+            if queue.watch.is_failing:
+                raise queue.watch.stop()
+            await queue.model.deliver(queue.batch_log)
 
     def lock(self, key: str) -> asyncio.Lock:
         """Merges identical work: the first holder does it, and the rest find it done."""

@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import pytest
 
-from evenhand import Endpoint, Engine, Price, RunStopped, UsageError
+from evenhand import Endpoint, Engine, Price, RunStopped, Transcript, UsageError
 from evenhand.core.calls import Call
 from evenhand.core.errors import BudgetExceeded, Refusal
 from evenhand.core.gathering import gather
 from evenhand.models.endpoint.batch_api import BatchApi
-from evenhand.testing import FakeProvider
+from evenhand.testing import FakeProvider, Fault
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ async def test_a_stage_that_joins_late_picks_up_its_batch(provider, tmp_path):
         first = asyncio.create_task(stage(engine, model, ["b"]))
         await until(lambda: len(provider.batches.made) == 2)
         late = asyncio.create_task(stage(engine, model, ["a"]))
-        await until(lambda: len(model._batches._waiting) == 2)
+        await until(lambda: sum(len(each._waiting) for each in model._batches.values()) == 2)
         provider.batches.held = False
         assert await first == await late == ["done"]
     assert len(provider.batches.made) == 2
@@ -103,12 +103,53 @@ async def test_calls_that_were_turned_down_obey_a_lower_cap(provider, tmp_path, 
     assert provider.answered == 1
 
 
-async def test_a_pending_call_is_not_made_live_past_the_cap(provider, tmp_path):
+@pytest.mark.parametrize("caps", [{}, {"max_cost": 2.5}])
+async def test_a_run_without_batch_collects_what_was_submitted(provider, tmp_path, caps):
     await interrupt(provider, run(tmp_path, endpoint(provider), ["a"]))
-    with pytest.raises(RunStopped, match=r"\$1.0000 held for calls in batches"):
-        await run(tmp_path, endpoint(provider, batch=False), ["a"], max_cost=2.5)
-    assert await run(tmp_path, endpoint(provider), ["a"], max_cost=2.5) == ["done"]
-    assert len(provider.batches.made) == provider.answered == 1
+    assert await run(tmp_path, endpoint(provider, batch=False), ["a"], **caps) == ["done"]
+    assert provider.requests == []
+    assert provider.answered == 1
+    with Transcript(tmp_path) as transcript:
+        [line] = transcript.spending()
+    assert line.calls == 1
+    assert line.cost == pytest.approx(0.001)
+
+
+async def test_a_run_without_batch_makes_its_other_calls_live(provider, tmp_path):
+    await interrupt(provider, run(tmp_path, endpoint(provider), ["ab"]))
+    assert await run(tmp_path, endpoint(provider, batch=False), ["ab", "c"]) == ["done"] * 2
+    assert sorted(body["messages"][0]["content"] for body in provider.requests) == ["b", "c"]
+    assert len(provider.batches.made) == 1
+
+
+async def test_a_run_without_batch_makes_the_calls_of_a_cancelled_batch_live(provider, tmp_path):
+    await interrupt(provider, run(tmp_path, endpoint(provider), ["a"]))
+    provider.batches.made[0]["status"] = "cancelled"
+    assert await run(tmp_path, endpoint(provider, batch=False), ["a"]) == ["done"]
+    assert len(provider.requests) == 1
+    assert len(provider.batches.made) == 1
+
+
+async def test_a_model_that_refuses_a_whole_batch_is_sent_no_other(tmp_path):
+    async def ask_twice(talk, item):
+        with suppress(Refusal):
+            await say(talk, model, f"{item}?")
+        await say(talk, model, f"{item}!")
+
+    filtered = Fault(400, {"error": {"code": "content_filter", "message": "Filtered."}})
+    with FakeProvider(str, faults=lambda body: filtered) as provider:
+        model = endpoint(provider)
+        async with Engine(tmp_path) as engine:
+            with pytest.raises(RunStopped, match="refused its last 100 calls"):
+                await anext(engine.map(ask_twice, range(100)))
+    assert len(provider.batches.made) == 1
+
+
+async def test_engines_that_share_an_endpoint_each_submit_their_own_calls_once(provider, tmp_path):
+    model = endpoint(provider)
+    ended = await asyncio.gather(run(tmp_path / "1", model, ["a"]), run(tmp_path / "2", model, ["bc"]))
+    assert ended == [["done"], ["done"]]
+    assert sum(len(provider.batches.files[each["input_file_id"]]) for each in provider.batches.made) == 3
 
 
 async def test_a_reply_is_taken_though_a_request_beside_it_was_refused(provider, tmp_path):

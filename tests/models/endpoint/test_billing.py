@@ -1,6 +1,6 @@
 """What an endpoint tells the engine of attempts that gave no reply."""
 
-from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 
@@ -76,15 +76,12 @@ async def test_a_failed_call_says_what_it_cost(fault, billed):
 
 
 async def test_a_batched_call_sums_its_lines_that_gave_no_reply():
-    async def write(_):
-        pass
-
-    report = Report(ticket="t")
+    report = Report(ticket="t", batch_log=Mock(read=list, write=AsyncMock()))
     with provider(BILLED_ERROR, Fault(500), TRUNCATED) as server:
         model = Endpoint("m", base_url=server.url, batch=True)
         with pytest.raises(Waiting):
             await model.complete(CALL, report)
-        await model.deliver(SimpleNamespace(read=list, write=write))
+        await model.deliver(report.batch_log)
         with pytest.raises(CallFailed, match="read only"):
             await model.complete(CALL, report)
     assert report.billed == Usage(2048, 14)

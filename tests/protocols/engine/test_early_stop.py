@@ -2,11 +2,13 @@ import json
 
 import pytest
 
-from evenhand import Endpoint, annotate
-from evenhand.testing import FakeProvider, Fault, PlantedOrder
+from evenhand import CallFailed, Endpoint, Reply, annotate
+from evenhand.core.errors import TooLong
+from evenhand.testing import FakeProvider, Fault, PlantedOrder, ScriptedModel
 
 PLANTED = PlantedOrder.normal(60, noise=0.3)
 STRANGE = Fault(400, {"error": {"message": "The purse is empty."}})
+REFUSAL = Reply("", "m", refusal="Filtered.")
 PROTOCOLS = ["quorum", "umad", "debate"]
 
 
@@ -58,3 +60,44 @@ async def test_texts_that_a_filter_rejects_stop_neither_the_run_nor_the_next(tmp
         summaries = [(await score(tmp_path, provider, concurrency=concurrency)).summary for _ in range(2)]
     assert [summary.stopped for summary in summaries] == [None, None]
     assert summaries[1].rows_scored == 60 - bad
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+async def test_a_model_that_refuses_everything_stops_the_run(tmp_path, protocol):
+    texts = PlantedOrder.normal(150).texts
+    with FakeProvider(lambda body: "I cannot help with that.", latency=0.01) as provider:
+        model = Endpoint("m", base_url=provider.url)
+        stopped = await annotate(texts, "political", out=tmp_path, model=model, protocol=protocol)
+    assert len(provider.requests) <= 120
+    assert "I cannot help with that." in stopped.summary.stopped
+
+
+async def test_a_model_that_begins_to_refuse_everything_stops_the_run(tmp_path):
+    planted = PlantedOrder.normal(150)
+    model = ScriptedModel(lambda call: planted(call) if len(model.calls) <= 20 else REFUSAL)
+    stopped = await annotate(planted.texts, "political", out=tmp_path, model=model)
+    assert len(model.calls) <= 20 + 120
+    assert "refused its last" in stopped.summary.stopped
+
+
+async def test_asking_again_about_refused_texts_does_not_stop_the_run(tmp_path):
+    banned = PLANTED.texts[:20]
+    model = ScriptedModel(
+        lambda call: REFUSAL if any(text in str(call.messages) for text in banned) else PLANTED(call)
+    )
+    await annotate(PLANTED.texts, "political", out=tmp_path, model=model)
+    again = await annotate(PLANTED.texts, "political", out=tmp_path, model=model, retry_refused=True)
+    assert again.summary.stopped is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "added"), [(CallFailed("No."), 1), (CallFailed("No."), 3), (TooLong("No."), 12), (REFUSAL, 5)]
+)
+async def test_bad_texts_added_to_a_finished_run_leave_the_others_their_verdicts(tmp_path, answer, added):
+    planted = PlantedOrder.normal(40, noise=0.3)
+    model = ScriptedModel(lambda call: answer if "Unreadable" in str(call.messages) else planted(call))
+    await annotate(planted.texts, "political", out=tmp_path, model=model)
+    texts = [*planted.texts, *(f"Unreadable text {number}." for number in range(added))]
+    edited = await annotate(texts, "political", out=tmp_path, model=model)
+    assert edited.summary.stopped is None
+    assert sum(row.is_biased is not None for row in edited.scores) == 40

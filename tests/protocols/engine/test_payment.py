@@ -77,7 +77,7 @@ async def test_a_call_that_is_turned_down_leaves_no_charge(tmp_path):
     assert spent(tmp_path) == []
 
 
-async def test_a_batch_that_is_left_for_live_calls_is_still_counted(tmp_path):
+async def test_a_collected_batch_counts_once_against_a_later_cap(tmp_path):
     with FakeProvider(lambda body: "yes") as provider:
         provider.batches.held = True
         task = asyncio.create_task(call_each(tmp_path, Endpoint("m", base_url=provider.url, batch=True), 4))
@@ -85,10 +85,12 @@ async def test_a_batch_that_is_left_for_live_calls_is_still_counted(tmp_path):
             await asyncio.sleep(0.01)
         task.cancel()
         await asyncio.wait([task])
+        provider.batches.held = False
         await call_each(tmp_path, Endpoint("m", base_url=provider.url), 4)
         with pytest.raises(BudgetExceeded):
             await call_each(tmp_path, Endpoint("m", base_url=provider.url), 10, max_calls=9)
     assert len(provider.requests) == 5
+    assert provider.answered == 9
 
 
 def test_a_cache_write_costs_a_quarter_more_and_is_reserved():
