@@ -26,12 +26,13 @@ def coverage(share, separation, draws):
     everyone = np.ones((1, len(scores)))
     truth = {name: measure(sample(name, scores, labels), everyone)[0] for name, measure in measures.items()}
     truth["Signed error"] = np.mean((scores > cut) - labels[:, 0])
-    truth["Top bin"] = labels[scores > np.quantile(scores, 0.9), 0].mean()
-    held = {name: [] for name in truth}
+    all_scores, all_labels = scores, labels[:, 0]
+    held = {name: [] for name in [*truth, "Top bin"]}
     for _ in range(draws):
         scores, labels = draw(rng, 100, share, separation)
         figures = {n: agreement.estimate(m, sample(n, scores, labels), (0, 1)) for n, m in measures.items()}
         figures["Signed error"] = agreement.bounded_mean((scores > cut) - labels[:, 0], (-1, 1))
+        truth["Top bin"] = all_labels[all_scores > np.sort(scores)[-11]].mean()  # Over the bin's own range.
         figures["Top bin"] = agreement.bounded_mean(labels[np.argsort(scores)[-10:], 0], (0, 1))
         for name, figure in figures.items():
             if figure:
