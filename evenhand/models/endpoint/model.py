@@ -2,11 +2,11 @@
 
 import asyncio
 import time
+import weakref
 from collections import Counter
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from evenhand.core.calls import Call, Price, Reply
 from evenhand.core.errors import CallFailed, RunStopped, TooLong, UsageError
@@ -107,7 +107,7 @@ class Endpoint(Model):
         self.batch = batch
         if batch and self.price:
             self.price = self.price.times(_BATCH_PRICE)
-        self._batches: WeakKeyDictionary[BatchLog, Batches] = WeakKeyDictionary()
+        self._batches: dict[int, Batches] = {}
         self._submits_batches = True
         self._sent_in: Dialect | None = None
         provider = self._address.provider
@@ -175,7 +175,7 @@ class Endpoint(Model):
         collector = copy(self)
         collector.batch, collector._submits_batches = True, False
         collector.price = self.price and self.price.times(_BATCH_PRICE)
-        collector._batches = WeakKeyDictionary()
+        collector._batches = {}
         return collector
 
     async def close(self) -> None:
@@ -250,11 +250,12 @@ class Endpoint(Model):
         """One engine's batches. They are kept apart, since each must be recorded in its own folder."""
         if log is None:
             raise UsageError("Only an Engine can collect a batch: call the model through one, or drop batch.")
-        if log not in self._batches:
-            self._batches[log] = Batches(
+        if id(log) not in self._batches:
+            weakref.finalize(log, self._batches.pop, id(log))  # A WeakKeyDictionary cannot be pickled.
+            self._batches[id(log)] = Batches(
                 self._batch_api, self._encode_line, self._read_line, self._address.redact
             )
-        return self._batches[log]
+        return self._batches[id(log)]
 
     def _batch_api(self) -> "BatchApi":
         from evenhand.models.endpoint.batch_api import BatchApi

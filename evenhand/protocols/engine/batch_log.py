@@ -8,7 +8,7 @@ from evenhand.transcript import SHARED, Kind, TranscriptWriter
 from evenhand.transcript.batches import read_batch_log
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class RecordedBatchLog:
     transcript: TranscriptWriter
     run: str

@@ -70,6 +70,7 @@ class Caller:
         self.is_suspect = False
         self._noted: set[tuple[ModelQueue, bool]] = set()
         self._at_fault: dict[ModelQueue, bool] = {}
+        self._first_refused_at: dict[ModelQueue, int] = {}
 
     @property
     def needs_batch(self) -> bool:
@@ -119,7 +120,9 @@ class Caller:
             case "done":
                 queue.watch.note_answer(self._texts, is_new=True)
             case "refused" if not (self._is_at_fault(queue) or self._is_refused_again(new)):
-                queue.watch.note_refusal(body["reply"]["refusal"])
+                # If the model has answered others since it first refused this item, a repeat shows nothing.
+                if self._first_refused_at.setdefault(queue, queue.watch.answers) == queue.watch.answers:
+                    queue.watch.note_refusal(body["reply"]["refusal"])
             case "failed" if not (body.get("too_long") and queue.watch.has_answered):
                 self.note(queue, number, body["errors"][-1])
 

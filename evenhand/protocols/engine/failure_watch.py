@@ -11,7 +11,7 @@ _FEWEST, _MOST = 8, 30
 """The bounds on how many recent conversations are judged."""
 _NEARLY_ALL = 0.9
 _FALSE_ALARM = 1e-9
-_MOST_REFUSALS = 96
+_FEWEST_REFUSALS = 96
 """Calls refused in a row. It is high, since a filter that bars a third of texts refuses most tuples."""
 _FEW_TEXTS = 0.25
 """Texts are blamed for failures only while they number at most this share of those that have passed."""
@@ -30,6 +30,9 @@ class FailureWatch:
         self._earlier = self._earlier_failures = 0
         self._summary = ""
         self._refusals, self._last_refusal = 0, ""
+        self._earlier_refusals, self._needed_refusals = 0, _FEWEST_REFUSALS
+        self.answers = 0
+        """The replies that it has given in this run."""
         self._passed: set[int] = set()
         self._blamed: set[int] = set()
         self.has_answered = False
@@ -37,13 +40,13 @@ class FailureWatch:
 
     @property
     def is_failing(self) -> bool:
-        return self._has_errors or self._refusals >= _MOST_REFUSALS
+        return self._has_errors or self._refusals >= self._needed_refusals
 
     def most_in_flight(self, slots: int) -> int:
         """How many calls may be in flight, so that a failing model is sent no more than will show it."""
         if self.is_failing:
             return 1
-        return min(slots, _MOST_REFUSALS - self._refusals) if self._refusals else slots
+        return min(slots, self._needed_refusals - self._refusals) if self._refusals else slots
 
     def note_answer(self, texts: Set[int], *, is_new: bool) -> None:
         """Count a reply about these texts, which are given by their hashes."""
@@ -51,7 +54,11 @@ class FailureWatch:
         self._passed |= texts
         self._blamed -= texts
         if is_new:
+            self.answers += 1
+            self._earlier_refusals += self._refusals
             self._refusals = 0
+            usual = self._earlier_refusals / (self._earlier_refusals + self.answers)
+            self._needed_refusals = max(_unlikely_streak(usual), _FEWEST_REFUSALS)
 
     def note_refusal(self, reason: str) -> None:
         self._refusals += 1
@@ -99,4 +106,9 @@ class FailureWatch:
     def _needed(self) -> int:
         """The number of failures in a row that the earlier share of failures would hardly ever give."""
         usual = self._earlier_failures / (self._earlier + _FEWEST)
-        return min(max(math.ceil(math.log(_FALSE_ALARM, usual)), _FEWEST), _MOST) if usual else _FEWEST
+        return min(max(_unlikely_streak(usual), _FEWEST), _MOST)
+
+
+def _unlikely_streak(chance: float) -> int:
+    """How many times in a row something with this chance hardly ever happens."""
+    return math.ceil(math.log(_FALSE_ALARM, chance)) if chance else 0

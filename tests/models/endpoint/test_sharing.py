@@ -1,4 +1,5 @@
 import asyncio
+import pickle
 
 from evenhand import Call, Endpoint, Engine
 from evenhand.testing import FakeProvider, Fault
@@ -25,3 +26,7 @@ async def test_an_engine_that_ends_leaves_anothers_calls_in_flight(tmp_path):
         assert await slow == ["done"] * 21
     assert len(provider.requests) == 22
     assert model._connections == {}
+
+
+def test_an_endpoint_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(Endpoint("m", rpm=60))).rpm == 60

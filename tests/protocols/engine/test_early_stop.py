@@ -85,7 +85,8 @@ async def test_asking_again_about_refused_texts_does_not_stop_the_run(tmp_path):
     model = ScriptedModel(
         lambda call: REFUSAL if any(text in str(call.messages) for text in banned) else PLANTED(call)
     )
-    await annotate(PLANTED.texts, "political", out=tmp_path, model=model)
+    first = await annotate(PLANTED.texts, "political", out=tmp_path, model=model)
+    assert first.summary.stopped is None
     again = await annotate(PLANTED.texts, "political", out=tmp_path, model=model, retry_refused=True)
     assert again.summary.stopped is None
 
