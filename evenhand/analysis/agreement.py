@@ -65,7 +65,8 @@ def bounded_mean(values: Values, bounds: tuple[float, float], level: float = 0.9
 def auc(sample: Sample, weights: Values) -> Values:
     """The chance that a positive outranks a negative. A tie among the coders is no label."""
     ranks = _ranks(sample.scores, weights * (sample.means != 0.5))
-    return _mean(ranks, weights * (sample.means > 0.5)) - _mean(ranks, weights * (sample.means < 0.5)) + 0.5
+    positive, negative = weights * (sample.means > 0.5), weights * (sample.means < 0.5)
+    return np.asarray(_mean(ranks, positive) - _mean(ranks, negative) + 0.5)
 
 
 def f1(sample: Sample, weights: Values, *, cut: float) -> Values:

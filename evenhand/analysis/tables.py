@@ -30,7 +30,7 @@ class Results:
         return f"### {markdown.inline(self.title)}\n\n{table}{note}"
 
     def records(self) -> list[dict[str, object]]:
-        labels = {"labels_read": asdict(self.labels_read)} if self.labels_read else {}
+        labels: dict[str, object] = {"labels_read": asdict(self.labels_read)} if self.labels_read else {}
         return [
             {
                 name: cell._asdict() if isinstance(cell, Figure) else cell

@@ -86,7 +86,7 @@ def split(examples: Examples, groups: Mapping[str, int], origin: str, seed: int)
             f"Training needs {_FEWEST_A_CLASS} biased and {_FEWEST_A_CLASS} neutral texts, and {origin} "
             f"gives {len(biased)} and {len(neutral)}; add more texts of the scarce kind."
         )
-    random = Random(f"train {seed}")
+    random = Random(seed)  # The split is in a saved explainer's digest: another draw would retrain it.
     held = {
         group for side in (biased, neutral) for group in random.sample(side, math.ceil(len(side) * _HELD_OUT))
     }
