@@ -80,7 +80,7 @@ class Models:
     model: str | None = Option(None, "--model", metavar="NAME", help="One endpoint's model, for every seat.")
     base_url: str | None = Option(None, metavar="URL", help="The endpoint, such as http://localhost:8000/v1.")
     api_key_env: str | None = Option(
-        None, metavar="NAME", help="The variable that holds the key. By default, OPENAI_API_KEY."
+        None, metavar="NAME", help="The variable that holds the key. By default, the provider's usual one."
     )
     reply_tokens: int | None = Option(
         None, metavar="N", min=1, help="Most tokens in a reply, reasoning included. By default, 1,024."

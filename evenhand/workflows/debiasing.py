@@ -225,7 +225,9 @@ class _FlagsAll(Agent[Text, Explanation]):
 
 async def estimate_untrained(source: Source, bias: str, share: float | None, options: Options) -> Estimate:
     """The estimate for an explainer that is not trained yet, and will flag `share` of the sentences."""
-    every = await Debias(source, read_kind(bias), _FlagsAll("explainer"), options).estimate()
+    every = await Debias(
+        source, read_kind(bias), _FlagsAll("explainer"), options | {"progress": False}
+    ).estimate()
     if options.get("rewriting") == "bare" or not every.calls:
         return every
     share = SHARE_BIASED if share is None else share

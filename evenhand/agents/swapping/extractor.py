@@ -14,7 +14,7 @@ from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.messages import Keyword, Keywords
 from evenhand.agents.swapping.spotting import PRONOUNS, Spotter, keyword_at
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
-from evenhand.core.calls import DEFAULT_MAX_TOKENS
+from evenhand.core.calls import Call
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
@@ -97,7 +97,7 @@ class _Namer(LLMAgent[Text, Naming], stored_as="_Namer"):
     def schema(self, request: Text) -> Mapping[str, Any]:
         fields = {"words": {"type": "string"}, "group": {"type": "string", "enum": self._groups}}
         # A small model fills whatever room it is given, with words that stand for nobody.
-        room = self.sampling.get("max_tokens", DEFAULT_MAX_TOKENS) // _TOKENS_A_KEYWORD
+        room = Call([], sampling=self.sampling).max_tokens // _TOKENS_A_KEYWORD
         keywords = list_of(object_of(fields), max(min(room, _MOST_KEYWORDS), 1))
         return {"title": "keywords", **object_of({"keywords": keywords})}
 

@@ -35,7 +35,8 @@ def invariance(
     ] = None,
     text_column: common.TextColumn = None,
     positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The label that means biased. By default, the last.")
+        str | None,
+        Option(metavar="LABEL", help="The label that means biased. By default, told from its name."),
     ] = None,
     label_column: Annotated[
         str | None, Option(metavar="NAME", help="Of --corpus. Its words are never swapped.")

@@ -155,7 +155,8 @@ def trust_lines(trust: Trust, pick: str = "most biased") -> Iterator[str]:
         return "unavailable" if value is None else format(value, style)
 
     yield f"Reliability: {shown(trust.reliability, '.2f')} (split-half {shown(trust.split_half, '.2f')})."
-    yield f"Discarded {trust.discard_rate:.1%}, refused {trust.refusal_rate:.1%}."
+    if trust.discard_rate or trust.refusal_rate:
+        yield f"Discarded {trust.discard_rate:.1%}, refused {trust.refusal_rate:.1%}."
     if trust.agreement is not None:
         yield f"Two referees on one tuple made the same picks {trust.agreement:.0%} of the time."
     for referee in trust.referees:
