@@ -121,6 +121,7 @@ class Transcript:
         runs: dict[str, RecordedRun] = {}
         for event in self.events("conversation = '' AND key = ?", Kind.RUN):
             body, earlier = {"versions": {}} | event.read(), runs.pop(event.run, None)
+            body.setdefault("workflow_version", body["versions"].get("presets", 1) - 1)
             runs[event.run] = RecordedRun(event.run, began=earlier.began if earlier else event.at, **body)
         return list(runs.values())
 

@@ -19,7 +19,8 @@ class RecordedRun:
     settings: dict[str, Any]
     began: float
     versions: dict[str, int]
-    """The versions of the built-in roles, prompts, presets and layouts."""
+    workflow_version: int = 1
+    """The version of the workflow that last ran it."""
 
     @property
     def workflow(self) -> str | None:

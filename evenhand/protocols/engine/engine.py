@@ -5,7 +5,7 @@ import os
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import partial
-from importlib.metadata import version
+from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, Self, get_origin
 
@@ -48,6 +48,9 @@ class Engine:
         max_calls: int | None = None,
         retry_refused: bool = False,
         close_models: bool = True,
+        version: int = 1,
+        changes: Mapping[int, str] | None = None,
+        pay_again: bool = False,
     ) -> None:
         if concurrency is not None and concurrency < 1:
             raise UsageError(f"concurrency is {concurrency}; it must be at least 1.")
@@ -82,7 +85,7 @@ class Engine:
         return self
 
     def _announce(self, run: RunState) -> None:
-        body = {"version": version("evenhand"), **self._settings, "versions": run.versions}
+        body = {"version": installed_version("evenhand"), **self._settings, "versions": run.versions}
         run.transcript.append(run.id, "", SHARED, 1, Kind.RUN, Kind.RUN, encode(body))
         self._has_opened = True
         if older := [part for part, newest in LATEST.items() if run.versions.get(part, 1) < newest]:
