@@ -2,13 +2,11 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Unpack
 
 from evenhand.core.errors import UsageError
-from evenhand.core.versions import LATEST, using
 from evenhand.corpus import Corpus, Source, check_format
 from evenhand.corpus.reading import name_of
 from evenhand.protocols.engine import Engine
@@ -18,12 +16,13 @@ from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, row_layout
 from evenhand.runs.options import RunOptions, check_keywords, read_corpus
 from evenhand.runs.progress import announce
-from evenhand.runs.recorded import corpus_settings, folder_versions, note_rows
+from evenhand.runs.recorded import corpus_settings, note_rows
 from evenhand.runs.run import Run
 from evenhand.runs.sync import sync_twin
 
 LAYOUTS: dict[str, Layout] = {}
 """The layout of each workflow that has been defined, by name."""
+_BUILT_IN = ("annotate", "augment", "debias", "explain", "predict")
 
 
 class Workflow(ABC, Generic[ResultT]):
@@ -35,14 +34,15 @@ class Workflow(ABC, Generic[ResultT]):
     name: ClassVar[str]
     layout: ClassVar[Layout]
     """By default one table, `<name>.csv`, with the last stage's results beside the input's rows."""
+    version: ClassVar[int] = 1
+    """Each run records it. Raise it when a change would pay again for work that older folders hold."""
     seed = 0
     concurrency: int | None = None
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
-            if not cls.name.isidentifier() or (
-                f"{cls.name} outputs" in LATEST and "evenhand." not in cls.__module__
-            ):
+            is_taken = cls.name in _BUILT_IN and not cls.__module__.startswith("evenhand.")
+            if is_taken or not cls.name.isidentifier():
                 raise UsageError(f"A workflow cannot be named {cls.name!r}; use a word that no command has.")
             cls.layout = LAYOUTS[cls.name] = vars(cls).get("layout") or row_layout(cls.name)
 
@@ -66,10 +66,6 @@ class Workflow(ABC, Generic[ResultT]):
     def folder(self) -> Path:
         return run_folder(self.source, self.options.get("out"))
 
-    def versions(self) -> Mapping[str, int]:
-        """The versions of the built-in roles, prompts, presets and layouts to use."""
-        return folder_versions(self.folder)
-
     async def run(self) -> ResultT:
         """Run the workflow, or resume it."""
         options, format = self.options, self.options.get("format", "csv")
@@ -78,27 +74,26 @@ class Workflow(ABC, Generic[ResultT]):
         copies = [Path(name).with_suffix(f".{format}").name for name in self.layout.tables]
         if any((self.folder / name).resolve() == source for name in (*self.layout.files, *copies)):
             raise UsageError(f"This run would replace {self.source}; move it away, or choose another folder.")
-        with using(self.versions()):
-            self._announce()
-            async with Engine(
-                self.folder,
-                concurrency=self.concurrency,
-                seed=self.seed,
-                settings={"workflow": self.name, **corpus_settings(self.corpus), **await self.settings()},
-                max_cost=options.get("max_cost"),
-                max_calls=options.get("max_calls"),
-                retry_refused=options.get("retry_refused", False),
-            ) as engine:
-                await engine.note("columns", self.corpus.table.columns)
-                await note_rows(engine, "rows", self.corpus.table.rows)
-                progress = options.get("progress", True)
-                return await self.stages(Run(self.corpus, engine, self.layout, format, progress, source))
+        self._announce()
+        async with Engine(
+            self.folder,
+            concurrency=self.concurrency,
+            seed=self.seed,
+            version=self.version,
+            settings={"workflow": self.name, **corpus_settings(self.corpus), **await self.settings()},
+            max_cost=options.get("max_cost"),
+            max_calls=options.get("max_calls"),
+            retry_refused=options.get("retry_refused", False),
+        ) as engine:
+            await engine.note("columns", self.corpus.table.columns)
+            await note_rows(engine, "rows", self.corpus.table.rows)
+            progress = options.get("progress", True)
+            return await self.stages(Run(self.corpus, engine, self.layout, format, progress, source))
 
     async def estimate(self) -> Estimate:
         """The calls, tokens, cost and time of a whole run. It calls no endpoint, and writes nothing."""
-        with using(self.versions()):
-            self._announce()
-            return await self.simulate()
+        self._announce()
+        return await self.simulate()
 
     async def simulate(self) -> Estimate:
         """The work of `estimate`. By default, the stages run on a sample with made-up replies."""

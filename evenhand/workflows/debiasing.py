@@ -24,7 +24,6 @@ from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
 from evenhand.core.logs import get_logger
-from evenhand.core.versions import in_use
 from evenhand.corpus import Source, write_table
 from evenhand.explainers.words import Explanation, Word, word_spans
 from evenhand.protocols.rewriting import (
@@ -39,7 +38,7 @@ from evenhand.runs.dry_run import simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, Sources, beside_input
 from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
-from evenhand.runs.recorded import RunRecord, recorded_runs
+from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.seats import describe_seat
 from evenhand.runs.stages import AnyProtocol
@@ -121,7 +120,7 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> list[Debiased]:
         results.get(text) or Debiased(text=text, status="failed" if text.strip() else "unchanged")
         for text in corpus.row_texts
     ]
-    columns = _COLUMNS[:2] if in_use("debias outputs") == 1 else _COLUMNS
+    columns = _COLUMNS[:2] if record.run.workflow_version == 0 else _COLUMNS
     cells = ([row.text, row.status, _as_json(row.changes), row.rejected][: len(columns)] for row in rows)
     write_table(folder / _DEBIASED, *beside_input(corpus, columns, cells))
     return rows
@@ -171,21 +170,15 @@ class Debias(Workflow[Debiasing]):
         checker = None if rewriting == "single" else self.options.get("checker") or Checker()
         if rewriting == "refill":
             debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
-        attributes = (
-            rewriting == "checked" and in_use("rewriting") > 1 and is_english(self.options.get("language"))
-        )
+        attributes = rewriting == "checked" and is_english(self.options.get("language"))
         agents = RewriteAgents(explainer, debiaser, checker, words, tries, attributes)
         return partial(rewrite, agents=agents), [explainer, debiaser, *([checker] if checker else [])]
 
     async def settings(self) -> dict[str, Any]:
-        # Release 0.1 recorded None for a default that was left out, and such a run must keep its id.
-        chosen, earlier = _with_defaults(self.options), [run.settings for run in recorded_runs(self.folder)]
-        same = [each for each in earlier if "rewriting" in each and _with_defaults(each) == chosen]
-        recorded = {name: (same or [chosen])[-1][name] for name in chosen}
         agents = [await describe_seat(agent) for agent in self.method[1]]
         for warning in _unused_options(self.options, self.explainer):
             get_logger().warning(warning)
-        return {"bias": self.bias, **recorded, "agents": agents}
+        return {"bias": self.bias, **_with_defaults(self.options), "agents": agents}
 
     async def stages(self, run: Run) -> Debiasing:
         passages = [Passage(bias=self.bias, text=text) for text in run.corpus.texts]

@@ -9,7 +9,6 @@ from typing import Any, Unpack
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
-from evenhand.agents.identity import stored_fingerprint
 from evenhand.agents.kinds import read_kind
 from evenhand.compute.cluster import current_cluster
 from evenhand.config.presets import zero_shot_explainer
@@ -92,7 +91,7 @@ class Explain(Workflow[Explained]):
         return choose_explainer(self._explainer, self._bias or "")
 
     async def settings(self) -> dict[str, Any]:
-        return {"explainer": stored_fingerprint(self.agent)}
+        return {"explainer": self.agent.fingerprint}
 
     async def stages(self, run: Run) -> Explained:
         texts = run.corpus.texts

@@ -1,7 +1,5 @@
-from dataclasses import replace
-
 import pytest
-from panels import calls, comparers
+from panels import comparers
 from rewriters import WordList, strike_out
 
 from evenhand import (
@@ -21,7 +19,6 @@ from evenhand import (
     estimate,
     write_report,
 )
-from evenhand.core import versions
 from evenhand.runs.workflow import LAYOUTS
 from evenhand.testing import ScriptedModel
 
@@ -94,19 +91,6 @@ async def test_a_layout_of_ones_own_replays_with_its_code_and_is_checked_without
 def test_a_workflow_cannot_take_a_built_in_name():
     with pytest.raises(UsageError, match="cannot be named"):
         type("Mine", (Count,), {"name": "annotate"})
-
-
-async def test_a_folder_keeps_its_prompts_and_says_that_newer_ones_exist(tmp_path, monkeypatch, capsys):
-    await annotate(TEXTS, "political", out=tmp_path / "old", panel=(first := comparers(TRUTH, 0.1)))
-    role = type(first.referees[0])
-    monkeypatch.setitem(versions.EARLIER, ("ComparingReferee", 1), {"instructions": role.instructions})
-    monkeypatch.setitem(versions.LATEST, "ComparingReferee", 2)
-    monkeypatch.setattr(role, "instructions", replace(vars(role)["instructions"], latest="Pick two."))
-    await annotate(TEXTS, "political", out=tmp_path / "old", panel=(again := comparers(TRUTH, 0.1)))
-    await annotate(TEXTS, "political", out=tmp_path / "new", panel=(fresh := comparers(TRUTH, 0.1)))
-    assert calls(again) == 0
-    assert "newer ones of: ComparingReferee" in capsys.readouterr().err
-    assert fresh.referees[0].model.calls[0].messages[0]["content"].startswith("Pick two.")
 
 
 async def test_a_default_that_is_spelled_out_is_the_same_run(tmp_path):

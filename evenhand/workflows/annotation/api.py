@@ -2,11 +2,9 @@
 
 import asyncio
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,12 +13,11 @@ from evenhand.agents.panel.brief import BriefReferee
 from evenhand.compute.cluster import current_cluster
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
-from evenhand.core.versions import LATEST
 from evenhand.corpus import Corpus, Source
 from evenhand.protocols.engine import Engine
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import check_keywords, read_corpus
-from evenhand.runs.recorded import folder_versions, note_rows, recorded_runs
+from evenhand.runs.recorded import note_rows, recorded_runs
 from evenhand.runs.run import Run
 from evenhand.runs.spending import total_cost
 from evenhand.runs.sync import sync_twin
@@ -71,10 +68,6 @@ class Annotate(Workflow[Annotation]):
     def concurrency(self) -> int | None:  # type: ignore[override]
         is_local = any(isinstance(referee, BriefReferee) for referee in self.plan.panel.referees)
         return _OPEN_WITH_LOCAL_CHAT if is_local and not current_cluster() else None
-
-    def versions(self) -> Mapping[str, int]:
-        earlier = self.options.get("extend")  # An extension must ask as the run that it extends did.
-        return folder_versions(self.folder, folder_versions(Path(earlier)) if earlier else LATEST)
 
     async def settings(self) -> dict[str, Any]:
         folder, extension = self.folder, self.plan.extension

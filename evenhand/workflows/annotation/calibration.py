@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.core.gathering import gather
-from evenhand.core.versions import in_use
 from evenhand.corpus import read_table
 from evenhand.protocols.annotation.panel import Panel
 from evenhand.scaling import Floats, Judgements, fit_likelihood
@@ -23,12 +22,9 @@ _NEARBY = 0.15
 def references(bias: str) -> dict[str, bool]:
     """Model-written sentences of a built-in kind, and whether each was written to be biased."""
     with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
-        rows = read_table(path).rows
-    return {
-        text: biased == "1"
-        for version, kind, biased, text in rows
-        if kind == bias and int(version) <= in_use("references")
-    }
+        table = read_table(path)
+    rows = zip(*map(table.column, ("kind", "biased", "text")), strict=True)
+    return {text: biased == "1" for kind, biased, text in rows if kind == bias}
 
 
 async def ask_along_the_scale(collector: VoteCollector, scores: Floats) -> tuple[float | None, int]:

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from string import ascii_uppercase
 from typing import Any
 
-from evenhand.agents.identity import stored_fingerprint
 from evenhand.agents.kinds import KINDS
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
@@ -224,7 +223,7 @@ class Plan:
             "tuple_size": self.tuple_size,
             "referees": [await describe_seat(referee) for referee in self.panel.referees],
             "judge": await describe_seat(self.panel.judge),
-            "explainer": stored_fingerprint(self.panel.explainer) if self.panel.explainer else None,
+            "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,
         }
 
 

@@ -21,7 +21,6 @@ from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.config.presets import choose_chat
 from evenhand.core.errors import UsageError
-from evenhand.core.versions import in_use
 from evenhand.corpus import Source
 from evenhand.protocols.engine import Conversation
 from evenhand.protocols.swapping import find_slots, with_other_categories
@@ -141,7 +140,7 @@ class Augment(Workflow[Augmentation]):
 
     async def settings(self) -> dict[str, Any]:
         options, (extractor, substituter, checker, guard, categories, across, _) = self.options, self.agents
-        seats = (extractor, substituter, in_use("swapping") > 1 and checker, guard)
+        seats = (extractor, substituter, checker, guard)
         label, protected = options.get("label_column"), options.get("protected_column")
         if not 1 <= (variants := options.get("variants", 3)) <= 100:
             raise UsageError("Use --variants from 1 to 100.")
@@ -161,11 +160,8 @@ class Augment(Workflow[Augmentation]):
 
     async def stages(self, run: Run) -> Augmentation:
         extractor, substituter, checker, guard, categories, across, taxonomy = self.agents
-        earlier = _unchecked_slots(run) if in_use("swapping") == 1 else {}
 
         async def extract(talk: Conversation, text: str) -> list[Slot]:
-            if text in earlier:
-                return earlier[text]
             slots = await find_slots(talk, text, extractor, substituter, checker, categories)
             return [with_other_categories(slot, taxonomy, across) for slot in slots] if across else slots
 
@@ -189,15 +185,6 @@ class Augment(Workflow[Augmentation]):
         note = "This counts the taxonomy's terms. A model can find up to 8 keywords a text, at a call each."
         notes = [note] if isinstance(extractor, LLMExtractor) else []
         return Estimate.total([Estimate.of(simulation.load(self.options.get("max_cost")))], *notes)
-
-
-def _unchecked_slots(run: Run) -> dict[str, list[Slot]]:
-    """What a run of release 0.1 found. It stands, since a guard may have been paid to rate its variants."""
-    if run.is_dry:
-        return {}
-    transcript = run.engine.transcript
-    outcomes = transcript.outcomes(transcript.latest_outcomes(run.engine.run_id, "extract"))
-    return {each.item: [*map(Slot.model_validate, each.result)] for each in outcomes if each.status == "done"}
 
 
 async def augment(source: Source, **options: Unpack[Options]) -> Augmentation:

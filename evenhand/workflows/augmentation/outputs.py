@@ -9,7 +9,6 @@ from typing import Any
 
 from evenhand.agents.swapping.messages import Slot
 from evenhand.core.frames import to_frame
-from evenhand.core.versions import in_use
 from evenhand.corpus import Corpus, joined_columns, write_table
 from evenhand.runs.layouts import Layout, Sources
 from evenhand.runs.recorded import RunRecord
@@ -112,7 +111,7 @@ def _write(
         for slot in slots.get(text, ())
         for reason in slot.dropped
     ]
-    if in_use("augment outputs") > 1:
+    if record.run.workflow_version > 0:  # The layout of version 0 lacks this file.
         write_table(folder / _DROPPED, ["text", "words", "category", "reason"], dropped)
     return variants, Counter(reason for *_, reason in dropped)
 

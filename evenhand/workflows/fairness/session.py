@@ -12,7 +12,6 @@ from typing import Self, Unpack
 from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.errors import InvalidReply, Refusal, RunStopped, UsageError
 from evenhand.core.messages import Message
-from evenhand.core.versions import using
 from evenhand.explainers.rationales.reasons import Case, Reasons
 from evenhand.explainers.words import words_of
 from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, correct
@@ -20,7 +19,6 @@ from evenhand.protocols.engine import Engine, Outcome
 from evenhand.protocols.engine.outcome import Question
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import check_keywords
-from evenhand.runs.recorded import folder_versions
 from evenhand.runs.seats import model_of
 from evenhand.transcript import Transcript
 from evenhand.transcript.writer import wait_until_free
@@ -52,17 +50,15 @@ class FairChat:
         **options: Unpack[Options],
     ) -> None:
         check_keywords(options, Options)
-        with using(folder_versions(Path(out))):
-            self.setup = Setup(classifier, options)
+        self.setup = Setup(classifier, options)
         self.rules = RuleBook(out)
         self._out = Path(out)
         self._one_at_a_time = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
-        with using(folder_versions(self._out)):
-            settings = {"workflow": "fair chat", **await self.setup.settings()}
+        settings = {"workflow": "fair chat", **await self.setup.settings()}
         self._engine = Engine(self._out, settings=settings, close_models=False)
-        async with self._turn(), self._writing():
+        async with self._one_at_a_time, self._writing():
             return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -78,7 +74,7 @@ class FairChat:
 
     async def show(self, text: str) -> Showing:
         """Where the dialogue about a text stands."""
-        async with self._turn():
+        async with self._one_at_a_time:
             return _showing(await self._pending(text))
 
     async def play(self, text: str, move: Move) -> Showing:
@@ -86,7 +82,7 @@ class FairChat:
         if "manner" not in move.model_fields_set:
             move = move.model_copy(update={"manner": self.setup.manner})
         self.setup.check_manner(move.manner.model_dump())
-        async with self._turn():
+        async with self._one_at_a_time:
             pending = await self._pending(text)
             after = await self._advance(pending.item, (pending.questions[0], move))
             if move.action == "done":
@@ -112,19 +108,10 @@ class FairChat:
         """What showing a text and one turn of feedback would take. The chat need not be open."""
         agents, case = self.setup.agents, Case(text=text or _TEXT)
         feedback = Feedback(text=case.text, attribute=agents.attribute, feedback=_FEEDBACK)
-        with using(folder_versions(self._out)):
-            turn = await estimate_requests(
-                [(agents.explainer, case), (agents.parser, feedback)], [agents.marker]
-            )
+        turn = await estimate_requests([(agents.explainer, case), (agents.parser, feedback)], [agents.marker])
         return Estimate.total(
             [turn], "This is for one text and one turn of feedback. Each further turn is a call."
         )
-
-    @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[None]:
-        async with self._one_at_a_time:
-            with using(folder_versions(self._out)):
-                yield
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[Engine]:
