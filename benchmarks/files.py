@@ -19,7 +19,7 @@ def capped(cap: int, path: Path | None) -> tuple[str, float, float] | int:
     """What came of a file, the seconds and the peak megabytes. With no file, the limit on size."""
     resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     if path is None:
-        return limits.most_bytes()
+        return limits.max_file_bytes()
     began = time.perf_counter()
     try:
         outcome = f"read {len(Corpus.load(path).items):,} rows"
@@ -45,11 +45,11 @@ def write_files(folder: Path, most: int) -> dict[str, Path]:
     contents = {"gzip that unpacks to 4 GB.txt.gz": gzip.compress(b"a" * 1_000_000) * 4000}
     for side, share in (("below", 0.98), ("above", 1.02)):
         table = b"n,text\n" + _ROW * int(share * most / len(_ROW))
-        depth = limits.MOST_DEPTH + (1 if side == "above" else -1)
+        depth = limits.MAX_DEPTH + (1 if side == "above" else -1)
         contents |= {
             f"CSV just {side} the size limit.csv": table,
             f"gzip just {side} it.csv.gz": gzip.compress(table, 1),
-            f"A text just {side} its limit.txt": b"a" * int(share * limits.MOST_CHARACTERS),
+            f"A text just {side} its limit.txt": b"a" * int(share * limits.MAX_CHARACTERS),
             f"Nesting just {side} its limit.jsonl": b'{"text": "a", "x": %s}' % (b"[" * depth + b"]" * depth),
         }
     for name, content in contents.items():

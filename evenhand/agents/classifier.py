@@ -30,6 +30,6 @@ class Classifier(EncoderAgent[Text, Prediction], stored_as="Classifier"):
 
 
 def _load(name: str) -> Callable[[list[str]], list[dict[str, float]]]:
-    from evenhand.explainers.encoders.classifying import TextClassifier
+    from evenhand.explainers.encoders import TextClassifier
 
     return TextClassifier(name).probabilities

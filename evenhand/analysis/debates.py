@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from evenhand.analysis import agreement
-from evenhand.analysis.comparison.groups import FEWEST
+from evenhand.analysis.comparison.groups import MIN_CLUSTERS
 from evenhand.analysis.comparison.inference import estimate_mean
 from evenhand.analysis.metrics import Values, bootstrap
 from evenhand.analysis.tables import Cell, Results
@@ -31,7 +31,7 @@ from evenhand.workflows.annotation.study import Study
 Tallies = dict[str, dict[int, list[float]]]
 """By event and conversation, whether it happened at each chance."""
 
-_FEWEST = 10
+_MIN_TEXTS = 10
 _EVENTS = {
     "disagreed": ("The first votes differed", "conversations with two or more voters"),
     "changed": ("A voter changed a pick", "picks that were asked for again"),
@@ -128,7 +128,8 @@ def _tally(dialogue: Dialogue, tallies: Tallies) -> dict[str, Pick]:
 
 def _events(picks: Iterable[Pick]) -> Iterator[tuple[str, bool]]:
     """Each chance that something had to happen, and whether it did."""
-    if contested := [pick for pick in picks if len(pick.votes) > 1]:
+    contested = [pick for pick in picks if len(pick.votes) > 1]
+    if contested:
         yield "disagreed", any(len(set(pick.first)) > 1 for pick in contested)
     for pick in contested:
         for first, *later in pick.votes.values():
@@ -146,10 +147,12 @@ def _count(tallies: Tallies) -> Results:
     rows: list[list[Cell]] = []
     for event, (what, of) in _EVENTS.items():
         chances = [each for happened in tallies[event].values() for each in happened]
-        talks = np.array([number for number, happened in tallies[event].items() for _ in happened])
-        has_interval = len(tallies[event]) >= FEWEST
+        conversations = np.array([number for number, happened in tallies[event].items() for _ in happened])
+        has_interval = len(tallies[event]) >= MIN_CLUSTERS
         share = (
-            estimate_mean(np.array(chances, float), talks, is_share=True).interval() if has_interval else None
+            estimate_mean(np.array(chances, float), conversations, is_share=True).interval()
+            if has_interval
+            else None
         )
         rows.append([what, int(sum(chances)), f"{len(chances):,} {of}", share])
     return Results("What the debate did", ["Event", "Times", "Out of", "Share"], rows)
@@ -181,8 +184,8 @@ def _steps(
     }
     scores = {step: study.scorer.score(each)[0] for step, each in votes.items() if len(each)}
     known = ~np.isnan([labels, *scores.values()]).any(axis=0)
-    if known.sum() < _FEWEST or len(set(labels[known])) < 2:
-        raise UsageError(f"Label at least {_FEWEST} of the scored texts, and not all alike.")
+    if known.sum() < _MIN_TEXTS or len(set(labels[known])) < 2:
+        raise UsageError(f"Label at least {_MIN_TEXTS} of the scored texts, and not all alike.")
     rows: list[list[Cell]] = []
     truth, before = labels[known], None
     for step, after in ((step, each[known]) for step, each in scores.items()):

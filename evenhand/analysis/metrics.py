@@ -39,7 +39,8 @@ def alpha(ratings: Values) -> float:
     """Krippendorff's interval alpha (nominal, for 0 and 1). Each row is a text, with NaN for a blank."""
     counts = np.count_nonzero(~np.isnan(ratings), axis=1)
     paired, counts = ratings[counts > 1], counts[counts > 1]
-    if not len(paired) or not (expected := np.nanvar(paired, ddof=1)):
+    expected = np.nanvar(paired, ddof=1) if len(paired) else 0
+    if not expected:
         return np.nan
     return float(1 - np.average(np.nanvar(paired, axis=1, ddof=1), weights=counts) / expected)
 

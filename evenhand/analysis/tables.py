@@ -18,6 +18,8 @@ Cell = str | int | float | Figure | None
 
 @dataclass(frozen=True)
 class Results:
+    """A titled table of figures, which prints as Markdown."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]

@@ -15,13 +15,13 @@ from evenhand.compute.worker import WORKER
 In = TypeVar("In")
 Out = TypeVar("Out")
 
-MAX_STRETCH = 1.15
+_MAX_LENGTH_RATIO = 1.15
 """How many times longer than its shortest item a batch's longest may be. The difference is padding."""
-_LONGEST_WAIT = 20.0
+_MAX_WAIT = 20.0
 
 
 @dataclass(eq=False, slots=True)
-class _Waiter(Generic[In, Out]):
+class _Request(Generic[In, Out]):
     item: In
     length: int
     result: Future[Out] = field(default_factory=Future)
@@ -54,81 +54,82 @@ class Batcher(Generic[In, Out]):
         self._max_tokens = max_tokens
         self._padded = padded
         self._patience = patience
-        self._waiting: list[_Waiter[In, Out]] = []
-        self._has_turn = False
+        self._waiting: list[_Request[In, Out]] = []
+        self._is_scheduled = False
         self._last_ran = 0.0
         self._lock = threading.Lock()
 
     async def submit(self, item: In) -> Out:
         """Wait for an item's result. If cancelled before its batch begins, the item is skipped."""
-        waiter: _Waiter[In, Out] = _Waiter(item, max(1, self._length(item)))
+        request: _Request[In, Out] = _Request(item, max(1, self._length(item)))
         with self._lock:
-            self._waiting.append(waiter)
+            self._waiting.append(request)
         try:
             await asyncio.sleep(0)  # Lets the other tasks that are ready join this batch.
-            self._ask_for_turn()
-            return await asyncio.wrap_future(waiter.result)
+            self._schedule()
+            return await asyncio.wrap_future(request.result)
         finally:
-            waiter.result.cancel()
+            request.result.cancel()
 
-    def _ask_for_turn(self) -> None:
+    def _schedule(self) -> None:
         with self._lock:
-            if self._waiting and not self._has_turn:
-                self._has_turn = True
-                WORKER.submit(self._take_turn)
+            if self._waiting and not self._is_scheduled:
+                self._is_scheduled = True
+                WORKER.submit(self._run_next_batch)
 
-    def _take_turn(self) -> None:
+    def _run_next_batch(self) -> None:
         """Run one batch, then go to the back of the worker's queue."""
         if self._patience and self._has_room() and WORKER.gets_work_within(self._patience):
-            WORKER.submit(self._take_turn)
+            WORKER.submit(self._run_next_batch)
             return
         with self._lock:
-            self._has_turn = False
-            waiting = [waiter for waiter in self._waiting if not waiter.result.cancelled()]
+            self._is_scheduled = False
+            waiting = [request for request in self._waiting if not request.result.cancelled()]
             batch = self._choose(waiting) if waiting else []
             taken = set(batch)
-            self._waiting = [waiter for waiter in waiting if waiter not in taken]
-        if batch := [waiter for waiter in batch if waiter.result.set_running_or_notify_cancel()]:
+            self._waiting = [request for request in waiting if request not in taken]
+        batch = [request for request in batch if request.result.set_running_or_notify_cancel()]
+        if batch:
             self._run(batch)
             self._last_ran = time.monotonic()
-        self._ask_for_turn()
+        self._schedule()
 
     def _has_room(self) -> bool:
         """Whether the batch has room and may wait on. With no limit, two batchers would wait for ever."""
         with self._lock:
             fresh = (
                 bool(self._waiting)
-                and time.monotonic() - max(self._waiting[0].since, self._last_ran) < _LONGEST_WAIT
+                and time.monotonic() - max(self._waiting[0].since, self._last_ran) < _MAX_WAIT
             )
-            return fresh and sum(waiter.length for waiter in self._waiting) < self._max_tokens
+            return fresh and sum(request.length for request in self._waiting) < self._max_tokens
 
-    def _choose(self, waiting: list[_Waiter[In, Out]]) -> list[_Waiter[In, Out]]:
+    def _choose(self, waiting: list[_Request[In, Out]]) -> list[_Request[In, Out]]:
         """Choose a batch: the oldest item, so that none starves, and those nearest to it in length."""
         if not self._padded:
-            totals = accumulate(waiter.length for waiter in waiting)
+            totals = accumulate(request.length for request in waiting)
             return waiting[: max(sum(total <= self._max_tokens for total in totals), 1)]
         oldest, *others = waiting
         batch = [oldest]
         shortest = longest = oldest.length
-        for waiter in sorted(others, key=lambda other: abs(other.length - oldest.length)):
-            low, high = min(shortest, waiter.length), max(longest, waiter.length)
-            if high <= low * MAX_STRETCH and high * (len(batch) + 1) <= self._max_tokens:
-                batch.append(waiter)
+        for request in sorted(others, key=lambda other: abs(other.length - oldest.length)):
+            low, high = min(shortest, request.length), max(longest, request.length)
+            if high <= low * _MAX_LENGTH_RATIO and high * (len(batch) + 1) <= self._max_tokens:
+                batch.append(request)
                 shortest, longest = low, high
         return batch
 
-    def _run(self, batch: list[_Waiter[In, Out]]) -> None:
+    def _run(self, batch: list[_Request[In, Out]]) -> None:
         try:
-            results = list(zip(batch, self._function([waiter.item for waiter in batch]), strict=True))
+            results = list(zip(batch, self._function([request.item for request in batch]), strict=True))
         except Exception as error:
             if len(batch) == 1:
                 batch[0].result.set_exception(error)
                 return
             if is_out_of_memory(error):
-                self._max_tokens = min(self._max_tokens, sum(waiter.length for waiter in batch) // 2)
+                self._max_tokens = min(self._max_tokens, sum(request.length for request in batch) // 2)
         else:
-            for waiter, result in results:
-                waiter.result.set_result(result)
+            for request, result in results:
+                request.result.set_result(result)
             return
         # Outside the handler, the failed batch's tensors are freed: halving also cures a lack of memory.
         middle = len(batch) // 2

@@ -8,7 +8,7 @@ from evenhand.compute.batcher import Batcher, In, Out
 from evenhand.compute.sources import find_source
 from evenhand.core.errors import UsageError
 
-_CHARACTERS_A_TOKEN = 4
+_CHARACTERS_PER_TOKEN = 4
 
 
 class Deferred(Generic[In, Out]):
@@ -18,7 +18,7 @@ class Deferred(Generic[In, Out]):
         self._name = name
         self._load = load
         self._batcher: Batcher[In, Out] = Batcher(
-            self._run, length=lambda item: len(str(item)) // _CHARACTERS_A_TOKEN
+            self._run, length=lambda item: len(str(item)) // _CHARACTERS_PER_TOKEN
         )
 
     @cached_property

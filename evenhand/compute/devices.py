@@ -44,9 +44,10 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 
 def free_memory() -> None:
-    """Hand back the memory of models that are no longer referred to."""
+    """Free the memory of models that are no longer referred to."""
     gc.collect()
-    if (torch := sys.modules.get("torch")) is None:
+    torch = sys.modules.get("torch")
+    if torch is None:
         return
     torch.cuda.empty_cache()
     if torch.backends.mps.is_available():

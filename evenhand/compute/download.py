@@ -1,8 +1,21 @@
-"""Downloading a file whose checksum is known."""
+"""Downloading from a URL, the Hugging Face hub or conda-forge, with errors that say what to do."""
 
 import hashlib
+import io
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from filelock import FileLock
+
+from evenhand.compute.quiet import quiet
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import get_logger
+
+CONDA_CHANNEL = "https://conda.anaconda.org/conda-forge/noarch"
 
 
 def download(url: str, checksum: str, *, if_different: str) -> bytes:
@@ -16,3 +29,75 @@ def download(url: str, checksum: str, *, if_different: str) -> bytes:
     if hashlib.sha256(content).hexdigest() != checksum:
         raise UsageError(f"{url} does not match its checksum, and was not saved; {if_different}.")
     return content
+
+
+def list_files(repository: str, revision: str | None) -> dict[str, int]:
+    """The size of each file at the top of a repository."""
+    from huggingface_hub import RepoFile, list_repo_tree
+
+    with hub_errors(repository, revision):
+        entries = list_repo_tree(repository, revision=revision)
+        return {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
+
+
+def download_from_hub(repository: str, file: str, revision: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    with hub_errors(repository, revision), disable_progress_bars():
+        return Path(hf_hub_download(repository, file, revision=revision))
+
+
+def announce_download(what: str, size: int) -> None:
+    in_words = f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
+    get_logger().warning(f"Downloading {what} ({in_words}); this happens once")
+
+
+@contextmanager
+def hub_errors(repository: str, revision: str | None) -> Iterator[None]:
+    """Silence the hub's logs, and turn its failures into a `UsageError`."""
+    try:
+        with quiet("huggingface_hub"):
+            yield
+    except UsageError:
+        raise
+    except Exception as error:  # The hub lets through its HTTP library's errors, which vary by release.
+        wanted = f"{repository} at revision {revision}" if revision else repository
+        raise UsageError(
+            f"Could not get {wanted} from the Hugging Face hub ({type(error).__name__}). Check the name, "
+            "your connection and your disk space, set HF_TOKEN if the model is gated, or give its folder."
+        ) from error
+
+
+def fetch_conda_package(package: str, checksum: str, size: int) -> Path:
+    """The folder with a package's files. It is downloaded if need be, and appears whole or not at all."""
+    from huggingface_hub import constants
+
+    folder = Path(constants.HF_ASSETS_CACHE, "evenhand", package)
+    if folder.exists():
+        return folder
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"), TemporaryDirectory(dir=folder.parent) as scratch:
+            if not folder.exists():
+                announce_download(package, size)
+                content = download(
+                    f"{CONDA_CHANNEL}/{package}.conda", checksum, if_different="try again later"
+                )
+                draft = Path(scratch, package)
+                _extract(content, package, draft)
+                draft.rename(folder)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot write {folder} ({error.strerror}); set HF_HOME to another folder."
+        ) from error
+    return folder
+
+
+def _extract(content: bytes, package: str, folder: Path) -> None:
+    import pyarrow
+
+    packed = zipfile.ZipFile(io.BytesIO(content)).read(f"pkg-{package}.tar.zst")
+    stream = pyarrow.CompressedInputStream(pyarrow.BufferReader(packed), "zstd")
+    with tarfile.open(fileobj=stream, mode="r|") as archive:
+        archive.extractall(folder, filter="data")

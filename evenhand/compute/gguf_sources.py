@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from evenhand.compute.hub import announce_download, download, list_files
+from evenhand.compute.download import announce_download, download_from_hub, list_files
 from evenhand.compute.sources import Portable
 from evenhand.core.errors import UsageError
 
@@ -16,6 +16,8 @@ _REPOSITORY = re.compile(r"(?P<name>[\w-][\w.-]*/[\w.-]+)(?::(?P<tag>[\w.-]+))?"
 
 
 class GgufFile:
+    """A GGUF file on disk."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -70,11 +72,12 @@ class GgufRepo:
             if file := self._choose(cached):
                 return cached[file]
         sizes = list_files(self._name, self._revision)
-        if not (file := self._choose(sizes)):
+        file = self._choose(sizes)
+        if not file:
             listed = ", ".join(file for file in sizes if file.endswith(".gguf")) or "none"
             raise UsageError(f"{self._name} has no such model in a single GGUF file. It has: {listed}.")
         announce_download(f"{self._name}:{file}", sizes[file])
-        return download(self._name, file, self._revision)
+        return download_from_hub(self._name, file, self._revision)
 
     def _choose(self, files: Iterable[str]) -> str | None:
         # A projector is for images, and a model in several files would need them all.

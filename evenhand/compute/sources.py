@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from evenhand.compute.hub import announce_download, download, list_files, reaching_the_hub
+from evenhand.compute.download import announce_download, download_from_hub, hub_errors, list_files
 from evenhand.core.errors import UsageError
 
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
@@ -22,6 +22,8 @@ Portable = tuple[str, str | None, list[Path]]
 
 
 class Source(Protocol):
+    """The location of a model's files."""
+
     @property
     def fingerprint(self) -> str: ...
 
@@ -81,17 +83,19 @@ class HubRepo:
         """The path of `config.json`, fetched alone to fix the commit before weights are downloaded."""
         from huggingface_hub import try_to_load_from_cache
 
-        with reaching_the_hub(self._name, self._revision):
+        with hub_errors(self._name, self._revision):
             cached = try_to_load_from_cache(self._name, "config.json", revision=self._revision)
             return Path(
-                cached if isinstance(cached, str) else download(self._name, "config.json", self._revision)
+                cached
+                if isinstance(cached, str)
+                else download_from_hub(self._name, "config.json", self._revision)
             )
 
     def file(self, name: str) -> Path | None:
         """One of the model's small files, if it has that one. The weights are not downloaded for it."""
         folder = self.config.parent
         if not (folder / name).exists() and not _is_complete(folder) and name in self._sizes:
-            download(self._name, name, self._commit)
+            download_from_hub(self._name, name, self._commit)
         return folder / name if (folder / name).exists() else None
 
     def missing_bytes(self) -> int:
@@ -128,7 +132,7 @@ class HubRepo:
         missing.sort(key=lambda file: _matches(file, WEIGHTS))
         announce_download(self._name, self.missing_bytes())
         for file in missing:  # Not snapshot_download, whose thread pool would hold up Ctrl-C.
-            download(self._name, file, self._commit)
+            download_from_hub(self._name, file, self._commit)
 
 
 def find_source(name: str, revision: str | None) -> Folder | HubRepo:

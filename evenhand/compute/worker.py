@@ -14,7 +14,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-EXIT_PATIENCE = 5.0
+_EXIT_TIMEOUT = 5.0
 """Seconds to wait at exit for the operation in hand, which may be a read from a dead connection."""
 
 
@@ -61,7 +61,7 @@ class Worker:
         assert thread.ident is not None
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident), ctypes.py_object(SystemExit))
         self._jobs.put(sys.exit)  # Ends it if it is idle.
-        thread.join(EXIT_PATIENCE)
+        thread.join(_EXIT_TIMEOUT)
 
 
 def _settle(future: Future[T], job: Callable[[], T]) -> None:

@@ -1,10 +1,9 @@
 """Users' files, in and out."""
 
 from evenhand.corpus.columns import joined_columns
-from evenhand.corpus.files import replacing
+from evenhand.corpus.files import File, replacing
 from evenhand.corpus.formats import Format, check_format, convert
 from evenhand.corpus.reading import Source, read_table
-from evenhand.corpus.source import File
 from evenhand.corpus.table import Table
 from evenhand.corpus.texts import Corpus
 from evenhand.corpus.writing import write_csv, write_table

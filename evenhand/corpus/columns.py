@@ -10,7 +10,7 @@ from evenhand.corpus.table import Table, folded, listed
 TEXT_NAMES = frozenset(
     {"text", "texts", "sentence", "sentences", "comment_text", "comment", "response", "content", "tweet"}
 )
-_LOOSE_NAMES = frozenset({"comment", "response", "content"})
+_AMBIGUOUS_NAMES = frozenset({"comment", "response", "content"})
 """These also head a coder's notes, or a yes or no."""
 _SAMPLE = 200
 _WORDS_OF_PROSE = 4
@@ -20,7 +20,7 @@ def find_text_column(table: Table) -> str:
     """The column of texts, when there is no doubt about it."""
     named = [name for name in table.columns if folded(name) in TEXT_NAMES]
     prose = [name for index, name in enumerate(table.columns) if _holds_prose(table, index)]
-    if all(folded(name) in _LOOSE_NAMES and name not in prose for name in named):
+    if all(folded(name) in _AMBIGUOUS_NAMES and name not in prose for name in named):
         named += prose
     candidates = named or table.columns
     if len(candidates) > 1:

@@ -7,29 +7,33 @@ from collections.abc import Iterator
 from typing import Any
 
 from evenhand.core.errors import UsageError
-from evenhand.corpus.formulas import unescape
+from evenhand.corpus.files import File
 from evenhand.corpus.grids import Record, table_of_grid
-from evenhand.corpus.layout import filled, find_delimiter, find_header, first_rows
-from evenhand.corpus.source import File
+from evenhand.corpus.headers import count_filled, find_delimiter, find_header, first_rows
 from evenhand.corpus.table import Table
+from evenhand.corpus.writing import unescape_formula
 
 _LONGEST_FIELD = 2**31 - 1
-_NAMED = {"tab": "\t", "\\t": "\t"}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t"}
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_LONE_CELL = re.compile(r'(?:"(?P<quoted>(?:[^"]++|"")*+)"|(?P<bare>[^\r\n]*))(?:\r\n?|\n|\Z)')
+_SINGLE_CELL = re.compile(r'(?:"(?P<quoted>(?:[^"]++|"")*+)"|(?P<bare>[^\r\n]*))(?:\r\n?|\n|\Z)')
 
 
 def read_delimited(text: str, file: File, name: str) -> Table:
     csv.field_size_limit(_LONGEST_FIELD)
-    delimiter = _NAMED.get(file.delimiter or "", file.delimiter) or find_delimiter(text, file.header_row)
+    delimiter = _DELIMITER_NAMES.get(file.delimiter or "", file.delimiter) or find_delimiter(
+        text, file.header_row
+    )
     if delimiter and (len(delimiter) > 1 or delimiter in '"\r\n'):
         raise UsageError(f"{delimiter!r} cannot be the --delimiter; give one character, or the word tab.")
 
     def table(records: Iterator[Record]) -> Table:
-        return table_of_grid(((line, [*map(unescape, row)]) for line, row in records), file.header_row, name)
+        return table_of_grid(
+            ((line, [*map(unescape_formula, row)]) for line, row in records), file.header_row, name
+        )
 
     if delimiter is None:
-        return table(_lone_cells(text, name))
+        return table(_single_column(text, name))
     try:
         return table(
             _split(text, delimiter, name, skipinitialspace=_is_spaced(text, delimiter, file.header_row))
@@ -37,7 +41,7 @@ def read_delimited(text: str, file: File, name: str) -> Table:
     except _UnclosedQuote:
         # Many programs write TSV with no quoting at all. Every row is then as wide as the next.
         bare = list(_split(text, delimiter, name, quoting=csv.QUOTE_NONE))
-        if delimiter != "\t" or len({len(row) for _, row in bare if filled(row) > 1}) > 1:
+        if delimiter != "\t" or len({len(row) for _, row in bare if count_filled(row) > 1}) > 1:
             raise
         return table(iter(bare))
 
@@ -62,13 +66,14 @@ def _split(text: str, delimiter: str, name: str, **dialect: Any) -> Iterator[Rec
         raise _UnclosedQuote(line, name) from error
 
 
-def _lone_cells(text: str, name: str) -> Iterator[Record]:
+def _single_column(text: str, name: str) -> Iterator[Record]:
     """Read a file of one column. Only quotes around a whole cell are taken as CSV quoting."""
     line = 1
-    for match in _LONE_CELL.finditer(text):
-        if (quoted := match["quoted"]) is not None:
+    for match in _SINGLE_CELL.finditer(text):
+        quoted, bare = match["quoted"], match["bare"]
+        if quoted is not None:
             yield line, [quoted.replace('""', '"')]
-        elif bare := match["bare"]:
+        elif bare:
             if bare.startswith('"') and bare.count('"') % 2:
                 raise _UnclosedQuote(line, name)
             yield line, [bare]

@@ -1,4 +1,4 @@
-"""Reading files in any common encoding, and writing them atomically."""
+"""Files: the options for reading one, decoding any common encoding, and writing atomically."""
 
 import gzip
 import io
@@ -8,8 +8,9 @@ import secrets
 import sys
 import tomllib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -22,6 +23,36 @@ from evenhand.corpus import limits
 
 STDIN = Path("-")
 _GZIP = b"\x1f\x8b"
+
+
+@dataclass(frozen=True)
+class File:
+    """A path that says how to read it. Give it wherever a file of texts, labels or judgements is taken.
+
+    Args:
+        path: A file, a folder of text files, or "-" for stdin.
+        encoding: Any that Python knows, such as "cp1251".
+        delimiter: One character, or "tab".
+        header_row: The row of column names, counted from 1 as a spreadsheet does. 0 means that there is none.
+        sheet: A sheet's name, or its number from 1.
+        json_path: The keys that lead to the rows of nested data, with dots between them.
+        labels: What each of the file's own labels means, such as `{"Slanted": "yes", "Unsure": ""}`.
+    """
+
+    path: str | os.PathLike[str]
+    _: KW_ONLY
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | None = None
+    sheet: str | int | None = None
+    json_path: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __str__(self) -> str:
+        return os.fspath(self.path)
 
 
 def read_bytes(path: Path) -> bytes:
@@ -39,7 +70,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _read_within_limit(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
-    content, most = io.BytesIO(), limits.most_bytes()
+    content, most = io.BytesIO(), limits.max_file_bytes()
     while part := stream.read(1 << 20):
         content.write(part)
         limits.check_size(content.tell(), name, most)
@@ -60,7 +91,8 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         raise UsageError(f"There is no encoding {encoding!r}; use one such as utf-8 or cp1252.") from None
     except UnicodeDecodeError as error:
         is_legacy = not encoding and data.decode(errors="ignore").isascii()
-        if is_legacy and (match := charset_normalizer.from_bytes(data, cp_isolation=["cp1252"]).best()):
+        match = charset_normalizer.from_bytes(data, cp_isolation=["cp1252"]).best() if is_legacy else None
+        if match:
             get_logger().warning(
                 f"{name} is not UTF-8, and is read as Windows-1252; --encoding names another."
             )

@@ -14,7 +14,7 @@ from evenhand.corpus.reading import read_table
 
 Format = Literal["csv", "jsonl", "xlsx", "parquet"]
 
-_OUR_VALUES = re.compile(
+_TYPED_COLUMNS = re.compile(
     r"bias_(score(_\w+)?|se|mean|low|high)|is_biased|is_original|probability|share_biased"
     r"|source_row|start|end|sentences(_scored)?"
 )
@@ -42,9 +42,9 @@ def convert(paths: Iterable[Path], format: Format) -> list[Path]:
 
 def _typed(name: str, cells: list[str]) -> Sequence[Any]:
     """One of our columns as numbers or booleans, if every cell would read back the same; else as text."""
-    for kind in (
-        ({"True": True, "False": False}.__getitem__, int, float) if _OUR_VALUES.fullmatch(name) else ()
-    ):
+    if not _TYPED_COLUMNS.fullmatch(name):
+        return cells
+    for kind in ({"True": True, "False": False}.__getitem__, int, float):
         try:
             values = [kind(cell) if cell else None for cell in cells]
         except (KeyError, ValueError):
@@ -85,9 +85,8 @@ def _write_xlsx(path: Path, names: list[str], columns: list[Sequence[Any]]) -> N
                 )
             for place, value in enumerate(row):
                 # `write` would take a text for a formula or a link.
-                (sheet.write_string if isinstance(value, str) and value else sheet.write)(
-                    number, place, value
-                )
+                write = sheet.write_string if isinstance(value, str) and value else sheet.write
+                write(number, place, value)
 
 
 _WRITERS = {"jsonl": _write_jsonl, "parquet": _write_parquet, "xlsx": _write_xlsx}

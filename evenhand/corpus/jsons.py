@@ -5,21 +5,21 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus.files import filled_lines
-from evenhand.corpus.layout import names_texts
+from evenhand.corpus.headers import has_text_column_name
 from evenhand.corpus.limits import too_deep
-from evenhand.corpus.nested import rows_at
-from evenhand.corpus.records import Typed, table_of_columns, table_of_records, table_of_rows
+from evenhand.corpus.records import JsonNumber, rows_at, table_of_columns, table_of_records, table_of_rows
 from evenhand.corpus.table import Table, folded
 
-_DECODER = json.JSONDecoder(parse_float=Typed, strict=False)
+_DECODER = json.JSONDecoder(parse_float=JsonNumber, strict=False)
 
 
 def read_json(text: str, path: str | None, name: str) -> Table:
     """Read one JSON document or one value a line, whichever it is: the two suffixes are often mixed up."""
-    if not (text := text.rstrip()):
+    text = text.rstrip()
+    if not text:
         return Table([], [], name)
     lines = filled_lines(text)
-    if len(lines) > 1 and _is_whole(lines[0][1]):
+    if len(lines) > 1 and _is_complete_json(lines[0][1]):
         document: Any = [_parse(line, name, number) for number, line in lines]
     else:
         document = _parse(text, name, 1)
@@ -28,7 +28,7 @@ def read_json(text: str, path: str | None, name: str) -> Table:
     )
 
 
-def _is_whole(line: str) -> bool:
+def _is_complete_json(line: str) -> bool:
     try:
         _DECODER.raw_decode(line.strip())
     except (ValueError, RecursionError):
@@ -52,23 +52,30 @@ def _parse(text: str, name: str, line: int) -> Any:
 def _table_of_document(document: Any, name: str) -> Table:
     if not isinstance(document, dict):
         return table_of_records(document if isinstance(document, list) else [document], name)
-    match document:
-        case {"columns": list(columns), "data": list(rows)} if _all_are(list, rows) and {*map(len, rows)} == {
-            len(columns)
-        }:
-            return table_of_rows(columns, rows, name)
+    columns, rows = document.get("columns"), document.get("data")
+    if (
+        isinstance(columns, list)
+        and isinstance(rows, list)
+        and _all_are(list, rows)
+        and all(len(row) == len(columns) for row in rows)
+    ):
+        return table_of_rows(columns, rows, name)
     lists = [value for value in document.values() if isinstance(value, list) and _all_are(dict, value)]
     if len(lists) == 1:  # Such as {"meta": ..., "data": [...]}.
         return table_of_records(lists[0], name)
     values = list(document.values())
-    if _all_are(dict, values) and not names_texts(document) and names_texts(values[0]):  # Rows under ids.
+    if (
+        _all_are(dict, values) and not has_text_column_name(document) and has_text_column_name(values[0])
+    ):  # Rows under ids.
         key = "index" if "id" in map(folded, values[0]) else "id"
         return table_of_records(({key: label} | row for label, row in document.items()), name)
     if _all_are(str, values) and all(map(str.isdigit, document)):  # One column, as pandas writes it.
         return table_of_records(values, name)
-    named = [value for key, value in document.items() if isinstance(value, list) and names_texts([key])]
+    named = [
+        value for key, value in document.items() if isinstance(value, list) and has_text_column_name([key])
+    ]
     # Such as {"source": ..., "sentences": [...]}, but not one row that has a text and its sentences.
-    if len(named) == 1 == sum(names_texts([key]) for key in document) and not _all_are(list, values):
+    if len(named) == 1 == sum(has_text_column_name([key]) for key in document) and not _all_are(list, values):
         return table_of_records(named[0], name)
     if any(isinstance(value, str) for value in values):
         return table_of_records([document], name)

@@ -25,10 +25,10 @@ _MEANINGS = {
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", ".", "no agreement"})
 _MISSING_CODE = re.compile(r"-?(9+|9+[78]|77+|88+)|-[78]")
 """What surveys and statistics packages write for a missing answer."""
-_STRAY = 0.01
+_MAX_STRAY_SHARE = 0.01
 """The share of other values among yes and no that does not stop the work."""
 _NEARLY_ALL = 0.9
-_MOST_NAMED = 8
+_MAX_LISTED = 8
 _USUAL_NAMES = ("label", "is_biased", "biased", "label_bias", "bias")
 
 
@@ -50,7 +50,7 @@ class LabelReading:
         else:
             how = f"yes/no: {listed(self.yes) or 'nothing'} means yes, and {listed(self.no) or 'nothing'} no"
         counts = [f"{excerpt(value)!r} ({count:,})" for value, count in self.left_out.items()]
-        strays = f" Values left out, as they are not labels: {', '.join(counts[:_MOST_NAMED])}."
+        strays = f" Values left out, as they are not labels: {', '.join(counts[:_MAX_LISTED])}."
         return f"Read the labels in {listed(self.columns)} as {how}.{strays if counts else ''}"
 
 
@@ -126,14 +126,16 @@ def read_labels_or_ratings(table: Table, columns: Sequence[str], scale: Scale | 
         return _as_yes_no(table, columns, cells)
     if scale is not None and not scale[0] < scale[1]:
         raise UsageError("Give --ratings the lowest rating and then the highest, as in --ratings 1..5.")
-    numbers = [number for cell in pooled if (number := _number(cell.meant)) is not None]
+    numbers = [number for number in (_number(cell.meant) for cell in pooled) if number is not None]
     if len(numbers) < len(pooled):
         raise _unknown_values(table, columns, cells, "")
     if scale is None:
         scale = _find_scale(numbers)
         is_stated = all(plain(cell.written) != cell.meant for cell in pooled)
         is_mixed = any({cell.meant for cell in column} - {""} == {"0", "1"} for column in cells)
-        if not is_stated and (is_mixed or _is_doubtful([n for n in numbers if scale[0] <= n <= scale[1]])):
+        if not is_stated and (
+            is_mixed or _may_not_be_ratings([n for n in numbers if scale[0] <= n <= scale[1]])
+        ):
             fix = " If they are ratings, give the ends of their scale, as in --ratings 1..5."
             raise _unknown_values(table, columns, cells, fix)
     ratings = {c: float(c.meant) for c in pooled if scale[0] <= float(c.meant) <= scale[1]}
@@ -159,7 +161,8 @@ def read_examples(source: Source, text_column: str) -> dict[str, bool]:
     """The labelled texts in a file. They are in `text_column` if it has one, or else wherever is obvious."""
     table = read_table(source)
     texts = table.index(text_column if table.has(text_column) else find_text_column(table))
-    if table.index(label_column := find_label_column(table)) == texts:
+    label_column = find_label_column(table)
+    if table.index(label_column) == texts:
         raise UsageError(f"{table.name} needs a column of texts beside its labels.")
     [labels], reading = read_yes_no(table, [label_column])
     examples: dict[str, bool] = {}
@@ -211,7 +214,7 @@ def _is_yes_no(cells: Sequence[_Cell]) -> bool:
         # Two codes with one meaning, as under --labels 2=yes, leave it open what the other was for.
         codes = {_number(cell.written) for cell in given} - {None}
         return not others and len(codes) < 2
-    return sum(not _MISSING_CODE.fullmatch(value) for value in others) <= _STRAY * len(given)
+    return sum(not _MISSING_CODE.fullmatch(value) for value in others) <= _MAX_STRAY_SHARE * len(given)
 
 
 def _as_yes_no(table: Table, columns: Sequence[str], cells: list[list[_Cell]]) -> Labels:
@@ -238,7 +241,7 @@ def _is_missing_code(number: float) -> bool:
     return bool(_MISSING_CODE.fullmatch(f"{number:g}"))
 
 
-def _is_doubtful(numbers: Sequence[float]) -> bool:
+def _may_not_be_ratings(numbers: Sequence[float]) -> bool:
     """Whether these could be something other than ratings: codes for yes and no, or ratings and a stray."""
     counts = Counter(numbers)
     values = sorted(counts)
@@ -266,8 +269,8 @@ def _unknown_values(table: Table, columns: Sequence[str], cells: list[list[_Cell
         values = sorted(found, key=lambda written: float(found[written]))
     elif any(_number(value) is None for value in values):
         values.sort(key=lambda value: _number(value) is not None)
-    if len(values) > _MOST_NAMED:
-        values = values[: _MOST_NAMED // 2] + values[-_MOST_NAMED // 2 :]
+    if len(values) > _MAX_LISTED:
+        values = values[: _MAX_LISTED // 2] + values[-_MAX_LISTED // 2 :]
     return UsageError(
         f"Cannot tell how to read the labels in {listed(columns)} of {table.name}. Use 1/0, true/false, "
         f"yes/no or Biased/Non-biased, or say what {listed(values or found)} mean with --labels, as in "

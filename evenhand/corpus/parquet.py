@@ -6,11 +6,10 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus.limits import check_size
-from evenhand.corpus.nested import rows_at
-from evenhand.corpus.records import table_of_records, table_of_rows, with_class_names
+from evenhand.corpus.records import rows_at, table_of_records, table_of_rows, with_class_names
 from evenhand.corpus.table import Table
 
-_BYTES_A_VALUE = 8
+_BYTES_PER_VALUE = 8
 
 
 def read_parquet(data: bytes, path: str | None, name: str) -> Table:
@@ -21,7 +20,7 @@ def read_parquet(data: bytes, path: str | None, name: str) -> Table:
         file = ParquetFile(io.BytesIO(data))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         chunks = [group.column(place) for group in groups for place in range(group.num_columns)]
-        check_size(sum(max(c.total_uncompressed_size, c.num_values * _BYTES_A_VALUE) for c in chunks), name)
+        check_size(sum(max(c.total_uncompressed_size, c.num_values * _BYTES_PER_VALUE) for c in chunks), name)
         # A value that many rows repeat is stored once, so the size is measured before it is copied out.
         repeated = {
             c.path_in_schema for c in chunks if c.has_dictionary_page and c.physical_type == "BYTE_ARRAY"

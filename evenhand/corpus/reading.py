@@ -9,13 +9,12 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus.delimited import read_delimited
-from evenhand.corpus.files import STDIN, decode, filled_lines, read_bytes
+from evenhand.corpus.files import STDIN, File, decode, filled_lines, read_bytes
+from evenhand.corpus.headers import has_header
 from evenhand.corpus.jsons import read_json
-from evenhand.corpus.layout import has_header
 from evenhand.corpus.limits import check_size
 from evenhand.corpus.parquet import read_parquet
 from evenhand.corpus.records import table_of_object
-from evenhand.corpus.source import File
 from evenhand.corpus.table import Table
 from evenhand.corpus.workbooks import read_workbook
 
@@ -23,7 +22,7 @@ Source = str | os.PathLike[str] | Iterable[Any]
 """A path or a `File`, "-" for stdin, a list of texts or dicts, a data frame, or a Hugging Face data set."""
 
 _FENCED = re.compile(r"```\w*\r?\n(.*\n)```\s*", re.DOTALL)
-"""As a chat model hands a file over."""
+"""A Markdown code fence around the whole file, as chat models write it."""
 _UNSUPPORTED = frozenset({".zip", ".tar", ".bz2", ".xz", ".zst", ".pdf", ".doc", ".docx", ".rtf", ".numbers"})
 _FLAGS = {
     "a folder": {"encoding"},
@@ -58,7 +57,8 @@ def _read_file(file: File, name: str) -> tuple[str, Table]:
     path = Path(file)
     if path != STDIN and path.is_dir():
         return "a folder", _read_folder(path, file.encoding)
-    if (suffix := Path(path.name.lower().removesuffix(".gz")).suffix) in _UNSUPPORTED:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _UNSUPPORTED:
         raise UsageError(
             f"Cannot read {suffix} files: save {path} as CSV, JSONL, xlsx, Parquet or plain text."
         )
@@ -69,7 +69,8 @@ def _read_file(file: File, name: str) -> tuple[str, Table]:
         return "a spreadsheet", read_workbook(data, file, name)
     text = decode(data, name, file.encoding)
     del data
-    text = fenced[1] if (fenced := _FENCED.fullmatch(text)) else text
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     is_lines = (path == STDIN or suffix == ".txt") and not (file.delimiter or file.header_row)
     begins_as_json = is_lines and "".join(text[:200].split()).startswith(('{"', "[{", '["'))
     if suffix in (".json", ".jsonl", ".ndjson") or begins_as_json:

@@ -1,18 +1,18 @@
-"""Tables from values that have types: JSON, spreadsheets, data frames and lists."""
+"""Tables from values that have types: JSON, flat or nested, spreadsheets, data frames and lists."""
 
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt, well_formed
 from evenhand.corpus.limits import check_depth
-from evenhand.corpus.table import Table
+from evenhand.corpus.table import Table, listed
 
 
-class Typed(float):
+class JsonNumber(float):
     """A number in JSON, which keeps its spelling: 1.10 may be an id."""
 
     def __init__(self, spelling: str) -> None:
@@ -30,7 +30,7 @@ def cell(value: Any) -> str:
     match value:
         case str():
             return well_formed(value)
-        case Typed():
+        case JsonNumber():
             return value.spelling
         case _ if _is_missing(value):
             return ""
@@ -50,7 +50,8 @@ def cell(value: Any) -> str:
 def table_of_rows(columns: Iterable[object], rows: Iterable[Sequence[object]], name: str) -> Table:
     names, cells, nested = list(map(cell, columns)), [], set()
     for number, row in enumerate(rows, 1):
-        if inside := {place for place, value in enumerate(row) if _is_nested(value)}:
+        inside = {place for place, value in enumerate(row) if _is_nested(value)}
+        if inside:
             check_depth(list(row), f"Row {number} of {name}")
             nested |= inside
         cells.append(list(map(cell, row)))
@@ -102,7 +103,8 @@ def with_class_names(table: Table, names: Mapping[str, Sequence[str] | None]) ->
 
 def _table_of_frame(frame: Any) -> Table:
     """Make a table from a data frame. A named index, such as the ids, becomes a column."""
-    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if named:
         frame = frame.reset_index(named)
     return table_of_rows(frame.columns, frame.itertuples(index=False, name=None), "the data frame")
 
@@ -117,7 +119,8 @@ def table_of_object(source: Any) -> Table:
         names = {name: getattr(kind, "names", None) for name, kind in (source.features or {}).items()}
         return with_class_names(table_of_records(source.with_format(None), "the data set"), names)
     if isinstance(source, Mapping):
-        if splits := [name for name, part in source.items() if hasattr(part, "features")]:
+        splits = [name for name, part in source.items() if hasattr(part, "features")]
+        if splits:
             raise UsageError(f"The data set has splits: pass one of them, such as data[{splits[0]!r}].")
         return table_of_columns(source, "the mapping")
     for method in ("to_pylist", "to_dicts"):  # Arrow's and Polars' tables are not iterables of rows.
@@ -128,3 +131,39 @@ def table_of_object(source: Any) -> Table:
             f"A {type(source).__name__} is no corpus: give a path, a list of texts or a data frame."
         )
     return table_of_records(source, "the list of texts")
+
+
+def rows_at(document: Any, path: str, name: str) -> list[dict[str, Any]]:
+    """A row for each value at the path, through any lists, with the plain fields of what holds it."""
+    check_depth(document, name)
+    keys = [key for key in path.replace("[]", "").replace("[*]", "").split(".") if key not in ("", "$")]
+    absent: dict[str, list[str]] = {}
+    rows = list(_walk(document, keys, {}, absent))
+    if not rows and absent:
+        key, known = next(reversed(absent.items()))
+        raise UsageError(
+            f"{name} has no {key!r} at that --json-path; the keys there are {listed(known) or 'none'}."
+        )
+    return rows
+
+
+def _walk(
+    value: Any, keys: Sequence[str], outer: dict[str, Any], absent: dict[str, list[str]]
+) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list):
+        for part in value:
+            yield from _walk(part, keys, outer, absent)
+    elif not keys:
+        yield _merge_fields(outer, value if isinstance(value, dict) else {"text": value})
+    elif isinstance(value, dict) and keys[0] in value:
+        plain = {
+            key: part for key, part in value.items() if key != keys[0] and not isinstance(part, dict | list)
+        }
+        yield from _walk(value[keys[0]], keys[1:], _merge_fields(outer, plain), absent)
+    else:
+        absent[keys[0]] = list(value) if isinstance(value, dict) else []
+
+
+def _merge_fields(outer: dict[str, Any], inner: dict[str, Any]) -> dict[str, Any]:
+    """Both sets of fields. An outer one that the inner also has is renamed."""
+    return {f"outer_{key}" if key in inner else key: value for key, value in outer.items()} | inner

@@ -8,7 +8,7 @@ from random import Random
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
-from evenhand.corpus.layout import is_prose, names_texts
+from evenhand.corpus.headers import has_text_column_name, is_prose
 from evenhand.corpus.limits import check_length
 from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table
@@ -38,14 +38,22 @@ class Corpus:
         text_column: str | None = None,
         id_column: str | None = None,
     ) -> "Corpus":
-        table, is_told = read_table(source), getattr(source, "header_row", None) is not None
-        if text_column is None and not (is_told or names_texts(table.columns)):
-            _refuse_sentences([name for name in table.columns if name.rstrip().endswith((".", "!"))], table)
+        table, has_header_row = read_table(source), getattr(source, "header_row", None) is not None
+        if text_column is None and not (has_header_row or has_text_column_name(table.columns)):
+            _refuse_sentence_as_header(
+                [name for name in table.columns if name.rstrip().endswith((".", "!"))], table
+            )
         corpus = cls.of(table, text_column, id_column)
-        if text_column is None and not is_told:
-            _refuse_sentences([corpus.text_column], table)
-        may_be_misread = isinstance(source, str | os.PathLike) and not is_told and len(table.columns) > 1
-        if may_be_misread and not names_texts([corpus.text_column]) and names_texts(corpus.row_texts[:1]):
+        if text_column is None and not has_header_row:
+            _refuse_sentence_as_header([corpus.text_column], table)
+        may_be_misread = (
+            isinstance(source, str | os.PathLike) and not has_header_row and len(table.columns) > 1
+        )
+        if (
+            may_be_misread
+            and not has_text_column_name([corpus.text_column])
+            and has_text_column_name(corpus.row_texts[:1])
+        ):
             raise UsageError(
                 f"The first row of {table.name} has the text {corpus.row_texts[0]!r}, so it may be the "
                 "header itself: say which row is, with --header-row."
@@ -60,7 +68,8 @@ class Corpus:
     ) -> "Corpus":
         column = table.index(find_text_column(table) if text_column is None else text_column)
         names = tuple(dict.fromkeys(table.columns[table.index(name)] for name in beside if name is not None))
-        if nested := table.nested.intersection([table.columns[column], *names]):
+        nested = table.nested.intersection([table.columns[column], *names])
+        if nested:
             raise UsageError(
                 f"The column {min(nested)!r} of {table.name} is nested: it holds lists or objects. "
                 f"Give the keys that lead to the texts, as in --json-path '{min(nested)}'."
@@ -102,7 +111,7 @@ class Corpus:
         return replace(self, texts=[*self.texts, *added], ids=[*self.ids, *added.values()])
 
 
-def _refuse_sentences(names: Iterable[str], table: Table) -> None:
+def _refuse_sentence_as_header(names: Iterable[str], table: Table) -> None:
     if sentence := next(filter(is_prose, names), None):
         raise UsageError(
             f"{table.name} seems to have no header, since its first row has {excerpt(sentence)!r}: pass "

@@ -8,17 +8,17 @@ from typing import Any
 
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
+from evenhand.corpus.files import File
 from evenhand.corpus.grids import table_of_grid
-from evenhand.corpus.layout import TOP, filled, names_texts
+from evenhand.corpus.headers import SAMPLE_ROWS, count_filled, has_text_column_name
 from evenhand.corpus.limits import check_size
 from evenhand.corpus.records import cell
-from evenhand.corpus.source import File
 from evenhand.corpus.table import Table, folded, listed
 
 _PLACE = re.compile(rb'( r="[A-Z]*)(\d+)"')
 _COLUMN = re.compile(rb' r="([A-Z]+)\d')
 _LONGEST_GAP = 100
-_BYTES_A_CELL = 4
+_BYTES_PER_CELL = 4
 
 
 def read_workbook(data: bytes, file: File, name: str) -> Table:
@@ -45,11 +45,11 @@ def read_workbook(data: bytes, file: File, name: str) -> Table:
         get_logger().warning("Only one sheet is read; --sheet names another", file=name, sheet=sheet.name)
     numbered = enumerate(sheet.to_python(), 1 + (sheet.start or (0,))[0])
     rows = ((line, list(map(cell, row))) for line, row in numbered if row.count("") < len(row))
-    return table_of_grid(((line, row) for line, row in rows if filled(row)), file.header_row, name)
+    return table_of_grid(((line, row) for line, row in rows if count_filled(row)), file.header_row, name)
 
 
 def _has_texts(sheet: Any) -> bool:
-    return any(names_texts(map(cell, row)) for row in sheet.to_python(nrows=TOP // 5))
+    return any(has_text_column_name(map(cell, row)) for row in sheet.to_python(nrows=SAMPLE_ROWS // 5))
 
 
 def _sheet_named(wanted: str, sheets: list[str], name: str) -> str:
@@ -81,7 +81,7 @@ def _without_gaps(sheet: bytes, name: str) -> bytes:
     )
     width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
     check_size(
-        max(moved.values()) * width * _BYTES_A_CELL,
+        max(moved.values()) * width * _BYTES_PER_CELL,
         f"{name}, with its cells as far as column {last.decode()},",
     )
     if all(row == new for row, new in moved.items()):

@@ -1,4 +1,4 @@
-"""Writing tables as CSV that is safe to open in a spreadsheet."""
+"""Writing tables as CSV in which a spreadsheet runs no text as a formula."""
 
 import os
 import re
@@ -8,10 +8,11 @@ from typing import TextIO
 
 from evenhand.core.text import well_formed
 from evenhand.corpus.files import replacing
-from evenhand.corpus.formulas import escape
 
 # More than `csv.writer` quotes: a program that guesses another dialect must not split or trim a text.
 _NEEDS_QUOTES = re.compile(r'^ |[",;|\t\r\n]')
+# Texts that already begin with apostrophes are escaped too, or reading could not tell theirs from ours.
+_FORMULA = re.compile(r"'*(?![+-](?:[0-9]++\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?\Z)[=+\-@\t\r]")
 
 
 def write_table(
@@ -30,5 +31,13 @@ def write_csv(stream: TextIO, columns: Sequence[str], rows: Iterable[Sequence[ob
 
 
 def _field(value: object) -> str:
-    text = "" if value is None else escape(well_formed(str(value)))
+    text = "" if value is None else escape_formula(well_formed(str(value)))
     return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def escape_formula(cell: str) -> str:
+    return "'" + cell if _FORMULA.match(cell) else cell
+
+
+def unescape_formula(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

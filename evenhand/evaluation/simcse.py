@@ -9,7 +9,7 @@ import torch
 from torch.nn.functional import cross_entropy, normalize
 
 from evenhand.compute.quiet import quiet_transformers
-from evenhand.explainers.encoders.similarity import SentenceEncoder
+from evenhand.explainers.encoders import SentenceEncoder
 
 _BATCH_SIZE = 32
 _TEMPERATURE = 0.05

@@ -28,6 +28,8 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoder:
+    """A Hugging Face network with its tokenizer."""
+
     network: Any
     tokenizer: Any
 

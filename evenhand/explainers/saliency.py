@@ -1,15 +1,20 @@
-"""How much each token mattered. Each method returns a batch's logits and a score for each token."""
+"""Saliency: a score for each token in a batch of windows, and from those an explanation of a whole text."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from evenhand.core.errors import UsageError
 from evenhand.explainers.encoder import Encoder, Window, log_odds
+from evenhand.explainers.words import Explanation, Word, word_spans
 
 _STEPS = 20
+Method = Callable[[Encoder, Sequence[Window]], tuple[Tensor, Tensor]]
+"""A saliency method. It returns a batch's logits, and a score for each token."""
 
 
 def grad_cam(encoder: Encoder, windows: Sequence[Window], layer: int) -> tuple[Tensor, Tensor]:
@@ -59,3 +64,39 @@ def _states(output: Any, layer: int) -> Any:
     if not -len(output.hidden_states) <= layer < len(output.hidden_states):
         raise UsageError(f"The explainer has no layer {layer}; use 0 to {len(output.hidden_states) - 1}.")
     return output.hidden_states[layer]
+
+
+class ScoredWindow(NamedTuple):
+    """A window, its probability of being biased, and each token's saliency."""
+
+    window: Window
+    probability: float
+    saliency: NDArray[np.float64]
+
+
+def score_windows(encoder: Encoder, method: Method, windows: Sequence[Window]) -> list[ScoredWindow]:
+    logits, saliency = (tensor.detach().cpu().double() for tensor in method(encoder, windows))
+    return list(map(ScoredWindow, windows, log_odds(logits).sigmoid().tolist(), saliency.numpy()))
+
+
+def combine(text: str, windows: Sequence[ScoredWindow]) -> Explanation:
+    """Explain a text by its most biased window's probability, and each word's most salient token."""
+    by_character = np.zeros(len(text))
+    for window, probability, saliency in windows:
+        scores = [
+            (span, score) for span, score in zip(window.spans, saliency, strict=False) if span[0] < span[1]
+        ]
+        peak = max((score for _, score in scores), default=0.0)
+        for (start, end), score in scores if peak else ():
+            # Gradients are on another scale in each window, so windows are weighed by their probability.
+            by_character[start:end] = by_character[start:end].clip(min=probability * score / peak)
+    spans = word_spans(text)
+    totals = [by_character[start:end].max() for start, end in spans]
+    peak = max(totals, default=0.0) or 1.0
+    words = (
+        Word(word=text[start:end], start=start, end=end, saliency=round(total / peak, 4))
+        for (start, end), total in zip(spans, totals, strict=True)
+    )
+    return Explanation(
+        probability=round(max(scored.probability for scored in windows), 4), words=tuple(words)
+    )

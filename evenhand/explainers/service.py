@@ -13,7 +13,7 @@ from evenhand.explainers.words import Explanation
 
 if TYPE_CHECKING:
     from evenhand.explainers.encoder import Encoder, Window
-    from evenhand.explainers.explaining import Scored
+    from evenhand.explainers.saliency import ScoredWindow
 
 Saliency = Literal["gradient", "gradcam", "integrated"]
 
@@ -32,7 +32,7 @@ class Service:
         source = find_source(name, None)
         self.fingerprint = f"{source.fingerprint} {method} {self._layer}"
         self._remote = Remote(source, partial(_open, method=method, layer=layer), self.fingerprint)
-        self._batcher: Batcher[Window, Scored] = Batcher(
+        self._batcher: Batcher[Window, ScoredWindow] = Batcher(
             self._score, length=lambda window: len(window.tokens)
         )
 
@@ -41,7 +41,7 @@ class Service:
             return cast(Explanation, await cluster.submit(self._remote, text, len(text)))
         windows = await WORKER.run(lambda: self._encoder.windows(text))
         scored = await asyncio.gather(*map(self._batcher.submit, windows))
-        from evenhand.explainers.explaining import combine  # By now the worker has imported torch.
+        from evenhand.explainers.saliency import combine  # By now the worker has imported torch.
 
         return combine(text, scored)
 
@@ -51,16 +51,15 @@ class Service:
 
         return Encoder.trained(self._name)
 
-    def _score(self, windows: "list[Window]") -> "list[Scored]":
+    def _score(self, windows: "list[Window]") -> "list[ScoredWindow]":
         from evenhand.explainers import saliency
-        from evenhand.explainers.explaining import Method, score_windows
 
-        methods: dict[Saliency, Method] = {
+        methods: dict[Saliency, saliency.Method] = {
             "gradient": partial(saliency.gradient_norm, layer=self._layer),
             "gradcam": partial(saliency.grad_cam, layer=self._layer),
             "integrated": saliency.integrated_gradients,
         }
-        return score_windows(self._encoder, methods[self._method], windows)
+        return saliency.score_windows(self._encoder, methods[self._method], windows)
 
 
 def _open(folder: str, _: str | None, method: Saliency, layer: int | None) -> Serve:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 
-from evenhand.compute.conda import unpacked
+from evenhand.compute.download import fetch_conda_package
 from evenhand.core.messages import Message
 from evenhand.core.text import well_formed
 
@@ -57,7 +57,7 @@ def load_parser(_: str) -> Callable[[list[str]], list[Parse]]:
     source = (
         _NAME
         if find_spec(_NAME)
-        else unpacked(package, _CHECKSUM, _SIZE) / "site-packages" / _NAME / PIPELINE
+        else fetch_conda_package(package, _CHECKSUM, _SIZE) / "site-packages" / _NAME / PIPELINE
     )
     pipeline = spacy.load(source, exclude=["lemmatizer"])
     return lambda texts: [

@@ -20,17 +20,17 @@ Example = tuple[str, float]
 """A text, and the probability that it is biased."""
 
 
-class Family(NamedTuple):
+class WindowGroup(NamedTuple):
     """Windows that should get the same answer: a text's and its variants'. Most often there is one."""
 
     windows: list[Window]
     targets: list[float]
 
 
-Batch = list[Family]
+Batch = list[WindowGroup]
 
 _BATCH_SIZE = 16
-_BATCHES_A_BUCKET = 16
+_BATCHES_PER_BUCKET = 16
 
 
 class Trainer:
@@ -56,30 +56,30 @@ class Trainer:
         network = self._encoder.network
         # Few words recur in a small corpus, and their table can be most of a small model's weights.
         network.get_input_embeddings().requires_grad_(False)
-        families: dict[tuple[int, int], Family] = {}
+        groups: dict[tuple[int, int], WindowGroup] = {}
         for number, (text, target) in enumerate(examples):
             for place, window in enumerate(self._encoder.windows(text)):
-                family = families.setdefault((sources[text] if sources else number, place), Family([], []))
-                family.windows.append(window)
-                family.targets.append(target)
-        self._families, self._consistency = list(families.values()), consistency
+                group = groups.setdefault((sources[text] if sources else number, place), WindowGroup([], []))
+                group.windows.append(window)
+                group.targets.append(target)
+        self._groups, self._consistency = list(groups.values()), consistency
         # Narrow models need larger steps than BERT's usual 3e-5, and wide ones smaller.
         self.learning_rate = learning_rate or 3e-5 * (768 / network.config.hidden_size) ** 1.5
         self._optimizer = torch.optim.AdamW(network.parameters(), self.learning_rate)
         steps = epochs * len(self.batches())
         self._schedule = get_linear_schedule_with_warmup(self._optimizer, steps // 10, steps)  # type: ignore[no-untyped-call]
-        self._part = _BATCH_SIZE
-        self._kept: dict[str, torch.Tensor] = {}
+        self._part_size = _BATCH_SIZE
+        self._best_weights: dict[str, torch.Tensor] = {}
 
     def batches(self) -> list[Batch]:
         """One epoch, shuffled, with windows of like length together to save on padding."""
-        shuffled = self._random.sample(self._families, len(self._families))
-        size = _BATCH_SIZE * _BATCHES_A_BUCKET
+        shuffled = self._random.sample(self._groups, len(self._groups))
+        size = _BATCH_SIZE * _BATCHES_PER_BUCKET
         batches = [
             batch
             for start in range(0, len(shuffled), size)
-            for batch in _filled(
-                sorted(shuffled[start : start + size], key=lambda family: len(family.windows[0].tokens))
+            for batch in _fill_batches(
+                sorted(shuffled[start : start + size], key=lambda group: len(group.windows[0].tokens))
             )
         ]
         return self._random.sample(batches, len(batches))
@@ -110,13 +110,13 @@ class Trainer:
 
     def keep(self) -> None:
         """Remember the present weights as the ones to save."""
-        self._kept = {
+        self._best_weights = {
             name: weights.cpu().clone() for name, weights in self._encoder.network.state_dict().items()
         }
 
     def save(self, folder: Path, caution: float) -> None:
         """Save the kept weights, with `caution` taken off every text's log-odds of being biased."""
-        self._encoder.network.load_state_dict(self._kept)
+        self._encoder.network.load_state_dict(self._best_weights)
         layers = [layer for layer in self._encoder.network.modules() if isinstance(layer, torch.nn.Linear)]
         head = next(layer for layer in reversed(layers) if layer.out_features == 2)
         if head.bias is not None:
@@ -129,24 +129,27 @@ class Trainer:
         """Run `work` on parts of a batch, halved for good if memory runs out. The step stays the same."""
         while True:
             try:
-                return [work(batch[start : start + self._part]) for start in range(0, len(batch), self._part)]
+                return [
+                    work(batch[start : start + self._part_size])
+                    for start in range(0, len(batch), self._part_size)
+                ]
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
-                if self._part == 1:
+                if self._part_size == 1:
                     raise UsageError(
                         "Training ran out of memory on a single text; use a smaller --encoder."
                     ) from None
-            self._part //= 2
+            self._part_size //= 2
             self._optimizer.zero_grad()
 
     def _add_gradients(self, part: Batch, whole: int) -> None:
-        together = self._log_odds([window for family in part for window in family.windows])
+        together = self._log_odds([window for group in part for window in group.windows])
         losses = [
-            binary_cross_entropy_with_logits(odds, odds.new_tensor(family.targets))
+            binary_cross_entropy_with_logits(odds, odds.new_tensor(group.targets))
             + self._consistency * odds.var(correction=0)
-            for family, odds in zip(
-                part, torch.split(together, [len(family.windows) for family in part]), strict=True
+            for group, odds in zip(
+                part, torch.split(together, [len(group.windows) for group in part]), strict=True
             )
         ]
         (torch.stack(losses).sum() / whole).backward()  # type: ignore[no-untyped-call]
@@ -156,10 +159,10 @@ class Trainer:
         return log_odds(self._encoder.read(mask, input_ids=tokens).logits)
 
 
-def _filled(families: Sequence[Family]) -> Iterator[Batch]:
+def _fill_batches(groups: Sequence[WindowGroup]) -> Iterator[Batch]:
     batch: Batch = []
-    for family in families:
-        batch.append(family)
-        if sum(len(each.windows) for each in batch) >= _BATCH_SIZE or family is families[-1]:
+    for group in groups:
+        batch.append(group)
+        if sum(len(each.windows) for each in batch) >= _BATCH_SIZE or group is groups[-1]:
             yield batch
             batch = []

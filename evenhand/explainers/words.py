@@ -54,6 +54,8 @@ class Explanation(Message):
 
 
 class Entity(Message):
+    """A name in a text, at `text[start:end]`."""
+
     text: str
     start: int
     end: int

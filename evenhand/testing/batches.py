@@ -36,8 +36,9 @@ class FakeBatches:
     def _store(self, lines: list[Body]) -> str | None:
         if not lines:
             return None
-        self.files[id := f"file-{len(self.files)}"] = lines
-        return id
+        file_id = f"file-{len(self.files)}"
+        self.files[file_id] = lines
+        return file_id
 
     async def _upload(self, request: web.Request) -> web.Response:
         file = (await request.post())["file"]

@@ -46,7 +46,8 @@ class LoopbackCluster:
 
     def _read_line(self) -> str:
         assert self._process.stdout is not None
-        if not (line := self._process.stdout.readline()):
+        line = self._process.stdout.readline()
+        if not line:
             raise RuntimeError("The Ray cluster has stopped; its error is above.")
         return line.strip()
 

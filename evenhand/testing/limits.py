@@ -59,7 +59,8 @@ class _Allowance:
         if short <= 1e-6:
             return 0.0
         for time, amount in self._returns:
-            if (short := short - amount) <= 1e-6:
+            short -= amount
+            if short <= 1e-6:
                 return time - now
         return short * 60 / self.limit
 

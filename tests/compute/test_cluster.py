@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from evenhand import Transcript, UsageError, annotate_sync, explain_sync
-from evenhand.compute.cluster.pool import _fit
+from evenhand.compute.cluster.pool import _size_pool
 from evenhand.scaling.ranks import spearman
 from evenhand.testing.cluster import LoopbackCluster
 
@@ -112,10 +112,10 @@ def test_scores_match_one_process_though_a_node_dies(cluster, labelled, panel, t
 
 
 def test_actors_are_fitted_to_the_nodes():
-    assert _fit([{"CPU": 8}, {"CPU": 6}], None, None, None) == (3, 4, 0)
-    assert _fit([{"CPU": 16, "GPU": 2}, {"CPU": 8}], None, None, None) == (2, 4, 1)
+    assert _size_pool([{"CPU": 8}, {"CPU": 6}], None, None, None) == (3, 4, 0)
+    assert _size_pool([{"CPU": 16, "GPU": 2}, {"CPU": 8}], None, None, None) == (2, 4, 1)
     with pytest.raises(UsageError, match="No node has 9 CPUs"):
-        _fit([{"CPU": 8}], None, 9, 0)
+        _size_pool([{"CPU": 8}], None, 9, 0)
 
 
 async def test_a_folder_reaches_a_worker_that_cannot_see_it(trained, tmp_path):

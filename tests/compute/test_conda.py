@@ -11,7 +11,7 @@ import pytest
 from huggingface_hub import constants
 
 from evenhand import UsageError
-from evenhand.compute import conda
+from evenhand.compute import download
 
 
 @pytest.fixture
@@ -24,25 +24,25 @@ def checksum(tmp_path, monkeypatch):
         package.writestr("pkg-toy.tar.zst", pyarrow.compress(packed.getvalue(), "zstd", asbytes=True))
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        monkeypatch.setattr(conda, "CHANNEL", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(download, "CONDA_CHANNEL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "cache"))
         yield hashlib.sha256((tmp_path / "toy.conda").read_bytes()).hexdigest()
         server.shutdown()
 
 
 def test_a_package_is_downloaded_once(checksum, tmp_path):
-    folder = conda.unpacked("toy", checksum, 1)
+    folder = download.fetch_conda_package("toy", checksum, 1)
     (tmp_path / "toy.conda").unlink()
     assert (folder / "model" / "weights.txt").read_text() == "1 2 3"
-    assert conda.unpacked("toy", checksum, 1) == folder
+    assert download.fetch_conda_package("toy", checksum, 1) == folder
 
 
 def test_a_package_that_has_changed_is_not_kept(checksum, tmp_path):
     with pytest.raises(UsageError, match="does not match its checksum"):
-        conda.unpacked("toy", checksum[::-1], 1)
+        download.fetch_conda_package("toy", checksum[::-1], 1)
     assert not (tmp_path / "cache" / "evenhand" / "toy").exists()
 
 
 def test_a_failed_download_names_its_address(checksum):
     with pytest.raises(UsageError, match=r"Could not get .*other\.conda"):
-        conda.unpacked("other", checksum, 1)
+        download.fetch_conda_package("other", checksum, 1)

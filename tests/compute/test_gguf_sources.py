@@ -19,7 +19,7 @@ def hub(tmp_path, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr(gguf_sources, "list_files", lambda *_: dict.fromkeys(FILES, 1))
-    monkeypatch.setattr(gguf_sources, "download", download)
+    monkeypatch.setattr(gguf_sources, "download_from_hub", download)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from types import SimpleNamespace as Stub
 import pytest
 
 from evenhand import RunStopped, UsageError
-from evenhand.compute.cluster.pool import Cluster, _Waiter
+from evenhand.compute.cluster.pool import Cluster, _Request
 
 
 class CannotStart(Exception):
@@ -27,7 +27,7 @@ def test_a_call_in_hand_is_settled_when_its_worker_fails(error, told):
     cluster._ray = Stub(exceptions=Stub(RayActorError=CannotStart, OutOfMemoryError=MemoryError), kill=id)
     cluster._actors = [Stub(version=method(version("evenhand")), run=method(error))]
     cluster._has_joined, cluster._specs["key"] = False, None
-    cluster._queue.append(waiter := _Waiter(Stub(key="key"), "text", 4))
+    cluster._queue.append(waiter := _Request(Stub(key="key"), "text", 4))
     threading.Thread(target=cluster._feed, args=[0], daemon=True).start()
     try:
         assert isinstance(waiter.result.exception(3), told)

@@ -114,7 +114,7 @@ def test_a_sheet_is_chosen_and_a_stray_cell_is_no_row(tmp_path):
 
 
 def test_small_files_that_unpack_to_too_much_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 5_000_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 5_000_000)
     parquet.write_table(pyarrow.table({"text": ["a" * 10_000] * 1000}), tmp_path / "flat.parquet")
     parquet.write_table(pyarrow.table({"text": [["a" * 10_000]] * 1000}), tmp_path / "nested.parquet")
     (tmp_path / "in.txt.gz").write_bytes(gzip.compress(b"a\n" * 3_000_000))

@@ -125,7 +125,7 @@ def test_refusals_name_the_cause(tmp_path, name, content, message):
 
 
 def test_the_limit_on_size_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 10_000)
     (tmp_path / "in.txt").write_text("a" * 10_001)
     with zipfile.ZipFile(tmp_path / "in.xlsx", "w", zipfile.ZIP_DEFLATED) as packed:
         packed.write(tmp_path / "in.txt")

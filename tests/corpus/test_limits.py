@@ -21,4 +21,4 @@ def test_the_limit_on_size_keeps_within_a_containers_cap(
     (tmp_path / "own").write_text(f"1:cpu:/\n{own}\n")
     monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
     monkeypatch.setattr(limits, "_OWN_CGROUPS", tmp_path / "own")
-    assert limits.most_bytes() == 5_000_000
+    assert limits.max_file_bytes() == 5_000_000

@@ -5,7 +5,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from evenhand.corpus import read_table, write_csv, write_table
-from evenhand.corpus.layout import names_texts
+from evenhand.corpus.headers import has_text_column_name
 
 AWKWARD = st.text("'\"=+-@\t\r\n\0,;|# 1.ea") | st.text(st.characters(codec="utf-8"))
 
@@ -26,7 +26,7 @@ def test_formulas_are_defused_and_numbers_are_not():
 @example(texts=["TEXT", "a"], header="quote", extra=["x"])
 def test_every_string_comes_back(tmp_path_factory, texts, header, extra):
     # In a lone column, "quote" above "text" cannot be told from a title above the header.
-    assume(extra or header == "text" or not names_texts(texts))
+    assume(extra or header == "text" or not has_text_column_name(texts))
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     rows = [[text, *extra] for text in texts]
     write_table(path, [header, *extra], rows)

@@ -6,7 +6,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from evenhand.explainers.encoder import Encoder, Window
-from evenhand.explainers.explaining import Scored, combine
+from evenhand.explainers.saliency import ScoredWindow, combine
 from evenhand.explainers.service import Service
 from evenhand.explainers.words import word_spans
 
@@ -76,8 +76,8 @@ async def test_a_long_text_is_read_to_its_end(trained):
 
 
 def test_the_most_biased_window_decides():
-    calm = Scored(Window([], [(0, 0), (0, 4), (5, 9)]), 0.2, np.array([99.0, 50.0, 25.0]))
-    loud = Scored(Window([], [(0, 0), (5, 9), (10, 12), (12, 14)]), 0.8, np.array([9.0, 1.0, 0.5, 2.0]))
+    calm = ScoredWindow(Window([], [(0, 0), (0, 4), (5, 9)]), 0.2, np.array([99.0, 50.0, 25.0]))
+    loud = ScoredWindow(Window([], [(0, 0), (5, 9), (10, 12), (12, 14)]), 0.8, np.array([9.0, 1.0, 0.5, 2.0]))
     explanation = combine("calm then vile", [calm, loud])
     assert explanation.probability == 0.8
     assert [word.saliency for word in explanation.words] == [0.25, 0.5, 1]

@@ -31,6 +31,6 @@ class Matcher(EncoderAgent[Change, Likeness], stored_as="Matcher"):
 
 
 def _load(name: str) -> Callable[[list[tuple[str, str]]], list[float]]:
-    from evenhand.explainers.encoders.similarity import SentenceEncoder
+    from evenhand.explainers.encoders import SentenceEncoder
 
     return SentenceEncoder(name).similarities

@@ -74,6 +74,6 @@ def _fill(gap: Gap, word: str) -> str:
 
 
 def _load(name: str) -> Callable[[list[tuple[str, int, int]]], list[list[str]]]:
-    from evenhand.explainers.encoders.filling import MaskFiller
+    from evenhand.explainers.encoders import MaskFiller
 
     return MaskFiller(name).alternatives

@@ -24,6 +24,6 @@ class Tagger(EncoderAgent[Text, Entities], stored_as="Tagger"):
 
 
 def _load(name: str) -> Callable[[list[str]], list[list[Entity]]]:
-    from evenhand.explainers.encoders.tagging import EntityTagger
+    from evenhand.explainers.encoders import EntityTagger
 
     return EntityTagger(name).entities

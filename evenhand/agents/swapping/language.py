@@ -114,13 +114,13 @@ async def is_a_person(words: str, reader: Agent[Description, Contradiction], con
 
 
 def _load_filler(name: str) -> Callable[[list[_Filling]], list[list[tuple[float, bool]]]]:
-    from evenhand.explainers.encoders.filling import MaskFiller
+    from evenhand.explainers.encoders import MaskFiller
 
     filler = MaskFiller(name)
     return lambda fillings: filler.chances([each.parts() for each in fillings])
 
 
 def _load_reader(name: str) -> Callable[[list[tuple[str, str]]], list[float]]:
-    from evenhand.explainers.encoders.inference import ContradictionModel
+    from evenhand.explainers.encoders import ContradictionModel
 
     return ContradictionModel(name).log_odds

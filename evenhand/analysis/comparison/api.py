@@ -10,11 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from evenhand.analysis.comparison.groups import Groups
+from evenhand.analysis.comparison.groups import Groups, Scores
 from evenhand.analysis.comparison.inference import Ints, Mean, difference, estimate_mean
 from evenhand.analysis.comparison.results import Comparison, Line, plot
 from evenhand.analysis.comparison.sampling import labels_for, why_not_random
-from evenhand.analysis.comparison.scores import Scores
 from evenhand.analysis.metrics import level_for
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit, reviews
@@ -26,7 +25,7 @@ from evenhand.corpus.table import listed
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Floats
 
-_FEWEST_LABELS = 10
+_MIN_LABELS = 10
 _UNCORRECTED = (
     "These intervals leave out the panel's own error, which can differ between groups and so make or hide "
     "a gap. To correct for it, have people label the sample that the command validate draws, and pass it as "
@@ -78,10 +77,10 @@ def compare(
             if found.unmatched:
                 notes.append(f"Labelled rows that are not in the run are left out: {found.unmatched:,}.")
         means = _estimate(study, groups, labels, is_share)
-        notes += [*_about_run(study), *groups.notes]
+        notes += [*_run_warnings(study), *groups.notes]
         if problem:
             means = {name: own | {"labels": None, "corrected": None} for name, own in means.items()}
-        notes += [problem] if problem else _about_labels(means, groups, labels, width)
+        notes += [problem] if problem else _label_notes(means, groups, labels, width)
         comparison = replace(
             _tabulate(study, by, groups, labels, is_share, means, notes), labels_read=reading
         )
@@ -97,7 +96,8 @@ def labels_needed(folder: str | os.PathLike[str], by: str, width: float) -> int:
     """How many random labels make each difference of shares this wide, even if the panel is of no help."""
     with Audit(folder) as audit:
         study = Scores.read(audit)
-    return _at_most(Groups.of(study, by, None), width, texts := int((~np.isnan(study.values)).sum())) or texts
+    texts = int((~np.isnan(study.values)).sum())
+    return _max_labels_needed(Groups.of(study, by, None), width, texts) or texts
 
 
 def _estimate(study: Scores, groups: Groups, labels: Floats | None, is_share: bool) -> Means:
@@ -109,13 +109,13 @@ def _estimate(study: Scores, groups: Groups, labels: Floats | None, is_share: bo
             own["panel"] = estimate_mean((scores > study.cut).astype(float), clusters, is_share=True)
         if labels is not None:
             values = labels[items]
-            are_enough = len(np.unique(clusters[~np.isnan(values)])) >= _FEWEST_LABELS
+            are_enough = len(np.unique(clusters[~np.isnan(values)])) >= _MIN_LABELS
             for method, predictions in (("labels", None), ("corrected", scores)):
                 own[method] = (
                     estimate_mean(values, clusters, predictions, is_share=is_share) if are_enough else None
                 )
     if labels is not None and not any(own["labels"] for own in means.values()):
-        raise UsageError(f"No group has {_FEWEST_LABELS} independent labelled texts; label more.")
+        raise UsageError(f"No group has {_MIN_LABELS} independent labelled texts; label more.")
     return means
 
 
@@ -133,7 +133,8 @@ def _tabulate(
         labelled = {} if labels is None else {"labelled": int((~np.isnan(labels[items])).sum())}
         figures = {method: mean.interval() if mean else None for method, mean in means[name].items()}
         lines.append(Line({"group": name, "texts": len(items), **labelled}, figures))
-    level = level_for(len(pairs := list(combinations(means, 2))))
+    pairs = list(combinations(means, 2))
+    level = level_for(len(pairs))
     for first, second in pairs:
         both = ((method, mean, means[second][method]) for method, mean in means[first].items())
         figures = {method: difference(a, b, level) if a and b else None for method, a, b in both}
@@ -153,23 +154,24 @@ def _tabulate(
     return Comparison(by, measure, headline, lines, differences, notes)
 
 
-def _about_run(study: Scores) -> Iterator[str]:
+def _run_warnings(study: Scores) -> Iterator[str]:
     trust = study.summary.trust
     yield from (f"Warning: {warning}" for warning in (trust.warnings if trust else ()))
     if not study.summary.complete:
         yield "Warning: the run is not complete."
 
 
-def _about_labels(means: Means, groups: Groups, labels: Floats | None, width: float | None) -> Iterator[str]:
+def _label_notes(means: Means, groups: Groups, labels: Floats | None, width: float | None) -> Iterator[str]:
     texts = len(np.unique(np.concatenate(list(groups.items.values()))))
-    pairs = {
-        name: (a, b)
-        for name, own in means.items()
-        if (a := own.get("labels")) and (b := own.get("corrected"))
-    }
+    pairs: dict[str, tuple[Mean, Mean]] = {}
+    for name, own in means.items():
+        of_labels, of_both = own.get("labels"), own.get("corrected")
+        if of_labels and of_both:
+            pairs[name] = of_labels, of_both
     count = 0 if labels is None else int((~np.isnan(labels)).sum())
-    if labels is not None and (few := [name for name in means if name not in pairs]):
-        yield f"Groups with fewer than {_FEWEST_LABELS} independent labels are not corrected: {listed(few)}."
+    few = [name for name in means if name not in pairs]
+    if labels is not None and few:
+        yield f"Groups with fewer than {_MIN_LABELS} independent labels are not corrected: {listed(few)}."
     alone, corrected = (sum(pair[side].variance for pair in pairs.values()) for side in (0, 1))
     if corrected:
         worth = round(count * alone / corrected)
@@ -177,7 +179,7 @@ def _about_labels(means: Means, groups: Groups, labels: Floats | None, width: fl
     if width is None:
         return
     if labels is None or len(pairs) < 2:
-        needed, about = _at_most(groups, width, texts), "at most"
+        needed, about = _max_labels_needed(groups, width, texts), "at most"
     else:
         parts = {
             name: _split_variance(*pair, groups.items[name], labels, count) for name, pair in pairs.items()
@@ -201,7 +203,7 @@ def _split_variance(
     return max(corrected.variance - falling, 0), falling * count
 
 
-def _at_most(groups: Groups, width: float, texts: int) -> int | None:
+def _max_labels_needed(groups: Groups, width: float, texts: int) -> int | None:
     sizes = {name: len(np.unique(items)) for name, items in groups.items.items()}
     return labels_for(width, {name: (0, 0.25 * texts / size) for name, size in sizes.items()}, texts)
 

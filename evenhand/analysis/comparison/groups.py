@@ -1,23 +1,80 @@
-"""A run's scored rows, sorted into groups and clusters."""
+"""A run's published scores, and its scored rows sorted into groups and clusters."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from evenhand.analysis.comparison.inference import Ints
-from evenhand.analysis.comparison.scores import Scores
+from evenhand.audit import Audit
 from evenhand.core.errors import UsageError
+from evenhand.corpus import Corpus, read_table
 from evenhand.corpus.table import folded, group_names, listed
+from evenhand.runs.outputs import file_digest
+from evenhand.runs.recorded import RunRecord
+from evenhand.scaling import Floats
+from evenhand.transcript import Transcript
+from evenhand.transcript.records import RecordedRun
+from evenhand.workflows.annotation.outputs import SCORES
+from evenhand.workflows.annotation.study import Study
+from evenhand.workflows.annotation.summary import Summary, column_name
 
-FEWEST = 5
+MIN_CLUSTERS = 5
 """The fewest independent texts that give a group an interval."""
-_MOST_GROUPS = 50
+_MAX_GROUPS = 50
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A run's published scores, without the votes behind them, which take far longer to read."""
+
+    run: RecordedRun
+    corpus: Corpus
+    summary: Summary
+    values: Floats
+    """For each text, or NaN."""
+
+    @property
+    def cut(self) -> float | None:
+        return self.summary.cut.score
+
+    @classmethod
+    def read(cls, audit: Audit) -> Self:
+        """From `scores.csv` if it is still as it was written, and otherwise from the votes."""
+        with audit.reading():
+            with suppress(OSError, UsageError):
+                if found := cls._from_file(audit.transcript):
+                    return found
+            study = Study.published(audit.transcript)[0]
+        assert study.summary
+        return cls(study.run, study.corpus, study.summary, study.measured[0])
+
+    @classmethod
+    def _from_file(cls, transcript: Transcript) -> Self | None:
+        path, conclusion = transcript.path.with_name(SCORES), transcript.conclusion("annotate")
+        outputs = transcript.outputs("annotate")
+        record = conclusion and RunRecord.read(transcript, conclusion.run)
+        if not (conclusion and outputs and record and outputs.files.get(SCORES) == file_digest(path)):
+            return None
+        summary, corpus = Summary.model_validate(conclusion.sources["summary"]), record.corpus
+        cells = read_table(path).column(column_name("bias_score", summary.attribute))
+        if len(cells) != len(corpus.items):  # Rows that are wholly blank are not read back.
+            return None
+        by_item = dict(zip(corpus.items, cells, strict=True))
+        return cls(
+            record.run,
+            corpus,
+            summary,
+            np.array([float(by_item[n] or "nan") for n in range(len(corpus.texts))]),
+        )
 
 
 @dataclass(frozen=True)
 class Groups:
+    """The groups that a column makes of a run's scored texts."""
+
     items: dict[str, Ints]
     """For each group, its distinct texts."""
     clusters: dict[str, Ints]
@@ -41,8 +98,8 @@ class Groups:
             )
         items = np.array([-1 if item is None else item for item in study.corpus.items])
         names, places = _numbered(table.column(by))
-        if len(names) > _MOST_GROUPS:
-            raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
+        if len(names) > _MAX_GROUPS:
+            raise UsageError(f"The column {by!r} has over {_MAX_GROUPS} values; give --by one with fewer.")
         clusters = items
         if cluster_column is not None:
             shared = _numbered(table.column(cluster_column))[1]
@@ -55,11 +112,11 @@ class Groups:
             name: np.flatnonzero(scored & is_first & (places == place))
             for place, name in sorted(enumerate(names), key=lambda pair: folded(pair[1]))
         }
-        small = [name for name in rows if len(np.unique(clusters[rows[name]])) < FEWEST]
+        small = [name for name in rows if len(np.unique(clusters[rows[name]])) < MIN_CLUSTERS]
         if len(rows) - len(small) < 2:
             raise UsageError(
-                f"The column {by!r} does not have two groups with {FEWEST} independent scored texts each; "
-                "score more texts, or give --by another column."
+                f"The column {by!r} does not have two groups with {MIN_CLUSTERS} independent scored "
+                "texts each; score more texts, or give --by another column."
             )
         left_out = {
             "with no score": (items >= 0) & ~scored,
@@ -68,7 +125,9 @@ class Groups:
         }
         notes = [f"Rows {why} are left out: {mask.sum():,}." for why, mask in left_out.items() if mask.any()]
         if small:
-            notes.append(f"Groups with fewer than {FEWEST} independent texts are left out: {listed(small)}.")
+            notes.append(
+                f"Groups with fewer than {MIN_CLUSTERS} independent texts are left out: {listed(small)}."
+            )
         kept = {name: rows[name] for name in rows if name not in small}
         return cls(
             {n: items[at] for n, at in kept.items()},

@@ -8,15 +8,14 @@ from pathlib import Path
 import numpy as np
 from scipy.special import ndtri
 
-from evenhand.analysis.comparison.groups import Groups
-from evenhand.analysis.comparison.scores import Scores
+from evenhand.analysis.comparison.groups import Groups, Scores
 from evenhand.analysis.metrics import level_for
 from evenhand.audit.reviews import read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES
 
-_UNLIKELY = 0.001
+_SIGNIFICANCE = 0.001
 _FIX = "Nothing is estimated from them: that needs a random sample, such as the command validate draws."
 
 
@@ -30,13 +29,13 @@ def why_not_random(study: Scores, groups: Groups, folder: Path, gold: Path, labe
     texts = {text for review in read_reviews(folder, study.run) for text in review.texts}
     reviewed = scored & np.array([text in texts for text in study.corpus.texts])
     overlap = hypergeom.sf((chosen & reviewed).sum() - 1, scored.sum(), reviewed.sum(), chosen.sum())
-    if gold.name == REVIEWED_SCORES or overlap < _UNLIKELY:
+    if gold.name == REVIEWED_SCORES or overlap < _SIGNIFICANCE:
         return f"The labels seem to come from the review queue, which puts hard cases first. {_FIX}"
     for items in groups.items.values():
         ours, rest = scores[items[chosen[items]]], scores[items[others[items]]]
         if min(len(ours), len(rest)) < 2:
             continue
-        if ks_2samp(ours, rest, method="asymp").pvalue < _UNLIKELY / len(groups.items):
+        if ks_2samp(ours, rest, method="asymp").pvalue < _SIGNIFICANCE / len(groups.items):
             return f"The labelled texts' scores are unlike the rest's, so they seem hand-picked. {_FIX}"
     return None
 

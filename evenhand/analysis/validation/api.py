@@ -26,8 +26,8 @@ from evenhand.runs.outputs import writing_report
 from evenhand.scaling.ranks import percentiles
 from evenhand.workflows.annotation.study import Study
 
-_FEWEST = 5
-_MOST_GROUPS = 50
+_MIN_TEXTS = 5
+_MAX_GROUPS = 50
 _SIGNED = "Signed error"
 _ALPHA = "Krippendorff's \N{GREEK SMALL LETTER ALPHA}"
 
@@ -46,12 +46,12 @@ class Validation:
         return self.table.to_pandas()
 
     def __str__(self) -> str:
-        note = list(_leans(self.table))
+        note = list(_signed_error_notes(self.table))
         if self.left_out:
             note.append(f"{self.left_out:,} labelled rows have no score in the run, and are left out.")
         if any(cell is None for row in self.table.rows for cell in row):
             note.append(
-                f"A measure is blank where it has under {_FEWEST} texts, or their labels do not vary."
+                f"A measure is blank where it has under {_MIN_TEXTS} texts, or their labels do not vary."
             )
         return "\n\n".join([str(self.table), *note, f"Wrote {', '.join(map(str, self.files))}"])
 
@@ -111,10 +111,14 @@ def validate(
         raise UsageError(
             f"This run's scores compare only within each value of {within!r}; pass that column as --by."
         )
-    found = read_gold(source := read_table(gold), study.corpus, label_columns, text_column, ratings)
+    source = read_table(gold)
+    found = read_gold(source, study.corpus, label_columns, text_column, ratings)
     scores = study.measured[0][found.items]
-    if (scored := ~np.isnan(scores)).sum() < _FEWEST:
-        raise UsageError(f"Only {scored.sum()} of the labelled texts have a score; label at least {_FEWEST}.")
+    scored = ~np.isnan(scores)
+    if scored.sum() < _MIN_TEXTS:
+        raise UsageError(
+            f"Only {scored.sum()} of the labelled texts have a score; label at least {_MIN_TEXTS}."
+        )
     groups = _groups(source, found, study.corpus, by, is_within=bool(within)) if by else {}
     parts = [(name, scored & members) for name, members in groups.items()]
     table = _tabulate(study, found, by, parts if within else [("All", scored), *parts])
@@ -131,7 +135,9 @@ def validate(
             )
     methods = f"We measured agreement with people's labels of {scored.sum():,} texts."
     with Audit(folder) as audit:
-        finding = Finding(methods=methods, tables=[table.shown()], notes=[str(found.reading), *_leans(table)])
+        finding = Finding(
+            methods=methods, tables=[table.shown()], notes=[str(found.reading), *_signed_error_notes(table)]
+        )
         keep_finding(audit.transcript, study.run.id, "validate", finding)
     return Validation(table, found.unmatched + int((~scored).sum()), files)
 
@@ -147,25 +153,25 @@ def _groups(source: Table, gold: Gold, corpus: Corpus, by: str, *, is_within: bo
     for name, item in zip(names, items, strict=True):
         if item is not None and item in labelled:
             members.setdefault(name or "(blank)", []).append(item)
-    if len(members) > _MOST_GROUPS:
-        raise UsageError(f"The column {by!r} has over {_MOST_GROUPS} values; give --by one with fewer.")
+    if len(members) > _MAX_GROUPS:
+        raise UsageError(f"The column {by!r} has over {_MAX_GROUPS} values; give --by one with fewer.")
     return {name: np.isin(gold.items, members[name]) for name in sorted(members, key=folded)}
 
 
 def _tabulate(study: Study, gold: Gold, by: str | None, parts: list[tuple[str, Values]]) -> Results:
     measures = measures_for(study.cut, binary=gold.is_binary, coders=gold.labels.shape[1])
     scores, errors = study.measured[0][gold.items], _signed_errors(study, gold)
-    has_leans = bool(by) and not study.run.settings.get("within")
+    has_signed_error = bool(by) and not study.run.settings.get("within")
     rows: list[list[Cell]] = []
     for name, part in parts:
-        figures: list[Cell] = [None] * (len(measures) + has_leans)
-        if part.sum() >= _FEWEST:
+        figures: list[Cell] = [None] * (len(measures) + has_signed_error)
+        if part.sum() >= _MIN_TEXTS:
             sample, scale = agreement.Sample.of(scores[part], gold.labels[part]), gold.reading.scale or (0, 1)
             figures = [agreement.estimate(measure, sample, scale) for measure in measures.values()]
-            if has_leans:
+            if has_signed_error:
                 figures.append(agreement.bounded_mean(errors[part], (-1, 1), level_for(len(parts) - 1)))
         rows.append([name, int(part.sum()), *figures])
-    columns = [by or "Rows", "Texts", *measures, *[_SIGNED] * has_leans]
+    columns = [by or "Rows", "Texts", *measures, *[_SIGNED] * has_signed_error]
     return Results("Agreement with people, with 95% bootstrap intervals", columns, rows, gold.reading)
 
 
@@ -177,7 +183,7 @@ def _signed_errors(study: Study, gold: Gold) -> Values:
     return np.asarray(percentiles(scores) - percentiles(np.where(np.isnan(scores), np.nan, labels)))
 
 
-def _leans(table: Results) -> Iterator[str]:
+def _signed_error_notes(table: Results) -> Iterator[str]:
     if table.columns[-1] != _SIGNED:
         return
     yield (

@@ -6,7 +6,7 @@ from evenhand.analysis.agreement import bounded_mean
 from evenhand.analysis.metrics import Values
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 64, 20, 456, 280
-_MOST_BINS, _FEWEST_A_BIN = 10, 10
+_MAX_BINS, _MIN_PER_BIN = 10, 10
 
 
 def calibration_plot(
@@ -21,7 +21,7 @@ def calibration_plot(
     def y(label: float) -> str:
         return f"{_TOP + _HEIGHT * (1 - (label - low) / (high - low or 1)):.1f}"
 
-    bins = np.array_split(np.argsort(scores), min(max(len(scores) // _FEWEST_A_BIN, 1), _MOST_BINS))
+    bins = np.array_split(np.argsort(scores), min(max(len(scores) // _MIN_PER_BIN, 1), _MAX_BINS))
     points = [(x(scores[rows].mean()), bounded_mean(labels[rows], (low, high))) for rows in bins]
     bottom, line = _TOP + _HEIGHT, " ".join(f"{at},{y(mean.value)}" for at, mean in points)
     high_in = f"high in {attribute}" if attribute else "biased"

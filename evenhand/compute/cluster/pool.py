@@ -12,12 +12,12 @@ from evenhand.compute.cluster.remote import ModelActor, ModelSpec, Remote
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.logs import get_logger
 
-_BATCH = 32
+_MAX_BATCH = 32
 _WINDOW = 1024
 """How far down the queue a batch looks for items of like length."""
-_CRASHES = 3
-_USUAL_CPUS = 4
-_QUIET = 30.0
+_MAX_CRASHES = 3
+_DEFAULT_CPUS = 4
+_WARN_AFTER = 30.0
 """Seconds without any worker before the user is told."""
 
 _current: "Cluster | None" = None
@@ -28,7 +28,7 @@ def current_cluster() -> "Cluster | None":
 
 
 @dataclass(eq=False, slots=True)
-class _Waiter:
+class _Request:
     remote: Remote
     item: Any
     length: int
@@ -53,9 +53,9 @@ class Cluster:
             raise UsageError("Use at least 1 actor, with cpus above 0 and gpus of 0 or more.")
         self._address, self._wanted = address, (actors, cpus, gpus)
         self._changed = threading.Condition()
-        self._queue: list[_Waiter] = []
+        self._queue: list[_Request] = []
         self._specs: dict[str, ModelSpec] = {}
-        self._packing = threading.Lock()
+        self._specs_lock = threading.Lock()
         self._ready: set[int] = set()
         self._closed = threading.Event()
 
@@ -68,7 +68,7 @@ class Cluster:
         self._actors: list[Any] = []
         self._closed.clear()
         try:
-            count, cpus, gpus = _fit(
+            count, cpus, gpus = _size_pool(
                 [node["Resources"] for node in ray.nodes() if node["Alive"]], *self._wanted
             )
             remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_restarts=-1, scheduling_strategy="SPREAD")
@@ -89,8 +89,8 @@ class Cluster:
         _current = None
         with self._changed:
             self._closed.set()
-            for waiter in self._queue:
-                waiter.result.cancel()
+            for request in self._queue:
+                request.result.cancel()
             self._queue.clear()
             self._changed.notify_all()
         self._specs.clear()
@@ -105,12 +105,12 @@ class Cluster:
 
     async def submit(self, remote: Remote, item: Any, length: int) -> Any:
         """:meta private:"""
-        waiter = _Waiter(remote, item, length)
+        request = _Request(remote, item, length)
         with self._changed:
-            self._queue.append(waiter)
+            self._queue.append(request)
         # Later, so that the other tasks that are ready join this batch.
         asyncio.get_running_loop().call_soon(self._wake)
-        return await asyncio.wrap_future(waiter.result)
+        return await asyncio.wrap_future(request.result)
 
     def _wake(self) -> None:
         with self._changed:
@@ -120,7 +120,7 @@ class Cluster:
         actor = self._actors[number]
         lost = (self._ray.exceptions.RayActorError, self._ray.exceptions.OutOfMemoryError)
         while not self._closed.is_set():
-            batch: list[_Waiter] = []
+            batch: list[_Request] = []
             try:
                 ours, theirs = version("evenhand"), self._get(actor.version.remote())
                 self._ready.add(number)
@@ -128,7 +128,7 @@ class Cluster:
                     if theirs != ours:
                         raise UsageError(f"A worker has Evenhand {theirs}; install the same on every node.")
                     results = self._get(
-                        actor.run.remote(self._pack(batch[0].remote), [each.item for each in batch])
+                        actor.run.remote(self._spec_of(batch[0].remote), [each.item for each in batch])
                     )
                     _settle(batch, results)
             except lost as error:
@@ -136,14 +136,14 @@ class Cluster:
                 if getattr(error, "actor_init_failed", False):
                     self._fail(batch, UsageError("A worker cannot start; install Evenhand on every node."))
                 else:
-                    self._put_back(batch)
+                    self._requeue(batch)
                     self._closed.wait(0.5)  # Ray restarts it wherever there is room.
             except UsageError as error:
                 self._fail(batch, error)
             except Exception as error:
                 self._fail(batch, RunStopped(f"Ray failed ({error!r}); run it again."))
 
-    def _fail(self, batch: list[_Waiter], error: Exception) -> None:
+    def _fail(self, batch: list[_Request], error: Exception) -> None:
         """Fail a batch, or the next one if it is empty, so that the error reaches a caller."""
         batch = batch or self._take()
         _settle(batch, [error] * len(batch))
@@ -156,7 +156,7 @@ class Cluster:
                 return future.result()
         raise RunStopped("The cluster was closed.")
 
-    def _take(self) -> list[_Waiter]:
+    def _take(self) -> list[_Request]:
         """The oldest item and those nearest to it in length, up to a fair share. Empty once closed."""
         with self._changed:
             while not self._closed.is_set():
@@ -166,31 +166,30 @@ class Cluster:
                 oldest, window = self._queue[0], self._queue[:_WINDOW]
                 alike = [each for each in window if each.remote.key == oldest.remote.key]
                 # An item that may be what kills workers goes alone.
-                size = 1 if oldest.crashes > 1 else min(_BATCH, -(-len(alike) // (2 * self.size)))
+                size = 1 if oldest.crashes > 1 else min(_MAX_BATCH, -(-len(alike) // (2 * self.size)))
                 taken = sorted(alike, key=lambda each: abs(each.length - oldest.length))[:size]
                 self._queue[:_WINDOW] = [each for each in window if each not in taken]
                 self._changed.notify()
-                if batch := [
-                    each for each in taken if each.crashes or each.result.set_running_or_notify_cancel()
-                ]:
+                batch = [each for each in taken if each.crashes or each.result.set_running_or_notify_cancel()]
+                if batch:
                     return batch
         return []
 
-    def _put_back(self, batch: list[_Waiter]) -> None:
+    def _requeue(self, batch: list[_Request]) -> None:
         for each in batch:
             each.crashes += 1
-            if each.crashes > _CRASHES:
+            if each.crashes > _MAX_CRASHES:
                 each.result.set_exception(
                     CallFailed("Workers keep dying on this call; give them more memory.")
                 )
         if batch and not self._closed.is_set():
             get_logger().warning(f"A worker was lost; its {len(batch)} calls are made again.")
         with self._changed:
-            self._queue[:0] = [each for each in batch if each.crashes <= _CRASHES]
+            self._queue[:0] = [each for each in batch if each.crashes <= _MAX_CRASHES]
             self._changed.notify_all()
 
-    def _pack(self, remote: Remote) -> ModelSpec:
-        with self._packing:
+    def _spec_of(self, remote: Remote) -> ModelSpec:
+        with self._specs_lock:
             if remote.key not in self._specs:
                 name, revision, paths = remote.source.portable()
                 files = {path.name: self._ray.put(path.read_bytes()) for path in paths}
@@ -198,23 +197,24 @@ class Cluster:
             return self._specs[remote.key]
 
     def _watch(self) -> None:
-        while not self._closed.wait(_QUIET):
+        while not self._closed.wait(_WARN_AFTER):
             if self._queue and not self._ready:
                 get_logger().warning("No worker is running. Waiting for the cluster to have room for one.")
 
 
-def _settle(batch: list[_Waiter], results: list[Any]) -> None:
-    for waiter, result in zip(batch, results, strict=True):
-        (waiter.result.set_exception if isinstance(result, BaseException) else waiter.result.set_result)(
-            result
-        )
+def _settle(batch: list[_Request], results: list[Any]) -> None:
+    for request, result in zip(batch, results, strict=True):
+        if isinstance(result, BaseException):
+            request.result.set_exception(result)
+        else:
+            request.result.set_result(result)
 
 
-def _fit(
+def _size_pool(
     nodes: list[dict[str, float]], actors: int | None, cpus: float | None, gpus: float | None
 ) -> tuple[int, float, float]:
     gpus = float(any(node.get("GPU") for node in nodes)) if gpus is None else gpus
-    cpus = cpus or max(min(_USUAL_CPUS, max(node.get("CPU", 0) for node in nodes)), 1)
+    cpus = cpus or max(min(_DEFAULT_CPUS, max(node.get("CPU", 0) for node in nodes)), 1)
     room = sum(
         min(node.get("CPU", 0) // cpus, node.get("GPU", 0) // gpus if gpus else float("inf"))
         for node in nodes

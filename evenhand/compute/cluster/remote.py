@@ -18,6 +18,8 @@ Opener = Callable[[str, str | None], Serve]
 
 @dataclass(frozen=True, eq=False)
 class Remote:
+    """A model that can run on a worker: its files, and the function that loads them."""
+
     source: Source
     opener: Opener
     key: str
@@ -26,6 +28,8 @@ class Remote:
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """A `Remote` in the form that is sent to a worker."""
+
     key: str
     opener: Opener
     name: str

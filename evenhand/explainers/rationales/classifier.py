@@ -57,7 +57,7 @@ class RationaleClassifier:
             for start in range(0, len(texts), _BATCH_SIZE)
             for each in self._score(texts[start : start + _BATCH_SIZE])
         ]
-        return self._decide([(each, self._ranked(each)[: self._room(each)]) for each in scored])
+        return self._decide([(each, self._ranked(each)[: self._rationale_size(each)]) for each in scored])
 
     def correct(self, correction: Correction) -> Reasons:
         """Predict again with a person's marks applied. No weight changes."""
@@ -68,10 +68,12 @@ class RationaleClassifier:
                 raise UsageError("This baseline has no extractor to follow a gradient in; use the heuristic.")
             states = self.networks.task.states(*self.vectors.pad([after.words]))[0]
             after = descend(self.networks.task, states, self._score([before.text])[0], after)
-        ranked, room = self._ranked(after), self._room(after)
+        ranked, room = self._ranked(after), self._rationale_size(after)
         [free] = self._decide([(after, ranked[:room])])
         return (
-            self._hold(before, after, ranked) if manner.constrained and free.label != before.label else free
+            self._keep_prediction(before, after, ranked)
+            if manner.constrained and free.label != before.label
+            else free
         )
 
     @torch.no_grad()
@@ -105,16 +107,18 @@ class RationaleClassifier:
             for text, each, useful, revealing in zip(texts, words, usefulness, bias, strict=True)
         ]
 
-    def _room(self, reasons: Reasons) -> int:
+    def _rationale_size(self, reasons: Reasons) -> int:
         return math.ceil(self.design.keep * len(reasons.words))
 
     def _ranked(self, reasons: Reasons) -> list[int]:
         """The places of the words that may be selected, the best first."""
-        scores, barred = reasons.usefulness if self.design.baseline else reasons.task, reasons.struck
+        scores, struck = reasons.usefulness if self.design.baseline else reasons.task, reasons.struck
         order = sorted(range(len(scores)), key=lambda place: -scores[place])
         if self.design.baseline == "rerank":
-            order = [place for place in order[: self._room(reasons)] if reasons.bias[place] <= THRESHOLD]
-        return [place for place in order if place not in barred and scores[place] > 0]
+            order = [
+                place for place in order[: self._rationale_size(reasons)] if reasons.bias[place] <= THRESHOLD
+            ]
+        return [place for place in order if place not in struck and scores[place] > 0]
 
     def _decide(self, choices: Sequence[tuple[Reasons, Sequence[int]]]) -> list[Reasons]:
         chosen = [each.model_copy(update={"selected": tuple(sorted(places))}) for each, places in choices]
@@ -123,9 +127,9 @@ class RationaleClassifier:
             each.model_copy(update={"probabilities": p}) for each, p in zip(chosen, predictions, strict=True)
         ]
 
-    def _hold(self, before: Reasons, after: Reasons, ranked: list[int]) -> Reasons:
+    def _keep_prediction(self, before: Reasons, after: Reasons, ranked: list[int]) -> Reasons:
         """Find a rationale that keeps the prediction, with as few ruled-out words as possible."""
-        sizes = sorted(range(1, len(ranked) + 1), key=lambda size: abs(size - self._room(after)))
+        sizes = sorted(range(1, len(ranked) + 1), key=lambda size: abs(size - self._rationale_size(after)))
         for other in self._decide([(after, ranked[:size]) for size in sizes[:_OTHER_SIZES]]):
             if other.label == before.label:
                 return other

@@ -16,6 +16,8 @@ TOKENIZER = "tokenizer.json"
 
 
 class Design(BaseModel):
+    """The contents of `classifier.json`: labels, training settings and held-out accuracy."""
+
     format: Literal[1] = 1
     labels: list[str]
     groups: list[str]

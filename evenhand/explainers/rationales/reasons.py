@@ -22,7 +22,10 @@ def unmarked(words: Sized) -> tuple[Mark, ...]:
 
 
 class Reasons(Message):
-    """Every tuple but the last has one entry for each word."""
+    """A prediction, the words that it was made from, and each word's scores.
+
+    `usefulness`, `bias` and `marks` have one entry for each of `words`.
+    """
 
     text: str
     words: tuple[str, ...]
@@ -84,7 +87,7 @@ class Reasons(Message):
 
 
 class Manner(Message):
-    """How marks are applied."""
+    """The settings by which a person's marks change a prediction."""
 
     update: Update = "heuristic"
     alpha: float = Field(default=0.2, ge=0, le=1)
@@ -94,11 +97,15 @@ class Manner(Message):
 
 
 class Correction(Message):
+    """A prediction, and a person's new mark for each of its words."""
+
     before: Reasons
     marks: tuple[Mark, ...]
     manner: Manner = Manner()
 
 
 class Case(Message):
+    """A request to the classifier: a text to predict, with any correction to apply."""
+
     text: str
     correction: Correction | None = None

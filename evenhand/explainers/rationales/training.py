@@ -51,7 +51,7 @@ class RationaleTrainer:
         self._training, self._validation = training, validation
         self._random = Random(design.seed)
         # Stands in for the predictor while the gates are soft. It has no word order to be signalled through.
-        self._critic = word_network(vectors.width, len(design.labels))
+        self._soft_predictor = word_network(vectors.width, len(design.labels))
         self._adversary = word_network(WIDTH, len(design.groups))
         self.total = design.epochs * (2 + design.selects) * -(-len(training) // _BATCH_SIZE)
 
@@ -60,7 +60,7 @@ class RationaleTrainer:
         networks, whole = self._networks, [(words_of(row.text), row) for row in self._training]
         yield from self._fit([networks.bias], self._bias_loss, whole)
         if self._design.selects:
-            yield from self._fit([networks.task, self._critic], self._task_loss, whole)
+            yield from self._fit([networks.task, self._soft_predictor], self._task_loss, whole)
         learners = [networks.predictor, self._adversary]
         yield from self._fit(learners, self._prediction_loss, self._selected(self._training), self._validate)
 
@@ -85,7 +85,8 @@ class RationaleTrainer:
                 yield
             schedule.step()
             learner.eval()
-            if validate and (accuracy := validate()) >= best:
+            accuracy = validate() if validate else None
+            if accuracy is not None and accuracy >= best:
                 best, kept = accuracy, deepcopy(learner.state_dict())
         if kept:
             learner.load_state_dict(kept)
@@ -125,17 +126,17 @@ class RationaleTrainer:
         design, extractor, present = self._design, self._networks.task, batch.present
         with torch.no_grad():
             bias = self._networks.bias(batch.vectors)
-        usefulness, echo = extractor.read_out(extractor.states(batch.vectors, present))
+        usefulness, bias_logits = extractor.read_out(extractor.states(batch.vectors, present))
         task = usefulness.sigmoid() * (1 if design.baseline else 1 - bias) * present
         gates = ((task.logit(1e-5) + torch.rand_like(task).logit(1e-5)) / _TEMPERATURE).sigmoid() * present
         lengths = present.sum(1)
-        evidence = (gates[..., None] * self._critic(batch.vectors)).sum(1) / lengths[:, None].sqrt()
+        evidence = (gates[..., None] * self._soft_predictor(batch.vectors)).sum(1) / lengths[:, None].sqrt()
         loss = (
             self._weighted(evidence, batch)
             + _SPARSITY * (task.sum(1) / lengths - design.keep).square().mean()
         )
         penalty: Tensor = design.penalty * (energy(task) * (bias > THRESHOLD)).sum(1).mean()
-        return loss + penalty + binary_cross_entropy_with_logits(echo[present], bias[present])
+        return loss + penalty + binary_cross_entropy_with_logits(bias_logits[present], bias[present])
 
     def _prediction_loss(self, batch: _Batch) -> Tensor:
         predictor = self._networks.predictor

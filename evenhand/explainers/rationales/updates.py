@@ -7,7 +7,7 @@ from evenhand.explainers.rationales.networks import TaskExtractor, energy
 from evenhand.explainers.rationales.reasons import Correction, Reasons
 
 _STEPS = 25
-_EDGE = 1e-3
+_LOGIT_EPS = 1e-3
 
 
 def blend(correction: Correction) -> Reasons:
@@ -29,7 +29,7 @@ def descend(extractor: TaskExtractor, states: torch.Tensor, first: Reasons, afte
     wanted, struck = torch.tensor(after.bias), torch.tensor(sorted(after.struck), dtype=torch.long)
     changed = wanted != torch.tensor(first.bias)
     # The read-out only approximates the bias extractor, whose scores are the ones that the person saw.
-    offset = torch.tensor(first.bias).logit(_EDGE) - extractor.read_out(states)[1]
+    offset = torch.tensor(first.bias).logit(_LOGIT_EPS) - extractor.read_out(states)[1]
     shift = torch.zeros_like(states, requires_grad=True)
 
     def read_out() -> tuple[torch.Tensor, torch.Tensor]:
@@ -41,7 +41,7 @@ def descend(extractor: TaskExtractor, states: torch.Tensor, first: Reasons, afte
             usefulness, bias = read_out()
             # Cross-entropy is the paper's KL divergence plus a constant.
             loss = binary_cross_entropy_with_logits(bias[changed], wanted[changed], reduction="sum")
-            [slope] = torch.autograd.grad(loss + energy(usefulness[struck]).sum(), shift)
-            shift.data -= slope / extractor.heads.weight.square().sum(1).max()
+            [gradient] = torch.autograd.grad(loss + energy(usefulness[struck]).sum(), shift)
+            shift.data -= gradient / extractor.heads.weight.square().sum(1).max()
     moved = torch.where(changed, read_out()[0], torch.tensor(first.usefulness))
     return after.model_copy(update={"usefulness": tuple(round(value, 5) for value in moved.tolist())})

@@ -11,9 +11,9 @@ from evenhand.corpus.table import folded
 
 Row = Sequence[str]
 
-TOP = 100
+SAMPLE_ROWS = 100
 """The rows that are looked at."""
-_MOST_TITLES = 8
+_MAX_TITLE_ROWS = 8
 _DELIMITERS = ",\t;|"
 _SAMPLE_CHARACTERS = 1 << 20
 _PROSE = re.compile(r"[.!?][\"'\u201d]?$|(?:\S+ ){4}")
@@ -23,13 +23,17 @@ _NO_NAME = re.compile(r"^[ #]|^[\d\W]+$")
 
 def find_header(rows: Sequence[Row]) -> int:
     """The header's place among a file's first rows, none of which is blank."""
-    for place, row in enumerate(rows[:_MOST_TITLES]):
-        if names_texts(row) and all(row[1 : filled(row) + (not row[0])]) and _are_titles(rows, place):
+    for place, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        if (
+            has_text_column_name(row)
+            and all(row[1 : count_filled(row) + (not row[0])])
+            and _are_titles(rows, place)
+        ):
             return place
     wide = (
         place
-        for place, row in enumerate(rows[:_MOST_TITLES])
-        if filled(row) > 1 or (not row[0] and len(row) == 2)
+        for place, row in enumerate(rows[:_MAX_TITLE_ROWS])
+        if count_filled(row) > 1 or (not row[0] and len(row) == 2)
     )
     return next(wide, 0)
 
@@ -39,7 +43,7 @@ def _are_titles(rows: Sequence[Row], place: int) -> bool:
     names = rows[place]
     if any(_NO_NAME.search(name.strip()) or is_prose(name) for name in names) and place:
         return False
-    if filled(names) == 1:
+    if count_filled(names) == 1:
         return place < 2 or (
             " " in rows[0][0].strip() and all(len(row) < 2 or _NO_NAME.search(row[1]) for row in rows[:place])
         )
@@ -48,7 +52,9 @@ def _are_titles(rows: Sequence[Row], place: int) -> bool:
     )
     if place == 1 and "id" in map(folded, names) and heads_texts:
         return True
-    return all(filled(row) < filled(names) or any(map(_NO_NAME.search, row)) for row in rows[:place])
+    return all(
+        count_filled(row) < count_filled(names) or any(map(_NO_NAME.search, row)) for row in rows[:place]
+    )
 
 
 def find_delimiter(text: str, header_line: int | None) -> str | None:
@@ -57,7 +63,8 @@ def find_delimiter(text: str, header_line: int | None) -> str | None:
     for delimiter in _DELIMITERS:
         rows = first_rows(text, delimiter, header_line)
         place = 0 if header_line is not None else find_header(rows)
-        if not rows or len(header := rows[place]) < 2:
+        header = rows[place] if rows else []
+        if len(header) < 2:
             continue
         agreement = sum(len(row) == len(header) for row in rows[place:]) / len(rows[place:])
         is_cut = all(cell.startswith(" ") for cell in header[1:])
@@ -68,15 +75,15 @@ def find_delimiter(text: str, header_line: int | None) -> str | None:
             if place
             else is_cut and (is_sentence or agreement <= 0.5)
         )
-        if names_texts(header) or not is_one_column:
-            fits[delimiter] = names_texts(header), agreement, -place, len(header)
+        if has_text_column_name(header) or not is_one_column:
+            fits[delimiter] = has_text_column_name(header), agreement, -place, len(header)
     return max(fits, key=fits.__getitem__, default=None)
 
 
 def first_rows(text: str, delimiter: str, line: int | None) -> list[list[str]]:
     """The first rows that are not blank, from a line on."""
     lines = islice(io.StringIO(text[:_SAMPLE_CHARACTERS], newline=""), max((line or 0) - 1, 0), None)
-    return list(islice(filter(filled, csv.reader(lines, delimiter=delimiter)), TOP))
+    return list(islice(filter(count_filled, csv.reader(lines, delimiter=delimiter)), SAMPLE_ROWS))
 
 
 def has_header(text: str, *, any_names: bool) -> bool:
@@ -86,7 +93,7 @@ def has_header(text: str, *, any_names: bool) -> bool:
         names = [
             name.strip('"') for name in re.split(rf"(?!(?<=\d),\d{{3}}\b)[{_DELIMITERS}]", line.rstrip("\n"))
         ]
-        is_tight, is_usual = not any(name.startswith(" ") for name in names), names_texts(names)
+        is_tight, is_usual = not any(name.startswith(" ") for name in names), has_text_column_name(names)
         if is_tight and (is_usual or "id" in map(folded, names)):
             return True
         if (
@@ -99,11 +106,11 @@ def has_header(text: str, *, any_names: bool) -> bool:
     return False
 
 
-def names_texts(names: Iterable[str]) -> bool:
+def has_text_column_name(names: Iterable[str]) -> bool:
     return any(folded(name) in TEXT_NAMES for name in names)
 
 
-def filled(row: Row) -> int:
+def count_filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 

@@ -1,1 +1,0 @@
-"""Pretrained encoders for tagging names, filling masked words, similarity and classifying."""
