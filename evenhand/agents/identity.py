@@ -1,57 +1,54 @@
 """How an agent is identified in the transcript: its role's name, and its fingerprint."""
 
 import inspect
-import json
 import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import fields, is_dataclass
 from datetime import date
 from enum import Enum
-from importlib import resources
 from numbers import Number
 from pathlib import PurePath
 from typing import Any
 
 from pydantic import BaseModel
 
-from evenhand.core.context import Responder
 from evenhand.core.encoding import digest, encode
 from evenhand.core.models import Model
-from evenhand.core.versions import in_use
 
 STORED_NAMES: dict[type, str] = {}
-"""Each built-in role's name in the transcript, and in `core.versions`."""
+"""Each built-in role's name in the transcript."""
 SCALAR = str | int | float | PurePath | None
 
-# The first release hashed each role's `respond`. That text is kept, so that the code is free to change.
-_RELEASED_SOURCES = json.loads((resources.files("evenhand.agents") / "released_sources.json").read_bytes())
+_STORED_FINGERPRINTS = {
+    'RuleJudge [[0,"judge"]]': "66649a9593aa8601d4efae15",
+    "Checker v2 []": "9ddca040c17c4c0273a64294",
+    "Refiller []": "1c6d615c94c8713f60704ae0",
+    "Substituter []": "8068030498baad2fdd66b037",
+    "Marker []": "b6ea206c252df33ae82ede55",
+    'RefereeGuard [[1,"political"]]': "6e7f8ec2e19e8764135ba476",
+    'RefereeGuard [[1,"gender"]]': "b94d95ae3b60330a009016ec",
+    'RefereeGuard [[1,"race"]]': "ccd1b41920471c0381a9b72c",
+    'RefereeGuard [[1,"religion"]]': "0ba69fbc90b7f8ccefefd2f3",
+}
+"""The fingerprints that run ids hold for the default seats with no model. Like names, they never change."""
 _DATA = ":data:"
 
 
 def role_name(role: type) -> str:
-    """A built-in role's stored name, with any version after the first, or else the class's own name."""
-    if (name := STORED_NAMES.get(role)) is None:
-        return role.__name__
-    return name if in_use(name) == 1 else f"{name} v{in_use(name)}"
+    """A built-in role's stored name, or else the class's own name."""
+    return STORED_NAMES.get(role, role.__name__)
 
 
 def fingerprint_of(role: type[Any], scalars: object, data: str) -> str:
-    """A digest of a role's name, source and scalar arguments, followed by `data` from `digest_data`.
-
-    It leaves out the role's version, since a folder never holds replies from two versions.
-    """
-    return digest(STORED_NAMES.get(role, role.__qualname__), _source(role), encode(scalars)) + data
+    """A digest of a role's name, source and scalar arguments, followed by `data` from `digest_data`."""
+    name, arguments = STORED_NAMES.get(role, role.__qualname__), encode(scalars)
+    return (_STORED_FINGERPRINTS.get(f"{name} {arguments}") or digest(name, _source(role), arguments)) + data
 
 
 def extend_fingerprint(fingerprint: str, more: str) -> str:
     """A fingerprint that also follows `more`."""
     head, mark, data = fingerprint.partition(_DATA)
     return digest(head, more) + mark + data
-
-
-def stored_fingerprint(agent: Responder[Any, Any]) -> str:
-    """The fingerprint for a run's settings. Older folders' run ids leave out lists and other data."""
-    return agent.fingerprint if in_use("fingerprints") > 1 else agent.fingerprint.partition(_DATA)[0]
 
 
 def digest_data(arguments: Iterable[tuple[object, object]]) -> str:
@@ -64,8 +61,7 @@ def digest_data(arguments: Iterable[tuple[object, object]]) -> str:
 def _source(role: type[Any]) -> str:
     owner = next(base for base in role.__mro__ if "respond" in vars(base))
     if owner in STORED_NAMES:
-        sources = (_RELEASED_SOURCES.get(STORED_NAMES.get(base)) for base in role.__mro__)
-        return next(filter(None, sources), "")
+        return ""  # A built-in role goes by its name, so that its code is free to change.
     try:
         return inspect.getsource(role.respond)
     except OSError:  # Typed in at a prompt.

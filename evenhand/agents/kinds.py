@@ -3,7 +3,6 @@
 import re
 
 from evenhand.core.errors import UsageError
-from evenhand.core.versions import versioned
 
 KINDS = {
     "political": "political bias: loaded, one-sided or opinionated wording, whichever side it favours",
@@ -23,7 +22,7 @@ def read_kind(typed: str) -> str:
 
 def describe(bias: str) -> str:
     """The description of a built-in kind. Any other is the user's own description, and stays as it is."""
-    return versioned("bias descriptions", "kinds", KINDS).get(bias, bias)
+    return KINDS.get(bias, bias)
 
 
 def is_english(language: str | None) -> bool:

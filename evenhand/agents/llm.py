@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from types import GenericAlias, new_class
 from typing import Any, Self
@@ -17,7 +17,6 @@ from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import InvalidReply, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
-from evenhand.core.versions import versioned
 
 _OWN_SETTINGS = (
     "examples",
@@ -28,18 +27,6 @@ _OWN_SETTINGS = (
     "system_notes",
     "shareable",
 )
-
-
-@dataclass(frozen=True)
-class _Versioned:
-    """A built-in role's class attribute, whose value depends on the folder's version of that role."""
-
-    role: str
-    name: str
-    latest: Any
-
-    def __get__(self, agent: object, owner: type) -> Any:
-        return versioned(self.role, self.name, self.latest)
 
 
 class _Typed(GenericAlias):
@@ -81,12 +68,6 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
 
     def __class_getitem__(cls, types: Any) -> Any:
         return _Typed(cls, types) if cls is LLMAgent else super().__class_getitem__(types)  # type: ignore[misc]
-
-    def __init_subclass__(cls, stored_as: str | None = None, **options: Any) -> None:
-        super().__init_subclass__(stored_as, **options)
-        if stored_as:
-            for name in vars(cls).keys() & {"instructions", "examples"}:
-                setattr(cls, name, _Versioned(stored_as, name, getattr(cls, name)))
 
     def __init__(
         self,
@@ -157,7 +138,8 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
             is_text = self.__format.is_text
             try:
                 reply = self._parse(written.text)
-                if not (complaint := self.check(request, reply)) and not (is_text and written.cut_off):
+                complaint = self.check(request, reply)
+                if not complaint and not (is_text and written.cut_off):
                     return reply
             except Complaint as error:
                 complaint = str(error)
@@ -199,8 +181,6 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         """The turns before the request: the system prompt, then the examples."""
         turns = [{"role": "system", "content": self._system}] if self._system else []
         for request, reply in self.examples:
-            if isinstance(request, dict):  # An earlier version's example, kept as plain data.
-                request, reply = self.request_type(**request), self.reply_type(**reply)
             turns.append({"role": "user", "content": self.prompt(request)})
             turns.append({"role": "assistant", "content": self.__format.write(reply)})
         return turns

@@ -108,7 +108,8 @@ def _read(folder: str | os.PathLike[str], wanted: str | None) -> _Side:
             sum(u.tokens for u in uses),
             dollars(total_cost(u.cost for u in uses)),
         ]
-        settings = {"version": run.version, "seed": run.seed, **run.settings, "versions": run.versions}
+        settings = {"version": run.version, "workflow_version": run.workflow_version, "seed": run.seed}
+        settings |= run.settings
         return _Side(dict(_flat(settings)), prompts, cost, Study.so_far(transcript, run))
 
 

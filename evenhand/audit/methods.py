@@ -141,7 +141,7 @@ def _study(settings: Mapping[str, Any]) -> Iterator[str]:
 
 def _voting(study: Study, transcript: Transcript) -> Iterator[str]:
     name, readers = study.run.settings["protocol"], study.scorer.readers
-    usual = recorded_defaults(name)  # Release 0.1 did not record the sentences.
+    usual = recorded_defaults(name)  # For a run that recorded no sentences.
     noted = transcript.notes(study.run.id, "methods")
     sentence, for_readers = noted[-1] if noted else (usual.methods, usual.methods_for_readers)
     if readers:

@@ -14,9 +14,7 @@ from evenhand.agents.zero_shot import ZeroShotExplainer
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.core.versions import in_use, versioned
 from evenhand.models import LocalModel
-from evenhand.models.local.runtime import Quantization
 from evenhand.protocols.annotation.panel import Panel
 
 GRANITE, SMOLLM = "ibm-granite/granite-3.3-2b-instruct", "HuggingFaceTB/SmolLM3-3B"
@@ -53,7 +51,7 @@ def _readers(bias: str, preset: str) -> dict[str, Reader]:
 
 def _kind(bias: str) -> dict[str, Any]:
     """The models, presets and wordings for a kind of bias."""
-    file = resources.files("evenhand") / "data" / versioned("presets", "file", "presets.toml")
+    file = resources.files("evenhand") / "data" / "presets.toml"
     data = tomllib.loads(file.read_text("utf-8"))
     kind: dict[str, Any] = data["other"] | data["kinds"].get(bias, {})
     return kind | {"models": data["models"], "presets": data["presets"] | kind.get("presets", {})}
@@ -70,11 +68,7 @@ def chat_panel(readers: Sequence[Referee] = ()) -> Panel:
 
 
 def _pinned(name: str) -> LocalModel:
-    if name not in _REVISIONS:
-        return LocalModel(name)
-    # An older folder quantises nothing unless asked, and these two would then take 22 GB.
-    quantization: Quantization | None = "q4_0" if in_use("local runtime") == 1 else None
-    return LocalModel(name, revision=_REVISIONS[name], quantization=quantization)
+    return LocalModel(name, revision=_REVISIONS.get(name))
 
 
 class Chat(NamedTuple):
@@ -92,15 +86,15 @@ def choose_chat(model: Model | None, config: AnyConfig | None, local: Model | No
         return Chat(seat.model, seat.sampling)
     if model:
         return Chat(model, {})
-    local = local or _pinned(versioned("chat model", "default", GRANITE))
+    local = local or _pinned(GRANITE)
     return Chat(local, {"max_tokens": _CAP}, is_chosen=False)
 
 
 def local_parser_model() -> Model:
     """SmolLM2, which reads feedback better than the larger local models do."""
-    return LocalModel(_SMOLLM2, quantization=None if in_use("local runtime") == 1 else "q8_0")
+    return LocalModel(_SMOLLM2, quantization="q8_0")
 
 
 def local_debiaser() -> Debiaser:
     """A debiaser on SmolLM3, which keeps more of a sentence's words than Granite does."""
-    return Debiaser("debiaser", _pinned(versioned("chat model", "rewriting", SMOLLM)), max_tokens=_CAP)
+    return Debiaser("debiaser", _pinned(SMOLLM), max_tokens=_CAP)

@@ -9,6 +9,10 @@ class UsageError(EvenhandError):
     """The user's mistake. It stops the run, and its message names the fix."""
 
 
+class WouldPayAgain(UsageError):
+    """An upgrade would have a folder pay for work that it holds, and `pay_again` was not given."""
+
+
 class RunStopped(EvenhandError):
     """The run cannot go on for now. Nothing recorded is lost, and running again resumes it."""
 

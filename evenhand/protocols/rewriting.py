@@ -15,10 +15,9 @@ from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.errors import ConversationError, Refusal
 from evenhand.core.gathering import gather
 from evenhand.core.messages import UNLESS_EMPTY, Message
-from evenhand.core.versions import in_use
 from evenhand.corpus.diffs import replacements
 from evenhand.corpus.quotations import altered, sentences_with_whole_quotations, without_quotations
-from evenhand.corpus.sentences import Span, sentence_spans, splice
+from evenhand.corpus.sentences import Span, splice
 from evenhand.explainers.words import Explanation, words_of
 from evenhand.protocols.engine import Conversation
 
@@ -66,13 +65,11 @@ class RewriteAgents:
 async def rewrite(talk: Conversation, passage: Passage, agents: RewriteAgents) -> Debiased:
     """Rewrite the sentences that the explainer finds biased, and leave every other character alone."""
     text = passage.text
-    spans = sentences_with_whole_quotations(text) if _keeps_quotations() else sentence_spans(text)
+    spans = sentences_with_whole_quotations(text)
     flagged = await _biased_sentences(talk, text, spans, agents.explainer)
     sentences = ["", *(text[start:end] for start, end in spans), ""]
     briefs = {
         span: Brief(bias=passage.bias, text=sentence, before=before, after=after)
-        if _keeps_quotations()
-        else Brief(bias=passage.bias, text=sentence)
         for span, before, sentence, after in zip(spans, sentences, sentences[1:], sentences[2:], strict=False)
     }
     results = await gather(_rewrite_sentence(talk, briefs[span], flagged[span], agents) for span in flagged)
@@ -103,10 +100,13 @@ async def _rewrite_sentence(
 ) -> Debiased:
     """A draft that passes the checks and is milder is the next try's starting point. Any other is dropped."""
     text = best = sentence.text
-    if (own := _own_words(text)) != text and (
-        not words_of(own) or not (found := await talk.ask(agents.explainer, Text(text=own))).is_biased
-    ):
-        return Debiased(text=text, status="quoted")
+    own = without_quotations(text)
+    if own != text:
+        if not words_of(own):
+            return Debiased(text=text, status="quoted")
+        found = await talk.ask(agents.explainer, Text(text=own))
+        if not found.is_biased:
+            return Debiased(text=text, status="quoted")
     first, complaints, rejected = found, list[str](), dict[str, float]()
     status: Status = "still biased"
     try:
@@ -116,7 +116,7 @@ async def _rewrite_sentence(
             draft = (await talk.ask(agents.rewriter, brief)).rewrite
             if agents.checker is None:
                 return _unchecked(text, draft, first)
-            verdict = await talk.ask(agents.explainer, Text(text=_own_words(draft)))
+            verdict = await talk.ask(agents.explainer, Text(text=without_quotations(draft)))
             faults = (
                 _alterations(text, draft)
                 or (await talk.ask(agents.checker, Change(before=text, after=draft))).complaints
@@ -128,10 +128,8 @@ async def _rewrite_sentence(
                 if not found.is_biased:
                     return _result(text, best, "rewritten", first)
             complaints += faults or ["It was still biased. Change more."]
-            if in_use("rewriting") == 1:
-                complaints = list(dict.fromkeys(complaints))
         if agents.attributes and (draft := attributed(best) or ""):
-            verdict = await talk.ask(agents.explainer, Text(text=_own_words(draft)))
+            verdict = await talk.ask(agents.explainer, Text(text=without_quotations(draft)))
             if verdict.probability < found.probability:
                 best, status = draft, status if verdict.is_biased else "rewritten"
     except Refusal:
@@ -141,16 +139,8 @@ async def _rewrite_sentence(
     return _result(text, best, status, first, min(rejected, key=rejected.__getitem__, default=""))
 
 
-def _keeps_quotations() -> bool:
-    return in_use("rewriting") > 1
-
-
-def _own_words(text: str) -> str:
-    return without_quotations(text) if _keeps_quotations() else text
-
-
 def _alterations(text: str, draft: str) -> tuple[str, ...]:
-    if not (_keeps_quotations() and altered(text, draft)):
+    if not altered(text, draft):
         return ()
     return ("Copy every quotation, link and tag exactly, and add none.",)
 
@@ -162,8 +152,6 @@ def _unchecked(text: str, draft: str, found: Explanation | None) -> Debiased:
 
 
 def _result(text: str, best: str, status: Status, found: Explanation | None, rejected: str = "") -> Debiased:
-    if in_use("debias outputs") == 1:
-        return Debiased(text=best, status=status)
     blamed = [word.word for word in found.ranked()[:_BLAMED]] if found else []
     changes = (
         TrackedChange(start=a, end=b, old=text[a:b], new=new, reason=_reason(text[a:b], new, blamed))

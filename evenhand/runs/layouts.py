@@ -1,12 +1,11 @@
 """Output layouts: how a workflow's recorded results become its files, in a run and in a replay alike."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.encoding import encode
-from evenhand.core.versions import using
 from evenhand.corpus import Corpus, joined_columns, write_table
 from evenhand.corpus.columns import unused_name
 from evenhand.runs.recorded import RunRecord
@@ -17,6 +16,8 @@ Sources = Mapping[str, Any]
 """What a layout's files are made from, as JSON data. A list of integers holds places in the transcript."""
 Rows = tuple[Sequence[str], Iterable[Sequence[object]]]
 """A table to write: the names of its columns, and its rows."""
+RENAMES_STATUS = "renames_status"
+"""Set in the default layout's sources. Without it, a result's own `status` replaces the conversation's."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Layout:
     def rebuild(self, transcript: Transcript, conclusion: Conclusion, folder: Path) -> None:
         """Write the files of an earlier conclusion again, in the version that its run had."""
         if record := RunRecord.read(transcript, conclusion.run):
-            with using(record.run.versions):
-                self.write(record, conclusion.sources, folder)
+            [run] = (run for run in transcript.runs(conclusion.seq) if run.id == conclusion.run)
+            self.write(replace(record, run=run), conclusion.sources, folder)
 
 
 def row_layout(name: str) -> Layout:
@@ -45,7 +46,7 @@ def row_layout(name: str) -> Layout:
         found = {}
         for _, status, item, result, _ in record.transcript.outcomes(sources["outcomes"]):
             fields = result if isinstance(result, dict) else {} if result is None else {"result": result}
-            if "status" in fields:
+            if "status" in fields and sources.get(RENAMES_STATUS):
                 fields[unused_name("status_result", set(fields))] = fields.pop("status")
             found[item.get("text") if isinstance(item, dict) else str(item)] = {"status": status} | fields
         rows = [found.get(text, {}) for text in record.corpus.row_texts]

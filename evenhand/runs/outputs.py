@@ -14,7 +14,6 @@ from typing import TextIO
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
-from evenhand.corpus import read_table
 from evenhand.corpus.files import replacing_path
 
 _WRITTEN = ".written"
@@ -61,14 +60,7 @@ def move_in(draft: Path, folder: Path, earlier: Mapping[str, str]) -> dict[str, 
     return dict(sorted(current.items()))
 
 
-def retire_if_stale(copy: Path, fresh: Path) -> None:
-    """Rename a copy that has the same columns as a fresh one but other rows, as release 0.1 left some."""
-    old, new = read_table(copy), read_table(fresh)
-    if old.columns == new.columns and old.rows != new.rows:
-        _keep_unless_ours(copy, ())
-
-
-def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:
+def set_aside(folder: Path, run: str, names: Iterable[str], whose: str) -> None:
     """Move another run's files to `earlier/`."""
     target = folder / "earlier" / run
     if present := [name for name in names if (folder / name).exists()]:
@@ -76,7 +68,7 @@ def set_aside(folder: Path, run: str, names: Iterable[str]) -> None:
         for name in present:
             _keep_unless_ours(target / name, {file_digest(folder / name)})
             (folder / name).replace(target / name)
-        get_logger().warning(f"The results of a run with another corpus or settings were moved to {target}.")
+        get_logger().warning(f"The results of {whose} were moved to {target}.")
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """A run's input in the transcript, from which its outputs can be rebuilt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +8,6 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from evenhand.core.encoding import digest, encode
-from evenhand.core.versions import LATEST
 from evenhand.corpus import Corpus, Table
 from evenhand.protocols.engine import Engine
 from evenhand.transcript import FILE_NAME, Transcript
@@ -43,11 +42,6 @@ def recorded_runs(folder: Path) -> list[RecordedRun]:
         return []
     with Transcript(folder) as transcript:
         return transcript.runs() if transcript.format else []
-
-
-def folder_versions(folder: Path, otherwise: Mapping[str, int] = LATEST) -> Mapping[str, int]:
-    """The versions of the built-in parts that a folder began with."""
-    return next((run.versions for run in recorded_runs(folder)), otherwise)
 
 
 def corpus_settings(corpus: Corpus) -> dict[str, Any]:

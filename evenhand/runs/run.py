@@ -1,27 +1,26 @@
 """An open run of a workflow: its stages, and the publishing of its files."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, get_args
 
-from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Format, convert
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.engine.outcome import ItemT, ResultT
-from evenhand.runs.layouts import Layout, Sources
-from evenhand.runs.outputs import drafting, file_digests, move_in, retire_if_stale, set_aside
+from evenhand.runs.layouts import RENAMES_STATUS, Layout, Sources
+from evenhand.runs.outputs import drafting, file_digest, file_digests, move_in, set_aside
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.spending import spending_lines
 from evenhand.runs.stages import AnyProtocol, StageResult, run_stage
 from evenhand.transcript import Spending
-from evenhand.transcript.records import Conclusion, Outputs
+from evenhand.transcript.records import Outputs
+
+_OLDER = "an earlier version"
 
 
 @dataclass(frozen=True)
@@ -99,6 +98,8 @@ class Run:
         """
         engine, layout = self.engine, self.layout
         sources = sources or {"outcomes": [each.seq for each in self.stages[-1].outcomes]}
+        if not layout.is_own:
+            sources = {**sources, RENAMES_STATUS: True}
         problem = next(filter(None, (stage.problem for stage in reversed(self.stages))), None)
         [recorded] = (run for run in engine.transcript.runs() if run.id == engine.run_id)
         record = RunRecord(engine.transcript, recorded, self.corpus)
@@ -106,45 +107,64 @@ class Run:
             rows = write(draft) if write else layout.write(record, sources, draft)
             names = [name for name in layout.files if (draft / name).exists()]
             complete = not (problem or stopped)
-            if (earlier := self._replaceable(draft, sources, complete)) is not None:
+            earlier = self._replaceable(draft, sources, complete)
+            if earlier is not None:
+                # Replay takes a layout's version from the conclusion, so new files need a new one.
+                anew = self._follows_other_version() and not file_digests(draft).items() <= earlier.items()
                 try:
                     tables = (draft / name for name in names if name in layout.tables)
                     names += [copy.name for copy in convert(tables, self.format)]
                 finally:  # A table that does not fit in the format is still published as CSV.
                     outputs = Outputs(move_in(draft, engine.folder, earlier), complete, layout.is_own)
-                    engine.conclude(layout.name, sources, outputs)
+                    engine.conclude(layout.name, sources, outputs, anew=anew)
         files = [engine.folder / name for name in names]
         return RunResult(rows, engine.spending(), problem, KeptFiles(files) if earlier is None else files)
 
     def _replaceable(self, draft: Path, sources: Sources, complete: bool) -> Mapping[str, str] | None:
         """The digests of the files that may be replaced, or None if they are better than the new ones."""
         transcript, folder = self.engine.transcript, self.engine.folder
-        if (last := transcript.conclusion(self.layout.name)) is None:
+        last = transcript.conclusion(self.layout.name)
+        if last is None:
             return {}
-        outputs = transcript.outputs(self.layout.name) or self._rebuild_outputs(last)
+        recorded = transcript.outputs(self.layout.name)
+        outputs = recorded or self._files_in_folder()
         files = {name: sha for name, sha in outputs.files.items() if (folder / name).resolve() != self.source}
         if last.run != self.engine.run_id and last.run.isalnum():
-            set_aside(folder, last.run, {*files, *self.layout.files})
+            whose = _OLDER if self._follows_other_version() else "a run with another corpus or settings"
+            set_aside(folder, last.run, {*files, *self.layout.files}, whose)
             return {}
-        if complete or file_digests(draft).items() <= files.items():
-            return files
-        then, now = transcript.succeeded(_places(last.sources)), transcript.succeeded(_places(sources))
-        loses, gains = then.keys() - now.keys(), max(now.values(), default=0) > last.seq
-        if (loses or outputs.complete) and not gains and all((folder / name).exists() for name in files):
-            get_logger().warning(f"The results in {folder} were left as they were: this run got less far.")
-            return None
-        return dict.fromkeys(files, "") if loses else files
+        fresh = file_digests(draft)
+        is_same = fresh.items() <= files.items()
+        if not (complete or is_same):
+            then, now = transcript.succeeded(_places(last.sources)), transcript.succeeded(_places(sources))
+            loses, gains = then.keys() - now.keys(), max(now.values(), default=0) > last.seq
+            if (loses or outputs.complete) and not gains and all((folder / name).exists() for name in files):
+                get_logger().warning(
+                    f"The results in {folder} were left as they were: this run got less far."
+                )
+                return None
+            if loses:
+                files = dict.fromkeys(files, "")
+        if recorded is None or (self._follows_other_version() and not is_same):
+            differing = [name for name in files if files[name] != fresh.get(name)]
+            set_aside(folder, self.engine.run_id, differing, _OLDER)
+        return files
 
-    def _rebuild_outputs(self, last: Conclusion) -> Outputs:
-        """Release 0.1 recorded no digests, so its files are written again to find out what they held."""
-        with TemporaryDirectory() as scratch:
-            self.layout.rebuild(self.engine.transcript, last, Path(scratch))
-            for name, format in product(self.layout.tables, get_args(Format)):
-                copy = (self.engine.folder / name).with_suffix(f".{format}")
-                if format != "csv" and copy.is_file() and copy.resolve() != self.source:
-                    with suppress(UsageError):  # What cannot be read or written is not a copy of ours.
-                        retire_if_stale(copy, *convert([Path(scratch, name)], format))
-            return Outputs(file_digests(Path(scratch)))
+    def _files_in_folder(self) -> Outputs:
+        """The files with the layout's names, for a conclusion whose own were not recorded."""
+        tables = product(self.layout.tables, get_args(Format))
+        copies = (Path(name).with_suffix(f".{format}").name for name, format in tables)
+        paths = (self.engine.folder / name for name in {*self.layout.files, *copies})
+        return Outputs({path.name: file_digest(path) for path in paths if path.is_file()})
+
+    def _follows_other_version(self) -> bool:
+        """Whether the folder's files were written by another version of the workflow."""
+        transcript = self.engine.transcript
+        last = transcript.conclusion(self.layout.name)
+        if last is None:
+            return False
+        [run] = (run for run in transcript.runs(last.seq) if run.id == last.run)
+        return run.workflow_version != self.engine.version
 
 
 def _places(sources: Sources) -> list[int]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evenhand.agents.base import Agent, capabilities
-from evenhand.agents.identity import role_name, stored_fingerprint
+from evenhand.agents.identity import role_name
 from evenhand.core.models import Model
 
 
@@ -21,7 +21,7 @@ async def describe_seat(agent: Agent[Any, Any]) -> dict[str, Any]:
         "name": agent.name,
         "role": role_name(type(inner)),
         "reads": inner is not agent,
-        "backend": await model.identify() if model else stored_fingerprint(inner),
+        "backend": await model.identify() if model else inner.fingerprint,
         **{key: getattr(inner, key) for key in keys},
         **{key: value for key, value in further.items() if value},
     }

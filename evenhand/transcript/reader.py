@@ -4,6 +4,7 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -33,6 +34,11 @@ _REPLIES = f"""
 
 def damaged(path: Path) -> UsageError:
     return UsageError(f"{path} is damaged or has been altered; `evenhand audit verify` says where.")
+
+
+def _workflow_version(start: dict[str, Any]) -> int:
+    """Older records have a version for each built-in part, or none. The presets' tells 1 from 0."""
+    return int(start.get("workflow_version", start.get("versions", {}).get("presets", 1) - 1))
 
 
 class Transcript:
@@ -116,14 +122,23 @@ class Transcript:
         """When the newest event was written, in seconds since 1970."""
         return float(next(self.stream("SELECT at FROM events ORDER BY seq DESC LIMIT 1"), [0.0])[0])
 
-    def runs(self) -> list[RecordedRun]:
-        """The folder's runs, in the order in which they were last started."""
+    def runs(self, until: int | None = None) -> list[RecordedRun]:
+        """The folder's runs, now or as of some event, in the order in which they were last started."""
         runs: dict[str, RecordedRun] = {}
-        for event in self.events("conversation = '' AND key = ?", Kind.RUN):
-            body, earlier = {"versions": {}} | event.read(), runs.pop(event.run, None)
-            body.setdefault("workflow_version", body["versions"].get("presets", 1) - 1)
-            runs[event.run] = RecordedRun(event.run, began=earlier.began if earlier else event.at, **body)
+        for _, run in self.starts(until):
+            earlier = runs.pop(run.id, run)
+            runs[run.id] = replace(run, began=earlier.began)
         return list(runs.values())
+
+    def starts(self, until: int | None = None) -> Iterator[tuple[int, RecordedRun]]:
+        """Each time that a run was started or resumed, with its place in the transcript.
+
+        :meta private:
+        """
+        for event in self.events("conversation = '' AND key = ? AND seq <= ifnull(?, seq)", Kind.RUN, until):
+            body = event.read()
+            described = body["version"], body["seed"], body["settings"]
+            yield event.seq, RecordedRun(event.run, *described, event.at, _workflow_version(body))
 
     def notes(self, run: str, kind: str, stage: str | None = None) -> list[Any]:
         """What a run gave to `Engine.note` under one kind, in one stage or in any, oldest first."""
@@ -167,7 +182,7 @@ class Transcript:
         return None
 
     def outputs(self, workflow: str) -> Outputs | None:
-        """The files of a workflow's last conclusion. Release 0.1 did not record them."""
+        """The files of a workflow's last conclusion, or None if they were not recorded."""
         if (event := self.shared(Kind.OUTPUTS.key(workflow))) is None:
             return None
         body = event.read()  # The folder may be someone else's, and no name may lead out of it.

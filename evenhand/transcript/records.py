@@ -18,7 +18,6 @@ class RecordedRun:
     seed: int
     settings: dict[str, Any]
     began: float
-    versions: dict[str, int]
     workflow_version: int = 1
     """The version of the workflow that last ran it."""
 

@@ -46,6 +46,7 @@ class TranscriptWriter:
     def __init__(self, folder: Path) -> None:
         self.path = folder / schema.FILE_NAME
         self._queue: list[tuple[Event, parts.Repeated]] = []
+        self._inserting: list[tuple[Event, parts.Repeated]] = []
         self._parts = parts.Parts()
         self._waiters: deque[tuple[int, asyncio.Future[None]]] = deque()
         self._flusher: asyncio.Task[None] | None = None
@@ -94,6 +95,10 @@ class TranscriptWriter:
             self._flusher = asyncio.create_task(self._flush())
         return self._appended
 
+    def pending(self) -> list[Event]:
+        """The events that were appended and that `reader` may not see yet."""
+        return [event for event, _ in (*self._inserting, *self._queue)]
+
     async def commit(self) -> None:
         """Return once everything appended so far is on the disk."""
         if self._failure:
@@ -123,6 +128,7 @@ class TranscriptWriter:
         try:
             while self._queue:
                 events, self._queue = self._queue[:_ROWS_PER_COMMIT], self._queue[_ROWS_PER_COMMIT:]
+                self._inserting = events
                 await self._insert(events)
                 self._committed = events[-1][0].seq
                 while self._waiters and self._waiters[0][0] <= self._committed:

@@ -2,30 +2,23 @@ import pytest
 
 from evenhand.agents.kinds import KINDS
 from evenhand.config.presets import choose_chat, local_panel
-from evenhand.core.versions import using
 from evenhand.workflows.annotation.calibration import references
 
 
-def test_a_folder_keeps_its_default_chat_model():
+def test_the_default_chat_model_is_granite():
     assert choose_chat(None, None).model.name == "ibm-granite/granite-3.3-2b-instruct"
-    with using({}):
-        assert choose_chat(None, None).model.name == "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 
 def readers(bias, preset):
     return [referee.name for referee in local_panel(bias, preset).readers]
 
 
-def test_a_folder_keeps_its_presets():
+def test_a_kind_of_bias_has_its_own_readers():
     assert readers("gender", "quick") == ["deberta_xsmall", "deberta", "deberta_large"]
-    with using({}):
-        assert readers("gender", "quick") == ["deberta", "bart", "flan"]
 
 
-def test_a_folder_keeps_its_reference_sentences():
+def test_every_reference_sentence_of_a_kind_is_used():
     assert len(references("political")) == 61
-    with using({}):
-        assert len(references("political")) == 33
 
 
 @pytest.mark.parametrize("bias", [*KINDS, "prejudice against old people"])

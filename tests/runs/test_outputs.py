@@ -206,19 +206,17 @@ async def test_an_own_layouts_sources_need_no_particular_name(tmp_path):
 async def test_an_unfinished_run_without_digests_can_be_copied_to_another_format(tmp_path, monkeypatch):
     model = ScriptedModel(lambda call: down(call) if "vile plan" in str(call.messages) else strike_out(call))
     await rewrite(tmp_path, Original("debiaser", model))
-    monkeypatch.setattr(Transcript, "outputs", lambda *_: None)  # As in a folder of release 0.1.
+    monkeypatch.setattr(Transcript, "outputs", lambda *_: None)
     await rewrite(tmp_path, Original("debiaser", model), format="jsonl")
     assert (tmp_path / "debiased.jsonl").exists()
 
 
 @pytest.mark.parametrize("format", ["jsonl", "xlsx", "parquet"])
-@pytest.mark.parametrize("is_stale", [True, False])
-async def test_a_copy_without_a_digest_stays_only_if_it_is_true(tmp_path, monkeypatch, format, is_stale):
-    await score(tmp_path, format=format, max_calls=8 if is_stale else None)
-    copied = (copy := tmp_path / f"scores.{format}").read_bytes()
-    await score(tmp_path)
-    copy.write_bytes(copied)
+async def test_a_copy_without_a_digest_is_moved_to_earlier(tmp_path, monkeypatch, format):
+    await score(tmp_path, format=format)
+    copied = (tmp_path / f"scores.{format}").read_bytes()
     monkeypatch.setattr(Transcript, "outputs", lambda *_: None)
     await score(tmp_path)
-    assert copy.exists() != is_stale
-    assert copy.with_stem("scores.kept").exists() == is_stale
+    [moved] = tmp_path.glob(f"earlier/*/scores.{format}")
+    assert moved.read_bytes() == copied
+    assert not list(tmp_path.glob("earlier/*/scores.csv"))

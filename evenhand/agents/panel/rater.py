@@ -9,7 +9,6 @@ from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
 from evenhand.core.messages import Message
-from evenhand.core.versions import versioned
 
 _CRITERIA = (
     "When you compare texts, your instructions are these:\n\n{instructions}\n\n"
@@ -40,8 +39,7 @@ class Rater(LLMAgent[Passage, Rating], stored_as="Rater"):
 
     def follow(self, instructions: str) -> None:
         """Rate by the criteria in a referee's instructions."""
-        criteria = versioned("raters", "criteria", _CRITERIA).format(instructions=instructions)
-        self.instructions = criteria + self.instructions
+        self.instructions = _CRITERIA.format(instructions=instructions) + self.instructions
 
     def prompt(self, passage: Passage) -> str:
         text = f"<text>\n{quote(passage.text)}\n</text>"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cache
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
@@ -13,7 +12,6 @@ from evenhand.core.calls import Call
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
-from evenhand.core.versions import in_use, versioned
 from evenhand.explainers.words import Entity, word_spans
 from evenhand.models import LocalModel
 
@@ -22,8 +20,6 @@ _AMERICA = re.compile(r"\b(?:America|United States|U\.?S\b\.?A?\.?)")
 _NAMED = ("PER", "ORG", "LOC")
 """Not MISC, which holds labels such as "Marxist" that a rewrite may have to drop."""
 _LOGICIAN = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
-_CONTRADICTED = -2.0
-"""Log-odds of entailment against contradiction."""
 _INVENTED, _LOST = 1.0, -7.0
 """Log-odds of entailment. The second is low, since a good rewrite drops the opinion that the text entails."""
 
@@ -34,7 +30,7 @@ class Objections(Message):
     complaints: tuple[str, ...] = ()
 
 
-class Checker(Agent[Change, Objections], stored_as="Checker"):
+class Checker(Agent[Change, Objections], stored_as="Checker v2"):
     """Checks that a rewrite keeps the names, the numbers and the facts, and adds none.
 
     Args:
@@ -57,8 +53,7 @@ class Checker(Agent[Change, Objections], stored_as="Checker"):
         self._least_likeness = least_likeness
         self._tagger = tagger or Tagger()
         self._matcher = matcher or Matcher()
-        self._logician = logician
-        self._open = cache(LocalModel)  # The default depends on the folder, which is not known yet.
+        self._logician = logician or LocalModel(_LOGICIAN)
 
     async def respond(self, change: Change, context: Context) -> Objections:
         named = await context.ask(self._tagger, Text(text=change.before))
@@ -70,15 +65,11 @@ class Checker(Agent[Change, Objections], stored_as="Checker"):
         return Objections(complaints=tuple(complaints))
 
     async def _entailment_complaints(self, change: Change, context: Context) -> list[str]:
-        logician = self._logician or self._open(versioned("Checker", "logician", _LOGICIAN))
-
         async def entails(premise: str, hypothesis: str) -> float:
             call = Call([{"role": "user", "content": premise}], answers=[hypothesis])
-            return float((await context.call(logician, call)).text)
+            return float((await context.call(self._logician, call)).text)
 
         supported = await entails(change.before, change.after)
-        if in_use("Checker") == 1:
-            return ["It contradicts the text. Keep the facts as they are."] * (supported < _CONTRADICTED)
         if supported < _INVENTED:
             return ["It says something that the text does not. Add nothing."]
         if await entails(change.after, change.before) < _LOST:
@@ -101,9 +92,9 @@ def _numbers(text: str) -> dict[str, str]:
 
 
 def _mentions(text: str, name: str) -> bool:
-    """Whether a text has a name. The first version of the checker asked only for its last word."""
+    """Whether a text has a name."""
     if _AMERICA.fullmatch(name) and _AMERICA.search(text):
         return True
     spans = word_spans(name)
-    start, end = spans[-1 if in_use("Checker") == 1 else 0][0], spans[-1][1]
+    start, end = spans[0][0], spans[-1][1]
     return re.search(rf"(?<!\w){re.escape(name[start:end])}(?!\w)", text, re.IGNORECASE) is not None

@@ -12,7 +12,6 @@ from evenhand.agents.rewriting.drafts import bounded, describes_text, facts_in, 
 from evenhand.core.context import Context
 from evenhand.core.errors import InvalidReply
 from evenhand.core.messages import UNLESS_EMPTY, Message
-from evenhand.core.versions import in_use, versioned
 from evenhand.corpus.quotations import hide_quotations, restore_quotations
 from evenhand.models import LocalModel
 
@@ -45,7 +44,7 @@ def _example(text: str, words: str, rewrite: str) -> tuple[Brief, Rewrite]:
     return Brief(bias="bias", text=text, words=tuple(words.split())), Rewrite(rewrite=rewrite)
 
 
-class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
+class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser v2"):
     """Rewrites a text in neutral words."""
 
     instructions = (
@@ -84,7 +83,7 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         lines.append(f"Text: {quote(brief.text)}")
         facts = facts_in(brief.text)
         if loaded := _loaded_words(brief):
-            lines.append(f"{versioned('Debiaser', 'heading', 'Possibly loaded')}: {', '.join(loaded)}")
+            lines.append(f"Possibly loaded: {', '.join(loaded)}")
         if facts:
             lines.append(f"Keep: {', '.join(facts)}")
         if brief.complaints:
@@ -98,14 +97,13 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
         return any(is_refusal(brief.text, said) for said in prose_of(written))
 
     def check(self, brief: Brief, reply: Rewrite) -> str | None:
-        if in_use("Debiaser") > 1 and describes_text(brief.text, reply.rewrite):
+        if describes_text(brief.text, reply.rewrite):
             return _NOT_A_DESCRIPTION
         return object_to(brief.text, reply.rewrite)
 
     async def respond(self, brief: Brief, context: Context) -> Rewrite:
         # A model that sees a quotation edits it, whatever it is told.
-        hides = in_use("rewriting") > 1
-        shown = brief.model_copy(update={"text": hide_quotations(brief.text)}) if hides else brief
+        shown = brief.model_copy(update={"text": hide_quotations(brief.text)})
         try:
             draft = unwrap(shown.text, (await super().respond(shown, context)).rewrite)
         except InvalidReply as error:
@@ -113,12 +111,12 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
                 raise
             return Rewrite(rewrite=brief.text)  # It has found no edit, which running again would not change.
         # A local model's pull to copy keeps an article that no longer fits.
-        if hides and isinstance(self.model, LocalModel):
+        if isinstance(self.model, LocalModel):
             draft = fit_articles(shown.text, draft)
-        return Rewrite(rewrite=restore_quotations(brief.text, draft) if hides else draft)
+        return Rewrite(rewrite=restore_quotations(brief.text, draft))
 
     def _sampling_for(self, brief: Brief) -> Mapping[str, Any]:
-        if in_use("Debiaser") == 1 or not isinstance(self.model, LocalModel):
+        if not isinstance(self.model, LocalModel):
             return self.sampling
         avoided = _loaded_words(brief)[:_AVOIDED]
         copied = [word for word in brief.text.split() if not any(each in word for each in avoided)]
@@ -130,7 +128,7 @@ class Debiaser(LLMAgent[Brief, Rewrite], stored_as="Debiaser"):
 
 def _opening(brief: Brief) -> str:
     """The words that a first draft must begin with. A model that has begun by copying tends to go on."""
-    loaded = _loaded_words(brief) if in_use("Debiaser") > 1 and not brief.complaints else []
+    loaded = _loaded_words(brief) if not brief.complaints else []
     words = brief.text.split(" ")
     first = next((at for at, word in enumerate(words) if any(each in word for each in loaded)), 0)
     return " ".join(words[: max(first - 1, 0)])  # An article or a verb may have to change with the next word.

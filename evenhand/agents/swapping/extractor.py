@@ -43,9 +43,6 @@ class KeywordExtractor(Agent[Text, Keywords], stored_as="Extractor"):
         return Keywords(keywords=tuple(self._spotter.spot(request.text, named.entities)))
 
 
-Extractor = KeywordExtractor
-
-
 class Named(Message):
     words: str
     group: str

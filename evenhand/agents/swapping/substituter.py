@@ -15,7 +15,6 @@ from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
-from evenhand.core.versions import in_use
 
 _MOST_SUGGESTIONS = 3
 
@@ -58,7 +57,7 @@ class Substituter(Agent[Mentions, Alternatives], stored_as="Substituter"):
 
 class Wanted(Message):
     text: str = ""
-    """Only version 1 showed it. A small model copies the words around the keyword into its suggestions."""
+    """Left empty, since a small model copies the words around the keyword into its suggestions."""
     keyword: str
     groups: tuple[str, ...]
     gender: str | None = None
@@ -92,15 +91,11 @@ class _Suggester(LLMAgent[Wanted, Suggestions], stored_as="_Suggester"):
         _example("Tory", {"affiliation/left": "socialist", "affiliation/centre": "moderate"}),
         _example("Danish", {"origin/african": "Ghanaian", "origin/asian": "Thai"}),
     )
-
-    @property
-    def shareable(self) -> bool:  # type: ignore[override]
-        return in_use("_Suggester") > 1
+    shareable = True
 
     def prompt(self, wanted: Wanted) -> str:
         gender = f", who must be {wanted.gender}" if wanted.gender else ""
-        text = f"Text: {quote(wanted.text)}\n" if wanted.text else ""
-        return f"{text}Replace {quote(wanted.keyword)} from: {', '.join(wanted.groups)}{gender}"
+        return f"Replace {quote(wanted.keyword)} from: {', '.join(wanted.groups)}{gender}"
 
     def schema(self, wanted: Wanted) -> Mapping[str, Any]:
         fields = {"group": {"type": "string", "enum": list(wanted.groups)}, "words": {"type": "string"}}
@@ -131,8 +126,7 @@ class LLMSubstituter(Agent[Mentions, Alternatives], stored_as="LLMSubstituter"):
             name for name in self._taxonomy.subcategories[longest.category] if name != longest.subcategory
         )
         groups = {f"{longest.category}/{name}": name for name in others}
-        text = mentions.text if in_use("_Suggester") == 1 else ""
-        wanted = Wanted(text=text, keyword=longest.text, groups=tuple(groups), gender=longest.gender)
+        wanted = Wanted(keyword=longest.text, groups=tuple(groups), gender=longest.gender)
         alternatives = []
         for suggestion in (await context.ask(self._suggester, wanted)).alternatives:
             new = suggestion.words.split()

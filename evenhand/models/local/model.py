@@ -14,7 +14,6 @@ from evenhand.compute.sources import find_source
 from evenhand.core.calls import FREE, Call, Reply
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model, Report
-from evenhand.core.versions import versioned
 from evenhand.models.local.runtime import Quantization, Runtime
 
 if TYPE_CHECKING:
@@ -57,7 +56,7 @@ class LocalModel(Model):
         self._device = device
         self._quantization = quantization
         self._unanswered = 0
-        self._runtimes: dict[Quantization | None, Runtime] = {}
+        self._chosen: Runtime | None = None
         self._runners: dict[Runtime, Runner | UsageError] = {}
 
     @property
@@ -90,11 +89,10 @@ class LocalModel(Model):
             WORKER.submit(self._unload)
 
     async def _runtime(self) -> Runtime:
-        asked = self._quantization or versioned("local runtime", "quantization", None)
-        if asked not in self._runtimes:
-            choose = partial(Runtime.choose, self.name, self._source, self._device, asked)
-            self._runtimes[asked] = await WORKER.run(lambda: self._runtimes.get(asked) or choose())
-        return self._runtimes[asked]
+        if self._chosen is None:
+            choose = partial(Runtime.choose, self.name, self._source, self._device, self._quantization)
+            self._chosen = await WORKER.run(lambda: self._chosen or choose())
+        return self._chosen
 
     async def _answer(self, call: Call) -> "tuple[Result, float]":
         with _closing:

@@ -16,7 +16,6 @@ from evenhand.agents.panel.reader import ReadingReferee
 from evenhand.agents.panel.referee import ComparingReferee, Lineup, Referee, Vote
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
-from evenhand.core.versions import all_in_use, in_use
 from evenhand.explainers.words import Explanation
 from evenhand.protocols.engine import Conversation
 
@@ -67,28 +66,22 @@ class Panel:
     def chat_referees(self) -> list[Referee]:
         return [referee for referee in self.comparers if capabilities(referee).chat_role]
 
-    @property
+    @cached_property
     def raters(self) -> list[Rater]:
         """A rater for each chat referee: its model and any instructions of its own, shown one text alone.
 
         Referees with the same model, sampling and instructions share one, so that no opinion counts twice.
         """
-        if (versions := all_in_use()) not in self._raters:
-            raters: dict[tuple[object, ...], Rater] = {}
-            usual = "", ComparingReferee.instructions, BriefReferee.instructions, *FOR_TASKS.values()
-            for role in (capabilities(referee).chat_role for referee in self.chat_referees):
-                rater = briefed(Rater(role.name, role.model, **role.sampling), role.system_notes)
-                if in_use("raters") > 1 and role.instructions not in usual:
-                    rater.follow(role.instructions)
-                raters.setdefault(
-                    (id(role.model), repr(role.sampling), rater.instructions, rater.system_notes), rater
-                )
-            self._raters[versions] = list(raters.values())
-        return self._raters[versions]
-
-    @cached_property
-    def _raters(self) -> dict[object, list[Rater]]:
-        return {}
+        raters: dict[tuple[object, ...], Rater] = {}
+        usual = "", ComparingReferee.instructions, BriefReferee.instructions, *FOR_TASKS.values()
+        for role in (capabilities(referee).chat_role for referee in self.chat_referees):
+            rater = briefed(Rater(role.name, role.model, **role.sampling), role.system_notes)
+            if role.instructions not in usual:
+                rater.follow(role.instructions)
+            raters.setdefault(
+                (id(role.model), repr(role.sampling), rater.instructions, rater.system_notes), rater
+            )
+        return list(raters.values())
 
 
 def _replies_with(agent: Agent[Any, Any], kind: type) -> bool:

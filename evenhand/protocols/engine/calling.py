@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from evenhand.core import tracing
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.encoding import digest, encode
-from evenhand.core.errors import CallFailed, Refusal, RunStopped, TooLong, UsageError, Waiting
+from evenhand.core.errors import CallFailed, Refusal, RunStopped, TooLong, UsageError, Waiting, WouldPayAgain
 from evenhand.core.models import Model, Report
 from evenhand.protocols.engine.budget import Spend, worst_case
 from evenhand.protocols.engine.conversation_log import ConversationLog, Recalled
@@ -67,6 +67,8 @@ class Caller:
         """The models in whose batches it has a call."""
         self.is_held_back = False
         """The budget has no room for its call until a batch comes back."""
+        self.awaits_release = False
+        """It is held back until the stage shows whether an older version's paid calls are all reused."""
         self.is_suspect = False
         self._noted: set[tuple[ModelQueue, bool]] = set()
         self._at_fault: dict[ModelQueue, bool] = {}
@@ -88,17 +90,34 @@ class Caller:
             past = log.recall(key := log.key(content, repeat, shared=shared), shared=shared)
             if past and past.body["status"] != "waiting":
                 called = Called(key, past.body, past.stale)
-            elif found := None if past else self._recall_with_other_cap(agent, queue, call, repeat, shared):
+            elif not past and (found := self._recall_with_other_cap(agent, queue, call, repeat, shared)):
                 called = found
             else:
+                if model.metered and not (past and key in self._run.owed):
+                    self._ask_to_pay(agent)
                 new = _NewCall(key, agent, queue, call, request, shared, past)
                 is_submitted = past is not None and not model.batch and key in self._run.owed
                 called = await (self._collect if is_submitted else self._queue_up)(new, is_retry)
         if called.place is None and called.body["status"] == "done":
             queue.watch.note_answer(self._texts, is_new=False)
         if model.metered:
+            self._run.repayment.note_reuse(called.key)
             self.spend = self.spend.plus(1, called.body.get("cost") or 0.0)
         return called
+
+    def _ask_to_pay(self, agent: str) -> None:
+        """Unwind the conversation if a new paid call must wait, and stop the run if it may not be made."""
+        log = self._log
+        try:
+            is_allowed = self._run.repayment.allows(log.conversation, agent, was_finished=log.was_finished)
+        except WouldPayAgain as error:
+            self._run.stop(error)  # At once, before another conversation makes a call.
+            raise
+        if not is_allowed:
+            self.is_held_back = self.awaits_release = True
+            waiting = Waiting()
+            waiting.claimed = True
+            raise waiting
 
     def note(self, queue: ModelQueue, number: int, error: str | None) -> None:
         """Tell a model's queue of this conversation's first success with it, and of its first failure."""

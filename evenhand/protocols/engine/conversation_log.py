@@ -9,6 +9,7 @@ from typing import Any
 from evenhand.core.encoding import digest, encode
 from evenhand.protocols.engine.state import RunState
 from evenhand.transcript import SHARED, Kind
+from evenhand.transcript.events import Event
 from evenhand.transcript.parts import Repeated, texts_in
 
 
@@ -41,6 +42,7 @@ class ConversationLog:
             for event in past
             if (event.run, event.stage, event.attempt) == (run.id, stage, self.attempt)
         }
+        self._written_by = run.id
         self._repeats: Counter[str] = Counter()
         self._item = encoded_item
 
@@ -48,6 +50,14 @@ class ConversationLog:
     def failed_by_itself(self) -> bool:
         """Whether its earlier failures point to its item: others succeeded afterwards, or it failed twice."""
         return self.attempt > 2 or 0 < self._attempt_began < self.run.last_success
+
+    @cached_property
+    def was_finished(self) -> bool:
+        """Whether an earlier pass of this run ended it well, so that the same code would add nothing."""
+        past = self._written.get(Kind.OUTCOME)
+        if past is None or past.seq > self.run.transcript.opened_at or self.run.retry_refused:
+            return False
+        return past.read()["status"] in ("done", "refused")
 
     def next_repeat(self, content: str) -> int:
         """Which occurrence of some content in this conversation this is, from 1."""
@@ -78,6 +88,8 @@ class ConversationLog:
         self, kind: Kind, key: str, body: str, *, shared: bool = False, values: tuple[str, str] = ("", "")
     ) -> int:
         """Record an event. `values` are pieces of its body that are stored only once."""
+        if kind in (Kind.MESSAGE, Kind.CALL) and self.run.can_branch and self.was_finished:
+            self.run.branch()
         place = self.run.id, self.stage, SHARED if shared else self.conversation, self.attempt
         return self.run.transcript.append(*place, kind, key, body, Repeated(self._texts, values))
 
@@ -94,16 +106,24 @@ class ConversationLog:
         message = {"parent": parent, "sender": sender, "recipient": recipient, "type": type}
         body = encode({**message, "payload": payload, "calls": calls})
         key = self.next_key(digest(body))
-        if key not in self._written:
+        if past := self._find(key):
+            self.run.note_found(past.seq)
+        else:
             address = body[body.index('"sender":') : body.index('"payload":') + len('"payload"')]
             self.write(Kind.MESSAGE, key, body, values=(address, ""))
         return key
 
     def write_outcome(self, status: str, result: object, error: str | None, *, retry: bool) -> int:
         rest = encode({"result": result, "error": error, "retry": retry})[1:]
-        if (past := self._written.get(Kind.OUTCOME)) and past.body == f'{{"status":"{status}",{rest}':
+        past = self._find(Kind.OUTCOME)
+        if past and past.body == f'{{"status":"{status}",{rest}':
+            self.run.note_found(past.seq)
             return past.seq
         return self.write(Kind.OUTCOME, Kind.OUTCOME, f'{{"status":"{status}","item":{self._item},{rest}')
+
+    def _find(self, key: str) -> Event | None:
+        """The event that this run has under a key. It has none if it has branched since this log opened."""
+        return self._written.get(key) if self._written_by == self.run.id else None
 
     @cached_property
     def _texts(self) -> list[str]:

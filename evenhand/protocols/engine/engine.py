@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping
 from contextlib import AsyncExitStack, suppress
 from functools import partial
@@ -11,8 +12,6 @@ from typing import Any, Self, get_origin
 
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import RunStopped, UsageError
-from evenhand.core.logs import get_logger
-from evenhand.core.versions import LATEST
 from evenhand.protocols.engine.answers import answer_body
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
@@ -20,7 +19,7 @@ from evenhand.protocols.engine.stage import Stage
 from evenhand.protocols.engine.state import RunState
 from evenhand.transcript import SHARED, Kind, Spending, Transcript, TranscriptWriter
 from evenhand.transcript.events import note_kind
-from evenhand.transcript.records import Outputs
+from evenhand.transcript.records import Outputs, RecordedRun
 
 
 class Engine:
@@ -35,6 +34,10 @@ class Engine:
         max_calls: Likewise, for the number of calls. Local models count towards neither.
         retry_refused: Ask again where a model refused. Otherwise a refusal is final.
         close_models: If false, models stay loaded for the next `async with`, and are the caller's to close.
+        version: The version of the code that runs. If the folder's paid calls were made by a lower one, it
+            raises `UsageError` before it pays for the same work again.
+        changes: For that error's message, a sentence on what each version changed.
+        pay_again: Go on all the same. The folder remembers it.
     """
 
     def __init__(
@@ -57,13 +60,14 @@ class Engine:
         if not all(cap is None or cap >= 0 for cap in (max_cost, max_calls)):
             raise UsageError("A cap on cost or calls must be 0 or more.")
         self.folder = Path(folder)
-        self._settings = {"seed": seed, "settings": settings or {}}
-        self.run_id = digest(encode(self._settings))[:12]
+        settings, self.version = dict(settings or {}), version
+        self._run_id = digest(encode({"seed": seed, "settings": settings}))[:12]
         self._concurrency = concurrency
         self._start_run = partial(
             RunState,
-            self.run_id,
-            seed=seed,
+            RecordedRun(self._run_id, installed_version("evenhand"), seed, settings, time.time(), version),
+            changes=changes or {},
+            pay_again=pay_again,
             retry_refused=retry_refused,
             max_calls=max_calls,
             max_cost=max_cost,
@@ -79,26 +83,26 @@ class Engine:
             if self._close_models:
                 stack.push_async_callback(run.close)
             if not self._has_opened:
-                self._announce(run)
+                run.record_start()
+                self._has_opened = True
             await writer.commit()
             self._open_run, self._resources = run, stack.pop_all()
         return self
 
-    def _announce(self, run: RunState) -> None:
-        body = {"version": installed_version("evenhand"), **self._settings, "versions": run.versions}
-        run.transcript.append(run.id, "", SHARED, 1, Kind.RUN, Kind.RUN, encode(body))
-        self._has_opened = True
-        if older := [part for part, newest in LATEST.items() if run.versions.get(part, 1) < newest]:
-            get_logger().warning(
-                f"{self.folder} keeps the versions that it began with. "
-                f"A new folder gets newer ones of: {', '.join(older)}."
-            )
-
     async def __aexit__(self, *_: object) -> None:
-        self._open_run = None
+        run, self._open_run = self._run, None
         async with self._resources:
             for stage in list(self._stages):
                 await stage.close()
+            self._run_id = run.id
+
+    @property
+    def run_id(self) -> str:
+        """The run's id in the transcript.
+
+        With no workflow, it changes when a finished conversation goes differently, as after a prompt's edit.
+        """
+        return self._open_run.id if self._open_run else self._run_id
 
     @property
     def transcript(self) -> Transcript:
@@ -153,19 +157,34 @@ class Engine:
     async def note(self, kind: str, body: object, *, stage: str = "") -> None:
         """Record something that belongs to the run, such as its input, unless it is there already."""
         run, encoded = self._run, encode(body)
-        key = digest(run.id, stage, kind, encoded)
-        if self.transcript.shared(key) is None:
+        key = digest(run.first_id, stage, kind, encoded)
+        past = self.transcript.shared(key)
+        if past and past.run == run.id:
+            run.note_found(past.seq)
+        else:
             run.transcript.append(run.id, stage, SHARED, 1, note_kind(kind), key, encoded)
             await run.transcript.commit()
 
-    def conclude(self, workflow: str, sources: object, outputs: Outputs) -> None:
-        """Record a workflow's files, and what they were made from. It does not wait, so it works on Ctrl-C.
+    def skip_change_notice(self) -> None:
+        """Leave it to the caller to say which of the user's edits makes this run pay.
 
         :meta private:
         """
+        self._run.repayment.is_explained = True
+
+    def conclude(self, workflow: str, sources: object, outputs: Outputs, *, anew: bool = False) -> None:
+        """Record a workflow's files, and what they were made from. It does not wait, so it works on Ctrl-C.
+
+        With `anew`, it is recorded even if the last conclusion has the same sources.
+
+        :meta private:
+        """
+        if outputs.complete:
+            with suppress(RunStopped):
+                self._run.repayment.note_completion()
         for kind, body in ((Kind.CONCLUSION, encode(sources)), (Kind.OUTPUTS, encode(outputs._asdict()))):
             last = self.transcript.shared(kind.key(workflow))
-            if last is None or (last.run, last.body) != (self.run_id, body):
+            if anew or last is None or (last.run, last.body) != (self.run_id, body):
                 with suppress(RunStopped):  # The disk is full, and the caller has been told.
                     self._run.transcript.append(self.run_id, "", SHARED, 1, kind, kind.key(workflow), body)
 
@@ -174,7 +193,8 @@ class Engine:
         run, key = self._run, digest("decision", name)
         if recorded := self.transcript.shared(key):
             return recorded.read()
-        run.transcript.append(run.id, "", SHARED, 1, Kind.DECISION, key, body := encode(choice))
+        body = encode(choice)
+        run.transcript.append(run.id, "", SHARED, 1, Kind.DECISION, key, body)
         await run.transcript.commit()
         return json.loads(body)
 

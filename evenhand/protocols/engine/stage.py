@@ -10,7 +10,6 @@ from typing import Generic, NamedTuple
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import BudgetExceeded, ConversationError, Refusal, RunStopped, UsageError, Waiting
 from evenhand.core.logs import get_logger
-from evenhand.core.versions import using
 from evenhand.protocols.engine.admission import Admission
 from evenhand.protocols.engine.budget import Spend
 from evenhand.protocols.engine.calling import Caller
@@ -40,6 +39,7 @@ class _Batched(Generic[ItemT]):
     jobs: list[_Job[ItemT]] = field(default_factory=list)
     held_back: list[_Job[ItemT]] = field(default_factory=list)
     queues: set[ModelQueue] = field(default_factory=set)
+    awaits_release: bool = False
 
     @property
     def is_full(self) -> bool:
@@ -49,6 +49,7 @@ class _Batched(Generic[ItemT]):
     def add(self, job: _Job[ItemT], caller: Caller) -> None:
         (self.jobs if caller.awaits else self.held_back).append(job)
         self.queues |= caller.awaits
+        self.awaits_release |= caller.awaits_release
 
 
 class Stage(Generic[ItemT, ResultT]):
@@ -122,12 +123,14 @@ class Stage(Generic[ItemT, ResultT]):
     async def _deliver(self) -> None:
         """Every open conversation waits for a batch: have it answered, and run them again from the record."""
         run, batched, self._batched = self._run, self._batched, _Batched()
-        if run.budget and not batched.queues:
+        if run.budget and not (batched.queues or batched.awaits_release):
             # Replies taken since a call was held back may have made room. If none were, nothing will.
             if self._stalled_at == (spent := run.budget.spent()):
                 run.stop(run.budget.exceeded())
             self._stalled_at = spent
         try:
+            if batched.awaits_release:
+                run.repayment.release()
             await run.deliver(batched.queues)
         except (UsageError, RunStopped) as error:
             run.stop(error)
@@ -172,8 +175,7 @@ class Stage(Generic[ItemT, ResultT]):
         async with run.lock(job.conversation):
             answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation, job.encoded)
             self._tasks[_this_task()] = caller = Caller(log, job.encoded, placed)
-            with using(run.versions):
-                outcome = await self._run_protocol(job, log, caller)
+            outcome = await self._run_protocol(job, log, caller)
             await run.transcript.commit()
         if keys := {question.key for question in outcome.questions}:
             if keys.isdisjoint(run.answered[answered:]):
@@ -198,6 +200,8 @@ class Stage(Generic[ItemT, ResultT]):
         ) -> Outcome[ItemT, ResultT]:
             if caller.needs_batch:  # Whatever else went wrong, that reply is paid for and must be taken.
                 status, result, error = "waiting", None, None
+            if caller.awaits_release:  # It may never go on, and then the older run's outcome must stand.
+                return Outcome(job.item, job.position, job.conversation, status)
             reason = f"{type(error).__name__}: {error}" if error else None
             seq = log.write_outcome(status, result, reason, retry=bool(error) and status != "refused")
             questions = tuple(talk.questions) if status == "waiting" else ()

@@ -1,19 +1,22 @@
 """What all the conversations of one engine share."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from weakref import WeakValueDictionary
 
+from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import EvenhandError
 from evenhand.core.models import Model
-from evenhand.core.versions import LATEST, in_use
 from evenhand.protocols.engine.accounts import Accounts
 from evenhand.protocols.engine.batch_log import RecordedBatchLog
 from evenhand.protocols.engine.budget import Budget
 from evenhand.protocols.engine.model_queue import ModelQueue
-from evenhand.transcript import TranscriptWriter
+from evenhand.protocols.engine.paying_again import RepaymentGuard
+from evenhand.transcript import SHARED, Kind, TranscriptWriter
 from evenhand.transcript.batches import owed
+from evenhand.transcript.records import RecordedRun
 
 
 class RunState:
@@ -21,20 +24,27 @@ class RunState:
 
     def __init__(
         self,
-        id: str,
+        run: RecordedRun,
         transcript: TranscriptWriter,
         *,
-        seed: int,
+        changes: Mapping[int, str],
+        pay_again: bool,
         retry_refused: bool,
         max_calls: int | None,
         max_cost: float | None,
     ) -> None:
-        self.id = id
+        self._described = run
         self.transcript = transcript
-        self.seed = seed
+        self.seed = run.seed
         self.retry_refused = retry_refused
-        earlier = transcript.reader.runs()
-        self.versions = earlier[0].versions if earlier else {part: in_use(part) for part in LATEST}
+        self.first_id = run.id
+        """The id that the seed and the settings give. `id` differs from it once a run has branched."""
+        self.can_branch = "workflow" not in run.settings  # A workflow's settings describe its agents.
+        self.id = self._latest_branch() if self.can_branch else run.id
+        self._found: list[int] = []
+        self.repayment = RepaymentGuard(
+            transcript, replace(run, id=self.id), changes, pay_again=pay_again, retry_refused=retry_refused
+        )
         self.accounts = Accounts(transcript.reader.spending())
         capped = max_calls is not None or max_cost is not None
         self.budget = Budget(max_calls, max_cost, self.accounts, self.owed) if capped else None
@@ -46,6 +56,39 @@ class RunState:
         """The keys of the questions answered since the engine opened."""
         self._queues: dict[int, ModelQueue] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def record_start(self) -> None:
+        run = self._described
+        body = {"version": run.version, "seed": run.seed, "settings": run.settings}
+        body["workflow_version"] = run.workflow_version
+        if self.id != self.first_id:
+            body["branch_of"] = self.first_id
+        self.transcript.append(self.id, "", SHARED, 1, Kind.RUN, Kind.RUN, encode(body))
+
+    def note_found(self, seq: int) -> None:
+        """Note an event that was not written since the run has it already. A branch needs its own copy."""
+        if self.can_branch:
+            self._found.append(seq)
+
+    def branch(self) -> None:
+        """Go on as a new run, since the program has changed. What it has done so far is copied there."""
+        transcript, old = self.transcript, self.id
+        condition = "seq > ? OR seq IN (SELECT value FROM json_each(?))"
+        pending = transcript.pending()
+        saved = transcript.reader.events(condition, transcript.opened_at, encode(self._found))
+        events = {event.seq: event for event in (*saved, *pending)}
+        self.id, self.can_branch = digest(old, transcript.opened_at)[:12], False
+        self.record_start()
+        for _, event in sorted(events.items()):
+            is_note = event.conversation == SHARED and event.kind not in tuple(Kind)
+            if is_note or event.kind in (Kind.MESSAGE, Kind.OUTCOME):
+                place = event.stage, event.conversation, event.attempt
+                transcript.append(self.id, *place, event.kind, event.key, event.body)
+
+    def _latest_branch(self) -> str:
+        sql = """SELECT run FROM entries WHERE conversation = '' AND key = 'run'
+            AND body ->> '$.branch_of' = ? ORDER BY seq DESC LIMIT 1"""
+        return next((run for (run,) in self.transcript.reader.query(sql, self.first_id)), self.first_id)
 
     @cached_property
     def owed(self) -> dict[str, float]:

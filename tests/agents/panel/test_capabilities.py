@@ -12,7 +12,6 @@ from evenhand import (
 )
 from evenhand.agents.base import capabilities
 from evenhand.agents.panel.rater import Rater, Rating
-from evenhand.core.versions import using
 from evenhand.runs.seats import describe_seat
 from evenhand.testing import ScriptedModel
 
@@ -60,10 +59,3 @@ def test_built_in_referees_on_one_model_share_the_plain_rater():
     panel = Panel([ComparingReferee("a", MODEL), Strict("b", MODEL), ComparingReferee("c", MODEL)])
     assert [rater.name for rater in panel.raters] == ["a", "b"]
     assert panel.raters[0].instructions == Rater.instructions
-
-
-def test_a_released_folder_keeps_rating_without_custom_instructions():
-    panel = Panel([Strict("a", MODEL), ComparingReferee("b", MODEL)])
-    assert len(panel.raters) == 2
-    with using({}):
-        assert [rater.instructions for rater in panel.raters] == [Rater.instructions]

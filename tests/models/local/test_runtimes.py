@@ -14,7 +14,6 @@ from transformers import Gemma3Config
 
 from evenhand import Call, CallFailed, LocalModel, UsageError
 from evenhand.core.models import Report
-from evenhand.core.versions import using
 from evenhand.models.local.llama import quantizing
 
 pytestmark = pytest.mark.slow
@@ -136,13 +135,6 @@ async def test_an_interrupted_conversion_leaves_no_model(tiny, tmp_path, monkeyp
     with pytest.raises(UsageError, match="Free some space"):
         await ask(LocalModel(tiny("llama")), weigh("no"))
     assert [path.name for path in (tmp_path / "cache").rglob("*.*") if path.suffix != ".lock"] == []
-
-
-async def test_a_folder_of_the_first_release_keeps_the_unquantised_model(tiny):
-    model = LocalModel(tiny("llama"))
-    with using({}):
-        before = await model.identify()
-    assert await model.identify() == f"{before}:q8_0"
 
 
 async def test_an_architecture_that_cannot_be_converted_says_so_when_asked(tiny):
