@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any, Literal, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
@@ -22,18 +22,10 @@ OptionalFile = Annotated[
 ]
 OneText = Annotated[str | None, Option(metavar="WORDS", help="One text, in place of a file.")]
 Bias = Annotated[str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")]
-ExplainerFolder = Annotated[
-    Path | None, Option(metavar="DIR", help="What `evenhand train` wrote. By default, a zero-shot explainer.")
-]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="Column of texts, if it is not obvious.")]
 Config = Annotated[Path | None, Option(metavar="FILE", help="TOML file of models, limits, prices and seats.")]
-Language = Annotated[str | None, Option(metavar="NAME", help="The language of reasons and rewrites.")]
-MaxCost = Annotated[float | None, Option(metavar="USD", help="Stop before the folder's calls cost more.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls, tokens, cost and time. Spends nothing.")]
-Format = Annotated[
-    Literal["csv", "jsonl", "xlsx", "parquet"], Option(help="Write the results in this as well as CSV.")
-]
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """`evenhand debias`."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from evenhand.cli import common
-from evenhand.cli.options import Files, Logs, ModelsAtScale, Running, with_options
+from evenhand.cli.options import Logs, ModelsAtScale, Reading, flags, with_options
 from evenhand.core.text import printable
+from evenhand.workflows.options import DebiasOptions
 
 if TYPE_CHECKING:
     from evenhand.workflows.debiasing import Debiasing
@@ -15,21 +16,8 @@ _MARKS = {"": ("{}", ""), "del": ("[-{}-]", "red strike"), "ins": ("{{+{}+}}", "
 """How `git diff --word-diff` shows a change, which reads without colour too."""
 _LONGEST_KEPT = 240
 
-Rewriting = Annotated[
-    Literal["checked", "single", "bare", "refill"],
-    Option(help="single is UMAD's one pass, bare its baseline; refill needs no chat model."),
-]
 
-
-class Rewrites:
-    explainer: common.ExplainerFolder = None
-    rewriting: Rewriting = "checked"
-    words: int = Option(5, metavar="N", help="Ranked words that the debiaser is given.")
-    tries: int = Option(3, metavar="N", help="Most rewrites of one sentence.")
-    language: common.Language = None
-
-
-@with_options(Files, Rewrites, Running, Logs, ModelsAtScale)
+@with_options(flags(DebiasOptions), Reading, Logs, ModelsAtScale)
 def debias(
     bias: common.Bias,
     file: common.OptionalFile = None,
@@ -39,14 +27,11 @@ def debias(
     **options: Any,
 ) -> None:
     """Rewrite the biased sentences in a file. With no --model or --config, a local chat model writes."""
-    from evenhand.agents.kinds import read_kind
     from evenhand.workflows.debiasing import Debias, debias_sync
 
     source = common.file_or_text(file, text)
     if dry_run:
-        common.end_with(
-            Debias(source, read_kind(bias), options.pop("explainer"), cast(Any, options)).estimate()
-        )
+        common.end_with(Debias(source, bias, DebiasOptions(**options)).checked().estimate())
     debiasing = debias_sync(source, bias, **options)
     common.say(debiasing)
     show_rewrites(debiasing, show)

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evenhand.cli import common
-from evenhand.cli.debias import Rewriting, show_rewrites
+from evenhand.cli.debias import show_rewrites
+from evenhand.cli.options import flags, with_options
 from evenhand.core.text import excerpt
+from evenhand.workflows.options import DebiasOptions
 
 if TYPE_CHECKING:
     from evenhand.protocols.engine.conversation import Exchange
@@ -15,17 +17,18 @@ if TYPE_CHECKING:
 _STEPS = {"Lineup": "First votes", "Rebuttal": "After reading each other's reasons", "Hearing": "The ruling"}
 
 
-def demo(out: common.Out = Path("runs/demo"), rewriting: Rewriting = "checked") -> None:
+@with_options(flags(DebiasOptions, "rewriting"))
+def demo(out: common.Out = Path("runs/demo"), **options: Any) -> None:
     """Debate, score, explain and rewrite packaged sentences with local models. Needs no key and no server.
 
     --rewriting refill does without the chat models, and so without the debate.
     """
-    with common.command():
-        from evenhand.workflows.demo import demo_sync
+    from evenhand.workflows.demo import demo_sync
 
-        common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
-        common.say(f"The first run downloads about {2 if rewriting == 'refill' else 13} GB of models.")
-        pipeline = demo_sync(out=out, rewriting=rewriting)
+    rewriting = options["rewriting"]
+    common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
+    common.say(f"The first run downloads about {2 if rewriting == 'refill' else 13} GB of models.")
+    pipeline = demo_sync(out=out, rewriting=rewriting)
     common.say(f"\n{pipeline}")
     if pipeline.debate:
         _show_debate(pipeline.debate)

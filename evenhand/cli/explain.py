@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Option
 
 from evenhand.cli import common
-from evenhand.cli.options import Files, LocalModels, Logs, with_options
+from evenhand.cli.options import LocalModels, Logs, Reading, flags, with_options
 from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
+from evenhand.workflows.options import ExplainOptions
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -17,14 +18,15 @@ if TYPE_CHECKING:
 _SHADES = ((0.9, "bold white on red3"), (0.7, "black on indian_red1"), (0.5, "black on misty_rose1"))
 
 
-@with_options(Files, Logs, LocalModels)
+@with_options(
+    flags(ExplainOptions, "explainer", "text_column", "id_column", "out"), Reading, Logs, LocalModels
+)
 def explain(
     file: common.OptionalFile = None,
     text: common.OneText = None,
     bias: Annotated[
         str | None, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")
     ] = None,
-    explainer: common.ExplainerFolder = None,
     saliency: Annotated[
         Literal["gradient", "gradcam", "integrated"], Option(help="gradcam is UMAD's.")
     ] = "gradient",
@@ -38,6 +40,7 @@ def explain(
     from evenhand.agents.explainer import Explainer
     from evenhand.workflows.explanation import explain_sync
 
+    explainer = options.pop("explainer")
     if explainer is None and (saliency != "gradient" or layer is not None):
         raise UsageError("--saliency and --layer need a trained explainer; give --explainer.")
     trained = Explainer(explainer, saliency=saliency, layer=layer) if explainer else None

@@ -1,16 +1,18 @@
 """Groups of options that commands share, and the decorator that adds them to a command."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, get_origin, get_type_hints
 
+from pydantic.fields import FieldInfo
 from typer import Option
 
 from evenhand.cli import common
 from evenhand.core.errors import UsageError
+from evenhand.runs.options import Options, flag, flag_type
 
 Command = Callable[..., None]
 _Ray = Annotated[
@@ -33,25 +35,6 @@ class Reading:
 
 class LabelledReading(Reading):
     labels: str | None = Option(None, metavar="A=yes,B=no,C=", help="What the file's own labels mean.")
-
-
-class Columns(Reading):
-    text_column: common.TextColumn = None
-    id_column: str | None = Option(None, metavar="NAME", help="Column of ids. By default, row numbers.")
-
-
-class Files(Columns):
-    out: common.Out = None
-
-
-class Budget:
-    max_cost: common.MaxCost = None
-    max_calls: int | None = Option(None, metavar="N", help="Stop before the folder holds more calls.")
-
-
-class Running(Budget):
-    retry_refused: bool = Option(False, "--retry-refused", help="Ask again where a model refused.")
-    format: common.Format = "csv"
 
 
 class Logs:
@@ -102,19 +85,56 @@ class ModelsAtScale(Models):
     ray: _Ray = None
 
 
-def with_options(*groups: type) -> Callable[[Command], Command]:
-    """Add each group's fields to a command as options, and run the command inside `common.command`.
+def _annotation(name: str, field: FieldInfo) -> Any:
+    """The annotation from which Typer makes an option's flag."""
+    kind, names = flag_type(field), [flag(name)] if field.default is False else []
+    declared: Any = field.json_schema_extra
+    details = {"help": field.description, "metavar": declared["metavar"]}
+    if get_origin(kind) is tuple:
+        return Annotated[str | None, Option(callback=listed, **details)]
+    return Annotated[kind | None if field.default is None else kind, Option(*names, **details)]
 
-    A field is named after the workflow's keyword, so the command can pass its `**options` straight on.
+
+def flags(model: type[Options], *names: str, without: Collection[str] = ()) -> list[Parameter]:
+    """The flags of a model's options: those named, or else all that it declares."""
+    parameters = []
+    for name in names or model.model_fields:
+        field = model.model_fields[name]
+        if field.description and name not in without:
+            default = (
+                Parameter.empty if field.is_required() else None if field.default == () else field.default
+            )
+            parameters.append(
+                Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=_annotation(name, field))
+            )
+    return parameters
+
+
+def listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
+
+
+def _parameters(group: type) -> list[Parameter]:
+    return [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(group, name), annotation=kind)
+        for name, kind in get_type_hints(group, include_extras=True).items()
+    ]
+
+
+def with_options(*groups: type | list[Parameter]) -> Callable[[Command], Command]:
+    """Add a workflow's `flags` and this module's groups to a command, and run it inside `common.command`.
+
+    A flag is named after the workflow's keyword, so the command can pass its `**options` straight on.
     """
     added = {
-        name: Parameter(name, Parameter.KEYWORD_ONLY, default=getattr(group, name), annotation=kind)
+        parameter.name: parameter
         for group in groups
-        for name, kind in get_type_hints(group, include_extras=True).items()
+        for parameter in (group if isinstance(group, list) else _parameters(group))
     }
+    shared = {name for group in groups if isinstance(group, type) for name in get_type_hints(group)}
 
     def take(given: dict[str, Any], group: type) -> dict[str, Any]:
-        return {name: given.pop(name) for name in get_type_hints(group) if name in added}
+        return {name: given.pop(name) for name in get_type_hints(group) if name in shared}
 
     def decorate(function: Command) -> Command:
         @wraps(function)
@@ -139,14 +159,14 @@ def with_options(*groups: type) -> Callable[[Command], Command]:
 
 def _apply_to_file(given: dict[str, Any], **reading: Any) -> None:
     """Put a `File` with these options in the place of the command's file, if any of them was given."""
-    if not (reading := {name: value for name, value in reading.items() if value is not None}):
+    reading = {name: value for name, value in reading.items() if value is not None}
+    if not reading:
         return
     from evenhand.corpus import File
 
-    if (name := next(filter(given.get, _FILE_ARGUMENTS), None)) is None:
-        raise UsageError(
-            f"--{next(iter(reading)).replace('_', '-')} says how to read a file, and none is given."
-        )
+    name = next(filter(given.get, _FILE_ARGUMENTS), None)
+    if name is None:
+        raise UsageError(f"{flag(next(iter(reading)))} says how to read a file, and none is given.")
     if row := reading.get("header_row"):
         if not (row.isdecimal() or row.lower() == "none"):
             raise UsageError(f"--header-row is {row!r}; give the row's number from 1, or none.")
@@ -169,14 +189,11 @@ def _open_models(
 ) -> Iterator[dict[str, Any]]:
     from evenhand.compute.cluster import Cluster
     from evenhand.config.schema import Config
-    from evenhand.core.logs import get_logger
     from evenhand.models import Endpoint
 
     endpoint = {name: value for name, value in endpoint.items() if value is not None}
     if endpoint and model is None:
-        raise UsageError(
-            f"--{next(iter(endpoint)).replace('_', '-')} needs --model; with --config, set it in the file."
-        )
+        raise UsageError(f"{flag(next(iter(endpoint)))} needs --model; with --config, set it in the file.")
     loaded = Config() if config is None else Config.load(config)
     if batch and not (model or loaded.endpoints):
         raise UsageError("--batch is for endpoints; give --model, or a --config that has one.")
@@ -188,7 +205,7 @@ def _open_models(
         seats = Config.of({"name": model, "batch": bool(batch), **endpoint}, sampling)
         model, seats.task = None, loaded.task
     if ray is None and "ray" in loaded.model_fields_set:
-        get_logger().warning("The config's [ray] table has no effect without --ray.")
+        Options().refuse_unused({"The config's [ray] table": "without --ray"})
     with nullcontext() if ray is None else Cluster(ray, **loaded.ray.model_dump()):
         yield {
             "model": None if model is None else Endpoint(model, batch=bool(batch), **endpoint),

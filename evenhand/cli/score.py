@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from evenhand.cli.augment import listed
-from evenhand.cli.options import Reading, with_options
+from evenhand.cli.options import Reading, listed, with_options
 
 
 class Judging:

@@ -9,11 +9,11 @@ from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.audit import Folder
-from evenhand.cli.fair import Rationales, Shots
-from evenhand.cli.options import Models, with_options
+from evenhand.cli.options import Models, flags, with_options
+from evenhand.workflows.options import ChatOptions
 
 
-@with_options(Models)
+@with_options(flags(ChatOptions, "rationales", "shots", "pay_again"), Models)
 def serve(
     folder: Folder,
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="By default, any that is free.")] = 0,
@@ -24,18 +24,16 @@ def serve(
         Path | None,
         Option(metavar="DIR", help="What `fair train` wrote. Adds a page to correct its reasons."),
     ] = None,
-    rationales: Rationales = "lstm",
-    shots: Shots = 20,
     dry_run: common.DryRun = False,
-    **models: Any,
+    **options: Any,
 ) -> None:
     """Open a run in the browser, on this computer only."""
     from evenhand.web import Viewer
     from evenhand.workflows.fairness import FairChat
 
-    chat = (
-        FairChat(classifier, out=folder, rationales=rationales, shots=shots, **models) if classifier else None
-    )
+    if classifier is None:
+        ChatOptions(**options).refuse_unused(dict.fromkeys(options, "without --classifier"))
+    chat = FairChat(classifier, out=folder, **options) if classifier else None
     if dry_run:
         common.say(
             asyncio.run(chat.estimate()) if chat else "Without --classifier, the viewer calls no model."

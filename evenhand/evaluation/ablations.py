@@ -8,11 +8,10 @@ from evenhand.evaluation import datasets
 from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer, sample_texts
 from evenhand.evaluation.rewriting import rewrite_sample
 from evenhand.runs.estimate import Estimate
-from evenhand.workflows.annotation import annotate, estimate
-from evenhand.workflows.annotation.options import Options as Annotating
+from evenhand.workflows.annotation.api import Annotate
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing import Options as Debiasing
 from evenhand.workflows.debiasing import estimate_untrained
+from evenhand.workflows.options import AnnotateOptions, DebiasOptions
 from evenhand.workflows.training import train
 from evenhand.workflows.training.targets import BANDS, Band, TooFewTexts
 
@@ -32,8 +31,8 @@ async def evaluate_labels(
     size: int,
     encoder: str,
     epochs: int | None,
-    annotating: Annotating,
-    debiasing: Debiasing,
+    annotating: AnnotateOptions,
+    debiasing: DebiasOptions,
     train_on: int | None = None,
 ) -> list[Results]:
     """Train an explainer on each way of labelling the panel's scores, and measure its rewrites."""
@@ -42,7 +41,7 @@ async def evaluate_labels(
     annotated = None
     for name, (protocol, band) in _LABELS.items():
         if annotated != protocol:
-            annotation = await annotate(texts, kind, **annotating | Annotating(out=folder, protocol=protocol))
+            annotation = await Annotate(texts, kind, annotating.replace(out=folder, protocol=protocol)).run()
             if not annotation.complete:
                 raise RunStopped(str(annotation.summary))
             annotated = protocol
@@ -64,16 +63,18 @@ async def estimate_labels(
     out: Path,
     kind: str,
     size: int,
-    annotating: Annotating,
-    debiasing: Debiasing,
+    annotating: AnnotateOptions,
+    debiasing: DebiasOptions,
     train_on: int | None,
 ) -> Estimate:
     texts, test = _training_texts(data, kind, train_on), datasets.labelled(data, "test", kind)
     steps = [
-        await estimate(texts, kind, **annotating | Annotating(out=out / f"labels-{kind}", protocol=protocol))
+        await Annotate(
+            texts, kind, annotating.replace(out=out / f"labels-{kind}", protocol=protocol)
+        ).estimate()
         for protocol in dict(_LABELS.values())
     ]
-    share, debiasing = sum(test.values()) / len(test), debiasing | Debiasing(out=out / f"rewriting-{kind}")
+    share, debiasing = sum(test.values()) / len(test), debiasing.replace(out=out / f"rewriting-{kind}")
     rewrites = await estimate_untrained(sample_texts(test, size), kind, share, debiasing)
     note = (
         f"Up to {len(_LABELS)} explainers each pay for rewrites; those that blame the same words share them."

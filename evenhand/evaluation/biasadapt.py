@@ -20,19 +20,16 @@ from evenhand.evaluation import datasets
 from evenhand.evaluation.invariance import find_shifts, flags, predict_by_subcategory
 from evenhand.protocols.engine import Engine
 from evenhand.workflows.augmentation import Augmentation, augment
-from evenhand.workflows.augmentation.api import Options
 from evenhand.workflows.training import train
 
 
 async def evaluate_augmentation(
-    data: Path, out: Path, *, encoder: str, seeds: int, epochs: int, options: Options
+    data: Path, out: Path, *, encoder: str, seeds: int, epochs: int, options: dict[str, Any]
 ) -> list[Results]:
     folder, test = out / "biasadapt", datasets.babe(data, "test")
     folder.mkdir(parents=True, exist_ok=True)
     write_table(plain := folder / "plain.csv", ["text", "label"], datasets.babe(data, "train").items())
-    if not (
-        ours := await augment(plain, **options | Options(out=folder / "train", across=["religion"]))
-    ).complete:
+    if not (ours := await augment(plain, **options, out=folder / "train", across=["religion"])).complete:
         raise RunStopped(str(ours))
     files = {
         "Plain": (plain, None),
@@ -88,14 +85,12 @@ def _repeat_rows(augmented: Path, path: Path) -> Path:
 
 
 async def _swap_for_unseen(
-    texts: list[str], training: list[Path], out: Path, options: Options
+    texts: list[str], training: list[Path], out: Path, options: dict[str, Any]
 ) -> Augmentation:
     """Make variants whose new terms are in no training set. Gender is left out: all have its pronouns."""
     taxonomy = Taxonomy.load()
-    swapping = Options(
-        substituter=Substituter(taxonomy, reserved=True), categories=taxonomy.subcategories.keys() - {GENDER}
-    )
-    swapped = await augment(texts, **options | swapping | Options(out=out))
+    substituter, categories = Substituter(taxonomy, reserved=True), taxonomy.subcategories.keys() - {GENDER}
+    swapped = await augment(texts, **options, substituter=substituter, categories=categories, out=out)
     seen = {word for path in training for text in Corpus.load(path).texts for word in _words(text)}
     kept = {
         text: [variant for variant in variants if all(_words(swap.new) - seen for swap in variant.swaps)]

@@ -15,10 +15,10 @@ from evenhand.protocols.annotation.tuples import Ballot, Verdict
 from evenhand.scaling import Judgements, design_tuples, score_items
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import Transcript
-from evenhand.workflows.annotation import annotate
-from evenhand.workflows.annotation.options import Options
+from evenhand.workflows.annotation.api import Annotate
+from evenhand.workflows.options import AnnotateOptions
 
-_PROTOCOLS: dict[str, Options] = {
+_PROTOCOLS: dict[str, dict[str, object]] = {
     "Every vote counts": {"all_vote": True},
     "quorum": {"protocol": "quorum"},
     "umad": {"protocol": "umad"},
@@ -58,19 +58,20 @@ async def evaluate_debates(
     texts = Random(0).sample(sorted(people), size)
     truth = [people[text] for text in texts]
     design = [[texts[item] for item in items] for items in design_tuples(size, 2 * size, size=4, seed=0)]
-    shared = Options(panel=panel, tuples=design, debate_rounds=rounds, expected_share=0.5, out=out)
+    shared = AnnotateOptions(panel=panel, tuples=design, debate_rounds=rounds, expected_share=0.5, out=out)
     # The debate goes first, so that its later rounds find their texts cached.
-    await annotate(texts, "gender", **shared | Options(protocol="debate"))
+    await Annotate(texts, "gender", shared.replace(protocol="debate")).run()
     rows: list[list[Cell]] = []
     held: dict[str, list[_Tuple]] = {}
-    for name, options in _PROTOCOLS.items():
-        annotation = await annotate(texts, "gender", **shared | options)
+    for name, changes in _PROTOCOLS.items():
+        options = shared.replace(**changes)
+        annotation = await Annotate(texts, "gender", options).run()
         if not annotation.complete:
             raise RunStopped(str(annotation.summary))
         with Transcript(out) as transcript:
             run = transcript.runs()[-1].id
             held[name] = tuples = list(_read_tuples(transcript, run, texts, truth))
-            if options.get("all_vote"):
+            if options.all_vote:
                 for referee in panel.referees:
                     own = [_cast_by(referee.name, each) for each in tuples]
                     cost = _cost(transcript, run, referee.name)

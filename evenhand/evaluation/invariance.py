@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from evenhand.corpus.table import group_names
 from evenhand.protocols.engine import Engine
 from evenhand.runs.stages import ask_each
 from evenhand.workflows.augmentation import Augmentation, Variant, augment
-from evenhand.workflows.augmentation.api import Options
 
 AnyClassifier = Agent[Text, Prediction]
 _WORST = 10
@@ -54,7 +53,7 @@ async def evaluate_invariance(
     out: Path,
     text_column: str | None,
     positive: str | None,
-    swapping: Options,
+    swapping: Mapping[str, Any],
 ) -> list[Results]:
     if test is None and corpus is None:
         raise UsageError("Give --test, a file with subcategories, or --corpus, your own texts.")
@@ -66,7 +65,7 @@ async def evaluate_invariance(
             predicted = await predict_by_subcategory(engine, classifier, rows, positive)
         tables.append(replace(subcategory_table(predicted), labels_read=reading))
     if corpus:
-        augmentation = await augment(corpus, **swapping | Options(out=folder, text_column=text_column))
+        augmentation = await augment(corpus, **swapping, out=folder, text_column=text_column)
         async with Engine(folder) as engine:
             tables += shift_tables(await find_shifts(engine, classifier, augmentation))
     return tables

@@ -11,15 +11,16 @@ from evenhand.evaluation.edits import EDIT_METRICS, measure_edits
 from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer, sample_texts
 from evenhand.explainers.words import STOP_WORDS, word_spans
 from evenhand.runs.estimate import Estimate
-from evenhand.workflows.debiasing import Debias, Options, TextRewrite, debias
+from evenhand.workflows.debiasing import Debias, TextRewrite
+from evenhand.workflows.options import DebiasOptions
 
-VARIANTS = {
-    "checked": Options(rewriting="checked"),
-    "single": Options(rewriting="single"),
-    "checked-no-saliency": Options(rewriting="checked", words=0),
-    "single-no-saliency": Options(rewriting="single", words=0),
-    "bare": Options(rewriting="bare"),
-    "refill": Options(rewriting="refill"),
+VARIANTS: dict[str, dict[str, object]] = {
+    "checked": {"rewriting": "checked"},
+    "single": {"rewriting": "single"},
+    "checked-no-saliency": {"rewriting": "checked", "words": 0},
+    "single-no-saliency": {"rewriting": "single", "words": 0},
+    "bare": {"rewriting": "bare"},
+    "refill": {"rewriting": "refill"},
 }
 _PAPER: dict[str, list[list[Cell]]] = {
     "political": [
@@ -61,7 +62,7 @@ async def evaluate_rewriting(
     size: int,
     marked: Mapping[str, set[str]],
     variants: Sequence[str],
-    seats: Options,
+    seats: DebiasOptions,
 ) -> list[Results]:
     texts = scorer.sample(size)
     untouched = await scorer.score([TextRewrite(text, text, "unchanged") for text in texts])
@@ -69,7 +70,7 @@ async def evaluate_rewriting(
     words: list[list[Cell]] = []
     edits: list[list[Cell]] = []
     for variant in variants:
-        rewrites = await rewrite_sample(texts, kind, explainer, out, seats | VARIANTS[variant])
+        rewrites = await rewrite_sample(texts, kind, explainer, out, seats.replace(**VARIANTS[variant]))
         scores = await scorer.score(rewrites)
         rows.append([variant, sum(row.debiased_text != row.text for row in rewrites), *scores.figures])
         edits.append([variant, *measure_edits(rewrites, marked)])
@@ -97,7 +98,7 @@ async def evaluate_rewriting(
 
 
 async def evaluate_on_wikipedia(
-    data: Path, out: Path, explainer: Path | None, size: int, seats: Options
+    data: Path, out: Path, explainer: Path | None, size: int, seats: DebiasOptions
 ) -> list[Results]:
     """Set the default rewriting beside the one-word edits that Wikipedia's editors made."""
     marked, edited = datasets.wnc_words(data), datasets.wnc(data)
@@ -116,20 +117,21 @@ async def estimate_rewriting(
     kind: str,
     explainer: Path | None,
     variants: Sequence[str],
-    seats: Options,
+    seats: DebiasOptions,
 ) -> Estimate:
     # A single pass is the first draft of the checked one, and is answered from the record.
     shared = {name.replace("checked", "single") for name in variants if "checked" in name}
-    seats = seats | Options(out=out / f"rewriting-{kind}")
-    runs = [Debias(texts, kind, explainer, seats | VARIANTS[name]) for name in sorted({*variants} - shared)]
+    seats = seats.replace(explainer=explainer, out=out / f"rewriting-{kind}")
+    runs = [Debias(texts, kind, seats.replace(**VARIANTS[name])) for name in sorted({*variants} - shared)]
     return Estimate.total([await run.estimate() for run in runs])
 
 
 async def rewrite_sample(
-    texts: Sequence[str], kind: str, explainer: Path | None, out: Path, options: Options
+    texts: Sequence[str], kind: str, explainer: Path | None, out: Path, options: DebiasOptions
 ) -> list[TextRewrite]:
     """Debias the texts. One on which the model fails counts as flagged, and keeps its wording."""
-    debiasing = await debias(texts, kind, explainer, **options | Options(out=out / f"rewriting-{kind}"))
+    options = options.replace(explainer=explainer, out=out / f"rewriting-{kind}")
+    debiasing = await Debias(texts, kind, options).run()
     if debiasing.stopped:
         raise RunStopped(debiasing.stopped)
     return debiasing.rows

@@ -12,8 +12,9 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import read_table
 from evenhand.runs.estimate import Estimate
-from evenhand.workflows.annotation import annotate, estimate
+from evenhand.workflows.annotation.api import Annotate
 from evenhand.workflows.augmentation import augment
+from evenhand.workflows.options import AnnotateOptions
 
 _CATEGORIES = (GENDER, "affiliation", "politician")
 _WORST = 10
@@ -32,7 +33,7 @@ async def evaluate_symmetry(
     folder = out / "symmetry"
     pairs = await _swap(corpus, folder / "swaps", swapping)
     texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
-    annotation = await annotate(texts, bias, out=folder / "scores", all_vote=True, **seats)
+    annotation = await _scoring(texts, bias, out, seats).run()
     if not annotation.complete:
         raise RunStopped(str(annotation))
     table = read_table(folder / "scores" / "scores.csv")
@@ -75,9 +76,11 @@ async def estimate_symmetry(
     with TemporaryDirectory() as scratch:  # The swaps are local, so they are really made.
         pairs = await _swap(corpus, Path(scratch), swapping)
     texts = list(dict.fromkeys(text for pair in pairs for text in pair[:2]))
-    return Estimate.total(
-        [await estimate(texts, bias, out=out / "symmetry" / "scores", all_vote=True, **seats)]
-    )
+    return Estimate.total([await _scoring(texts, bias, out, seats).estimate()])
+
+
+def _scoring(texts: list[str], bias: str, out: Path, seats: Mapping[str, Any]) -> Annotate:
+    return Annotate(texts, bias, AnnotateOptions(out=out / "symmetry" / "scores", all_vote=True, **seats))
 
 
 async def _swap(corpus: Path, folder: Path, swapping: Mapping[str, Any]) -> list[_Pair]:

@@ -2,19 +2,20 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Unpack
+from typing import Any, ClassVar, Generic, Self
 
 from evenhand.core.errors import UsageError
-from evenhand.corpus import Corpus, Source, check_format
+from evenhand.corpus import Corpus, Source
 from evenhand.corpus.reading import name_of
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.engine.outcome import ResultT
 from evenhand.runs.dry_run import Simulation, simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, row_layout
-from evenhand.runs.options import RunOptions, check_keywords, read_corpus
+from evenhand.runs.options import RunOptions, Unused, takes_keywords
 from evenhand.runs.progress import announce
 from evenhand.runs.recorded import corpus_settings, note_rows
 from evenhand.runs.run import Run
@@ -36,6 +37,8 @@ class Workflow(ABC, Generic[ResultT]):
     """By default one table, `<name>.csv`, with the last stage's results beside the input's rows."""
     version: ClassVar[int] = 1
     """Each run records it. Raise it when a change would pay again for work that older folders hold."""
+    changes: ClassVar[Mapping[int, str]] = {}
+    """For each version, a sentence on what it changed, which is shown before a folder pays again."""
     seed = 0
     concurrency: int | None = None
 
@@ -46,9 +49,9 @@ class Workflow(ABC, Generic[ResultT]):
                 raise UsageError(f"A workflow cannot be named {cls.name!r}; use a word that no command has.")
             cls.layout = LAYOUTS[cls.name] = vars(cls).get("layout") or row_layout(cls.name)
 
-    def __init__(self, source: Source, **options: Unpack[RunOptions]) -> None:
-        check_keywords(options, RunOptions)
-        self.source, self.options = source, options
+    @takes_keywords(RunOptions)
+    def __init__(self, source: Source, **options: Any) -> None:
+        self.source, self.options = source, RunOptions(**options)
 
     @abstractmethod
     async def stages(self, run: Run) -> ResultT:
@@ -58,20 +61,34 @@ class Workflow(ABC, Generic[ResultT]):
         """What shapes the results, beyond the corpus. Runs that differ in it keep their files apart."""
         return {}
 
+    def unused_options(self) -> Unused:
+        """The options that can have no effect on this run.
+
+        :meta private:
+        """
+        return {}
+
+    def checked(self) -> Self:
+        """This workflow, unless it was given an option that can have no effect.
+
+        :meta private:
+        """
+        self.options.refuse_unused(self.unused_options())
+        return self
+
     @cached_property
     def corpus(self) -> Corpus:
         return read_corpus(self.source, self.options)
 
     @cached_property
     def folder(self) -> Path:
-        return run_folder(self.source, self.options.get("out"))
+        return run_folder(self.source, self.options.out)
 
     async def run(self) -> ResultT:
         """Run the workflow, or resume it."""
-        options, format = self.options, self.options.get("format", "csv")
-        check_format(format)
+        options = self.options
         source = Path(self.source).resolve() if isinstance(self.source, str | os.PathLike) else None
-        copies = [Path(name).with_suffix(f".{format}").name for name in self.layout.tables]
+        copies = [Path(name).with_suffix(f".{options.format}").name for name in self.layout.tables]
         if any((self.folder / name).resolve() == source for name in (*self.layout.files, *copies)):
             raise UsageError(f"This run would replace {self.source}; move it away, or choose another folder.")
         self._announce()
@@ -80,15 +97,18 @@ class Workflow(ABC, Generic[ResultT]):
             concurrency=self.concurrency,
             seed=self.seed,
             version=self.version,
+            changes=self.changes,
+            pay_again=options.pay_again,
             settings={"workflow": self.name, **corpus_settings(self.corpus), **await self.settings()},
-            max_cost=options.get("max_cost"),
-            max_calls=options.get("max_calls"),
-            retry_refused=options.get("retry_refused", False),
+            max_cost=options.max_cost,
+            max_calls=options.max_calls,
+            retry_refused=options.retry_refused,
         ) as engine:
             await engine.note("columns", self.corpus.table.columns)
             await note_rows(engine, "rows", self.corpus.table.rows)
-            progress = options.get("progress", True)
-            return await self.stages(Run(self.corpus, engine, self.layout, format, progress, source))
+            return await self.stages(
+                Run(self.corpus, engine, self.layout, options.format, options.progress, source)
+            )
 
     async def estimate(self) -> Estimate:
         """The calls, tokens, cost and time of a whole run. It calls no endpoint, and writes nothing."""
@@ -97,18 +117,23 @@ class Workflow(ABC, Generic[ResultT]):
 
     async def simulate(self) -> Estimate:
         """The work of `estimate`. By default, the stages run on a sample with made-up replies."""
-        await simulate_stages(self.stages, self.corpus, simulation := Simulation(self.seed))
-        return Estimate.of(simulation.load(self.options.get("max_cost")))
+        simulation = Simulation(self.seed)
+        await simulate_stages(self.stages, self.corpus, simulation)
+        return Estimate.of(simulation.load(self.options.max_cost))
 
     def _announce(self) -> None:
         is_file = isinstance(self.source, str | os.PathLike)
-        announce(self.corpus, shown=self.options.get("progress", True) and is_file)
+        announce(self.corpus, shown=self.options.progress and is_file)
 
     def run_sync(self) -> ResultT:
         return sync_twin(self.run)()
 
     def estimate_sync(self) -> Estimate:
         return sync_twin(self.estimate)()
+
+
+def read_corpus(source: Source, options: RunOptions) -> Corpus:
+    return Corpus.load(source, text_column=options.text_column, id_column=options.id_column)
 
 
 def run_folder(source: Source, out: str | os.PathLike[str] | None) -> Path:

@@ -2,21 +2,20 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Unpack, get_args
+from typing import Any, ClassVar, NamedTuple
 
 from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.explainer import AnyExplainer, Text
 from evenhand.agents.kinds import is_english, read_kind
 from evenhand.agents.panel.briefing import briefed
 from evenhand.agents.panel.passage import Passage
-from evenhand.agents.rewriting.checker import Checker, Objections
+from evenhand.agents.rewriting.checker import Checker
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
 from evenhand.agents.rewriting.editor import Editor
-from evenhand.agents.rewriting.matcher import Change
 from evenhand.agents.rewriting.refiller import Refiller
 from evenhand.config.presets import local_debiaser
 from evenhand.config.schema import Config
@@ -37,25 +36,23 @@ from evenhand.protocols.rewriting import (
 from evenhand.runs.dry_run import simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, Sources, beside_input
-from evenhand.runs.options import ModelOptions, RunOptions, check_keywords
+from evenhand.runs.options import NO_BUDGET, Unused, takes_keywords
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
-from evenhand.runs.seats import describe_seat
+from evenhand.runs.seats import describe_seat, model_of
 from evenhand.runs.stages import AnyProtocol
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
 from evenhand.transcript import Spending
 from evenhand.workflows.estimating import SHARE_BIASED, TypicalReplies
 from evenhand.workflows.explanation import choose_explainer, explainer_note
+from evenhand.workflows.options import DebiasOptions
 
-Rewriting = Literal["checked", "single", "bare", "refill"]
-
-_DEFAULTS: dict[str, Any] = {"rewriting": "checked", "words": 5, "tries": 3}
 _UNUSED = {
     "checked": (),
     "single": ("tries", "checker"),
     "bare": ("tries", "checker", "words", "explainer"),
-    "refill": ("tries", "model", "config", "debiaser", "language"),
+    "refill": ("tries", "model", "config", "debiaser", "language", "retry_refused"),
 }
 _DEBIASED = "debiased.csv"
 _COLUMNS = ("debiased_text", "status", "changes", "rejected_draft")
@@ -130,55 +127,59 @@ def _as_json(changes: Sequence[TrackedChange]) -> str:
     return json.dumps([change.model_dump() for change in changes], ensure_ascii=False) if changes else ""
 
 
-class Options(RunOptions, ModelOptions, total=False):
-    """The options of `debias`."""
-
-    rewriting: Rewriting
-    """"checked" (the default), UMAD's "single" pass, its "bare" baseline, or "refill", with no chat model."""
-    debiaser: Agent[Brief, Rewrite] | None
-    checker: Agent[Change, Objections] | None
-    words: int
-    """How many of the ranked words the debiaser is given. By default, 5."""
-    tries: int
-    """Rewrites of one sentence under "checked". By default, 3."""
-    language: str | None
-    """The language of the rewrites."""
-
-
 @dataclass
 class Debias(Workflow[Debiasing]):
     name = "debias"
     layout = Layout(name, _write, [_DEBIASED], tables=[_DEBIASED])
+    changes: ClassVar = {1: "It keeps quotations, and has a new prompt and new default models."}
     source: Source
     bias: str
-    explainer: AnyExplainer | None
-    options: Options
+    options: DebiasOptions
+
+    def __post_init__(self) -> None:
+        self.bias = read_kind(self.bias)
+
+    @cached_property
+    def debiaser(self) -> Agent[Brief, Rewrite]:
+        return _choose_debiaser(self.options)
+
+    def unused_options(self) -> Unused:
+        options = self.options
+        unused = dict.fromkeys(_UNUSED[options.rewriting], f"under --rewriting {options.rewriting}")
+        model = model_of(self.debiaser)
+        writes_locally = options.rewriting == "refill" or (model is not None and not model.metered)
+        has_own_agents = options.checker is not None or isinstance(options.explainer, Agent)
+        return unused | (NO_BUDGET if writes_locally and not has_own_agents else {})
 
     @cached_property
     def method(self) -> tuple[AnyProtocol[Passage, Debiased], list[Agent[Any, Any]]]:
         """The protocol, and the agents that take part in it."""
-        rewriting, words, tries = _with_defaults(self.options).values()
-        debiaser = choose_debiaser(self.options)
-        if words < (rewriting == "refill") or tries < 1:
-            raise UsageError("Use --tries of 1 or more, and --words of 0 or more (1 or more to refill).")
+        options, debiaser = self.options, self.debiaser
+        rewriting, tries = options.rewriting, options.tries
+        if rewriting == "refill" and not options.words:
+            raise UsageError("--rewriting refill replaces ranked words; use --words of 1 or more.")
         if rewriting == "bare":
-            if not (role := capabilities(debiaser).chat_role):
+            role = capabilities(debiaser).chat_role
+            if role is None:
                 raise UsageError("--rewriting bare needs a debiaser with a chat model; give --model.")
             editor = Editor("editor", role.model, **role.sampling).with_system_notes(*role.system_notes)
             return partial(rewrite_unaided, editor=editor), [editor]
-        explainer = choose_explainer(self.explainer, self.bias)
-        checker = None if rewriting == "single" else self.options.get("checker") or Checker()
+        explainer = choose_explainer(options.explainer, self.bias)
+        checker = None if rewriting == "single" else self.options.checker or Checker()
         if rewriting == "refill":
             debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
-        attributes = rewriting == "checked" and is_english(self.options.get("language"))
-        agents = RewriteAgents(explainer, debiaser, checker, words, tries, attributes)
+        attributes = rewriting == "checked" and is_english(self.options.language)
+        agents = RewriteAgents(explainer, debiaser, checker, options.words, tries, attributes)
         return partial(rewrite, agents=agents), [explainer, debiaser, *([checker] if checker else [])]
 
     async def settings(self) -> dict[str, Any]:
         agents = [await describe_seat(agent) for agent in self.method[1]]
-        for warning in _unused_options(self.options, self.explainer):
-            get_logger().warning(warning)
-        return {"bias": self.bias, **_with_defaults(self.options), "agents": agents}
+        language = self.options.language
+        if self.options.rewriting != "bare" and not is_english(language):
+            get_logger().warning(
+                f"The local explainer and checker are made for English, and are unreliable in {language}."
+            )
+        return {"bias": self.bias, **self.options.pick(["rewriting", "words", "tries"]), "agents": agents}
 
     async def stages(self, run: Run) -> Debiasing:
         passages = [Passage(bias=self.bias, text=text) for text in run.corpus.texts]
@@ -186,20 +187,23 @@ class Debias(Workflow[Debiasing]):
         result, stopped = run.publish(), str(stage.stop) if stage.stop else None
         pairs = zip(run.corpus.row_texts, result.rows, strict=True)
         rows = [TextRewrite(text, row.text, row.status) for text, row in pairs]
-        note = None if self.options.get("rewriting") == "bare" else explainer_note(self.explainer)
+        note = None if self.options.rewriting == "bare" else explainer_note(self.options.explainer)
         return Debiasing(rows, result.spending, result.problem, stopped, result.files, result.rows, note)
 
     async def simulate(self) -> Estimate:
         """The explainer reads a sample, and each sentence that it flags gets a typical number of drafts."""
-        rewriting, _, tries = _with_defaults(self.options).values()
+        rewriting, tries = self.options.rewriting, self.options.tries
         _ = self.method  # It checks the options.
         if rewriting == "refill":
             return Estimate.total([])
-        if self.explainer is None and rewriting != "bare":
+        if self.options.explainer is None and rewriting != "bare":
             return await estimate_untrained(self.source, self.bias, None, self.options)
-        first = self if rewriting == "bare" else replace(self, options=self.options | {"rewriting": "single"})
-        await simulate_stages(first.stages, self.corpus, simulation := TypicalReplies())
-        once = Estimate.of(simulation.load(self.options.get("max_cost")))
+        first = (
+            self if rewriting == "bare" else replace(self, options=self.options.replace(rewriting="single"))
+        )
+        simulation = TypicalReplies()
+        await simulate_stages(first.stages, self.corpus, simulation)
+        once = Estimate.of(simulation.load(self.options.max_cost))
         if rewriting != "checked" or tries == 1:
             return once
         drafts = sum((1 - _PASSING) ** failed for failed in range(tries))
@@ -210,18 +214,21 @@ class Debias(Workflow[Debiasing]):
 
 
 class _FlagsAll(Agent[Text, Explanation]):
+    """An explainer for dry runs, which finds every word biased."""
+
     async def respond(self, request: Text, context: Context) -> Explanation:
         text = request.text
         words = (Word(word=text[a:b], start=a, end=b, saliency=1) for a, b in word_spans(text))
         return Explanation(probability=1, words=tuple(words))
 
 
-async def estimate_untrained(source: Source, bias: str, share: float | None, options: Options) -> Estimate:
+async def estimate_untrained(
+    source: Source, bias: str, share: float | None, options: DebiasOptions
+) -> Estimate:
     """The estimate for an explainer that is not trained yet, and will flag `share` of the sentences."""
-    every = await Debias(
-        source, read_kind(bias), _FlagsAll("explainer"), options | {"progress": False}
-    ).estimate()
-    if options.get("rewriting") == "bare" or not every.calls:
+    flagging_all = options.replace(explainer=_FlagsAll("explainer"), progress=False)
+    every = await Debias(source, bias, flagging_all).estimate()
+    if options.rewriting == "bare" or not every.calls:
         return every
     share = SHARE_BIASED if share is None else share
     note = (
@@ -230,47 +237,36 @@ async def estimate_untrained(source: Source, bias: str, share: float | None, opt
     return Estimate.total([every], note, times=share)
 
 
+@takes_keywords(DebiasOptions)
 async def debias(
-    source: Source, bias: str, explainer: AnyExplainer | None = None, **options: Unpack[Options]
+    source: Source, bias: str, explainer: AnyExplainer | None = None, **options: Any
 ) -> Debiasing:
     """Rewrite the biased sentences in neutral words, and keep the rest as it is. Calling it again resumes it.
 
     `explainer` is an `Explainer`, or the folder of one. With none, a zero-shot one is used.
     """
-    check_keywords(options, Options)
-    return await Debias(source, read_kind(bias), explainer, options).run()
+    options["explainer"] = explainer
+    return await Debias(source, bias, DebiasOptions(**options)).checked().run()
 
 
-def choose_debiaser(options: Options) -> Agent[Brief, Rewrite]:
-    if (rewriting := _with_defaults(options)["rewriting"]) not in get_args(Rewriting):
-        raise UsageError(f"There is no rewriting {rewriting!r}; use {', '.join(get_args(Rewriting))}.")
-    model, config, debiaser = options.get("model"), options.get("config"), options.get("debiaser")
+def _choose_debiaser(options: DebiasOptions) -> Agent[Brief, Rewrite]:
+    model, config, debiaser = options.model, options.config, options.debiaser
     if sum(choice is not None for choice in (model, config, debiaser)) > 1:
         raise UsageError("Give only one of a model, a config and a debiaser.")
     if config is not None:
-        if (config := Config.load(config)).task:
+        config = Config.load(config)
+        if config.task:
             raise UsageError(
                 "A config's [task] is for `annotate`, since rewriting removes bias; take it out."
             )
         debiaser = config.seat_debiaser()
     debiaser = debiaser or (Debiaser("debiaser", model) if model else local_debiaser())
-    language = options.get("language")
-    if language and not (debiaser := briefed(debiaser, [f"Write the rewrite in {language}."])):
+    if not options.language:
+        return debiaser
+    told: Agent[Brief, Rewrite] | None = briefed(debiaser, [f"Write the rewrite in {options.language}."])
+    if told is None:
         raise UsageError("This debiaser has no system prompt to hold a --language; make it an LLMAgent.")
-    return debiaser
-
-
-def _unused_options(options: Options, explainer: object) -> Iterator[str]:
-    rewriting, language = _with_defaults(options)["rewriting"], options.get("language")
-    for name, value in {**options, "explainer": explainer}.items():
-        if name in _UNUSED[rewriting] and value is not None and value != _DEFAULTS.get(name):
-            yield f"--{name} has no effect under --rewriting {rewriting}."
-    if rewriting != "bare" and not is_english(language):
-        yield f"The local explainer and checker are made for English, and are unreliable in {language}."
-
-
-def _with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: usual if given.get(name) is None else given[name] for name, usual in _DEFAULTS.items()}
+    return told
 
 
 debias_sync = sync_twin(debias)

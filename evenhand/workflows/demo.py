@@ -16,8 +16,9 @@ from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import run_folder
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing import Rewriting, debias
+from evenhand.workflows.debiasing import debias
 from evenhand.workflows.explanation import explain
+from evenhand.workflows.options import Rewriting
 from evenhand.workflows.pipeline import EXPLAINER, Pipeline
 from evenhand.workflows.training import train
 

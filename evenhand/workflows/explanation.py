@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import AnyExplainer, Text, as_explainer
@@ -17,11 +17,12 @@ from evenhand.core.frames import to_frame
 from evenhand.corpus import Source, replacing, write_table
 from evenhand.explainers.words import Explanation, top_words
 from evenhand.runs.layouts import Layout, Sources
-from evenhand.runs.options import RunOptions
+from evenhand.runs.options import NO_BUDGET, Unused, takes_keywords
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, files_line
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
+from evenhand.workflows.options import ExplainOptions
 
 _EXPLANATIONS, _TOP_WORDS = "explanations.jsonl", "top_words.csv"
 _TEXTS_A_WORKER = 128
@@ -71,24 +72,28 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> Explained:
     return Explained(rows, words, [])
 
 
+@dataclass
 class Explain(Workflow[Explained]):
     name = "explain"
     layout = Layout(name, _write, [_EXPLANATIONS, _TOP_WORDS], tables=[_TOP_WORDS])
+    source: Source
+    bias: str | None
+    options: ExplainOptions
 
-    def __init__(
-        self, source: Source, explainer: AnyExplainer | None, options: RunOptions, bias: str | None = None
-    ) -> None:
-        super().__init__(source, **options)
-        if (explainer is None) == (bias is None):
+    def __post_init__(self) -> None:
+        if (self.options.explainer is None) == (self.bias is None):
             raise UsageError(
                 "Give either --bias, for a zero-shot explainer, or --explainer, which `evenhand train` wrote."
             )
-        self._explainer, self._bias = explainer, bias
-        self.concurrency = _TEXTS_A_WORKER * cluster.size if (cluster := current_cluster()) else None
+        if cluster := current_cluster():
+            self.concurrency = _TEXTS_A_WORKER * cluster.size
+
+    def unused_options(self) -> Unused:
+        return {} if isinstance(self.options.explainer, Agent) else NO_BUDGET
 
     @cached_property
     def agent(self) -> Agent[Text, Explanation]:
-        return choose_explainer(self._explainer, self._bias or "")
+        return choose_explainer(self.options.explainer, self.bias or "")
 
     async def settings(self) -> dict[str, Any]:
         return {"explainer": self.agent.fingerprint}
@@ -98,22 +103,24 @@ class Explain(Workflow[Explained]):
         (await run.stage("explain", lambda talk, text: talk.ask(self.agent, Text(text=text)), texts)).whole()
         result = run.publish()
         return Explained(
-            result.rows.rows, result.rows.top_words, result.files, explainer_note(self._explainer)
+            result.rows.rows, result.rows.top_words, result.files, explainer_note(self.options.explainer)
         )
 
 
+@takes_keywords(ExplainOptions)
 async def explain(
     source: Source,
     explainer: AnyExplainer | None = None,
     *,
     bias: str | None = None,
-    **options: Unpack[RunOptions],
+    **options: Any,
 ) -> Explained:
     """Explain every text. Calling it again resumes it.
 
     Give an `Explainer` or the folder of one, or else the kind of `bias` for a zero-shot explainer to find.
     """
-    return await Explain(source, explainer, options, bias).run()
+    options["explainer"] = explainer
+    return await Explain(source, bias, ExplainOptions(**options)).checked().run()
 
 
 def choose_explainer(explainer: AnyExplainer | None, bias: str) -> Agent[Text, Explanation]:

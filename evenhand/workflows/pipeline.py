@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
@@ -11,19 +11,20 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus import Source
 from evenhand.protocols.engine.conversation import Exchange
 from evenhand.runs.estimate import Estimate
-from evenhand.runs.options import ModelOptions, RunOptions, read_corpus
+from evenhand.runs.options import ModelOptions, RunOptions, takes_keywords
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import run_folder
-from evenhand.workflows.annotation import Annotation, annotate, estimate
-from evenhand.workflows.annotation.options import Options
+from evenhand.workflows.annotation.api import Annotate
 from evenhand.workflows.annotation.outputs import SCORES
-from evenhand.workflows.debiasing import Debiasing, Rewriting, choose_debiaser, debias, estimate_untrained
-from evenhand.workflows.explanation import Explained, explain
+from evenhand.workflows.annotation.summary import Annotation
+from evenhand.workflows.debiasing import Debias, Debiasing, estimate_untrained
+from evenhand.workflows.explanation import Explain, Explained
+from evenhand.workflows.options import DebiasOptions, ExplainOptions, PipelineOptions
 from evenhand.workflows.training import Training, train
-from evenhand.workflows.training.api import ENCODER
 from evenhand.workflows.training.targets import TooFewTexts
 
 EXPLAINER = "explainer"
+_FOR_DEBIASING = (*RunOptions.model_fields, *ModelOptions.model_fields, "language", "rewriting")
 
 
 @dataclass(frozen=True)
@@ -48,61 +49,58 @@ class Pipeline:
         )
 
 
-async def run(
-    source: Source,
-    bias: str,
-    *,
-    encoder: str = ENCODER,
-    rewriting: Rewriting = "checked",
-    **options: Unpack[Options],
-) -> Pipeline:
+@takes_keywords(PipelineOptions)
+async def run(source: Source, bias: str, **keywords: Any) -> Pipeline:
     """Annotate a file, train an explainer on its scores, and debias it. Calling it again resumes it.
 
     The options are those of `annotate`, and a model or a config also serves the debiaser. Every step writes
     to `out`. The explainer starts from `encoder`, and is saved in the subfolder `explainer`. With too
     few texts to train on, a zero-shot one is used.
     """
-    options["out"] = folder = run_folder(source, options.get("out"))
-    source = list(source) if isinstance(source, Iterator) else source  # Each step reads it.
-    corpus = read_corpus(source, options)
-    shared: Any = {name: value for name, value in options.items() if name in RunOptions.__annotations__}
-    models: Any = {name: options.get(name) for name in (*ModelOptions.__annotations__, "language")}
-    if options.get("task"):
-        raise UsageError("A task is for `annotate`, since rewriting removes bias; leave it out.")
-    # The later steps' mistakes are found before the first is paid for.
-    choose_debiaser(models | {"rewriting": rewriting})
-    await WORKER.run(lambda: find_source(encoder, None).config)
+    options = PipelineOptions(**keywords)
+    annotating, debiasing = _steps(source, bias, options)
+    await WORKER.run(lambda: find_source(options.encoder, None).config)  # Find a mistake before paying.
 
-    annotation = await annotate(source, bias, **options)
+    annotation = await annotating.run()
     if not annotation.complete:
         return Pipeline(annotation)
-    seed, progress = options.get("seed", 0), options.get("progress", True)
+    source, folder = annotating.source, annotating.folder
     explainer: Path | None = folder / EXPLAINER
     try:
         training: Training | None = await train(
             folder / SCORES,
             out=folder / EXPLAINER,
-            text_column=corpus.text_column,
-            encoder=encoder,
-            seed=seed,
-            progress=progress,
+            text_column=debiasing.corpus.text_column,
+            **options.pick(["encoder", "seed", "progress"]),
         )
     except TooFewTexts:
         training = explainer = None
-    explained = await explain(
-        source, explainer, bias=None if explainer else bias, **shared | {"format": "csv"}
-    )
-    debiasing = await debias(source, bias, explainer, rewriting=rewriting, **shared, **models)
-    return Pipeline(annotation, training, explained, debiasing)
+    explaining = ExplainOptions(**annotating.options.pick(RunOptions.model_fields), explainer=explainer)
+    explained = await Explain(source, None if explainer else bias, explaining.replace(format="csv")).run()
+    debiased = await Debias(source, bias, debiasing.options.replace(explainer=explainer)).run()
+    return Pipeline(annotation, training, explained, debiased)
 
 
-async def estimate_run(source: Source, bias: str, rewriting: Rewriting, options: Options) -> Estimate:
+async def estimate_run(source: Source, bias: str, options: PipelineOptions) -> Estimate:
     """What `run` would take. Of its steps, only annotating and debiasing can call an endpoint."""
-    options["out"] = run_folder(source, options.get("out"))
-    names = RunOptions.__annotations__ | ModelOptions.__annotations__
-    shared: Any = {name: value for name, value in options.items() if name in names} | {"rewriting": rewriting}
-    debiasing = await estimate_untrained(source, bias, options.get("expected_share"), shared)
-    return Estimate.total([await estimate(source, bias, **options), debiasing])
+    annotating, debiasing = _steps(source, bias, options)
+    rewrites = await estimate_untrained(debiasing.source, bias, options.expected_share, debiasing.options)
+    return Estimate.total([await annotating.estimate(), rewrites])
+
+
+def _steps(source: Source, bias: str, options: PipelineOptions) -> tuple[Annotate, Debias]:
+    """The two steps that can pay. An option is refused if neither of them uses it."""
+    if options.task:
+        raise UsageError("A task is for `annotate`, since rewriting removes bias; leave it out.")
+    options = options.replace(out=run_folder(source, options.out))
+    source = list(source) if isinstance(source, Iterator) else source  # Each step reads it.
+    annotating = Annotate(source, bias, options)
+    debiasing = Debias(source, bias, DebiasOptions(**options.pick(_FOR_DEBIASING)))
+    used_later = set(_FOR_DEBIASING) - debiasing.unused_options().keys()
+    options.refuse_unused(
+        {name: why for name, why in annotating.unused_options().items() if name not in used_later}
+    )
+    return annotating, debiasing
 
 
 run_sync = sync_twin(run)

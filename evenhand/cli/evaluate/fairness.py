@@ -7,17 +7,21 @@ import typer
 from typer import Option
 
 from evenhand.cli import common
-from evenhand.cli.annotate import Preset
-from evenhand.cli.augment import Categories, Taxonomy, listed
 from evenhand.cli.evaluate.shared import OUT, Data, Out, report
-from evenhand.cli.options import LabelledReading, ModelsAtScale, with_options
+from evenhand.cli.options import LabelledReading, ModelsAtScale, flags, with_options
 from evenhand.core.errors import UsageError
+from evenhand.workflows.options import AnnotateOptions, AugmentOptions, ParserOptions
 
 app = typer.Typer()
 
 
 @app.command()
-@with_options(LabelledReading, ModelsAtScale)
+@with_options(
+    flags(AnnotateOptions, "preset", "max_cost", "pay_again"),
+    flags(AugmentOptions, "text_column", "categories", "taxonomy"),
+    LabelledReading,
+    ModelsAtScale,
+)
 def invariance(
     classifier: Annotated[
         str | None, Option(metavar="NAME", help="A Hugging Face text classifier, or a folder.")
@@ -25,15 +29,12 @@ def invariance(
     bias: Annotated[
         str | None, Option(metavar="KIND", help="Or test the panel that scores this bias.")
     ] = None,
-    preset: Preset = None,
-    max_cost: common.MaxCost = None,
     test: Annotated[
         Path | None, Option(metavar="FILE", help="Columns text, label, category and subcategory.")
     ] = None,
     corpus: Annotated[
         Path | None, Option(metavar="FILE", help="Your own texts, to test by swapping.")
     ] = None,
-    text_column: common.TextColumn = None,
     positive: Annotated[
         str | None,
         Option(metavar="LABEL", help="The label that means biased. By default, told from its name."),
@@ -41,24 +42,23 @@ def invariance(
     label_column: Annotated[
         str | None, Option(metavar="NAME", help="Of --corpus. Its words are never swapped.")
     ] = None,
-    categories: Categories = None,
-    taxonomy: Taxonomy = None,
     out: Out = OUT,
     dry_run: common.DryRun = False,
-    **models: Any,
+    **seats: Any,
 ) -> None:
     """Whether a classifier or the panel reacts to who is mentioned, on a test file or by swapping."""
     from evenhand.evaluation.invariance import evaluate_invariance
     from evenhand.evaluation.symmetry import estimate_symmetry, evaluate_symmetry
 
-    swapping: Any = {"categories": listed(categories), "taxonomy": taxonomy, "label_column": label_column}
-    if classifier and not (bias or preset or any(models.values())):
+    text_column = seats.pop("text_column")
+    swapping = {name: seats.pop(name) for name in ("categories", "taxonomy")} | {"label_column": label_column}
+    if classifier and not bias:
+        AnnotateOptions(**seats).refuse_unused(dict.fromkeys(seats, "on a --classifier"))
         if dry_run:
             common.say("A classifier is tested with no call to an endpoint and no cost.")
             return
         experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
     elif bias and corpus and not (classifier or test):
-        seats = {"preset": preset, "max_cost": max_cost, **models}
         swapping["text_column"] = text_column
         if dry_run:
             common.end_with(estimate_symmetry(corpus, bias, out, swapping, seats))
@@ -85,6 +85,7 @@ def biasadapt(
 
 
 @app.command()
+@with_options(flags(ParserOptions, "pay_again"))
 def interfair(
     data: Data,
     part: Annotated[
@@ -94,21 +95,21 @@ def interfair(
     config: common.Config = None,
     out: Out = OUT,
     dry_run: common.DryRun = False,
+    **options: Any,
 ) -> None:
     """The feedback parser, and feedback from a simulated user: InterFair's tables 1 and 2."""
-    with common.command():
-        from evenhand.agents.feedback.parser import SHOTS
-        from evenhand.evaluation.interfair.feedback import evaluate_feedback
-        from evenhand.evaluation.interfair.parsing import estimate_parser, evaluate_parser, read_cases
+    from evenhand.agents.feedback.parser import SHOTS
+    from evenhand.evaluation.interfair.feedback import evaluate_feedback
+    from evenhand.evaluation.interfair.parsing import estimate_parser, evaluate_parser, read_cases
 
-        if dry_run:  # The other parts call no endpoint.
-            common.end_with(
-                estimate_parser(read_cases() if not part or "parser" in part else {}, shots or SHOTS, config)
-            )
-        for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
-            experiment = (
-                evaluate_parser(read_cases(), out, shots or SHOTS, config)
-                if name == "parser"
-                else evaluate_feedback(data, out, name)
-            )
-            report(experiment, out, f"interfair-{name}")
+    if dry_run:  # The other parts call no endpoint.
+        common.end_with(
+            estimate_parser(read_cases() if not part or "parser" in part else {}, shots or SHOTS, config)
+        )
+    for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
+        experiment = (
+            evaluate_parser(read_cases(), out, shots or SHOTS, config, **options)
+            if name == "parser"
+            else evaluate_feedback(data, out, name)
+        )
+        report(experiment, out, f"interfair-{name}")

@@ -6,10 +6,9 @@ import typer
 from typer import Option
 
 from evenhand.cli import common
-from evenhand.cli.annotate import Preset
-from evenhand.cli.debias import Rewriting
 from evenhand.cli.evaluate.shared import OUT, Data, Kind, Out, Sample, report
-from evenhand.cli.train import Encoder, Epochs
+from evenhand.cli.options import flags, with_options
+from evenhand.workflows.options import AnnotateOptions, DebiasOptions, TrainOptions
 
 if TYPE_CHECKING:
     from evenhand.analysis.tables import Results
@@ -18,9 +17,9 @@ app = typer.Typer()
 
 
 @app.command()
+@with_options(flags(DebiasOptions, "explainer"))
 def explainer(
     data: Data,
-    explainer: common.ExplainerFolder = None,
     saliency: Annotated[
         list[str] | None, Option(metavar="KIND", help="Only gradient, gradcam or integrated.")
     ] = None,
@@ -28,20 +27,24 @@ def explainer(
         bool, Option(help="Also read each text without its top words, and those words alone.")
     ] = True,
     out: Out = OUT,
+    **options: Any,
 ) -> None:
     """An explainer's labels and words against people's, for each kind of saliency."""
-    with common.command():
-        from evenhand.evaluation.saliency import evaluate_explainer
-        from evenhand.explainers.service import Saliency
+    from evenhand.evaluation.saliency import evaluate_explainer
+    from evenhand.explainers.service import Saliency
 
-        methods = saliency or get_args(Saliency)
-        report(evaluate_explainer(data, out, explainer, methods, faithfulness=faithfulness), out, "explainer")
+    methods = saliency or get_args(Saliency)
+    report(
+        evaluate_explainer(data, out, options["explainer"], methods, faithfulness=faithfulness),
+        out,
+        "explainer",
+    )
 
 
 @app.command()
+@with_options(flags(DebiasOptions, "explainer", "pay_again"))
 def rewriting(
     data: Data,
-    explainer: common.ExplainerFolder = None,
     bias: Kind = "political",
     sample: Sample = 150,
     variant: Annotated[
@@ -51,63 +54,64 @@ def rewriting(
     config: common.Config = None,
     out: Out = OUT,
     dry_run: common.DryRun = False,
+    **options: Any,
 ) -> None:
     """UnBias, STA, Un+STA, F1 and SIM for each way of rewriting: UMAD's tables 2 and 3, and figure 3."""
-    with common.command():
-        from evenhand.evaluation.datasets import labelled, marked_words
-        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer, sample_texts
-        from evenhand.evaluation.rewriting import (
-            VARIANTS,
-            check_variants,
-            estimate_rewriting,
-            evaluate_rewriting,
+    from evenhand.evaluation.datasets import labelled, marked_words
+    from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer, sample_texts
+    from evenhand.evaluation.rewriting import (
+        VARIANTS,
+        check_variants,
+        estimate_rewriting,
+        evaluate_rewriting,
+    )
+
+    variants = variant or list(VARIANTS)
+    check_variants(variants)
+    explainer = options.pop("explainer")
+    seats = DebiasOptions(config=config, **options)
+    if dry_run:
+        texts = sample_texts(labelled(data, "test", bias), sample)
+        common.end_with(estimate_rewriting(texts, out, bias, explainer, variants, seats))
+
+    async def experiment() -> "list[Results]":
+        scorer = await RewriteScorer.prepare(data, out, bias, Encoders())
+        marked = marked_words(data, bias)
+        return await evaluate_rewriting(
+            scorer,
+            out,
+            bias,
+            explainer,
+            size=sample,
+            marked=marked,
+            variants=variants,
+            seats=seats,
         )
 
-        check_variants(variants := variant or list(VARIANTS))
-        if dry_run:
-            texts = sample_texts(labelled(data, "test", bias), sample)
-            common.end_with(estimate_rewriting(texts, out, bias, explainer, variants, {"config": config}))
-
-        async def experiment() -> "list[Results]":
-            scorer = await RewriteScorer.prepare(data, out, bias, Encoders())
-            marked = marked_words(data, bias)
-            return await evaluate_rewriting(
-                scorer,
-                out,
-                bias,
-                explainer,
-                size=sample,
-                marked=marked,
-                variants=variants,
-                seats={"config": config},
-            )
-
-        report(experiment(), out, f"rewriting-{bias}")
+    report(experiment(), out, f"rewriting-{bias}")
 
 
 @app.command()
+@with_options(flags(DebiasOptions, "explainer", "pay_again"))
 def editors(
     data: Data,
-    explainer: common.ExplainerFolder = None,
     sample: Sample = 150,
     config: common.Config = None,
     out: Out = OUT,
     dry_run: common.DryRun = False,
+    **options: Any,
 ) -> None:
     """Rewrites of Wikipedia sentences, beside the changes that its editors made."""
-    with common.command():
-        from evenhand.evaluation.datasets import wnc_words
-        from evenhand.evaluation.rewrite_metrics import sample_texts
-        from evenhand.evaluation.rewriting import estimate_rewriting, evaluate_on_wikipedia
+    from evenhand.evaluation.datasets import wnc_words
+    from evenhand.evaluation.rewrite_metrics import sample_texts
+    from evenhand.evaluation.rewriting import estimate_rewriting, evaluate_on_wikipedia
 
-        if dry_run:
-            texts = sample_texts(wnc_words(data), sample)
-            common.end_with(
-                estimate_rewriting(
-                    texts, out / "wnc", "political", explainer, ["checked"], {"config": config}
-                )
-            )
-        report(evaluate_on_wikipedia(data, out, explainer, sample, {"config": config}), out, "editors")
+    explainer = options.pop("explainer")
+    seats = DebiasOptions(config=config, **options)
+    if dry_run:
+        texts = sample_texts(wnc_words(data), sample)
+        common.end_with(estimate_rewriting(texts, out / "wnc", "political", explainer, ["checked"], seats))
+    report(evaluate_on_wikipedia(data, out, explainer, sample, seats), out, "editors")
 
 
 @app.command()
@@ -121,6 +125,11 @@ def checker(out: Out = OUT) -> None:
 
 
 @app.command()
+@with_options(
+    flags(AnnotateOptions, "preset", "pay_again"),
+    flags(TrainOptions, "encoder", "epochs"),
+    flags(DebiasOptions, "rewriting"),
+)
 def labels(
     data: Data,
     bias: Kind = "political",
@@ -128,37 +137,33 @@ def labels(
     train_on: Annotated[
         int | None, Option(metavar="N", min=1, help="Training texts. By default, all.")
     ] = None,
-    preset: Preset = None,
-    encoder: Encoder = None,
-    epochs: Epochs = None,
-    rewriting: Rewriting = "checked",
     config: common.Config = None,
     out: Out = OUT,
     dry_run: common.DryRun = False,
+    **options: Any,
 ) -> None:
     """Explainers trained with and without Best-Worst Scaling, and on each band: UMAD's tables 4 and 5."""
-    with common.command():
-        from evenhand.evaluation.ablations import estimate_labels, evaluate_labels
-        from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
-        from evenhand.workflows.training.api import ENCODER
+    from evenhand.evaluation.ablations import estimate_labels, evaluate_labels
+    from evenhand.evaluation.rewrite_metrics import Encoders, RewriteScorer
 
-        annotating: Any = {"preset": preset, "config": config}
-        debiasing: Any = {"rewriting": rewriting, "config": config}
-        if dry_run:
-            common.end_with(estimate_labels(data, out, bias, sample, annotating, debiasing, train_on))
+    shared = {"config": config, "pay_again": options["pay_again"]}
+    annotating = AnnotateOptions(preset=options["preset"], **shared)
+    debiasing = DebiasOptions(rewriting=options["rewriting"], **shared)
+    if dry_run:
+        common.end_with(estimate_labels(data, out, bias, sample, annotating, debiasing, train_on))
 
-        async def experiment() -> "list[Results]":
-            return await evaluate_labels(
-                await RewriteScorer.prepare(data, out, bias, Encoders()),
-                data,
-                out,
-                bias,
-                size=sample,
-                encoder=encoder or ENCODER,
-                epochs=epochs,
-                annotating=annotating,
-                debiasing=debiasing,
-                train_on=train_on,
-            )
+    async def experiment() -> "list[Results]":
+        return await evaluate_labels(
+            await RewriteScorer.prepare(data, out, bias, Encoders()),
+            data,
+            out,
+            bias,
+            size=sample,
+            encoder=options["encoder"],
+            epochs=options["epochs"],
+            annotating=annotating,
+            debiasing=debiasing,
+            train_on=train_on,
+        )
 
-        report(experiment(), out, f"labels-{bias}")
+    report(experiment(), out, f"labels-{bias}")

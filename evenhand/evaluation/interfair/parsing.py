@@ -16,8 +16,9 @@ from evenhand.explainers.words import words_of
 from evenhand.protocols.engine import Engine
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.stages import ask_each
-from evenhand.workflows.fairness.options import seat_parser
 from evenhand.workflows.fairness.parsing import estimate_parsing
+from evenhand.workflows.fairness.setup import VERSION, seat_parser
+from evenhand.workflows.options import ParserOptions
 
 _COMPOSITIONAL = 3
 """Separate spans in the expected labels."""
@@ -30,13 +31,20 @@ def read_cases(path: Path | None = None) -> dict[Feedback, tuple[str, ...]]:
 
 
 async def evaluate_parser(
-    cases: dict[Feedback, tuple[str, ...]], out: Path, shots: Sequence[int], config: Path | None
+    cases: dict[Feedback, tuple[str, ...]],
+    out: Path,
+    shots: Sequence[int],
+    config: Path | None,
+    *,
+    pay_again: bool = False,
 ) -> list[Results]:
     spans = np.array([sum(label != "NA" for label, _ in groupby(labels)) for labels in cases.values()])
     rows: list[list[Cell]] = []
     for count in shots:
-        async with Engine(out / "parser") as engine:
-            parses = await ask_each(engine, seat_parser({"config": config, "shots": count}), list(cases))
+        async with Engine(out / "parser", version=VERSION, pay_again=pay_again) as engine:
+            parses = await ask_each(
+                engine, seat_parser(ParserOptions(config=config, shots=count)), list(cases)
+            )
         right = np.array(
             [parse.labels == labels for parse, labels in zip(parses, cases.values(), strict=True)]
         )
@@ -50,7 +58,7 @@ async def evaluate_parser(
 
 async def estimate_parser(cases: Collection[Feedback], shots: Sequence[int], config: Path | None) -> Estimate:
     return Estimate.total(
-        [await estimate_parsing(cases, {"config": config, "shots": count}) for count in shots]
+        [await estimate_parsing(cases, ParserOptions(config=config, shots=count)) for count in shots]
     )
 
 

@@ -5,7 +5,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Unpack
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.protocols.engine import Engine
 from evenhand.runs.estimate import Estimate
-from evenhand.runs.options import check_keywords, read_corpus
+from evenhand.runs.options import Unused, takes_keywords
 from evenhand.runs.recorded import note_rows, recorded_runs
 from evenhand.runs.run import Run
 from evenhand.runs.spending import total_cost
 from evenhand.runs.sync import sync_twin
-from evenhand.runs.workflow import Workflow
+from evenhand.runs.workflow import Workflow, read_corpus
 from evenhand.scaling import Floats
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
@@ -29,7 +29,6 @@ from evenhand.workflows.annotation.collector import VoteCollector
 from evenhand.workflows.annotation.cut import cut_without_asking, find_cut, place_cut
 from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.estimating import estimate_plan
-from evenhand.workflows.annotation.options import Options
 from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, write_outputs
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
@@ -37,6 +36,7 @@ from evenhand.workflows.annotation.schedule import collect_votes, take_second_op
 from evenhand.workflows.annotation.summary import Annotation, Cut, Drift, LostText, Projection, Summary
 from evenhand.workflows.annotation.trust import Trust, assess, measure, measure_each
 from evenhand.workflows.annotation.unused import unused_options
+from evenhand.workflows.options import AnnotateOptions
 
 _OPEN_WITH_LOCAL_CHAT = 16
 """Few enough tuples that a later round finds their texts in the model's cache."""
@@ -45,20 +45,25 @@ _OPEN_WITH_LOCAL_CHAT = 16
 @dataclass
 class Annotate(Workflow[Annotation]):
     name, layout = LAYOUT.name, LAYOUT
+    changes: ClassVar = {1: "Its presets have new models."}
     source: Source
     bias: str | None
-    options: Options
+    options: AnnotateOptions
 
     def __post_init__(self) -> None:
-        check_keywords(self.options, Options)
-        self.seed = self.options.get("seed", 0)
+        self.seed = self.options.seed
 
     @cached_property
     def plan(self) -> Plan:
-        plan = Plan(read_corpus(self.source, self.options), self.bias, self.options)
-        for warning in (*unused_options(plan, self.options), *plan.cautions):
+        return Plan(read_corpus(self.source, self.options), self.bias, self.options)
+
+    def unused_options(self) -> Unused:
+        return unused_options(self.plan)
+
+    def _announce(self) -> None:
+        for warning in (*self.plan.seating.cautions(), *self.plan.cautions):
             get_logger().warning(warning)
-        return plan
+        super()._announce()
 
     @cached_property
     def corpus(self) -> Corpus:
@@ -111,10 +116,11 @@ class Annotate(Workflow[Annotation]):
 
     async def simulate(self) -> Estimate:
         await explain_reuse(self.plan, self.folder)
-        return await estimate_plan(self.plan, self.options.get("max_calls"), self.options.get("max_cost"))
+        return await estimate_plan(self.plan, self.options.max_calls, self.options.max_cost)
 
 
-async def annotate(source: Source, bias: str | None = None, **options: Unpack[Options]) -> Annotation:
+@takes_keywords(AnnotateOptions)
+async def annotate(source: Source, bias: str | None = None, **options: Any) -> Annotation:
     """Score each text for bias, from -1 (least) to 1 (most). Calling it again resumes it.
 
     A run that is stopped by its budget or its provider returns the scores so far: check `complete`.
@@ -124,12 +130,13 @@ async def annotate(source: Source, bias: str | None = None, **options: Unpack[Op
         bias: "political", "gender", "race", "religion", or a description in your own words. Leave it out if
             there is a `task`.
     """
-    return await Annotate(source, bias, options).run()
+    return await Annotate(source, bias, AnnotateOptions(**options)).checked().run()
 
 
-async def estimate(source: Source, bias: str | None = None, **options: Unpack[Options]) -> Estimate:
+@takes_keywords(AnnotateOptions)
+async def estimate(source: Source, bias: str | None = None, **options: Any) -> Estimate:
     """The calls, tokens, cost and time that `annotate` would take. It calls no model and writes nothing."""
-    return await Annotate(source, bias, options).estimate()
+    return await Annotate(source, bias, AnnotateOptions(**options)).checked().estimate()
 
 
 annotate_sync = sync_twin(annotate)

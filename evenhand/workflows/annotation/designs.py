@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,8 +15,10 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Source, Table, read_table, write_table
+from evenhand.runs.options import takes_keywords
 from evenhand.scaling import design_tuples
 from evenhand.workflows.annotation.kept import Tuples
+from evenhand.workflows.options import DesignOptions
 from evenhand.workflows.scoring import item_columns
 
 GivenTuples = str | os.PathLike[str] | Iterable[Sequence[str]]
@@ -127,36 +130,28 @@ def cautions(design: Tuples, n_items: int) -> list[str]:
     return found
 
 
+@takes_keywords(DesignOptions)
 def export_design(
-    source: Source,
-    out: str | os.PathLike[str],
-    *,
-    text_column: str | None = None,
-    id_column: str | None = None,
-    within: str | None = None,
-    tuple_size: int = 4,
-    tuples_per_item: float = 2,
-    seed: int = 0,
-    texts: bool = False,
+    source: Source, out: str | os.PathLike[str], *, texts: bool = False, **keywords: Any
 ) -> Path:
     """Write random tuples for a survey tool, in the shape that `annotate` takes as `tuples`.
 
     The columns `Item1` to `ItemN` hold ids, or with `texts` the texts themselves.
     """
-    if (path := Path(out)).exists():
+    options, path = DesignOptions(**keywords), Path(out)
+    if path.exists():
         raise UsageError(f"{path} exists; move it away, or give --out another name.")
-    if not 0 < tuples_per_item <= 1000:
-        raise UsageError("Use a --tuples-per-item above 0 and up to 1,000.")
-    corpus = Corpus.load(source, text_column=text_column, id_column=id_column)
-    if within is None:
+    corpus = Corpus.load(source, text_column=options.text_column, id_column=options.id_column)
+    tuples_per_item = options.tuples_per_item or 2
+    if options.within is None:
         count = math.ceil(round(tuples_per_item * len(corpus.texts), 6))
-        design = design_tuples(len(corpus.texts), count, size=tuple_size, seed=seed)
+        design = design_tuples(len(corpus.texts), count, size=options.tuple_size, seed=options.seed)
     else:
-        corpus = Corpus.of(corpus.table, corpus.text_column, id_column, [within])
-        design = design_within(corpus, within, tuples_per_item, tuple_size, seed)
+        corpus = Corpus.of(corpus.table, corpus.text_column, options.id_column, [options.within])
+        design = design_within(corpus, options.within, tuples_per_item, options.tuple_size, options.seed)
     for caution in cautions(design, len(corpus.texts)):
         get_logger().warning(caution)
     names = corpus.by_item(corpus.text_column) if texts else corpus.ids
-    columns = [f"Item{slot + 1}" for slot in range(tuple_size)]
+    columns = [f"Item{slot + 1}" for slot in range(options.tuple_size)]
     write_table(path, columns, ([names[item] for item in row] for row in design))
     return path

@@ -1,31 +1,35 @@
 """What an annotation will do, checked before any call is made."""
 
+import inspect
 import math
 import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from string import ascii_uppercase
 from typing import Any
 
 from evenhand.agents.kinds import KINDS
+from evenhand.config import plugins
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
+from evenhand.corpus.labels import read_examples
 from evenhand.protocols.annotation.defaults import defaults_of, name_of
+from evenhand.protocols.annotation.panel import AnnotationProtocol
+from evenhand.protocols.annotation.registry import PROTOCOLS
 from evenhand.protocols.annotation.tuples import Subject
+from evenhand.runs.options import flag
 from evenhand.runs.seats import describe_seat
 from evenhand.scaling import check_method
 from evenhand.workflows.annotation.designs import cautions, design_within, index_tuples
+from evenhand.workflows.annotation.documents import split_sentences
 from evenhand.workflows.annotation.extension import Extension
-from evenhand.workflows.annotation.options import (
-    Options,
-    choose_rows,
-    find_protocol,
-    labelled_examples,
-)
 from evenhand.workflows.annotation.scorer import Anchor, Scale, Scorer, with_anchors
 from evenhand.workflows.annotation.seating import Seating
 from evenhand.workflows.annotation.summary import CutMethod
+from evenhand.workflows.options import AnnotateOptions
 
 _RECHECKS = 120
 _FOR_ANCHORS = 1.17
@@ -35,41 +39,42 @@ _FOR_ANCHORS = 1.17
 class Plan:
     """The options of one annotation, with the protocol's defaults filled in."""
 
-    def __init__(self, corpus: Corpus, bias: str | None, options: Options) -> None:
-        self.seating = seating = Seating(bias, options)
-        self.bias, self.panel, self.seed = seating.bias, seating.panel, options.get("seed", 0)
-        self.context_column, self.within = options.get("context_column"), options.get("within")
+    def __init__(self, corpus: Corpus, bias: str | None, options: AnnotateOptions) -> None:
+        self.options, self.seating = options, Seating(bias, options)
+        self.bias, self.panel, self.seed = self.seating.bias, self.seating.panel, options.seed
+        self.context_column, self.within = options.context_column, options.within
         _check_together(options)
-        self.corpus, self.pilot_for = choose_rows(corpus, options)
-        self.is_split, self.all_vote = bool(options.get("split")), options.get("all_vote", False)
-        self.extension = None if (old := options.get("extend")) is None else Extension.of(old, self.corpus)
+        self.corpus, self.pilot_for = _choose_rows(corpus, options)
+        self.is_split, self.all_vote = bool(options.split), options.all_vote
+        self.extension = None if options.extend is None else Extension.of(options.extend, self.corpus)
         if self.extension:
-            self.extension.check(self.bias, options.get("tuple_size", 4))
+            self.extension.check(self.bias, options.tuple_size)
             self.corpus = with_anchors(self.corpus, self.extension.anchors)
 
-        protocol = find_protocol(options.get("protocol", "quorum"))
+        protocol = _find_protocol(options.protocol)
         if self.all_vote and callable(variant := defaults_of(protocol).all_vote):
             protocol = variant
-        self.protocol_name, self.defaults = name_of(protocol), (defaults := defaults_of(protocol))
-        self.rounds = options.get("debate_rounds", 2)
+        defaults = defaults_of(protocol)
+        self.protocol_name, self.defaults = name_of(protocol), defaults
+        self.rounds = options.debate_rounds
         self.protocol = partial(protocol, rounds=self.rounds) if defaults.takes_rounds else protocol
         self.is_direct = not defaults.compares
-        if options.get("explainer") is not None and not defaults.uses_explainer:
-            raise UsageError("Referees hear the explainer only in a debate; add --protocol debate.")
         self.second_opinion = defaults.second_opinion if len(self.panel.comparers) > 1 else None
 
-        self.method = options.get("method") or ("mle" if self.extension else defaults.method)
-        self.design = None if (own := options.get("tuples")) is None else index_tuples(self.corpus, own)
-        self.tuple_size = options.get("tuple_size", 4) if self.design is None else self.design.shape[1]
+        self.method = options.method or ("mle" if self.extension else defaults.method)
+        self.design = None if options.tuples is None else index_tuples(self.corpus, options.tuples)
+        self.tuple_size = options.tuple_size if self.design is None else self.design.shape[1]
         # Counts take no account of which texts a text was compared with, so they need random tuples.
-        self.can_adapt = self.method == "mle" and defaults.adaptive and own is None and not self.within
-        self.adaptive = self.can_adapt and options.get("adaptive", True)
-        self.target_reliability = options.get("target_reliability")
-        usual = defaults.tuples_per_item or (4 if options.get("preset") == "best" else 2)
-        usual = usual if self.target_reliability is None else 6
-        self.tuples_per_item = usual if (given := options.get("tuples_per_item")) is None else given
-        self.examples = labelled_examples(options, self.corpus.text_column)
-        self.expected_share = options.get("expected_share")
+        self.can_adapt = (
+            self.method == "mle" and defaults.adaptive and self.design is None and not self.within
+        )
+        self.adaptive = self.can_adapt and options.adaptive
+        self.target_reliability = options.target_reliability
+        usual = defaults.tuples_per_item or (4 if options.preset == "best" else 2)
+        self.usual_tuples_per_item = usual if self.target_reliability is None else 6
+        self.tuples_per_item = options.tuples_per_item or self.usual_tuples_per_item
+        self.examples = _labelled_examples(options, self.corpus.text_column)
+        self.expected_share = options.expected_share
         self._check()
         if self.within and not self.is_direct:
             self.design = design_within(
@@ -85,9 +90,7 @@ class Plan:
         share, target = self.expected_share, self.target_reliability
         has_own_scale = direct or labels or target or self.method != "mle" or share is not None
         for wrong, message in (
-            (not 2 <= self.tuple_size <= len(ascii_uppercase), "Use a --tuple-size from 2 to 26."),
-            (not 0 < self.tuples_per_item <= 1000, "Use a --tuples-per-item above 0 and up to 1,000."),
-            (direct and target, "--protocol direct has no rounds; drop --target-reliability."),
+            (not 2 <= self.tuple_size <= len(ascii_uppercase), "Give --tuples of 2 to 26 texts."),
             (
                 self.extension and (has_own_scale or self.design is not None),
                 "--extend keeps the earlier scale and cut; drop --examples, --expected-share, --method, "
@@ -97,10 +100,6 @@ class Plan:
                 self.all_vote and not self.defaults.all_vote,
                 f"Under {self.protocol_name} some referees wait their turn; drop --all-vote.",
             ),
-            (self.seed < 0, "Use a --seed of 0 or more."),
-            (self.rounds < 0, "Use --debate-rounds of 0 or more."),
-            (not 0 <= (share or 0) <= 1, "Use an --expected-share from 0 to 1, such as 0.2."),
-            (not 0 <= (target or 0) < 1, "Use a --target-reliability below 1, such as 0.9."),
             (labels and share is not None, "Give only one of --examples and --expected-share."),
             (len(labels) == 1, "Give both biased and neutral examples."),
             (
@@ -227,13 +226,56 @@ class Plan:
         }
 
 
-def _check_together(options: Options) -> None:
-    given = {name for name, value in options.items() if value is not None}
-    is_file = isinstance(options.get("tuples"), str | os.PathLike)
+def _check_together(options: AnnotateOptions) -> None:
+    given = {name for name, value in options if value is not None}
+    is_file = isinstance(options.tuples, os.PathLike)
     for name, others in (
         ("within", ("tuples", "extend", "examples", "target_reliability")),
         ("context_column", ("extend",)),
         ("tuples", ("sample", "split", "target_reliability") if is_file else ()),
     ):
-        if name in given and (other := next(filter(given.__contains__, others), None)):
-            raise UsageError(f"--{name} cannot go with --{other}; drop one of them.".replace("_", "-"))
+        for other in others:
+            if name in given and other in given:
+                raise UsageError(f"{flag(name)} cannot go with {flag(other)}; drop one of them.")
+
+
+def _choose_rows(corpus: Corpus, options: AnnotateOptions) -> tuple[Corpus, int | None]:
+    """What is to be scored and, for a pilot, how many distinct texts the whole file has."""
+    beside = [options.context_column, options.within]
+
+    def items_of(rows: Corpus, numbers: Sequence[int]) -> Corpus:
+        rows = split_sentences(rows, numbers) if options.split else rows
+        return Corpus.of(rows.table, rows.text_column, rows.id_column, beside) if any(beside) else rows
+
+    whole = items_of(corpus, range(len(corpus.items)))
+    if whole.text_column in whole.beside:
+        raise UsageError(
+            f"{whole.text_column!r} holds the texts; give --context-column or --within another column."
+        )
+    if options.sample is None:
+        return whole, None
+    return items_of(*corpus.sample(options.sample, options.seed)), len(whole.texts)
+
+
+def _labelled_examples(options: AnnotateOptions, text_column: str) -> dict[str, bool]:
+    examples = options.examples
+    if examples is None or isinstance(examples, Mapping):
+        if any(biased not in (True, False) for biased in (examples or {}).values()):
+            raise UsageError("Label each example True or False.")
+        return {text: bool(biased) for text, biased in (examples or {}).items()}
+    return read_examples(examples, text_column)
+
+
+def _find_protocol(protocol: str | AnnotationProtocol) -> Callable[..., Any]:
+    if isinstance(protocol, str) and ":" not in protocol:
+        if protocol not in PROTOCOLS:
+            raise UsageError(
+                f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function."
+            )
+        return PROTOCOLS[protocol]
+    found: AnnotationProtocol = plugins.load(protocol) if isinstance(protocol, str) else protocol
+    with suppress(TypeError):
+        inspect.signature(found).bind("talk", "lineup", "panel")
+        if inspect.iscoroutinefunction(found) or inspect.iscoroutinefunction(type(found).__call__):
+            return found
+    raise UsageError("Write the protocol as `async def name(talk, lineup, panel)`.")

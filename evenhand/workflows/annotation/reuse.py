@@ -27,6 +27,7 @@ _SMALL_EDIT = 0.05
 
 async def keep_earlier_work(plan: Plan, engine: Engine) -> Kept | None:
     """What this run keeps, or None if it draws as in a new folder. Resuming repeats the choice."""
+    engine.skip_change_notice()  # The explanation below says more.
     transcript, name = engine.transcript, f"kept by {engine.run_id}"
     others = [run for run in transcript.runs() if run.workflow == "annotate" and run.id != engine.run_id]
     if (choice := transcript.decision(name)) is None:

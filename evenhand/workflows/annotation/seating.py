@@ -6,7 +6,8 @@ from typing import Any
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Explainer
-from evenhand.agents.kinds import read_kind
+from evenhand.agents.kinds import is_english, read_kind
+from evenhand.agents.panel.brief import BriefReferee
 from evenhand.agents.panel.briefing import briefed, is_local_reader
 from evenhand.agents.panel.judge import RuleJudge
 from evenhand.agents.panel.task import Task
@@ -16,28 +17,38 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus.files import decode, read_bytes
 from evenhand.protocols.annotation.panel import Panel
-from evenhand.workflows.annotation.options import Options
+from evenhand.workflows.options import AnnotateOptions
 
 
 class Seating:
     """The attribute that is judged, and the panel that has been told of it."""
 
-    def __init__(self, bias: str | None, options: Options) -> None:
-        self.config = None if (config := options.get("config")) is None else Config.load(config)
-        self.task: Task | None = options.get("task") or (self.config.task if self.config else None)
+    def __init__(self, bias: str | None, options: AnnotateOptions) -> None:
+        self.config = None if options.config is None else Config.load(options.config)
+        self.task: Task | None = options.task or (self.config.task if self.config else None)
         if self.task and bias is not None and bias != self.task.name:
             raise UsageError(f"The task is {self.task.name}, and a run judges one thing; drop --bias.")
         self.bias = self.task.name if self.task else read_kind(bias or "")
-        self.codebook = None if (path := options.get("codebook")) is None else _read_codebook(Path(path))
-        self.language = (options.get("language") or "").strip()
+        self.codebook = None if options.codebook is None else _read_codebook(options.codebook)
+        self.language = (options.language or "").strip()
         self.panel = self._brief(self._without_local_readers(self._choose(options), options))
-        if (explainer := options.get("explainer")) is not None:
+        if options.explainer is not None:
             if self.task:
                 raise UsageError("An explainer gives evidence of bias, not of a [task]; drop --explainer.")
-            self.panel = replace(self.panel, explainer=Explainer(explainer))
+            self.panel = replace(self.panel, explainer=Explainer(options.explainer))
 
-    def _choose(self, options: Options) -> Panel:
-        panel, model, preset = options.get("panel"), options.get("model"), options.get("preset")
+    def cautions(self) -> list[str]:
+        """A warning for each referee that is unreliable in the study's language."""
+        if is_english(self.language):
+            return []
+        return [
+            f"{referee.name} is a local model made for English, and is unreliable in {self.language}."
+            for referee in self.panel.referees
+            if is_local_reader(referee) or isinstance(referee, BriefReferee)
+        ]
+
+    def _choose(self, options: AnnotateOptions) -> Panel:
+        panel, model, preset = options.panel, options.model, options.preset
         config = self.config if self.config and self.config.chooses_models else None
         if sum(choice is not None for choice in (panel, model, config, preset)) > 1:
             raise UsageError("Give only one of a model, a config, a preset and a panel.")
@@ -45,18 +56,18 @@ class Seating:
             return config.panel()
         return panel or (Panel.of(model) if model else local_panel(self.bias, preset or "quick"))
 
-    def _without_local_readers(self, panel: Panel, options: Options) -> Panel:
+    def _without_local_readers(self, panel: Panel, options: AnnotateOptions) -> Panel:
         """A local reader sees one text and nothing else. The chat preset can do without its own."""
         given = {
             "a [task]": self.task,
             "a --codebook": self.codebook,
-            "a --context-column": options.get("context_column"),
+            "a --context-column": options.context_column,
         }
         needed, readers = next(filter(given.get, given), None), list(filter(is_local_reader, panel.referees))
         if not (needed and readers):
             return panel
         problem = f"{readers[0].name} is a local reader, which cannot be shown {needed}"
-        if options.get("preset") != "chat":
+        if options.preset != "chat":
             raise UsageError(f"{problem}; use --preset chat or --model, or seat only chat models.")
         get_logger().warning(f"{problem}, so the two chat models vote without it.")
         return replace(panel, referees=panel.comparers)
@@ -70,11 +81,8 @@ class Seating:
 
         def brief(agent: Agent[Any, Any], *, gives_reasons: bool = True) -> Any:
             language = [f"Write your reasons in {self.language}."] if self.language and gives_reasons else []
-            if (
-                (noted := briefed(agent, [*notes, *language])) is None
-                and self.codebook
-                and type(agent) is not RuleJudge
-            ):
+            noted = briefed(agent, [*notes, *language])
+            if noted is None and self.codebook and type(agent) is not RuleJudge:
                 raise UsageError(
                     f"{agent.name} has no system prompt to hold a --codebook; make it an LLMAgent."
                 )

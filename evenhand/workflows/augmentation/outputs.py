@@ -3,15 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from evenhand.agents.swapping.messages import Slot
+from evenhand.core.encoding import digest, encode
 from evenhand.core.frames import to_frame
 from evenhand.corpus import Corpus, joined_columns, write_table
+from evenhand.protocols.engine import Engine
 from evenhand.runs.layouts import Layout, Sources
-from evenhand.runs.recorded import RunRecord
+from evenhand.runs.recorded import RunRecord, note_rows, read_rows
 from evenhand.runs.run import closing_lines
 from evenhand.transcript import Spending
 from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
@@ -76,12 +78,34 @@ def compose_all(
     return variants, protected
 
 
+async def record_variants(
+    engine: Engine, variants: Mapping[str, list[Variant]], protected: Protected | None
+) -> Sources:
+    """Record each text's variants, so that a replay composes nothing. Returns what finds them again."""
+    rows = list(variants.values())
+    # A run that is resumed composes other variants, and each conclusion must find its own.
+    kind = f"variants-{digest(encode(rows))[:12]}"
+    await note_rows(engine, kind, rows)
+    return {"variants": kind, "protected": asdict(protected) if protected else None}
+
+
+def _read_variants(
+    record: RunRecord, sources: Sources, slots: Mapping[str, Sequence[Slot]]
+) -> tuple[dict[str, list[Variant]], Protected | None]:
+    if "variants" not in sources:  # Older conclusions hold only the slots.
+        return compose_all(record.corpus, slots, record.run.settings, record.run.seed)
+    rows = read_rows(record.transcript, record.run.id, sources["variants"])
+    variants = [list(map(Variant.model_validate, row)) for row in rows]
+    protected = Protected(**sources["protected"]) if sources["protected"] else None
+    return dict(zip(record.corpus.texts, variants, strict=True)), protected
+
+
 def _write(
     record: RunRecord, sources: Sources, folder: Path
 ) -> tuple[dict[str, list[Variant]], Counter[str]]:
     corpus, outcomes = record.corpus, record.transcript.outcomes
     slots = {each.item: list(map(Slot.model_validate, each.result)) for each in outcomes(sources["outcomes"])}
-    variants, protected = compose_all(corpus, slots, record.run.settings, record.run.seed)
+    variants, protected = _read_variants(record, sources, slots)
     if (guarded := sources["guarded"]) is not None:
         # A variant that the guard has not passed, for any reason, is left out.
         passed = {each.item["after"] for each in outcomes(guarded) if not each.result["complaints"]}

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple
 
 from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
@@ -19,7 +19,7 @@ from evenhand.protocols.correcting import Ruled, apply_rules
 from evenhand.runs.dry_run import simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, Sources, beside_input
-from evenhand.runs.options import RunOptions, check_keywords
+from evenhand.runs.options import Unused, takes_keywords
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.sync import sync_twin
@@ -27,20 +27,13 @@ from evenhand.runs.workflow import Workflow
 from evenhand.transcript.writer import wait_until_free
 from evenhand.workflows.estimating import TypicalReplies
 from evenhand.workflows.fairness.measures import tpr_gap
-from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import Rule, RuleBook
+from evenhand.workflows.fairness.setup import Setup
+from evenhand.workflows.options import FAIR_FOLDER, PredictOptions
 
 _PREDICTIONS = "predictions.csv"
 _MEASURES = ("Accuracy", "Gap in true-positive rate between groups")
 _COLUMNS = ("prediction", "probability", "rationale", "prediction_before_rules", "rules_fired")
-
-
-class PredictOptions(RunOptions, Options, total=False):
-    label_column: str | None
-    protected_column: str | None
-    """These two are for the summary. By default they are named as in training."""
-    rules: str | os.PathLike[str] | None
-    """The folder whose rules to apply. By default, `out`."""
 
 
 class Performance(NamedTuple):
@@ -113,16 +106,22 @@ class Predict(Workflow[Predictions]):
 
     @cached_property
     def rules(self) -> list[Rule]:
-        other = self.options.get("rules")
+        other = self.options.rules
         rules = list(RuleBook(other or self.folder))
         if other and not rules:
             raise UsageError(f"There are no rules in {other}; give the folder in which you kept them.")
-        if not rules and self.folder.resolve() != Path(FOLDER).resolve():
-            elsewhere = FOLDER if RuleBook(FOLDER).path.exists() else "DIR"
+        if not rules and self.folder.resolve() != FAIR_FOLDER.resolve():
+            elsewhere = FAIR_FOLDER if RuleBook(FAIR_FOLDER).path.exists() else "DIR"
             get_logger().warning(
                 f"{self.folder} has no rules; to apply another folder's, add --rules {elsewhere}."
             )
         return rules
+
+    def unused_options(self) -> Unused:
+        unused = dict.fromkeys(("shots", "parser"), "on predictions, which read no feedback")
+        if self.options.rationales == "lstm":
+            unused |= dict.fromkeys(("model", "config", "max_cost", "max_calls"), "without --rationales llm")
+        return unused
 
     async def run(self) -> Predictions:
         _ = self.corpus, self.setup, self.rules  # Any mistake in these is reported without a wait.
@@ -134,8 +133,8 @@ class Predict(Workflow[Predictions]):
 
     async def stages(self, run: Run) -> Predictions:
         corpus, setup, instructions = run.corpus, self.setup, [rule.instruction for rule in self.rules]
-        labels = _cells(corpus, self.options.get("label_column"), setup.design.label_column)
-        groups = _cells(corpus, self.options.get("protected_column"), setup.design.attribute)
+        labels = _cells(corpus, self.options.label_column, setup.design.label_column)
+        groups = _cells(corpus, self.options.protected_column, setup.design.attribute)
         if unknown := [label for label in labels if label and label not in setup.design.labels]:
             get_logger().warning(
                 f"Rows with a label that training did not have, such as {excerpt(unknown[0])!r}, "
@@ -153,19 +152,15 @@ class Predict(Workflow[Predictions]):
         return Predictions(results, fired, before, after, written.problem, written.files)
 
     async def simulate(self) -> Estimate:
-        await simulate_stages(
-            self.stages, self.corpus, simulation := TypicalReplies([self.setup.agents.marker])
-        )
-        return Estimate.of(simulation.load(self.options.get("max_cost")))
+        simulation = TypicalReplies([self.setup.agents.marker])
+        await simulate_stages(self.stages, self.corpus, simulation)
+        return Estimate.of(simulation.load(self.options.max_cost))
 
 
-async def predict_fair(
-    source: Source, classifier: str | os.PathLike[str], **options: Unpack[PredictOptions]
-) -> Predictions:
+@takes_keywords(PredictOptions)
+async def predict_fair(source: Source, classifier: str | os.PathLike[str], **options: Any) -> Predictions:
     """Predict every text, with the rules kept in `out` or `rules`. Calling it again resumes it."""
-    check_keywords(options, PredictOptions)
-    options["out"] = options.get("out") or FOLDER
-    return await Predict(source, classifier, options).run()
+    return await Predict(source, classifier, PredictOptions(**options)).checked().run()
 
 
 def _cells(corpus: Corpus, given: str | None, usual: str) -> list[str]:

@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Self, Unpack
+from typing import Any, Self
 
 from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.errors import InvalidReply, Refusal, RunStopped, UsageError
@@ -18,13 +17,14 @@ from evenhand.protocols.correcting import Move, Opening, ReadOnce, Showing, corr
 from evenhand.protocols.engine import Engine, Outcome
 from evenhand.protocols.engine.outcome import Question
 from evenhand.runs.estimate import Estimate
-from evenhand.runs.options import check_keywords
+from evenhand.runs.options import takes_keywords
 from evenhand.runs.seats import model_of
 from evenhand.transcript import Transcript
 from evenhand.transcript.writer import wait_until_free
 from evenhand.workflows.estimating import estimate_requests
-from evenhand.workflows.fairness.options import FOLDER, Options, Setup
 from evenhand.workflows.fairness.rules import RuleBook
+from evenhand.workflows.fairness.setup import VERSION, Setup
+from evenhand.workflows.options import ChatOptions
 
 _TEXT = "Ms. Ada Lind repairs hernias at her own clinic, where she has worked since she left medical school."
 _FEEDBACK = "Her name says nothing about her job."
@@ -38,26 +38,26 @@ class FairChat:
 
     Args:
         classifier: What `train_fair` wrote.
-        out: The user's folder, for the transcript and the rules.
-        **options: The chat model, and how corrections are applied; see `Options`.
+        **options: The folder `out`, the chat model, and how corrections are applied.
     """
 
-    def __init__(
-        self,
-        classifier: str | os.PathLike[str],
-        *,
-        out: str | os.PathLike[str] = FOLDER,
-        **options: Unpack[Options],
-    ) -> None:
-        check_keywords(options, Options)
-        self.setup = Setup(classifier, options)
-        self.rules = RuleBook(out)
-        self._out = Path(out)
+    @takes_keywords(ChatOptions)
+    def __init__(self, classifier: str | os.PathLike[str], **options: Any) -> None:
+        self._options = ChatOptions(**options)
+        self._out = self._options.out
+        self.setup = Setup(classifier, self._options)
+        self.rules = RuleBook(self._out)
         self._one_at_a_time = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         settings = {"workflow": "fair chat", **await self.setup.settings()}
-        self._engine = Engine(self._out, settings=settings, close_models=False)
+        self._engine = Engine(
+            self._out,
+            settings=settings,
+            version=VERSION,
+            pay_again=self._options.pay_again,
+            close_models=False,
+        )
         async with self._one_at_a_time, self._writing():
             return self
 

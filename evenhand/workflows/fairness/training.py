@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from random import Random
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from evenhand.compute import WORKER
 from evenhand.core.encoding import digest, encode
@@ -15,16 +15,17 @@ from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.corpus.labels import missing_codes, plain
 from evenhand.corpus.table import group_names, listed
-from evenhand.explainers.rationales.design import NOTE, Baseline, Design
+from evenhand.explainers.rationales.design import NOTE, Design
+from evenhand.runs.options import takes_keywords
 from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import announce, progress_bar
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.fairness.measures import balancing_weights
+from evenhand.workflows.options import TrainFairOptions
 
 if TYPE_CHECKING:
     from evenhand.explainers.rationales.training import RationaleTrainer
 
-EMBEDDINGS = "sentence-transformers/all-MiniLM-L6-v2"
 _HELD_OUT = 0.1
 _FEWEST_ROWS = 20
 _FEWEST_SEEN = 16_000
@@ -46,45 +47,25 @@ def read_labelled(corpus: Corpus, label_column: str, protected_column: str) -> l
     return [row for row in rows if all(row)]
 
 
-async def train_fair(
-    source: Source,
-    *,
-    label_column: str,
-    protected_column: str,
-    out: str | os.PathLike[str],
-    text_column: str | None = None,
-    baseline: Baseline | None = None,
-    balanced: bool | None = None,
-    keep: float = 0.3,
-    penalty: float = 0.1,
-    embeddings: str = EMBEDDINGS,
-    epochs: int | None = None,
-    seed: int = 0,
-    progress: bool = True,
-) -> Design:
+@takes_keywords(TrainFairOptions)
+async def train_fair(source: Source, *, out: str | os.PathLike[str], **keywords: Any) -> Design:
     """Train a classifier that predicts from a few words, chosen not to reveal the protected attribute.
 
     Args:
         source: A file of texts, labels and groups.
-        label_column: What to predict: any two or more values.
-        protected_column: What the prediction should not rest on.
         out: A new folder, or an earlier classifier's, which is replaced unless it is this very one.
-        text_column: The column of texts, if it is not obvious.
-        baseline: Train one of the paper's baselines instead: "full" text, "rerank" or "adversarial".
-        balanced: Weight rows so that groups are even within each label. By default, except for a baseline.
-        keep: The share of each text's words that the predictor sees.
-        penalty: The energy penalty on selecting a revealing word.
-        embeddings: The model on the hub, or the folder, whose word pieces to start from.
-        epochs: For each network. By default 5, or up to 50 for a small file.
-        seed: Seeds the split, the weights and the order of batches.
-        progress: Show a progress bar on stderr.
     """
-    if not (0 < keep <= 1 and penalty >= 0 and (epochs is None or epochs >= 1)):
-        raise UsageError("Use --keep above 0 and at most 1, --penalty of 0 or more, and at least 1 epoch.")
-    if baseline not in (None, *get_args(Baseline)):
-        raise UsageError(f"There is no baseline {baseline!r}; use {', '.join(get_args(Baseline))}.")
-    check_replaceable(folder := Path(out), NOTE, "a classifier")
-    announce(corpus := Corpus.load(source, text_column=text_column), shown=progress)
+    options, folder = TrainFairOptions(**keywords), Path(out)
+    label_column, protected_column, baseline = (
+        options.label_column,
+        options.protected_column,
+        options.baseline,
+    )
+    unused = {None: [], "rerank": ["penalty"]}.get(baseline, ["keep", "penalty"])
+    options.refuse_unused(dict.fromkeys(unused, f"under --baseline {baseline}"))
+    check_replaceable(folder, NOTE, "a classifier")
+    corpus = Corpus.load(source, text_column=options.text_column)
+    announce(corpus, shown=options.progress)
     rows = _tidied(read_labelled(corpus, label_column, protected_column), label_column, protected_column)
     if len(rows) < _FEWEST_ROWS:
         raise UsageError(f"{corpus.table.name} has {len(rows)} complete rows; give at least {_FEWEST_ROWS}.")
@@ -95,22 +76,23 @@ async def train_fair(
         groups=_values([row.group for row in rows], protected_column),
         label_column=label_column,
         attribute=protected_column,
-        embeddings=embeddings,
+        embeddings=options.embeddings,
         baseline=baseline,
-        balanced=baseline is None if balanced is None else balanced,
-        keep=keep if baseline in (None, "rerank") else 1.0,
-        penalty=0.0 if baseline else penalty,
-        epochs=epochs or min(max(5, round(_FEWEST_SEEN / len(rows))), 50),
-        seed=seed,
+        balanced=baseline is None if options.balanced is None else options.balanced,
+        keep=options.keep if baseline in (None, "rerank") else 1.0,
+        penalty=0.0 if baseline else options.penalty,
+        epochs=options.epochs or min(max(5, round(_FEWEST_SEEN / len(rows))), 50),
+        seed=options.seed,
     )
     design.digest = digest(encode([rows, design]))
     with suppress(UsageError):
-        if (earlier := Design.load(folder)).digest == design.digest:
+        earlier = Design.load(folder)
+        if earlier.digest == design.digest:
             return earlier
     with staging(folder, NOTE) as draft:
         trainer = await WORKER.run(partial(_start, design, rows))
         steps = trainer.steps()
-        with progress_bar("Training", trainer.total, shown=progress) as bar:
+        with progress_bar("Training", trainer.total, shown=options.progress) as bar:
             while await WORKER.run(partial(next, steps, False)) is None:
                 bar.count(failed=False)
         await WORKER.run(partial(trainer.classifier.save, draft))

@@ -18,15 +18,16 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
 from evenhand.corpus.labels import LabelReading
+from evenhand.runs.options import takes_keywords
 from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import announce, progress_bar
 from evenhand.runs.sync import sync_twin
-from evenhand.workflows.training.targets import PANEL, Band, Examples, read_groups, read_targets, split
+from evenhand.workflows.options import TrainOptions
+from evenhand.workflows.training.targets import PANEL, Examples, read_groups, read_targets, split
 
 if TYPE_CHECKING:
     from evenhand.explainers.training import Trainer
 
-ENCODER = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 NOTE = "training.json"
 _CAUTION = 0.4
 """In log-odds. A panel's cut flags more than people do, and a neutral text should not be rewritten."""
@@ -70,58 +71,36 @@ class Training(BaseModel):
         )
 
 
-async def train(
-    source: Source,
-    *,
-    out: str | os.PathLike[str],
-    text_column: str | None = None,
-    label_column: str | None = None,
-    group_column: str | None = None,
-    band: Band | None = None,
-    encoder: str = ENCODER,
-    epochs: int | None = None,
-    learning_rate: float | None = None,
-    consistency: float | None = None,
-    seed: int = 0,
-    progress: bool = True,
-) -> Training:
+@takes_keywords(TrainOptions)
+async def train(source: Source, *, out: str | os.PathLike[str], **keywords: Any) -> Training:
     """Fine-tune an encoder to tell biased from neutral, and save it in `out` as a Hugging Face model.
+
+    Training stops once a third of the epochs in a row bring no better model.
 
     Args:
         source: The `scores.csv` of an annotation, or a file of texts and labels.
         out: A new folder, or an earlier explainer's, which is replaced unless it is this very one.
-        text_column: The column of texts, if it is not obvious.
-        label_column: Train on these labels. By default on the panel's scores, if the file has them.
-        group_column: Rows that share a value are held out together. By default `source_row`, if there is one.
-        band: Train on the scores in one of UMAD's bands, with the paper's cut at 0.
-        encoder: A model on the hub, or a folder.
-        epochs: At most this many: by default 2, or up to 10 for a small file. Training stops once a third
-            of them in a row bring no better model.
-        learning_rate: By default, one that suits the encoder's width.
-        consistency: The penalty on differing answers within a group, which then counts as one text. By
-            default 2 for a file from `augment`, and otherwise 0.
-        seed: Seeds the split, the new weights and the order of batches.
-        progress: Show a progress bar on stderr.
     """
-    folder = Path(out)
-    if (epochs is not None and epochs < 1) or not (learning_rate is None or 0 < learning_rate < 1):
-        raise UsageError("Use at least 1 epoch, and a learning rate between 0 and 1, such as 3e-5.")
+    options, folder = TrainOptions(**keywords), Path(out)
+    encoder, seed, learning_rate = options.encoder, options.seed, options.learning_rate
     check_replaceable(folder, NOTE, "an explainer")
-    announce(corpus := Corpus.load(source, text_column=text_column), shown=progress)
-    examples, origin, labels_read = read_targets(corpus, label_column, band)
-    training, validation = split(examples, groups := read_groups(corpus, group_column), origin, seed)
+    corpus = Corpus.load(source, text_column=options.text_column)
+    announce(corpus, shown=options.progress)
+    examples, origin, labels_read = read_targets(corpus, options.label_column, options.band)
+    groups = read_groups(corpus, options.group_column)
+    training, validation = split(examples, groups, origin, seed)
+    consistency = options.consistency
     if consistency is None:
         consistency = _CONSISTENCY if corpus.table.has("source_row", "is_original") else 0.0
-    if not consistency >= 0:
-        raise UsageError("Use a --consistency of 0 or more.")
     pairing: dict[str, Any] = {"sources": groups, "consistency": consistency} if consistency else {}
-    epochs = epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
+    epochs = options.epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
     source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
     inputs = [training, validation, source_files, epochs, learning_rate, seed, *pairing.values()]
     recipe = digest(encode(inputs))
     with suppress(OSError, ValidationError, UsageError):
         Folder(folder).fetch()
-        if (earlier := Training.model_validate_json((folder / NOTE).read_bytes())).digest == recipe:
+        earlier = Training.model_validate_json((folder / NOTE).read_bytes())
+        if earlier.digest == recipe:
             return earlier.model_copy(update={"labels_read": labels_read})
 
     def start() -> "Trainer":
@@ -143,7 +122,7 @@ async def train(
             seed=seed,
             learning_rate=trainer.learning_rate,
             consistency=consistency,
-            epochs=await _fit(trainer, validation, epochs, progress),
+            epochs=await _fit(trainer, validation, epochs, options.progress),
         )
         await WORKER.run(partial(trainer.save, draft, _CAUTION if origin == PANEL else 0.0))
         (draft / NOTE).write_text(note.model_dump_json(indent=2) + "\n", encoding="utf-8")

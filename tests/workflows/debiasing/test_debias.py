@@ -126,8 +126,11 @@ def test_a_budget_keeps_every_row(rewrite, rows, tmp_path):
 
 
 def test_the_single_pass_takes_the_first_draft_and_can_go_without_words(rewrite):
+    _, [usual] = rewrite([BIASED], ["An absurd plan."], rewriting="single")
     result, [prompt] = rewrite([BIASED], ["An absurd plan."], rewriting="single", words=0)
-    assert result.rows[0][1:] == ("An absurd plan.", "rewritten") and "Loaded words" not in prompt
+    assert result.rows[0][1:] == ("An absurd plan.", "rewritten")
+    assert "Possibly loaded" in usual
+    assert "Possibly loaded" not in prompt
 
 
 def test_the_bare_model_decides_for_itself(rewrite):
