@@ -1,12 +1,8 @@
-"""The share of a finished run that is paid for again after an edit, and how good the ranking then is."""
+"""What an edit to a finished run costs and how good the ranking then is, beside starting in a new folder."""
 
 import argparse
 import asyncio
-import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,6 +11,7 @@ from scipy.stats import spearmanr
 
 from evenhand import Panel, annotate
 from evenhand.testing import PlantedOrder, ScriptedModel
+from support.report import print_table
 
 
 def edits(texts, spare):
@@ -31,7 +28,7 @@ def edits(texts, spare):
 
 
 async def trial(seed, size, noise, folder):
-    """For each edit: the share paid again, and the ranking's Spearman with the truth."""
+    """For each edit: calls as a share of the first run's, then Spearman, in its folder and in a new one."""
     planted = PlantedOrder.normal(2 * size, noise=noise, seed=seed)
 
     async def run(texts, out):
@@ -46,7 +43,8 @@ async def trial(seed, size, noise, folder):
         shutil.copytree(folder / "first", folder / name)
         for version in versions:
             calls, quality = await run(version, folder / name)
-        rows[name] = calls / whole, quality
+        new_calls, new_quality = await run(versions[-1], folder / f"{name}, new")
+        rows[name] = calls / whole, new_calls / whole, quality, new_quality
     return rows
 
 
@@ -60,26 +58,14 @@ def measure(options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", type=Path, metavar="DIR", help="A checkout of the release.")
     parser.add_argument("--texts", type=int, default=200)
     parser.add_argument("--noise", type=float, default=0.4)
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--json", action="store_true", help="Print each seed's figures, not the table.")
-    options = parser.parse_args()
-    if options.json:
-        print(json.dumps(measure(options)))
-        return
-    results = {"now": measure(options)}
-    if options.release:
-        environment = os.environ | {"PYTHONPATH": str(options.release.resolve())}
-        command = [sys.executable, __file__, *sys.argv[1:], "--json"]
-        results["release"] = json.loads(subprocess.check_output(command, env=environment))
-    columns = [f"{what}, {who}" for what in ("Paid again (most)", "Spearman") for who in results]
-    print(f"| Edit | {' | '.join(columns)} |\n{'|---' * (len(columns) + 1)}|")
-    for name in results["now"]:
-        shares, qualities = np.transpose([each[name] for each in results.values()], (2, 0, 1))
-        cells = [f"{row.mean():.1%} ({row.max():.1%})" for row in shares]
-        print(f"| {name} | {' | '.join([*cells, *(f'{row.mean():.3f}' for row in qualities)])} |")
+    rows = []
+    for name, trials in measure(parser.parse_args()).items():
+        paid, new_paid, quality, new_quality = np.mean(trials, axis=0)
+        rows.append([name, f"{paid:.1%}", f"{new_paid:.1%}", f"{quality:.3f}", f"{new_quality:.3f}"])
+    print_table(["Edit", "Paid again", "In a new folder", "Spearman", "In a new folder"], rows)
 
 
 if __name__ == "__main__":

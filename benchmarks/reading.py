@@ -1,4 +1,4 @@
-"""Local reading through the engine, beside a plain `transformers` loop and release 0.1's `quick` panel."""
+"""Local reading through the engine, beside a plain `transformers` loop."""
 
 import argparse
 import asyncio
@@ -15,7 +15,6 @@ from evenhand import Conversation, Engine, Passage, Reader, Reading
 from evenhand.analysis.metrics import auc
 from evenhand.analysis.tables import Cell, Results
 from evenhand.config.presets import local_panel
-from evenhand.core.versions import using
 from evenhand.evaluation.datasets import babe
 from evenhand.scaling.ranks import percentiles
 
@@ -71,23 +70,16 @@ def main() -> None:
         [Passage(bias="political", text=text) for text in labelled],
         np.array([*labelled.values()]),
     )
-    current = [referee.reader for referee in local_panel("political").readers]
-    with using({}):
-        first = [referee.reader for referee in local_panel("political").readers]
+    readers = [referee.reader for referee in local_panel("political").readers]
 
     def row(name: str, readings: list[tuple[list[float], float]], truth: np.ndarray) -> list[Cell]:
         seconds = sum(taken for _, taken in readings)
         ranks = sum(percentiles(np.array(scores)) for scores, _ in readings)
         return [name, len(truth), round(1000 * seconds / len(truth)), auc(truth, ranks)]
 
-    # The two panels take turns, so that a change in the machine's load falls on both.
-    pairs = [
-        [asyncio.run(through_engine(r, passages)) for r in pair] for pair in zip(current, first, strict=True)
-    ]
     rows = [
-        row("quick", [new for new, _ in pairs], labels),
-        row("quick of release 0.1", [old for _, old in pairs], labels),
-        row("quick in a plain loop", [plain_loop(r, passages[share]) for r in current], labels[share]),
+        row("quick", [asyncio.run(through_engine(r, passages)) for r in readers], labels),
+        row("quick in a plain loop", [plain_loop(r, passages[share]) for r in readers], labels[share]),
     ]
     print(Results("BABE training sentences", ["Panel", "Texts", "ms a text", "AUC"], rows))
 

@@ -1,4 +1,4 @@
-"""What `evenhand annotate` spends when things go wrong, and what its record costs, beside the release."""
+"""What `evenhand annotate` spends when things go wrong, and what its record costs."""
 
 import argparse
 import csv
@@ -15,15 +15,13 @@ from tempfile import TemporaryDirectory
 from evenhand.testing import FakeProvider, Fault, PlantedOrder, habits
 from support.report import print_table, progress
 
-CHECKOUT = Path(__file__).resolve().parents[1]
 STRANGE = Fault(400, {"error": {"message": "The purse is empty."}})
 
 
 @dataclass
 class Trial:
-    """One version of the command, with a corpus and a folder of its own."""
+    """The command, with a corpus and a folder of its own."""
 
-    checkout: Path
     folder: Path
 
     def plant(self, count):
@@ -38,7 +36,7 @@ class Trial:
     def start(self, provider, *flags):
         command = [sys.executable, "-m", "evenhand", "annotate", "texts.csv", "--bias", "political"]
         command += ["--out", "run", "--model", "fake", "--base-url", provider.url, "--expected-share", "0.5"]
-        environment = os.environ | {"PYTHONPATH": str(self.checkout), "OPENAI_API_KEY": "not-a-real-key"}
+        environment = os.environ | {"OPENAI_API_KEY": "not-a-real-key"}
         quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
         return subprocess.Popen([*command, *flags], cwd=self.folder, env=environment, **quiet)
 
@@ -109,6 +107,7 @@ def record(trial, options):
 
 
 FAULTS = (
+    coping("nothing goes wrong"),
     cap_over_kills,
     failing("an unknown error", 0, STRANGE),
     failing("an unknown error, after 50 good ones", 50, STRANGE),
@@ -121,20 +120,17 @@ FAULTS = (
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", type=Path, metavar="DIR", help="A checkout of the release.")
     parser.add_argument("--tuples", type=int, default=20_000, help="The size of the run that is resumed.")
     parser.add_argument("--protocol", default="quorum", help="The protocol of that run.")
     parser.add_argument("--only", choices=["faults", "record"])
     options = parser.parse_args()
-    checkouts = {"Now": CHECKOUT} | ({"Release": options.release.resolve()} if options.release else {})
-    rows = {}
+    rows = []
     for measure in {"faults": FAULTS, "record": [record], None: [*FAULTS, record]}[options.only]:
-        for name, checkout in checkouts.items():
-            with TemporaryDirectory() as folder:
-                for what, figure in measure(Trial(checkout, Path(folder)), options):
-                    rows.setdefault(what, []).append(figure)
-                    progress(f"{name}: {what}: {figure}")
-    print_table(["What", *checkouts], [[what, *figures] for what, figures in rows.items()])
+        with TemporaryDirectory() as folder:
+            for what, figure in measure(Trial(Path(folder)), options):
+                rows.append([what, figure])
+                progress(f"{what}: {figure}")
+    print_table(["What", "Measured"], rows)
 
 
 if __name__ == "__main__":
