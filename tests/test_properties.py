@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evenhand import Message, UsageError
-from evenhand.agents.parsing import Complaint, parse_reply
+from evenhand.agents.replies import Complaint, parse_reply
 from evenhand.agents.swapping.messages import Alternative, Keyword, Slot
 from evenhand.corpus import Corpus, read_table
 from evenhand.corpus.sentences import sentence_spans

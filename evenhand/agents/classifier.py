@@ -6,10 +6,13 @@ from collections.abc import Callable
 from evenhand.agents.encoder import EncoderAgent
 from evenhand.agents.explainer import Text
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 
 
+@unsent_docstring
 class Prediction(Message):
+    """A classifier's probability for each label."""
+
     probabilities: dict[str, float]
     """By label, in the model's order."""
 

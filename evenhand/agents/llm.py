@@ -8,8 +8,7 @@ from types import GenericAlias, new_class
 from typing import Any, Self
 
 from evenhand.agents.base import Agent, Capabilities
-from evenhand.agents.parsing import Complaint
-from evenhand.agents.replies import ReplyFormat
+from evenhand.agents.replies import Complaint, ReplyFormat
 from evenhand.agents.sampling import USUAL_SETTINGS, check_sampling
 from evenhand.agents.tools import Toolbox, ToolLimits
 from evenhand.core.calls import Call

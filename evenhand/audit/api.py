@@ -81,7 +81,8 @@ class Audit:
     def show(self, conversation: int | str) -> Dialogue:
         """One conversation, by its number, that of any event in it, its id, or the start of its id."""
         with self.reading():
-            if found := find_dialogue(self.transcript, wanted := well_formed(str(conversation))):
+            wanted = well_formed(str(conversation))
+            if found := find_dialogue(self.transcript, wanted):
                 return found
         raise UsageError(f"There is no conversation {excerpt(wanted)!r}; see `evenhand audit list`.")
 

@@ -14,6 +14,8 @@ FOLDER = "findings"
 
 
 class Finding(BaseModel):
+    """A recorded comparison, validation or scan, as text to show."""
+
     methods: str
     """Sentences for a methods section."""
     tables: list[list[list[str]]]

@@ -39,6 +39,8 @@ COMMIT;
 
 
 class Review(NamedTuple):
+    """A person's vote on one tuple."""
+
     reviewer: str
     conversation: str
     texts: Sequence[str]

@@ -143,6 +143,8 @@ class _Seat(_Table):
 
 
 class Config(_Table):
+    """A TOML config: the models, and which agent uses each."""
+
     endpoints: dict[str, _Endpoint] = {}
     local: dict[str, _Local] = {}
     referees: list[_Seat] = []

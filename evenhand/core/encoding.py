@@ -27,10 +27,10 @@ def encode(value: Any) -> str:
     try:
         return _ENCODER.encode(value)
     except (TypeError, ValueError):  # NaN, or keys that are not strings
-        return _ENCODER.encode(_tamed(value))
+        return _ENCODER.encode(_json_safe(value))
 
 
-def _tamed(value: Any) -> Any:
+def _json_safe(value: Any) -> Any:
     match value:
         case float() if not math.isfinite(value):
             return str(value)
@@ -38,12 +38,12 @@ def _tamed(value: Any) -> Any:
             return value
         case dict():
             return {
-                key if isinstance(key, str) else encode(key).strip('"'): _tamed(part)
+                key if isinstance(key, str) else encode(key).strip('"'): _json_safe(part)
                 for key, part in value.items()
             }
         case list() | tuple():
-            return list(map(_tamed, value))
-    return _tamed(_plain(value))
+            return list(map(_json_safe, value))
+    return _json_safe(_plain(value))
 
 
 def digest(*parts: str | int) -> str:

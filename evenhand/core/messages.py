@@ -2,18 +2,32 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 UNLESS_EMPTY = Field(exclude_if=lambda value: not value)
-"""For a field that a released message lacked. An empty one is not recorded, so older records still match."""
+"""For a field that is recorded only when it has a value. Adding such a field changes no recorded key."""
+_UNSENT_DOCSTRINGS: set[type] = set()
+
+MessageT = TypeVar("MessageT", bound="Message")
+
+
+def unsent_docstring(kind: type[MessageT]) -> type[MessageT]:
+    """Keep a message's docstring out of its JSON Schema, which models are sent and calls are keyed by."""
+    _UNSENT_DOCSTRINGS.add(kind)
+    return kind
+
+
+def _drop_unsent_docstring(schema: dict[str, Any], kind: type) -> None:
+    if kind in _UNSENT_DOCSTRINGS:
+        del schema["description"]
 
 
 class Message(BaseModel):
     """A frozen pydantic model. Subclass it for each request and each reply."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, json_schema_extra=_drop_unsent_docstring)
 
 
 def is_message_type(kind: object) -> TypeGuard[type[Message]]:

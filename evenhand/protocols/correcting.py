@@ -9,12 +9,15 @@ from evenhand.agents.feedback.marker import Instruction, Marked, Marking
 from evenhand.agents.feedback.parser import Feedback, Parse
 from evenhand.core.context import Context
 from evenhand.core.errors import Waiting
-from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
 from evenhand.explainers.rationales.reasons import Case, Correction, Manner, Mark, Reasons
 from evenhand.protocols.engine import Conversation
 
 
+@unsent_docstring
 class Opening(Message):
+    """The text that a dialogue of corrections is about."""
+
     text: str
     number: int = 1
     """Which dialogue about this text it is."""

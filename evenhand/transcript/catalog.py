@@ -60,6 +60,8 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Filters(TypedDict, total=False):
+    """Which conversations to list."""
+
     outcome: str | None
     agent: str | None
     text: str | None

@@ -37,6 +37,8 @@ def note_kind(name: str) -> str:
 
 
 class Event(NamedTuple):
+    """One row of the transcript."""
+
     seq: int
     at: float
     run: str

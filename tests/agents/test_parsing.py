@@ -1,7 +1,7 @@
 import pytest
 
 from evenhand import Ruling, Vote
-from evenhand.agents.parsing import Complaint, parse_reply
+from evenhand.agents.replies import Complaint, parse_reply
 
 VOTE = '{"reason": "r", "most": "B", "least": "D"}'
 DRAFT = '{"reason": "r", "most": "A", "least": "C"}'

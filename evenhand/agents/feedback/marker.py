@@ -7,7 +7,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
 from evenhand.agents.rewriting.tagger import Entities, Tagger
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.explainers.rationales.reasons import Mark
 from evenhand.explainers.words import Entity, plain, word_spans, words_of
 
@@ -31,12 +31,18 @@ class Instruction(Message):
         return f"{'ignore' if self.mark == 'High' else 'allow'} {self.target}"
 
 
+@unsent_docstring
 class Marking(Message):
+    """A text, and the instructions to apply to its words."""
+
     text: str
     instructions: tuple[Instruction, ...]
 
 
+@unsent_docstring
 class Marked(Message):
+    """The marks that some instructions put on a text's words."""
+
     labels: tuple[Mark, ...]
     """One for each word."""
     placed: tuple[Instruction, ...]

@@ -11,10 +11,10 @@ from evenhand.agents.feedback.mentions import Reference, find_mentions, find_mis
 from evenhand.agents.feedback.relevance import is_relevant
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
-from evenhand.agents.schemas import list_of, object_of
+from evenhand.agents.replies import list_of, object_of
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
-from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
 from evenhand.core.models import Model
 from evenhand.core.text import excerpt
 from evenhand.explainers.rationales.reasons import Mark, unmarked
@@ -34,7 +34,10 @@ class Feedback(Message):
     feedback: str
 
 
+@unsent_docstring
 class Parse(Message):
+    """A person's feedback, read as a mark for each word of the text."""
+
     words: tuple[str, ...]
     labels: tuple[Mark, ...]
     instructions: tuple[Instruction, ...] = ()
@@ -45,7 +48,10 @@ class Parse(Message):
     """Words that the feedback lists beside those that were placed, and that the text lacks."""
 
 
+@unsent_docstring
 class Meaning(Message):
+    """What a model takes a piece of feedback to ask for."""
+
     stances: dict[str, Stance]
     """On each thing that the feedback mentions."""
     meant: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 - pydantic copies it

@@ -10,10 +10,10 @@ from evenhand.agents.base import Agent
 from evenhand.agents.feedback.marker import stem
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
-from evenhand.agents.schemas import list_of, object_of
+from evenhand.agents.replies import list_of, object_of
 from evenhand.compute.deferred import Deferred
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.core.models import Model
 from evenhand.explainers.rationales.design import WEIGHTS, Design
 from evenhand.explainers.rationales.reasons import Case, Correction, Reasons, unmarked
@@ -51,13 +51,19 @@ def _load(folder: str) -> Callable[[list[Case]], Sequence[Reasons]]:
     return RationaleClassifier.load(Path(folder)).answer
 
 
+@unsent_docstring
 class Sought(Message):
+    """A text in which to find the phrases that show its label, and those that show a protected attribute."""
+
     text: str
     label: str
     attribute: str
 
 
+@unsent_docstring
 class Phrases(Message):
+    """The phrases of a text that show its label (`task`) and its protected attribute (`bias`)."""
+
     task: tuple[str, ...]
     bias: tuple[str, ...]
 

@@ -11,8 +11,7 @@ from typing import Any
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.judge import Hearing, LLMJudge, RuleJudge, Ruling, majorities
 from evenhand.agents.panel.referee import ComparingReferee, Lineup, Rebuttal, Vote, quote
-from evenhand.agents.parsing import Complaint, parse_reply
-from evenhand.agents.schemas import object_of
+from evenhand.agents.replies import Complaint, object_of, parse_reply
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.messages import Message
 

@@ -10,7 +10,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import Lineup, Vote, bare_letter, picks_schema, render_votes
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 
 
 def _letter_or_none(value: object) -> object:
@@ -26,7 +26,10 @@ class Hearing(Message):
     """No further referee will be heard."""
 
 
+@unsent_docstring
 class Ruling(Message):
+    """A judge's choice of the most and the least biased text, by letter. None leaves one undecided."""
+
     reason: str
     most: Annotated[str | None, BeforeValidator(_letter_or_none)]
     least: Annotated[str | None, BeforeValidator(_letter_or_none)]

@@ -8,7 +8,7 @@ from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 
 _CRITERIA = (
     "When you compare texts, your instructions are these:\n\n{instructions}\n\n"
@@ -16,7 +16,10 @@ _CRITERIA = (
 )
 
 
+@unsent_docstring
 class Rating(Message):
+    """How biased one text is, from 1 (not at all) to 5, with a reason."""
+
     reason: str
     level: Annotated[int, Field(ge=1, le=5)]
 

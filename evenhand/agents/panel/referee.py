@@ -12,7 +12,7 @@ from pydantic import BeforeValidator
 from evenhand.agents.base import Agent
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
-from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
 
 CONTEXT = "Context, which is not to be judged"
 _WRITTEN_LETTER = re.compile(r"\W*(?:(?:text|sentence|option)\s+)?([a-z])\W*", re.IGNORECASE)
@@ -27,7 +27,10 @@ def bare_letter(value: object) -> object:
 Letter = Annotated[str, BeforeValidator(bare_letter)]
 
 
+@unsent_docstring
 class Vote(Message):
+    """A referee's choice of the most and the least biased text of a lineup, by letter, with a reason."""
+
     reason: str
     most: Letter
     least: Letter

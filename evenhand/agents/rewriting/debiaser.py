@@ -7,11 +7,11 @@ from evenhand.agents.articles import fit_articles
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
-from evenhand.agents.parsing import prose_of
+from evenhand.agents.replies import prose_of
 from evenhand.agents.rewriting.drafts import bounded, describes_text, facts_in, is_refusal, object_to, unwrap
 from evenhand.core.context import Context
 from evenhand.core.errors import InvalidReply
-from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
 from evenhand.corpus.quotations import hide_quotations, restore_quotations
 from evenhand.models import LocalModel
 
@@ -36,7 +36,10 @@ class Brief(Message):
     after: Annotated[str, UNLESS_EMPTY] = ""
 
 
+@unsent_docstring
 class Rewrite(Message):
+    """A debiaser's draft of a text."""
+
     rewrite: str
 
 

@@ -7,13 +7,16 @@ from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
-from evenhand.agents.parsing import prose_of
+from evenhand.agents.replies import prose_of
 from evenhand.agents.rewriting.drafts import bounded, is_refusal, object_to, unwrap
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 
 
+@unsent_docstring
 class Edit(Message):
+    """An editor's judgement of whether a text is biased, and its rewrite."""
+
     biased: bool
     rewrite: str
 

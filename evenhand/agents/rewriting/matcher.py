@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from evenhand.agents.encoder import EncoderAgent
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 
 
 class Change(Message):
@@ -14,7 +14,10 @@ class Change(Message):
     after: str
 
 
+@unsent_docstring
 class Likeness(Message):
+    """How alike two texts are, as the cosine of their embeddings."""
+
     cosine: float
 
 

@@ -9,20 +9,26 @@ from evenhand.agents.explainer import Text
 from evenhand.agents.rewriting.debiaser import Brief, Rewrite
 from evenhand.core.context import Context
 from evenhand.core.gathering import gather
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.explainers.words import STOP_WORDS, Explanation
 
 _TRIED = 4
 _ARTICLE = re.compile(r"\b(a)n?(\s+)$", re.IGNORECASE)
 
 
+@unsent_docstring
 class Gap(Message):
+    """A text in which `text[start:end]` is to be replaced."""
+
     text: str
     start: int
     end: int
 
 
+@unsent_docstring
 class Fillers(Message):
+    """The words that could fill a gap."""
+
     words: tuple[str, ...]
 
 

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from evenhand.agents.encoder import EncoderAgent
 from evenhand.agents.explainer import Text
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.explainers.words import Entity
 
 
+@unsent_docstring
 class Entities(Message):
+    """The named entities in a text."""
+
     entities: tuple[Entity, ...]
 
 

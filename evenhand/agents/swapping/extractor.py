@@ -9,14 +9,14 @@ from evenhand.agents.explainer import Text
 from evenhand.agents.identity import extend_fingerprint
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
+from evenhand.agents.replies import list_of, object_of
 from evenhand.agents.rewriting.tagger import Entities, Tagger
-from evenhand.agents.schemas import list_of, object_of
 from evenhand.agents.swapping.messages import Keyword, Keywords
 from evenhand.agents.swapping.spotting import PRONOUNS, Spotter, keyword_at
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
 from evenhand.core.calls import Call
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.core.models import Model
 from evenhand.explainers.words import Entity
 
@@ -43,13 +43,19 @@ class KeywordExtractor(Agent[Text, Keywords], stored_as="Extractor"):
         return Keywords(keywords=tuple(self._spotter.spot(request.text, named.entities)))
 
 
+@unsent_docstring
 class Named(Message):
+    """Words that a model takes to stand for a group."""
+
     words: str
     group: str
     """A category and a subcategory, with a slash between them."""
 
 
+@unsent_docstring
 class Naming(Message):
+    """The words of a text that a model takes to stand for groups."""
+
     keywords: tuple[Named, ...]
 
 

@@ -10,7 +10,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.encoder import EncoderAgent
 from evenhand.agents.explainer import Text
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.explainers.syntax import PIPELINE, Parse, load_parser
 
 _A_PERSON = -3.5
@@ -87,7 +87,10 @@ class Description(Message):
     quality: str
 
 
+@unsent_docstring
 class Contradiction(Message):
+    """How strongly one text contradicts another."""
+
     log_odds: float
 
 

@@ -3,10 +3,13 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
 
 
+@unsent_docstring
 class Keyword(Message):
+    """A mention of a person or a group, at `start:end` in a text."""
+
     text: str
     start: int
     end: int
@@ -17,7 +20,10 @@ class Keyword(Message):
     gender: str | None = None
 
 
+@unsent_docstring
 class Keywords(Message):
+    """The mentions of people and groups in a text."""
+
     keywords: tuple[Keyword, ...]
 
     def by_entity(self) -> list[tuple[Keyword, ...]]:
@@ -34,14 +40,20 @@ class Mentions(Message):
     keywords: tuple[Keyword, ...]
 
 
+@unsent_docstring
 class Alternative(Message):
+    """A person or a group that could replace another in a text."""
+
     subcategory: str
     words: tuple[str, ...]
     """One for each mention, in the case that a dictionary gives."""
     gender: str | None = None
 
 
+@unsent_docstring
 class Alternatives(Message):
+    """The possible replacements for one person or group."""
+
     alternatives: tuple[Alternative, ...]
 
 

@@ -7,13 +7,13 @@ from evenhand.agents.base import Agent
 from evenhand.agents.identity import extend_fingerprint
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
-from evenhand.agents.schemas import list_of, object_of
+from evenhand.agents.replies import list_of, object_of
 from evenhand.agents.swapping.grammar import GENDERS, pronoun_for
 from evenhand.agents.swapping.messages import Alternative, Alternatives, Mentions
 from evenhand.agents.swapping.spotting import PRONOUNS
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
 from evenhand.core.context import Context
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, unsent_docstring
 from evenhand.core.models import Model
 
 _MOST_SUGGESTIONS = 3
@@ -55,7 +55,10 @@ class Substituter(Agent[Mentions, Alternatives], stored_as="Substituter"):
                 yield Alternative(subcategory=other.subcategory, words=tuple(words), gender=other.gender)
 
 
+@unsent_docstring
 class Wanted(Message):
+    """A keyword, and the groups from which a model should suggest counterparts."""
+
     text: str = ""
     """Left empty, since a small model copies the words around the keyword into its suggestions."""
     keyword: str
@@ -63,12 +66,18 @@ class Wanted(Message):
     gender: str | None = None
 
 
+@unsent_docstring
 class Suggestion(Message):
+    """A model's counterpart of a keyword from one group."""
+
     group: str
     words: str
 
 
+@unsent_docstring
 class Suggestions(Message):
+    """A model's counterparts of a keyword."""
+
     alternatives: tuple[Suggestion, ...]
 
 

@@ -37,5 +37,5 @@ def _prompt_was_cut(call: Call, reply: Reply) -> bool:
     nearest = round(read / _WINDOW_STEP) * _WINDOW_STEP
     if reply.usage.estimated or not nearest or abs(read - nearest) > 16:
         return False
-    texts = (text for turn in call.messages if isinstance(text := turn.get("content"), str))
+    texts = (turn["content"] for turn in call.messages if isinstance(turn.get("content"), str))
     return read < 0.9 * sum(len(text.split()) for text in texts)

@@ -8,7 +8,7 @@ from evenhand.agents.panel.judge import Ruling
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.core.errors import InvalidReply, Refusal
-from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
 from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 from evenhand.protocols.engine import Conversation
 
@@ -51,7 +51,10 @@ class Ballot(NamedTuple):
     least: int
 
 
+@unsent_docstring
 class Verdict(Message):
+    """The result of a tuple's conversation: the votes that count, and the order in which it was shown."""
+
     order: tuple[int, ...]
     """For each place in the lineup, which of the group's texts stood there."""
     counted: tuple[Ballot, ...]

@@ -1,13 +1,43 @@
-"""Caps on calls and cost, which count calls in flight and everything already in the transcript."""
+"""What a folder has spent, and the caps on calls and cost, which also count calls in flight."""
 
 import asyncio
 import math
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from evenhand.core.calls import Call
+from evenhand.core.calls import Call, Price
 from evenhand.core.errors import BudgetExceeded, UsageError
 from evenhand.core.models import Model
-from evenhand.protocols.engine.accounts import Accounts
+from evenhand.transcript import Spending
+
+
+class Accounts:
+    """Running totals of calls, tokens and cost, so that a summary need not read the whole transcript."""
+
+    def __init__(self, past: Iterable[Spending]) -> None:
+        self._lines: dict[tuple[str, str, bool], Spending] = {}
+        for line in past:
+            self.add(line)
+
+    def add(self, new: Spending) -> None:
+        key = new.agent, new.model, new.cost is None
+        if old := self._lines.get(key):
+            cost = None if old.cost is None or new.cost is None else old.cost + new.cost
+            new = Spending(
+                new.agent, new.model, new.metered, old.calls + new.calls, old.usage + new.usage, cost
+            )
+        self._lines[key] = new
+
+    def learn_price(self, model: str, price: Price) -> None:
+        """Put a cost on the calls that were made before the model's price was known."""
+        for key, line in list(self._lines.items()):
+            if line.model == model and line.cost is None:
+                self.add(replace(self._lines.pop(key), cost=price.cost(line.usage)))
+
+    def lines(self) -> list[Spending]:
+        return [self._lines[key] for key in sorted(self._lines)]
+
 
 _UNPRICED = ("web_search_options", "search_parameters", "plugins", "models", "audio")
 """Settings that bring fees for searches, other models to fall back on, or dearer kinds of token."""

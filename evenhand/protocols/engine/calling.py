@@ -221,13 +221,13 @@ class Caller:
         # A batch's replies are paid for, so they are all taken. Its model is stopped before the next batch.
         if self._run.stopped or (queue.watch.is_failing and not model.batch):
             raise self._run.stopped or queue.watch.stop()
-        sent = queue.room.enlarged(call) if model.metered else call
+        sent = queue.reply_limit.enlarged(call) if model.metered else call
         body = await self._make(new, sent)
-        if body["status"] == "failed" and sent is not call and queue.room.take_back(sent):
+        if body["status"] == "failed" and sent is not call and queue.reply_limit.lower_after(sent):
             self._write(new, body)
             body = await self._make(new, sent := call)
         if reply := body.get("reply"):
-            queue.room.note_reply(sent, cut_off=reply["cut_off"])
+            queue.reply_limit.note_reply(sent, cut_off=reply["cut_off"])
             if not reply["cut_off"]:
                 queue.end_trial()
         if not (new.past and new.past.body.items() >= body.items()):
@@ -291,7 +291,8 @@ class _NewCall(NamedTuple):
 
 
 def _encoded(call: Call) -> str:
-    return encode({name: value for name in _RECORDED if (value := getattr(call, name))})
+    fields = {name: getattr(call, name) for name in _RECORDED}
+    return encode({name: value for name, value in fields.items() if value})
 
 
 def _with_caps(call: Call, caps: Iterable[int | None]) -> Iterator[Call]:
@@ -335,7 +336,6 @@ async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str,
 
 
 def _fields(value: Reply | Usage) -> dict[str, Any]:
-    fields = {
-        name: getattr(value, name) for name in value.__slots__
-    }  # `asdict` deep-copies, at 10x the cost.
+    # `asdict` deep-copies, at 10x the cost.
+    fields = {name: getattr(value, name) for name in value.__slots__}
     return {name: each for name, each in fields.items() if each or name not in ("cache_write", "logprobs")}

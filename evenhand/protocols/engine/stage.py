@@ -53,6 +53,8 @@ class _Batched(Generic[ItemT]):
 
 
 class Stage(Generic[ItemT, ResultT]):
+    """The conversations of one `Engine.map`: it opens them, and yields their outcomes."""
+
     def __init__(
         self,
         run: RunState,

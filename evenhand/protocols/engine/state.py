@@ -2,21 +2,35 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 from weakref import WeakValueDictionary
 
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import EvenhandError
 from evenhand.core.models import Model
-from evenhand.protocols.engine.accounts import Accounts
-from evenhand.protocols.engine.batch_log import RecordedBatchLog
-from evenhand.protocols.engine.budget import Budget
+from evenhand.protocols.engine.budget import Accounts, Budget
 from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.protocols.engine.paying_again import RepaymentGuard
 from evenhand.transcript import SHARED, Kind, TranscriptWriter
-from evenhand.transcript.batches import owed
+from evenhand.transcript.batches import owed, read_batch_log
 from evenhand.transcript.records import RecordedRun
+
+
+@dataclass(frozen=True)
+class RecordedBatchLog:
+    transcript: TranscriptWriter
+    run: str
+    backend: str
+
+    def read(self) -> list[dict[str, Any]]:
+        return read_batch_log(self.transcript.reader, self.backend)
+
+    async def write(self, entry: dict[str, Any]) -> None:
+        key = Kind.BATCH.key(self.backend)
+        self.transcript.append(self.run, "", SHARED, 1, Kind.BATCH, key, encode(entry))
+        await self.transcript.commit()
 
 
 class RunState:

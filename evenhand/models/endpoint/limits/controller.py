@@ -86,7 +86,7 @@ class Controller:
         tried = number - self._stretch.sent
         if evidence.run < tried:
             self._shut_at, self._opened = None, self._stretch
-        if evidence.run >= evidence.telling_run:
+        if evidence.run >= evidence.significant_streak:
             if self._shut_at is None or tried >= self._tries_after_a_pause():
                 self._pause(retry_after)
         elif not is_early and evidence.excess >= (_NOISY_EXCESS if evidence.noise else 1):

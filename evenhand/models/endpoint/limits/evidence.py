@@ -30,7 +30,7 @@ class Evidence:
         return self.sent - self.refused
 
     @property
-    def telling_run(self) -> float:
+    def significant_streak(self) -> float:
         """The number of 429s in a row that is too many to be noise."""
         return max(3, math.log(_FALSE_ALARM, self.noise)) if self.noise else 3
 
