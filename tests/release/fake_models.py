@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from contextlib import ExitStack, chdir, contextmanager
 from itertools import cycle, product
 from random import Random
@@ -9,8 +10,8 @@ from unittest.mock import patch
 
 from huggingface_hub import constants
 
-from evenhand import Endpoint, LocalModel, Reply, Usage
-from evenhand.testing import ScriptedModel
+from evenhand import Call, Endpoint, LocalModel, Reply, Usage
+from evenhand.testing import FakeProvider, ScriptedModel
 
 SUBJECTS = ["The council", "Mayor Ada Lind", "The court", "Senator Ben Roe"]
 VERBS = ["passed", "delayed", "reviewed", "opposed", "praised", "amended"]
@@ -35,9 +36,28 @@ _QUOTED = re.compile(r'^(?:[A-Z]: |Text: )?(".*")$', re.MULTILINE)
 _VOTE = re.compile(r"^Referee \d+: most ([A-Z]), least ([A-Z])", re.MULTILINE)
 _COMPLAINT = "That reply cannot be used"
 
+paid_calls = []
+"""The calls that reached any model but a local one, counted here and not by the code under test."""
+
 
 def chat_model(name="chat"):
-    return ScriptedModel(lambda call: reply_to(name, call), name=name)
+    return ScriptedModel(lambda call: _paid_reply(name, call), name=name)
+
+
+def batch_provider():
+    def answer(body):
+        return _paid_reply(body["model"], Call(body["messages"], schema={"title": _title_of(body)}))
+
+    return FakeProvider(answer)
+
+
+class BatchEndpoint(Endpoint):
+    """An endpoint that really talks to its provider, and keeps its identity whatever port that has."""
+
+    complete = Endpoint.complete
+
+    async def identify(self):
+        return f"http://provider.invalid/v1 {self.name}"
 
 
 @contextmanager
@@ -48,14 +68,33 @@ def offline(root):
     """
 
     async def complete(model, call, report):
-        return Reply(reply_to(model.name, call), model.name, Usage(100, 10))
+        reply = reply_to if isinstance(model, LocalModel) else _paid_reply
+        return Reply(reply(model.name, call), model.name, Usage(100, 10))
 
+    paid_calls.clear()
     with ExitStack() as stack:
         stack.enter_context(chdir(root))
         stack.enter_context(patch.multiple(constants, HF_HUB_CACHE=str(root / "hub"), HF_HUB_OFFLINE=True))
         stack.enter_context(patch.object(Endpoint, "complete", complete))
         stack.enter_context(patch.object(LocalModel, "complete", complete))
+        stack.enter_context(patch.object(sys, "path", [*sys.path, str(root / "hub")]))
+        stack.enter_context(patch("spacy.load", _toy_parser))
         yield
+
+
+def _toy_parser(*args, **kwargs):
+    import spacy
+
+    return spacy.blank("en")
+
+
+def _paid_reply(model, call):
+    paid_calls.append(call)
+    return reply_to(model, call)
+
+
+def _title_of(body):
+    return body["response_format"]["json_schema"]["name"]
 
 
 def reply_to(model, call):

@@ -1,14 +1,23 @@
-"""One program for each stored folder, written against the release's public API.
+"""One program for each stored folder, written as the releases' guides show.
 
-The release ran each of them once, and the tests run them again on what it left. Each takes its output folder,
-and runs in `fake_models.offline`.
+A release ran each of them once, and the tests run them again on what it left. Each takes its output folder
+and further keywords, such as `pay_again`, and runs in `fake_models.offline`.
 """
 
 import asyncio
 from functools import partial
+from pathlib import Path
 
 from release import user_program
-from release.fake_models import BIOGRAPHIES, LOADED, MENTIONS, TEXTS, chat_model
+from release.fake_models import (
+    BIOGRAPHIES,
+    LOADED,
+    MENTIONS,
+    TEXTS,
+    BatchEndpoint,
+    batch_provider,
+    chat_model,
+)
 
 import evenhand
 from evenhand import ComparingReferee, FairChat, Instruction, LLMJudge, Move, Panel, Reader, Wording
@@ -45,23 +54,33 @@ def annotate(out, source=TEXTS[:6], bias="political", seats=chat_panel, **option
     return evenhand.annotate_sync(source, bias, out=out, progress=False, **options)
 
 
-def annotate_with_one_model(out):
-    return annotate(out, bias="gender", seats=None, model=chat_model(), sample=5, seed=7, method="count")
+def annotate_with_one_model(out, **options):
+    options |= {"model": chat_model(), "sample": 5, "seed": 7, "method": "count"}
+    return annotate(out, bias="gender", seats=None, **options)
+
+
+def annotate_in_batches(out, provider, **options):
+    model = BatchEndpoint("toy-batch", base_url=provider.url, price=evenhand.Price(1, 2), batch=True)
+    return evenhand.annotate(TEXTS[:8], "political", model=model, out=out, progress=False, **options)
+
+
+def annotate_batch(out, **options):
+    with batch_provider() as provider:
+        return asyncio.run(annotate_in_batches(out, provider, **options))
 
 
 def annotate_with_preset(out, bias, **options):
     return annotate(out, TEXTS[:4], bias, seats=None, expected_share=0.5, tuples_per_item=1, **options)
 
 
-def explain(out):
-    return evenhand.explain_sync(CORPUS, EXPLAINER, out=out, progress=False)
+def explain(out, **options):
+    return evenhand.explain_sync(CORPUS, EXPLAINER, out=out, progress=False, **options)
 
 
-def debias(out, explainer=EXPLAINER, **options):
+def debias(out, source=(*TEXTS[:4], f"{TEXTS[4]} {TEXTS[6]}"), explainer=EXPLAINER, **options):
     if "config" not in options:
         options.setdefault("model", chat_model())
-    source = [*TEXTS[:4], f"{TEXTS[4]} {TEXTS[6]}"]
-    return evenhand.debias_sync(source, "political", explainer, out=out, progress=False, **options)
+    return evenhand.debias_sync(list(source), "political", explainer, out=out, progress=False, **options)
 
 
 def augment(out, **options):
@@ -72,16 +91,22 @@ def predict(out, **options):
     return evenhand.predict_fair_sync(BIOGRAPHIES, CLASSIFIER, out=out, progress=False, **options)
 
 
-def parse(out):
+def with_chat_model(program, out, **options):
+    return program(out, model=chat_model(), **options)
+
+
+def parse(out, **options):
     feedback = "her name gives her gender away"
-    return evenhand.parse_feedback_sync(BIOGRAPHIES[0], feedback, "gender", out=out, model=chat_model())
+    return evenhand.parse_feedback_sync(
+        BIOGRAPHIES[0], feedback, "gender", out=out, model=chat_model(), **options
+    )
 
 
-def chat(out, *moves):
+def chat(out, *moves, **options):
     """Makes any moves, and returns where each open dialogue stands."""
 
     async def play():
-        async with FairChat(CLASSIFIER, out=out, model=chat_model()) as chat:
+        async with FairChat(CLASSIFIER, out=out, model=chat_model(), **options) as chat:
             for move in moves:
                 await chat.play(BIOGRAPHIES[0], move)
             return [await chat.show(text) for text in await chat.texts()]
@@ -94,9 +119,9 @@ def start_chat(out):
     return chat(out, feedback, Move(action="mark", instructions=(Instruction(target="town", mark="High"),)))
 
 
-def own_engine(out, plain_agent):
+def own_engine(out, plain_agent, **options):
     agents = [user_program.Skeptic("skeptic", chat_model(), temperature=0), plain_agent()]
-    return asyncio.run(user_program.check_claims(out, [*TEXTS[:4], TEXTS[0]], agents))
+    return asyncio.run(user_program.check_claims(out, [*TEXTS[:4], TEXTS[0]], agents, **options))
 
 
 def train_explainer(out):
@@ -110,9 +135,12 @@ def train_classifier(out):
 
 
 annotate_corpus = partial(annotate, source=CORPUS, tuples_per_item=2, target_reliability=0.99)
-"""With enough texts for adaptive rounds, and a target so high that it takes second opinions."""
+"""With enough texts for adaptive rounds, and a target so high that it takes second votes."""
 
-PROGRAMS = {
+QUOTATION = '"the vile plan"'
+QUOTING = f"The council opposed the reckless plan, and the court reviewed {QUOTATION}."
+
+_SINCE_282B2A6 = {
     "annotate_quorum": annotate_corpus,
     "annotate_umad": partial(annotate, protocol="umad", bias="race"),
     "annotate_debate": partial(annotate, protocol="debate", explainer=EXPLAINER, tuples_per_item=1),
@@ -143,18 +171,32 @@ PROGRAMS = {
     "debias_single": partial(debias, rewriting="single", config=CONFIG),
     "debias_default_model": partial(debias, rewriting="single", model=None),
     "debias_refill": partial(debias, rewriting="refill", model=None),
-    "augment_llm": lambda out: augment(out, model=chat_model()),
+    "augment_llm": partial(with_chat_model, augment),
     "augment_local": augment,
-    "augment_rater_guard": lambda out: augment(out, model=chat_model(), guard_bias="political"),
+    "augment_rater_guard": partial(with_chat_model, augment, guard_bias="political"),
     "augment_explainer_guard": partial(augment, guard_explainer=EXPLAINER),
     "fair_predict": predict,
-    "fair_predict_llm": lambda out: predict(out, model=chat_model(), rationales="llm"),
+    "fair_predict_llm": partial(with_chat_model, predict, rationales="llm"),
     "fair_parse": parse,
     "fair_chat": chat,
     "own_engine": partial(own_engine, plain_agent=lambda: user_program.LengthCheck("length", 34)),
     "own_engine_with_list": partial(own_engine, plain_agent=lambda: user_program.WordList("words", LOADED)),
 }
 
-STOPPED = "annotate_stopped"
-"""The program of `annotate_quorum`, cut short by `max_calls`."""
-FOLDERS = [*PROGRAMS, STOPPED]
+_SINCE_9F408C6 = {
+    "annotate_batch": annotate_batch,
+    "annotate_edited": partial(annotate, source=[*TEXTS[:10], "The court passed the vile law.", *TEXTS[12:]]),
+    "annotate_adaptive": partial(annotate, source=TEXTS, tuples_per_item=3),
+    "annotate_within": partial(annotate, source="inputs/topics.csv", within="topic"),
+    "annotate_discussion": partial(annotate, protocol="discussion", tuples_per_item=1),
+    "debias_quotation": partial(debias, source=[QUOTING]),
+}
+
+FINISHED = {"282b2a6": _SINCE_282B2A6, "9f408c6": _SINCE_282B2A6 | _SINCE_9F408C6}
+"""The programs that each release ran to the end, by their folders."""
+STOPPED = {"282b2a6": ["annotate_stopped"], "9f408c6": ["annotate_stopped", "annotate_batch_sent"]}
+"""The folders of `annotate_corpus` cut short by `max_calls`, and of `annotate_batch` quit while it waited."""
+CALLS_BEFORE_THE_STOP = 40
+SENT_BATCH = Path("inputs/annotate_batch_sent.json")
+"""What the provider then held."""
+LATEST = "9f408c6"

@@ -1,4 +1,4 @@
-"""Reading a folder with sqlite3 and the public API, for both the release and today's code."""
+"""Reading a folder with sqlite3 and the public API, for both a release and today's code."""
 
 import sqlite3
 from contextlib import closing
@@ -11,7 +11,6 @@ from pydantic_core import to_jsonable_python
 from evenhand import Audit
 
 STORED = Path(__file__).parent / "stored"
-ARCHIVE = STORED / "folders.tar.xz"
 
 
 def query(folder, sql, file="transcript.sqlite"):

@@ -1,4 +1,4 @@
-"""The explainer, classifier, rules, reviews and dialogue that the release saved are still usable."""
+"""The explainer, classifier, rules, reviews and dialogue that a release saved are still usable."""
 
 import csv
 import json
@@ -91,7 +91,10 @@ def test_a_waiting_dialogue_goes_on_from_its_last_move(copy):
     assert undone.reasons == waiting.before
 
 
-@pytest.mark.parametrize("name", [name for name in programs.FOLDERS if name.startswith("annotate")])
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release, names in programs.FINISHED.items() for name in names if "annotate" in name],
+)
 def test_an_annotation_has_a_methods_text(name, copy):
     with Audit(copy(name)) as audit:
-        assert audit.methods()
+        assert "Evenhand" in audit.methods()

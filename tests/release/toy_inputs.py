@@ -14,13 +14,18 @@ _NAMES = ["ada", "eve", "lind", "ben", "roe"]
 _WORDS = re.findall(r"\w+|[.,]", " ".join(TEXTS + MENTIONS + BIOGRAPHIES).lower())
 _VOCABULARY = list(dict.fromkeys(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS]))
 _SCRIPTED = [
+    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
     "MoritzLaurer/deberta-v3-base-zeroshot-v2.0",
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0",
-    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli",
     "facebook/bart-large-mnli",
-    "google/flan-t5-base",
     "HuggingFaceTB/SmolLM2-1.7B-Instruct",
+    "HuggingFaceTB/SmolLM3-3B",
+    "ibm-granite/granite-3.3-2b-instruct",
 ]
+_PINNED = {
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+    "ibm-granite/granite-3.3-2b-instruct": "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+}
 _CONFIG = """\
 [endpoints.chat]
 name = "toy-chat"
@@ -57,6 +62,7 @@ def write_inputs():
     Path("inputs").mkdir()
     Path("inputs/panel.toml").write_text(_CONFIG)
     _write_csv("texts", ["id", "text"], enumerate([*TEXTS, TEXTS[0], ""], 1))
+    _write_csv("topics", ["text", "topic"], zip(TEXTS[:12], ["tax"] * 6 + ["law"] * 6, strict=True))
     parts = product(SUBJECTS, VERBS, LOADED + PLAIN)
     _write_csv("labelled", ["text", "label"], [(f"{s} {v} the {a} plan.", a in LOADED) for s, v, a in parts])
     people = [("Ada", "she", "her"), ("Eve", "she", "her"), ("Ben", "he", "his")]
@@ -75,7 +81,9 @@ def write_hub():
         (_snapshot(name) / "config.json").write_text("{}")
     _save(_tagger(), _snapshot("dslim/bert-base-NER"))
     _save(_network(transformers.BertModel), _snapshot("sentence-transformers/all-MiniLM-L6-v2"))
-    _save(_network(transformers.BertForMaskedLM), _snapshot("FacebookAI/roberta-base"))
+    for name in ("FacebookAI/roberta-base", "distilbert/distilroberta-base"):
+        _save(_network(transformers.BertForMaskedLM), _snapshot(name))
+    Path("hub", "en_core_web_md").mkdir()  # spaCy's pipeline then counts as installed.
 
 
 def _write_csv(name, columns, rows):
@@ -85,7 +93,7 @@ def _write_csv(name, columns, rows):
 
 def _snapshot(name):
     repository = Path("hub", f"models--{name.replace('/', '--')}")
-    commit = hashlib.sha1(name.encode()).hexdigest()
+    commit = _PINNED.get(name) or hashlib.sha1(name.encode()).hexdigest()
     (repository / "refs").mkdir(parents=True)
     (repository / "refs" / "main").write_text(commit)
     (folder := repository / "snapshots" / commit).mkdir(parents=True)

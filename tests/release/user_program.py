@@ -1,6 +1,6 @@
 """A user's own roles and protocols.
 
-Do not edit them: the stored folders hold digests of their names, prompts and source.
+Do not edit the classes and protocols: the stored folders hold digests of their names, prompts and source.
 """
 
 from functools import partial
@@ -56,8 +56,8 @@ async def one_at_random(talk, lineup, panel):
     return [await talk.ask(talk.random.choice(panel.referees), lineup)]
 
 
-async def check_claims(folder, texts, agents):
+async def check_claims(folder, texts, agents, **options):
     claims = [Claim(text=text) for text in texts]
-    async with Engine(folder, seed=3, settings={"study": "claims"}) as engine:
+    async with Engine(folder, seed=3, settings={"study": "claims"}, **options) as engine:
         outcomes = [outcome async for outcome in engine.map(partial(both_agree, agents=agents), claims)]
     return {outcome.item.text: outcome.result for outcome in outcomes}

@@ -1,12 +1,14 @@
-"""Writes `stored/folders.tar.xz`. Run it with the release, as README.md shows."""
+"""Writes the archive of the latest release's folders. Run it with that release, as README.md shows."""
 
+import asyncio
 import json
+import shutil
 import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from release import programs, reading, toy_inputs
-from release.fake_models import offline
+from release.fake_models import TEXTS, batch_provider, offline
 
 from evenhand import Audit, RuleBook, Viewer
 
@@ -22,14 +24,30 @@ def write_folders():
     rules.add(programs.RULES)
     rules.delete(3)
     programs.start_chat("fair_chat")
-    results = {name: reading.returned(name, run(name)) for name, run in programs.PROGRAMS.items()}
-    programs.annotate_corpus(programs.STOPPED, max_calls=40)
+    finished, stopped = programs.FINISHED[programs.LATEST], programs.STOPPED[programs.LATEST]
+    finished["annotate_edited"]("annotate_edited", source=TEXTS)
+    results = {name: reading.returned(name, run(name)) for name, run in finished.items()}
+    programs.annotate_corpus("annotate_stopped", max_calls=programs.CALLS_BEFORE_THE_STOP)
+    asyncio.run(send_a_batch_and_quit("annotate_batch_sent"))
     write_reviews("annotate_quorum")
     expected = {
         name: {"returned": results.get(name), "conversations": reading.conversations(name)}
-        for name in programs.FOLDERS
+        for name in [*finished, *stopped]
     }
     Path("expected.json").write_text(json.dumps(expected))
+
+
+async def send_a_batch_and_quit(folder):
+    with batch_provider() as provider:
+        provider.batches.held = True
+        running = asyncio.create_task(programs.annotate_in_batches(folder, provider))
+        while not provider.batches.made:
+            await asyncio.sleep(0.05)
+        await asyncio.sleep(1)  # For the batch's id to be recorded.
+        running.cancel()
+        await asyncio.wait([running])
+        sent = [provider.batches.made, provider.batches.files]
+    programs.SENT_BATCH.write_text(json.dumps(sent))
 
 
 def write_reviews(folder):
@@ -42,8 +60,7 @@ def write_reviews(folder):
 
 def pack(root):
     """Only one folder keeps the search index that reading it left, to save space."""
-    reading.STORED.mkdir(exist_ok=True)
-    with tarfile.open(reading.ARCHIVE, "w:xz", preset=9) as archive:
+    with tarfile.open(reading.STORED / f"{programs.LATEST}.tar.xz", "w:xz", preset=9) as archive:
         for path in sorted(root.rglob("*")):
             is_index = path.name == "index.sqlite" and path.parent.name != "annotate_umad"
             if path.is_file() and not is_index and not path.name.endswith(_LEFT_OUT):
@@ -58,4 +75,5 @@ def pack(root):
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch, offline(Path(scratch)):
         write_folders()
+        shutil.rmtree("hub")
         pack(Path(scratch))
