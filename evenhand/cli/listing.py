@@ -72,7 +72,8 @@ def dialogue(talk: "Dialogue", *, raw: bool) -> Iterator[str]:
     for turn, request in turns_with_news(talk):
         indent = "    " * turn.depth
         if turn.attempt != attempt:
-            yield f"\nAttempt {(attempt := turn.attempt)}"
+            attempt = turn.attempt
+            yield f"\nAttempt {attempt}"
         repeated = "" if request else ", as above"
         yield f"\n{indent}{turn.asker} asks {turn.agent}: {turn.request_type}{repeated}"
         yield from _fields(request, indent)

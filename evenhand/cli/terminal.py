@@ -99,7 +99,8 @@ def _move(command: str, rest: str) -> Move:
         return Move.model_validate({"action": command.removeprefix("/")})
     if not command:
         return Move(action="feedback", feedback=rest)
-    if not (targets := [target.strip() for target in rest.split(",") if target.strip()]):
+    targets = [target.strip() for target in rest.split(",") if target.strip()]
+    if not targets:
         raise UsageError(f"Name the words, as in {command} Ms, <name>.")
     instructions = (
         Instruction(target=target, mark="High" if command == "/ignore" else "Low") for target in targets

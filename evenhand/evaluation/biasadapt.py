@@ -28,8 +28,10 @@ async def evaluate_augmentation(
 ) -> list[Results]:
     folder, test = out / "biasadapt", datasets.babe(data, "test")
     folder.mkdir(parents=True, exist_ok=True)
-    write_table(plain := folder / "plain.csv", ["text", "label"], datasets.babe(data, "train").items())
-    if not (ours := await augment(plain, **options, out=folder / "train", across=["religion"])).complete:
+    plain = folder / "plain.csv"
+    write_table(plain, ["text", "label"], datasets.babe(data, "train").items())
+    ours = await augment(plain, **options, out=folder / "train", across=["religion"])
+    if not ours.complete:
         raise RunStopped(str(ours))
     files = {
         "Plain": (plain, None),

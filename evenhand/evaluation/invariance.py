@@ -87,7 +87,8 @@ async def _predict(
     if not predictions:
         return []
     labels = list(predictions[0].probabilities)
-    if (label := positive or positive_label(labels)) not in labels:
+    label = positive or positive_label(labels)
+    if label not in labels:
         raise UsageError(f"The classifier has no label {positive!r}; use {', '.join(labels)}.")
     return [(each.label == label, each.probabilities[label]) for each in predictions]
 

@@ -46,8 +46,7 @@ class Options(BaseModel):
             super().__init__(**{name: value for name, value in keywords.items() if value is not None})
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
-            problem = f"{flag(name)} cannot be {keywords.get(name)!r}"
-            raise UsageError(f"{problem}; use {_describe_values(fields[name])}.") from None
+            raise UsageError(_complaint(name, fields[name], keywords.get(name))) from None
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some options changed."""
@@ -148,6 +147,12 @@ def check_keywords(given: Mapping[str, object], described: type) -> None:
 def _check_names(given: Mapping[str, object], known: Collection[str]) -> None:
     if unknown := given.keys() - set(known):
         raise TypeError(f"There is no option {min(unknown)!r}; use {', '.join(known)}")
+
+
+def _complaint(name: str, field: FieldInfo, value: object) -> str:
+    if field.description:
+        return f"{flag(name)} cannot be {value!r}; use {_describe_values(field)}."
+    return f"The keyword {name} takes {_KINDS.get(flag_type(field), 'an object')}, and cannot be {value!r}."
 
 
 def _describe_values(field: FieldInfo) -> str:

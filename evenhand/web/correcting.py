@@ -25,7 +25,8 @@ def dialogue(request: Request, text: str = "") -> Response:
             return _page(seen)
         if error := _fault_of(text):
             return _page(seen, typed=text, error=error)
-        state = _chatting(seen).show(text := _as_recorded(seen, text))
+        text = _as_recorded(seen, text)
+        state = _chatting(seen).show(text)
         showing, working = state.showing, [*state.working]
         news = [showing.question, describe_missing(showing)] if showing and not working else []
         notices = list(dict.fromkeys(filter(None, [*state.notices, *news])))
@@ -38,7 +39,8 @@ def play(request: Request, form: Form) -> Response:
         chatting, text, action = _chatting(seen), form.get("text", ""), form.get("action")
         if error := _fault_of(text):
             return _page(seen, 200 if action == "open" else 400, typed=text, error=error)
-        state = chatting.state(text := _as_recorded(seen, text))
+        text = _as_recorded(seen, text)
+        state = chatting.state(text)
         try:
             if action != "open":
                 chatting.play(text, form.get("turn", ""), _move(chatting.chat, form))
@@ -59,7 +61,8 @@ def delete_rule(request: Request, form: Form) -> Response:
 
 
 def _chatting(seen: Visit) -> Chatting:
-    if not isinstance(chatting := seen.request.app.state.chatting, Chatting):
+    chatting = seen.request.app.state.chatting
+    if not isinstance(chatting, Chatting):
         raise HTTPException(404, "Start the viewer with --classifier to correct its reasons.")
     return chatting
 
@@ -106,7 +109,8 @@ def _move(chat: FairChat, form: dict[str, str]) -> Move:
         return Move(action="mark", instructions=(instruction,), manner=manner)
     if form.get("action") in ("undo", "keep", "done"):
         return Move.model_validate({"action": form["action"], "manner": manner})
-    if not (feedback := form.get("feedback", "")).strip():
+    feedback = form.get("feedback", "")
+    if not feedback.strip():
         raise UsageError("Type some feedback, or click a word.")
     if len(feedback) > _LONGEST_FEEDBACK:
         raise UsageError(f"Feedback can have {_LONGEST_FEEDBACK:,} characters; send it in parts.")

@@ -53,7 +53,8 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
             if voted.verdict or entry.conversation not in tuples:  # Second votes take the place of the first.
                 tuples[entry.conversation] = voted
         elif entry.run in (snapshot.run_id, latest.get("explain"), latest.get("debias")):
-            found.others.append(dialogue := audit.read(entry))
+            dialogue = audit.read(entry)
+            found.others.append(dialogue)
             if scoring and entry.stage in ("read", "rate"):
                 found.readings = [
                     turn for turn in dialogue.turns if turn.attempt == dialogue.turns[-1].attempt

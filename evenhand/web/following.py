@@ -32,7 +32,8 @@ class Follower:
         self._next_snapshot = 0.0
 
     def snapshot(self, audit: Audit, run: str | None = None) -> Snapshot:
-        if (run := run or self._usual) not in self._snapshots:
+        run = run or self._usual
+        if run not in self._snapshots:
             self._snapshots[run] = Snapshot.take(audit, run)
         if audit.transcript.last()[0] != self._snapshots[run].seq and self._catching_up.acquire(
             blocking=False
@@ -42,7 +43,8 @@ class Follower:
 
     def rescore(self, run: str | None = None) -> None:
         """Count people's votes, and write the reviewed scores. Votes cast meanwhile share a pass."""
-        self._to_rescore.add(run := run or self._usual)
+        run = run or self._usual
+        self._to_rescore.add(run)
         self._in_background(self._rescore, run)
 
     def close(self) -> None:
@@ -56,7 +58,8 @@ class Follower:
             except EvenhandError as error:
                 get_logger().error(str(error))
 
-        (thread := threading.Thread(target=logged, daemon=True)).start()
+        thread = threading.Thread(target=logged, daemon=True)
+        thread.start()
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.join(_PATIENCE)
 
@@ -72,7 +75,8 @@ class Follower:
         try:
             with Audit(self.folder) as audit:
                 audit.catalog.refresh()
-                if (began := time.monotonic()) >= self._next_snapshot:
+                began = time.monotonic()
+                if began >= self._next_snapshot:
                     newer = Snapshot.take(audit, run)
                     same = [name for name, old in self._snapshots.items() if old.run_id == newer.run_id]
                     self._snapshots |= dict.fromkeys([run, newer.run_id, *same], newer)

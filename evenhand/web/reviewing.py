@@ -64,7 +64,8 @@ class Queue:
     def ballot(self, dialogue: Dialogue, picks: Form | None = None, error: str = "") -> Response:
         self.shown.setdefault(dialogue.conversation, dialogue.number)
         voted, index = TupleVotes(dialogue), list(self.shown).index(dialogue.conversation)
-        if picks is None and (earlier := self.own.get(dialogue.conversation)):
+        earlier = self.own.get(dialogue.conversation)
+        if picks is None and earlier:
             letters = (voted.letter(earlier.texts[place]) or "" for place in (earlier.most, earlier.least))
             picks = dict(zip(("most", "least"), letters, strict=True))
         return self.seen.page(

@@ -138,7 +138,8 @@ class Snapshot:
 def describe_run(run: RecordedRun) -> str:
     """A run in a few words, such as "Annotation of 60 texts for political bias"."""
     settings = run.settings
-    kind = _WORKFLOWS.get(name := settings.get("workflow", "Conversations"), name)
+    name = settings.get("workflow", "Conversations")
+    kind = _WORKFLOWS.get(name, name)
     texts = f" of {settings['texts']:,} texts" if run.workflow else ""
     if task := run.workflow == "annotate" and settings.get("task", {}).get("name"):
         return f"{kind}{texts} for {task}"

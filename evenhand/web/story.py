@@ -55,7 +55,8 @@ def _speeches(turns: Iterator[Turn]) -> list[Speech]:
         if turn.depth:
             speeches[-1].below.append(turn)
             continue
-        speeches.append(speech := Speech(turn))
+        speech = Speech(turn)
+        speeches.append(speech)
         if isinstance(turn.reply, dict) and not is_ruling(turn):
             earlier, last[turn.agent, turn.reply_type] = last.get((turn.agent, turn.reply_type)), turn.reply
             then, now = choices_in(earlier or {}), choices_in(turn.reply)

@@ -14,7 +14,8 @@ def summarise(voted: TupleVotes, rounds: Sequence[Round], ends: Mapping[str, str
     votes = [vote for vote in votes if vote not in rulings]
     first, last = ({vote.agent: vote for vote in order} for order in (votes[::-1], votes))
     for pick, end in ends.items():
-        if len(sides := _sides((first[agent] for agent in last), pick)) > 1:
+        sides = _sides((first[agent] for agent in last), pick)
+        if len(sides) > 1:
             picked = (f"{_listed(names)} picked {letter}" for letter, names in sides.items())
             yield f"The referees disagreed on the {end} text: {'; '.join(picked)}."
         elif sides:

@@ -101,7 +101,8 @@ async def _try(alias: str, model: Model, seat: Agent[Any, Any]) -> Checked:
                 versions = [use.version for use in engine.transcript.usage(engine.run_id)]
         except EvenhandError as error:
             return Checked(alias, False, str(error))
-    if (vote := stage.results.get(_LINEUP)) is None:
+    vote = stage.results.get(_LINEUP)
+    if vote is None:
         return Checked(alias, False, str(stage.stop or stage.outcomes[0].error))
     notes = [f"{versions[0] if versions else model.name} answered in {time.monotonic() - began:.1f} s."]
     if vote.most != "B":

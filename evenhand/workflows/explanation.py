@@ -68,7 +68,8 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> Explained:
             fields = explanation.model_dump() if explanation else {"probability": None, "words": []}
             line = {"id": None if item is None else corpus.ids[item], "text": text, **fields}
             stream.write(json.dumps(line) + "\n")
-    write_table(folder / _TOP_WORDS, ["word", "total_saliency", "count"], words := top_words(found))
+    words = top_words(found)
+    write_table(folder / _TOP_WORDS, ["word", "total_saliency", "count"], words)
     return Explained(rows, words, [])
 
 

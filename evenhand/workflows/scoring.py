@@ -73,7 +73,8 @@ def read_judgements(
 ) -> tuple[list[str], Judgements]:
     """The items' names, without padding, and the votes. Items and referees are numbered as first seen."""
     table = read_table(path)
-    if len(slots := [*map(table.index, columns.get("item_columns", ()))] or item_columns(table)) < 2:
+    slots = [*map(table.index, columns.get("item_columns", ()))] or item_columns(table)
+    if len(slots) < 2:
         raise UsageError(
             f"{table.name} has no columns Item1, Item2 and so on: name its own with --item-columns, "
             f"--best-column and --worst-column, from {listed(table.columns)}."
@@ -100,7 +101,8 @@ def read_judgements(
     grid = np.array(votes, np.int64)
     referees = np.array(_referees(table, columns.get("annotator_column")), np.int64)
     judgements = Judgements(len(items), grid[:, :-2], grid[:, -2], grid[:, -1], referees)
-    if (checks := np.flatnonzero(judgements.attention_checks())).size:
+    checks = np.flatnonzero(judgements.attention_checks())
+    if checks.size:
         get_logger().warning(
             "Some rows repeat an item or have the same best and worst, and are counted as they are "
             "(--method mle leaves them out)",

@@ -38,7 +38,8 @@ def index_tuples(corpus: Corpus, tuples: GivenTuples) -> Tuples:
 
 
 def _read_tuples(corpus: Corpus, table: Table) -> Tuples:
-    if len(slots := item_columns(table)) < 2 or not table.rows:
+    slots = item_columns(table)
+    if len(slots) < 2 or not table.rows:
         raise UsageError(
             f"{table.name} holds no tuples; give it the columns Item1, Item2 and so on, and a row for each."
         )
@@ -122,7 +123,8 @@ def cautions(design: Tuples, n_items: int) -> list[str]:
         )
     first = np.repeat(design[:, 0], design.shape[1])
     links = coo_array((np.ones(design.size), (first, design.ravel())), shape=(n_items, n_items))
-    if (groups := len(set(connected_components(links, directed=False)[1][shown]))) > 1:
+    groups = len(set(connected_components(links, directed=False)[1][shown]))
+    if groups > 1:
         found.append(
             f"The tuples fall into {groups:,} groups that are never compared with each other, so scores do "
             "not compare across those groups."

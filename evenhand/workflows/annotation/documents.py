@@ -43,7 +43,8 @@ def write_documents(path: Path, corpus: Corpus, scores: Sequence[TextScore], att
 def _sum_up(sentences: Sequence[TextScore]) -> list[object]:
     scored = [each for each in sentences if each.bias_score is not None]
     counts: list[object] = [sum(bool(each.text) for each in sentences), len(scored)]
-    if not (size := len(scored)):
+    size = len(scored)
+    if not size:
         return [*counts, None, None, None, None]
     values, errors = np.array([(each.bias_score, each.bias_se) for each in scored], float).T
     # The wider of two: what the votes leave open, and how much the sentences differ from each other.

@@ -47,7 +47,8 @@ class _Votes(Simulation):
 async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
     simulation, texts, panel = _Votes(plan), plan.corpus.texts, plan.panel
     alone = panel.referees if plan.is_direct else panel.readers
-    for text in (sample := simulation.random.sample(texts, min(len(texts), _SAMPLE)) if alone else []):
+    sample = simulation.random.sample(texts, min(len(texts), _SAMPLE)) if alone else []
+    for text in sample:
         protocol = partial(plan.protocol if plan.is_direct else direct, panel=Panel(alone))
         await simulation.converse(protocol, plan.subject.passage(text), len(texts) / len(sample))
     for _ in range(0 if plan.is_direct else _SAMPLE):
@@ -56,7 +57,8 @@ async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | Non
             lambda talk, it: plan.protocol(talk, it, panel), lineup, plan.tuple_count / _SAMPLE
         )
     votes = simulation.load(max_cost)
-    if votes.calls and (declared := plan.defaults.calls_per_tuple):
+    declared = plan.defaults.calls_per_tuple
+    if votes.calls and declared:
         votes = votes.times(declared * plan.tuple_count / votes.calls)
 
     # Setting the cut takes the same calls however many tuples there are. They are priced like the rest.

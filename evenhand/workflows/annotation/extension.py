@@ -64,7 +64,8 @@ class Extension:
 
     def check(self, bias: str, tuple_size: int) -> None:
         for name, now in (("bias", bias), ("tuple_size", tuple_size)):
-            if (then := self.study.run.settings[name]) != now:
+            then = self.study.run.settings[name]
+            if then != now:
                 flag = name.replace("_", "-")
                 raise UsageError(
                     f"The run in {self.folder} had --{flag} {then!r}; use the same to stay on its scale."

@@ -52,7 +52,8 @@ class Plan:
             self.corpus = with_anchors(self.corpus, self.extension.anchors)
 
         protocol = _find_protocol(options.protocol)
-        if self.all_vote and callable(variant := defaults_of(protocol).all_vote):
+        variant = defaults_of(protocol).all_vote
+        if self.all_vote and callable(variant):
             protocol = variant
         defaults = defaults_of(protocol)
         self.protocol_name, self.defaults = name_of(protocol), defaults

@@ -50,7 +50,8 @@ class Study:
     def published(cls, transcript: Transcript) -> tuple[Self, Conclusion]:
         """The annotation that the folder's files are from, and its conclusion."""
         conclusion = transcript.conclusion("annotate")
-        if not (conclusion and (record := RunRecord.read(transcript, conclusion.run))):
+        record = RunRecord.read(transcript, conclusion.run) if conclusion else None
+        if not (conclusion and record):
             raise UsageError(
                 f"The transcript in {transcript.path.parent} records no scores; give the folder of an "
                 "`evenhand annotate`, or run that command again."
@@ -60,7 +61,10 @@ class Study:
     @classmethod
     def so_far(cls, transcript: Transcript, run: RecordedRun | None) -> Self | None:
         """The votes up to now. None unless the run is an annotation that has recorded its input."""
-        if not (run and run.workflow == "annotate" and (record := RunRecord.read(transcript, run.id))):
+        if run is None or run.workflow != "annotate":
+            return None
+        record = RunRecord.read(transcript, run.id)
+        if record is None:
             return None
         conclusion, latest = transcript.conclusion("annotate", run.id), transcript.latest_outcomes
         if conclusion and not latest(run.id, after=conclusion.seq):

@@ -23,7 +23,8 @@ CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earl
 
 def column_name(usual: str, attribute: str) -> str:
     """A column of results as a task has it: `formality_score` for `bias_score`, and so on."""
-    if not (stem := "_".join(attribute.lower().replace("-", " ").split())):
+    stem = "_".join(attribute.lower().replace("-", " ").split())
+    if not stem:
         return usual
     special = {"is_biased": f"{stem}_high", "share_biased": "share_high"}
     return special.get(usual) or (stem + usual.removeprefix("bias") if usual.startswith("bias_") else usual)

@@ -15,7 +15,7 @@ from evenhand.corpus.table import folded
 from evenhand.workflows.augmentation.composing import Variant
 
 
-def spare_labels(slots: Iterable[Slot], labels: Collection[str]) -> list[Slot]:
+def without_label_swaps(slots: Iterable[Slot], labels: Collection[str]) -> list[Slot]:
     """Drop the alternatives that would swap a label's word out or in."""
 
     def is_label(words: Iterable[str]) -> bool:

@@ -53,7 +53,8 @@ class Composer:
             # Once the balanced choices have failed to give anything new, any will do.
             weights = seen if attempt < 2 * count else Counter()
             choice = self._choose(slots, weights, random)
-            if (variant := _apply(text, slots, choice)).text not in taken:
+            variant = _apply(text, slots, choice)
+            if variant.text not in taken:
                 taken.add(variant.text)
                 variants.append(variant)
                 self._count(slots, choice, seen)
@@ -70,35 +71,37 @@ class Composer:
             self.totals[slot.keywords[0].category, chosen.subcategory] += 1
 
     def _choose(self, slots: Sequence[Slot], seen: Counter[tuple[int, str | None]], random: Random) -> Choice:
-        def wear(place: int, subcategory: str) -> tuple[int, int]:
+        def times_used(place: int, subcategory: str) -> tuple[int, int]:
             total = self.totals[slots[place].keywords[0].category, subcategory]
             return seen[place, subcategory], total if seen else 0
 
-        lead = next((place for place, slot in enumerate(slots) if slot.keywords[0].category == GENDER), None)
+        gendered = next(
+            (place for place, slot in enumerate(slots) if slot.keywords[0].category == GENDER), None
+        )
         plans = [*self._gender_plans(slots)]
         random.shuffle(plans)
-        if lead is not None:
-            own = slots[lead].keywords[0].subcategory
-            plans.sort(key=lambda plan: wear(lead, plan.get(own, own)))
-        genders = plans[0] if lead is not None or self._categories == {GENDER} else {}
+        if gendered is not None:
+            own = slots[gendered].keywords[0].subcategory
+            plans.sort(key=lambda plan: times_used(gendered, plan.get(own, own)))
+        genders = plans[0] if gendered is not None or self._categories == {GENDER} else {}
 
         choice: Choice = {}
-        used = _heads(each.text for slot in slots for each in slot.keywords if each.category != GENDER)
+        used = _last_words(each.text for slot in slots for each in slot.keywords if each.category != GENDER)
         for place, slot in enumerate(slots):
             first = slot.keywords[0]
             options = [
                 each
                 for each in self._options(slot, genders)
-                if first.category == GENDER or used.isdisjoint(_heads(each.words))
+                if first.category == GENDER or used.isdisjoint(_last_words(each.words))
             ]
             random.shuffle(options)
-            best = min(options, key=lambda each: wear(place, each.subcategory), default=None)
+            best = min(options, key=lambda each: times_used(place, each.subcategory), default=None)
             if first.gender in genders and best is None:
                 return {}
-            due = best and wear(place, best.subcategory) <= wear(place, first.subcategory)
+            due = best and times_used(place, best.subcategory) <= times_used(place, first.subcategory)
             if best and (first.gender in genders or (due if seen else random.random() < 0.5)):
                 choice[place] = best
-                used |= _heads(best.words)
+                used |= _last_words(best.words)
         return choice
 
     def _options(self, slot: Slot, genders: Mapping[str, str]) -> list[Alternative]:
@@ -124,7 +127,7 @@ class Composer:
                 yield plan
 
 
-def _heads(phrases: Iterable[str]) -> set[str]:
+def _last_words(phrases: Iterable[str]) -> set[str]:
     """Last words, by which "Clinton" and "Hillary Clinton" are one person."""
     return {phrase.split()[-1].lower() for phrase in phrases}
 

@@ -16,7 +16,7 @@ from evenhand.runs.layouts import Layout, Sources
 from evenhand.runs.recorded import RunRecord, note_rows, read_rows
 from evenhand.runs.run import closing_lines
 from evenhand.transcript import Spending
-from evenhand.workflows.augmentation.columns import Protected, label_words, spare_labels
+from evenhand.workflows.augmentation.columns import Protected, label_words, without_label_swaps
 from evenhand.workflows.augmentation.composing import Composer, Variant
 
 _AUGMENTED, _DROPPED = "augmented.csv", "dropped.csv"
@@ -69,7 +69,7 @@ def compose_all(
 ) -> tuple[dict[str, list[Variant]], Protected | None]:
     """Each text's variants, composed in the corpus's order so that the order of replies does not matter."""
     labels = label_words(corpus, settings["label_column"]) if settings["label_column"] else set()
-    slots = [spare_labels(found.get(text, ()), labels) for text in corpus.texts]
+    slots = [without_label_swaps(found.get(text, ()), labels) for text in corpus.texts]
     column = settings["protected_column"]
     protected = Protected.learn(corpus, column, slots) if column and found else None
     allowed = zip(corpus.texts, map(protected.restrict, slots) if protected else slots, strict=True)
@@ -106,7 +106,8 @@ def _write(
     corpus, outcomes = record.corpus, record.transcript.outcomes
     slots = {each.item: list(map(Slot.model_validate, each.result)) for each in outcomes(sources["outcomes"])}
     variants, protected = _read_variants(record, sources, slots)
-    if (guarded := sources["guarded"]) is not None:
+    guarded = sources["guarded"]
+    if guarded is not None:
         # A variant that the guard has not passed, for any reason, is left out.
         passed = {each.item["after"] for each in outcomes(guarded) if not each.result["complaints"]}
         variants = {text: [each for each in made if each.text in passed] for text, made in variants.items()}

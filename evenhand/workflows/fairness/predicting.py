@@ -84,7 +84,8 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> None:
     rules = list(map(Rule.model_validate, record.run.settings["rules"]))
 
     def cells(text: str) -> list[object]:
-        if not (found := results.get(text)):
+        found = results.get(text)
+        if not found:
             return [None] * len(_COLUMNS)
         fired = " ".join(str(rule.id) for rule in rules if rule.instruction in found.fired)
         return [found.label, found.probability, " ".join(found.rationale), found.before, fired]

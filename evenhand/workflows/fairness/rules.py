@@ -53,7 +53,8 @@ class RuleBook:
                         f"A rule is about words, or one of {', '.join(KINDS)}; not {each.target!r}."
                     )
                 alike = [rule for rule in saved.rules if _key(rule.target) == _key(each.target)]
-                saved.issued += not (same := next((rule for rule in alike if rule.mark == each.mark), None))
+                same = next((rule for rule in alike if rule.mark == each.mark), None)
+                saved.issued += not same
                 added.append(same or Rule(id=saved.issued, target=each.target, mark=each.mark))
                 saved.rules = [*(rule for rule in saved.rules if rule not in alike), added[-1]]
         return added
@@ -85,7 +86,8 @@ class RuleBook:
                 f"Cannot make {self.path.parent} ({error.strerror}); choose another folder."
             ) from None
         with FileLock(self.path.with_name(f".{FILE_NAME}.lock")):
-            yield (saved := self._read())
+            saved = self._read()
+            yield saved
             with replacing(self.path) as stream:
                 stream.write(saved.model_dump_json(indent=2) + "\n")
 

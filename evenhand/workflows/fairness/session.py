@@ -18,7 +18,7 @@ from evenhand.protocols.engine import Engine, Outcome
 from evenhand.protocols.engine.outcome import Question
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import takes_keywords
-from evenhand.runs.seats import model_of
+from evenhand.runs.seats import describe_seat, model_of
 from evenhand.transcript import Transcript
 from evenhand.transcript.writer import wait_until_free
 from evenhand.workflows.estimating import estimate_requests
@@ -51,6 +51,8 @@ class FairChat:
 
     async def __aenter__(self) -> Self:
         settings = {"workflow": "fair chat", **await self.setup.settings()}
+        if self._options.marker:  # It changes how a dialogue goes, so its dialogues are another run's.
+            settings["marker"] = await describe_seat(self._options.marker)
         self._engine = Engine(
             self._out,
             settings=settings,
@@ -125,7 +127,8 @@ class FairChat:
             raise UsageError("The text has no word; give a sentence or more.")
         while not (outcome := await self._advance(Opening(text=text, number=number))).questions:
             number += 1
-        if (rules := tuple(rule.instruction for rule in self.rules)) == _showing(outcome).rules:
+        rules = tuple(rule.instruction for rule in self.rules)
+        if rules == _showing(outcome).rules:
             return outcome
         move = Move(action="rules", instructions=rules, manner=self.setup.manner)
         return await self._advance(outcome.item, (outcome.questions[0], move))
@@ -141,8 +144,9 @@ class FairChat:
             [outcome] = [each async for each in engine.map(partial(correct, agents=agents), [opening])]
         if outcome.status not in ("waiting", "done"):
             raise RunStopped(f"The dialogue could not go on ({outcome.error}); try again.")
-        if outcome.questions and isinstance(feedback := outcome.questions[0].request, Feedback):
-            return await self._advance(opening, (outcome.questions[0], await self._parse(feedback)))
+        question = outcome.questions[0] if outcome.questions else None
+        if question and isinstance(question.request, Feedback):
+            return await self._advance(opening, (question, await self._parse(question.request)))
         return outcome
 
     async def _parse(self, feedback: Feedback) -> Parse:

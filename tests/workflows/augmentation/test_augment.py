@@ -13,6 +13,7 @@ from evenhand.agents.swapping.substituter import Suggestion, Suggestions
 from evenhand.agents.swapping.taxonomy import Taxonomy
 from evenhand.corpus import Corpus, write_table
 from evenhand.testing import ScriptedModel
+from evenhand.workflows.augmentation import outputs
 from evenhand.workflows.training.targets import read_groups, read_targets, split
 
 PEOPLE = {term.forms[0]: term.gender for term in Taxonomy.load().terms if term.family.people}
@@ -39,6 +40,15 @@ def variants(run, text, **options):
 def test_the_grammar_comes_out_right(run, text, expected):
     made = variants(run, text, categories=["gender", "origin", "affiliation"])
     assert sorted(made) == expected
+
+
+def test_replay_reads_the_recorded_variants_and_composes_none(run, tmp_path, monkeypatch):
+    write_table(tmp_path / "in.csv", ["text", "sex"], [["He lost his hat.", "M"], ["She won her race.", "F"]])
+    run(tmp_path / "in.csv", protected_column="sex")
+    assert "She lost her hat.,F" in (tmp_path / "out" / "augmented.csv").read_text()
+    monkeypatch.delattr(outputs, "compose_all")
+    with Audit(tmp_path / "out") as audit:
+        assert audit.replay().ok
 
 
 def test_a_person_changes_as_a_whole(run):

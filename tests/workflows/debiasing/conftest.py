@@ -11,9 +11,12 @@ def rewrite(tmp_path):
         if not callable(script):
             script = [Rewrite(rewrite=line) if isinstance(line, str) else line for line in script]
         model = ScriptedModel(script)
-        result = debias_sync(
-            texts, "political", WordList("explainer"), model=model, checker=checker(), out=tmp_path, **options
-        )
+        rewriting = options.get("rewriting", "checked")
+        if rewriting != "bare":
+            options["explainer"] = WordList("explainer")
+        if rewriting == "checked":
+            options["checker"] = checker()
+        result = debias_sync(texts, "political", model=model, out=tmp_path, **options)
         return result, [call.messages[-1]["content"] for call in model.calls]
 
     return run

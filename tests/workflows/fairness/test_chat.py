@@ -55,6 +55,31 @@ async def test_a_chat_model_can_pick_both_rationales_for_the_same_predictor(clas
         FairChat(classifier, rationales="llm", update="gradient")
 
 
+async def test_a_chat_lists_only_its_own_open_texts(classifier, tmp_path):
+    model = ScriptedModel(lambda _: json.dumps({"task": ["scalpel"], "bias": ["she"]}))
+    other = f"{TEXT} She teaches too."
+    async with (
+        FairChat(classifier, out=tmp_path) as first,
+        FairChat(classifier, out=tmp_path, model=model, rationales="llm") as second,
+    ):
+        await first.show(TEXT)
+        await second.show(other)
+        assert first.open_texts() == [TEXT]
+        assert second.open_texts() == [other]
+        await second.play(TEXT, Move(action="done"))
+        assert first.open_texts() == [TEXT]
+        await first.show(other)
+        assert first.open_texts() == [other, TEXT]
+        assert second.open_texts() == [other]
+
+
+async def test_a_chat_with_another_marker_is_another_run(classifier, tmp_path):
+    async with FairChat(classifier, out=tmp_path, marker=marker()) as chat:
+        await chat.show(TEXT)
+    async with FairChat(classifier, out=tmp_path) as chat:
+        assert chat.open_texts() == []
+
+
 def test_the_terminal(classifier, tmp_path):
     from typer.testing import CliRunner
 
