@@ -24,6 +24,8 @@ name = "{model}"
 [[referees]]
 model = "nli"
 wordings = [{{ answers = ["This text is biased."] }}]
+"""
+RAY_TABLE = """
 [ray]
 cpus = 1
 actors = {actors}
@@ -39,7 +41,9 @@ def times(out):
 def annotate(folder, name, options, cluster=None, actors=1, kill=False):
     progress(name)
     out, config = folder / name, folder / "panel.toml"
-    config.write_text(CONFIG.format(model=options.model, actors=actors))
+    config.write_text(
+        CONFIG.format(model=options.model) + (RAY_TABLE.format(actors=actors) if cluster else "")
+    )
     command = [EVENHAND, "annotate", folder / "texts.csv", "--bias", "political", "--config", config]
     command += ["--expected-share", "0.5", "--out", out, *(["--ray", cluster.address] if cluster else [])]
     env, began = cluster.env if cluster else os.environ | {"OMP_NUM_THREADS": "1"}, time.perf_counter()

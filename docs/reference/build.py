@@ -21,7 +21,8 @@ Exit status: 0 done, 1 an audit found a mismatch, 2 a mistake in the command or 
 incomplete. Running a command again resumes it. Results go to stdout or a folder, and logs to stderr."""
 API_HEAD = """# Python API
 
-These names are the public API. Where one changes, the changelog has the upgrade step; anything else may change without notice.
+These names are the public API. Where one changes, the changelog has the upgrade step;
+anything else may change without notice.
 `help(name)` gives the arguments' meanings. Each `async` function has a blocking twin, `NAME_sync`, that also
 works in Jupyter."""
 
