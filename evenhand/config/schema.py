@@ -23,7 +23,6 @@ from evenhand.config import plugins
 from evenhand.core.calls import CAP_SETTINGS, Price
 from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError
-from evenhand.core.logs import get_logger
 from evenhand.core.models import Model
 from evenhand.corpus.files import read_toml
 from evenhand.models import Endpoint, LocalModel
@@ -132,8 +131,9 @@ class _Seat(_Table):
             raise UsageError(f"{self.role} does not make an agent; name a subclass of evenhand.Agent.")
         agent.fingerprint = extend_fingerprint(agent.fingerprint, encode(self.options))
         if self.reasoning_effort and model and isinstance(model[0], LocalModel):
-            get_logger().warning(
-                f"reasoning_effort has no effect on {name}: local models run with thinking off."
+            raise UsageError(
+                f"reasoning_effort has no effect on {name}, since local models run with thinking off; "
+                "remove it."
             )
         if self.persona and not (agent := briefed(agent, [self.persona])):
             raise UsageError(

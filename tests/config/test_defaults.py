@@ -1,7 +1,9 @@
 import pytest
 
+from evenhand import UsageError
 from evenhand.agents.kinds import KINDS
 from evenhand.config.presets import choose_chat, local_panel
+from evenhand.config.schema import Config
 from evenhand.workflows.annotation.calibration import references
 
 
@@ -24,3 +26,12 @@ def test_every_reference_sentence_of_a_kind_is_used():
 @pytest.mark.parametrize("bias", [*KINDS, "prejudice against old people"])
 def test_best_adds_a_language_model_to_quick(bias):
     assert set(readers(bias, "best")) >= {*readers(bias, "quick"), "smollm"}
+
+
+def test_reasoning_effort_for_a_local_model_is_refused(tmp_path):
+    config = tmp_path / "panel.toml"
+    config.write_text(
+        '[local.small]\nname = "owner/small"\n[[referees]]\nmodel = "small"\nreasoning_effort = "low"'
+    )
+    with pytest.raises(UsageError, match="reasoning_effort has no effect"):
+        Config.load(config).panel()

@@ -237,7 +237,7 @@ def _changed(then: RecordedRun, now: RecordedRun) -> str:
 
 def _flatten(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Settings with each agent's taken apart, as in "debiaser instructions"."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         parts = value if isinstance(value, list) else [value]
         if parts and all(isinstance(part, dict) and "name" in part for part in parts):
