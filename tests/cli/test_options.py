@@ -42,10 +42,11 @@ def sampling_sent(provider):
 
 
 def test_every_command_that_names_a_model_takes_them():
-    for command in commands(get_command(app)):
-        flags = {flag for each in command.params for flag in each.opts}
-        if "--model" in flags:
-            assert {"--reply-tokens", "--reasoning-effort", "--api-key-env"} <= flags
+    taken = [
+        {flag for each in command.params for flag in each.opts} for command in commands(get_command(app))
+    ]
+    wanted = {"--reply-tokens", "--reasoning-effort", "--api-key-env"}
+    assert {frozenset(flags & wanted) for flags in taken if "--model" in flags} == {frozenset(wanted)}
 
 
 @pytest.mark.parametrize("command", [ANNOTATE, [*ANNOTATE[:-1], "direct"], ["check"]])

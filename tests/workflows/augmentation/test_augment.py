@@ -61,7 +61,7 @@ def test_a_person_changes_as_a_whole(run):
         assert name.endswith(surname) and pronoun == {"male": "his", "female": "her"}[PEOPLE[name]]
         pronouns[pronoun] += 1
     assert len(set(made)) == 12 and min(pronouns["his"], pronouns["her"]) >= 5
-    assert all(each.endswith(" Trump spoke.") for each in variants(run, "Melania Trump spoke."))
+    assert {each.partition(" ")[2] for each in variants(run, "Melania Trump spoke.")} == {"Trump spoke."}
     [other, *_] = variants(run, "Mary Jones is sure. Mary says Jones is her name, and she is right.")
     assert re.fullmatch(r"(?!Mary)(\w+) Jones is sure. \1 says Jones is his name, and he is right.", other)
 
@@ -109,7 +109,7 @@ def test_a_rare_category_takes_the_places_of_other_groups(run):
     groups = {variant.text: variant.swaps[0].new_subcategory for variant in made["Germans agree."]}
     assert groups["Buddhists agree."] == "religion/other"
     assert groups["Kenyans agree."] == "african"
-    assert not any("/" in variant.swaps[0].new_subcategory for variant in made["Germany agrees."])
+    assert {"/" in variant.swaps[0].new_subcategory for variant in made["Germany agrees."]} == {False}
     with pytest.raises(UsageError, match="four forms, and gender has none"):
         run(["Germans agree."], across="gender")
 
