@@ -35,16 +35,6 @@ def f1(labels: Values, flagged: Values) -> float:
     return 2 * int(np.count_nonzero(np.logical_and(labels, flagged))) / int(total) if total else np.nan
 
 
-def alpha(ratings: Values) -> float:
-    """Krippendorff's interval alpha (nominal, for 0 and 1). Each row is a text, with NaN for a blank."""
-    counts = np.count_nonzero(~np.isnan(ratings), axis=1)
-    paired, counts = ratings[counts > 1], counts[counts > 1]
-    expected = np.nanvar(paired, ddof=1) if len(paired) else 0
-    if not expected:
-        return np.nan
-    return float(1 - np.average(np.nanvar(paired, axis=1, ddof=1), weights=counts) / expected)
-
-
 def bootstrap_by_group(values: Mapping[Any, Sequence[float]]) -> Figure:
     """The mean of all values. The interval draws whole groups, whose values go together."""
     sums, counts = zip(*((sum(each), len(each)) for each in values.values()), strict=True)

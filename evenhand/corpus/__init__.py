@@ -2,7 +2,7 @@
 
 from evenhand.corpus.columns import joined_columns
 from evenhand.corpus.files import File, replacing
-from evenhand.corpus.formats import Format, check_format, convert
+from evenhand.corpus.formats import Format, convert
 from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table
 from evenhand.corpus.texts import Corpus
@@ -14,7 +14,6 @@ __all__ = [
     "Format",
     "Source",
     "Table",
-    "check_format",
     "convert",
     "joined_columns",
     "read_table",

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from evenhand.core.errors import UsageError
@@ -27,23 +27,21 @@ def read_delimited(text: str, file: File, name: str) -> Table:
     if delimiter and (len(delimiter) > 1 or delimiter in '"\r\n'):
         raise UsageError(f"{delimiter!r} cannot be the --delimiter; give one character, or the word tab.")
 
-    def table(records: Iterator[Record]) -> Table:
-        return table_of_grid(
-            ((line, [*map(unescape_formula, row)]) for line, row in records), file.header_row, name
-        )
+    def table(records: Iterable[Record]) -> Table:
+        unescaped = ((line, [*map(unescape_formula, row)]) for line, row in records)
+        return table_of_grid(unescaped, file.header_row, name)
 
     if delimiter is None:
         return table(_single_column(text, name))
     try:
-        return table(
-            _split(text, delimiter, name, skipinitialspace=_is_spaced(text, delimiter, file.header_row))
-        )
+        is_spaced = _is_spaced(text, delimiter, file.header_row)
+        return table(_split(text, delimiter, name, skipinitialspace=is_spaced))
     except _UnclosedQuote:
         # Many programs write TSV with no quoting at all. Every row is then as wide as the next.
         bare = list(_split(text, delimiter, name, quoting=csv.QUOTE_NONE))
         if delimiter != "\t" or len({len(row) for _, row in bare if count_filled(row) > 1}) > 1:
             raise
-        return table(iter(bare))
+        return table(bare)
 
 
 def _is_spaced(text: str, delimiter: str, header_row: int | None) -> bool:

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus.columns import distinct_columns
@@ -20,11 +20,6 @@ _TYPED_COLUMNS = re.compile(
 )
 """The names of our numbers and flags. Every other column stays text, as it was read."""
 _XLSX_ROWS, _XLSX_CHARACTERS = 1_048_575, 32_767
-
-
-def check_format(format: str) -> None:
-    if format not in get_args(Format):
-        raise UsageError(f"There is no format {format!r}; use {', '.join(get_args(Format))}.")
 
 
 def convert(paths: Iterable[Path], format: Format) -> list[Path]:

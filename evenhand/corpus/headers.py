@@ -70,11 +70,8 @@ def find_delimiter(text: str, header_line: int | None) -> str | None:
         is_cut = all(cell.startswith(" ") for cell in header[1:])
         is_sentence = is_prose("".join(header)) and header[-1].endswith((".", "!"))
         # A single column of sentences with commas can pass for a table, and its header for a title.
-        is_one_column = (
-            is_cut or is_sentence or agreement <= 0.5
-            if place
-            else is_cut and (is_sentence or agreement <= 0.5)
-        )
+        looks_wrong = is_sentence or agreement <= 0.5
+        is_one_column = (is_cut or looks_wrong) if place else (is_cut and looks_wrong)
         if has_text_column_name(header) or not is_one_column:
             fits[delimiter] = has_text_column_name(header), agreement, -place, len(header)
     return max(fits, key=fits.__getitem__, default=None)
@@ -96,12 +93,8 @@ def has_header(text: str, *, any_names: bool) -> bool:
         is_tight, is_usual = not any(name.startswith(" ") for name in names), has_text_column_name(names)
         if is_tight and (is_usual or "id" in map(folded, names)):
             return True
-        if (
-            any_names
-            and not number
-            and (is_usual or (is_tight and len(names) > 1))
-            and not any(map(_PROSE.search, names))
-        ):
+        could_be_names = is_usual or (is_tight and len(names) > 1)
+        if any_names and not number and could_be_names and not any(map(_PROSE.search, names)):
             return True
     return False
 

@@ -184,12 +184,8 @@ def _join_entities(text: str, labels: dict[int, str]) -> list[Entity]:
         if not kind:
             continue
         end -= 2 * text[start:end].endswith(_POSSESSIVES)
-        if (
-            place == "I"
-            and found
-            and found[-1].kind == kind
-            and not text[found[-1].end : start].strip(". \xa0")
-        ):
+        continues = place == "I" and found and found[-1].kind == kind
+        if continues and not text[found[-1].end : start].strip(". \xa0"):
             start = found.pop().start
         found.append(Entity(text=text[start:end], start=start, end=end, kind=kind))
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 from evenhand.compute.download import fetch_conda_package
 from evenhand.core.messages import Message
@@ -54,11 +55,9 @@ def load_parser(_: str) -> Callable[[list[str]], list[Parse]]:
     import spacy
 
     package = f"spacy-model-{PIPELINE}-pyhd8ed1ab_0"
-    source = (
-        _NAME
-        if find_spec(_NAME)
-        else fetch_conda_package(package, _CHECKSUM, _SIZE) / "site-packages" / _NAME / PIPELINE
-    )
+    source: str | Path = _NAME
+    if not find_spec(_NAME):
+        source = fetch_conda_package(package, _CHECKSUM, _SIZE) / "site-packages" / _NAME / PIPELINE
     pipeline = spacy.load(source, exclude=["lemmatizer"])
     return lambda texts: [
         Parse(

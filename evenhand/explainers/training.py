@@ -145,12 +145,11 @@ class Trainer:
 
     def _add_gradients(self, part: Batch, whole: int) -> None:
         together = self._log_odds([window for group in part for window in group.windows])
+        by_group = torch.split(together, [len(group.windows) for group in part])
         losses = [
             binary_cross_entropy_with_logits(odds, odds.new_tensor(group.targets))
             + self._consistency * odds.var(correction=0)
-            for group, odds in zip(
-                part, torch.split(together, [len(group.windows) for group in part]), strict=True
-            )
+            for group, odds in zip(part, by_group, strict=True)
         ]
         (torch.stack(losses).sum() / whole).backward()  # type: ignore[no-untyped-call]
 

@@ -66,6 +66,11 @@ def test_a_share_has_clopper_and_pearsons_interval(positives):
     assert ours[1:] == pytest.approx(binomtest(positives, 100).proportion_ci(), abs=0.012)
 
 
+def plain_alpha(ratings):
+    """Krippendorff's interval alpha with no weights, for rows that have no blank."""
+    return 1 - ratings.var(axis=1, ddof=1).mean() / ratings.var(ddof=1)
+
+
 def test_a_weight_counts_as_that_many_copies():
     rng = np.random.default_rng(0)
     scores, labels = draw(rng, 60, 0.4, 1)
@@ -76,9 +81,9 @@ def test_a_weight_counts_as_that_many_copies():
     expected = [
         metrics.auc(biased, decided),
         metrics.f1(biased, decided > 0.5),
-        metrics.alpha(np.c_[biased, decided > 0.5].astype(float)),
+        plain_alpha(np.c_[biased, decided > 0.5].astype(float)),
         spearman(scores, means),
-        metrics.alpha(labels),
+        plain_alpha(labels),
     ]
     measures = measures_for(0.5, binary=True, coders=2).values()
     assert [measure(sample, counts[None] * 1.0)[0] for measure in measures] == pytest.approx(expected)

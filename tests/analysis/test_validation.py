@@ -7,7 +7,7 @@ import pytest
 
 from evenhand import Panel, UsageError, annotate_sync, validate
 from evenhand.agents.panel.referee import ComparingReferee
-from evenhand.analysis.metrics import alpha
+from evenhand.analysis.agreement import Sample, alpha_among_coders
 from evenhand.evaluation.symmetry import evaluate_symmetry
 from evenhand.testing import PlantedOrder, ScriptedModel
 
@@ -112,7 +112,8 @@ def test_alpha_matches_krippendorffs_worked_example():
         [n, 3, 3, 3, 2, 3, 4, 2, 2, 5, 1, n],
         [1, 2, 3, 3, 2, 4, 4, 1, 2, 5, 1, n],
     ]
-    assert alpha(np.transpose(coders)) == pytest.approx(0.849, abs=0.001)
+    sample = Sample.of(np.zeros(12), np.transpose(coders))
+    assert alpha_among_coders(sample, np.ones((1, 12))) == pytest.approx([0.849], abs=0.001)
 
 
 async def test_a_referee_that_leans_is_found_by_swapping(tmp_path, unchecked_swaps):

@@ -63,12 +63,8 @@ class Scores:
         if len(cells) != len(corpus.items):  # Rows that are wholly blank are not read back.
             return None
         by_item = dict(zip(corpus.items, cells, strict=True))
-        return cls(
-            record.run,
-            corpus,
-            summary,
-            np.array([float(by_item[n] or "nan") for n in range(len(corpus.texts))]),
-        )
+        values = np.array([float(by_item[n] or "nan") for n in range(len(corpus.texts))])
+        return cls(record.run, corpus, summary, values)
 
 
 @dataclass(frozen=True)

@@ -127,12 +127,9 @@ def validate(
     if not within:
         files.append(target / "calibration.svg")
         means, attribute = np.nanmean(found.labels[scored], axis=1), study.scorer.attribute
+        svg = calibration_plot(scores[scored], means, study.cut, binary=found.is_binary, attribute=attribute)
         with writing_report(files[-1], target) as stream:
-            stream.write(
-                calibration_plot(
-                    scores[scored], means, study.cut, binary=found.is_binary, attribute=attribute
-                )
-            )
+            stream.write(svg)
     methods = f"We measured agreement with people's labels of {scored.sum():,} texts."
     with Audit(folder) as audit:
         finding = Finding(
