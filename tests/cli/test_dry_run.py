@@ -191,9 +191,9 @@ def test_the_output_gives_the_assumptions_and_their_range(cli, provider, labelle
     assert "20% of sentences are flagged; rewriting all takes 315 calls" in said
 
 
-def test_refilling_costs_nothing(cli, provider, labelled, trained):
+def test_refilling_costs_nothing(cli, labelled, trained):
     command = ["debias", labelled, "--bias", "race", "--explainer", trained, "--rewriting", "refill"]
-    assert "no call to an endpoint" in dry_run(cli, provider, *command)
+    assert "no call to an endpoint" in cli(*command, "--dry-run").stdout
 
 
 @pytest.mark.parametrize(

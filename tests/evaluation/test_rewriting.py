@@ -8,6 +8,7 @@ from evenhand.evaluation.rewrite_metrics import METRICS, Encoders, RewriteScorer
 from evenhand.evaluation.rewriting import evaluate_rewriting
 from evenhand.evaluation.saliency import evaluate_explainer
 from evenhand.testing import PlantedOrder, ScriptedModel
+from evenhand.workflows.options import AnnotateOptions, DebiasOptions
 
 
 @pytest.fixture
@@ -60,7 +61,7 @@ async def test_each_variant_stands_beside_no_rewriting(scorer, data, trained):
         size=18,
         marked=marked,
         variants=["checked", "single"],
-        seats=seats,
+        seats=DebiasOptions(**seats),
     )
     assert edits.records()[0]["Marked words gone"]["value"] == 1
     assert {row["Method"]: row["STA"]["value"] for row in ours.records()} == {
@@ -85,8 +86,8 @@ async def test_narrower_bands_train_on_fewer_texts(scorer, data, trained, rows):
         size=18,
         encoder=str(trained),
         epochs=1,
-        annotating={"model": ScriptedModel(planted), "tuples_per_item": 6, "method": "count"},
-        debiasing={"model": ScriptedModel(strike_out), "rewriting": "single"},
+        annotating=AnnotateOptions(model=ScriptedModel(planted), tuples_per_item=6, method="count"),
+        debiasing=DebiasOptions(model=ScriptedModel(strike_out), rewriting="single"),
     )
     sizes = [row["Trained on"] for row in table.records()]
     assert sizes[2] > sizes[3] > sizes[4] > sizes[5] and table.columns[2:] == list(METRICS)

@@ -73,5 +73,5 @@ async def test_with_nothing_to_go_on_the_label_is_blank(run):
 
 async def test_a_label_is_never_guessed(run, tmp_path):
     (tmp_path / "examples.csv").write_text("text,label\nOne.,yes\nTwo.,maybe\n")
-    with pytest.raises(UsageError, match=r"Row 2 .* 'maybe'"):
+    with pytest.raises(UsageError, match="say what 'maybe' means"):
         await run(shifted(0), readers({}, 0.2), examples=tmp_path / "examples.csv")
