@@ -51,10 +51,12 @@ def down(call):
 
 @pytest.mark.parametrize("format", ["jsonl", "xlsx"])
 async def test_an_input_with_the_name_of_a_copy_is_refused(tmp_path, format):
-    (source := tmp_path / f"scores.{format}").write_bytes(b"mine")
+    await score(tmp_path, format=format)
+    source = tmp_path / f"scores.{format}"
+    before = source.read_bytes()
     with pytest.raises(UsageError, match="would replace"):
         await score(tmp_path, source, format=format)
-    assert source.read_bytes() == b"mine"
+    assert source.read_bytes() == before
 
 
 async def test_a_copy_that_is_read_as_the_input_is_never_moved(tmp_path):
