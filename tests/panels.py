@@ -4,7 +4,7 @@ from random import Random
 
 from evenhand import Agent, ComparingReferee, Panel, Passage, Reading, ReadingReferee
 from evenhand.testing import PlantedOrder, ScriptedModel
-from evenhand.workflows.annotation.calibration import references
+from evenhand.workflows.annotation.plan import references
 
 
 def comparers(truth, *noises, **options):

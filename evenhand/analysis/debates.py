@@ -93,7 +93,7 @@ def analyse_debates(
             found = read_gold(read_table(gold), study.corpus, label_columns, text_column, ratings)
             labels = found.by_item(len(study.corpus.texts))
         numbers = (
-            filter(None, study.store.outcome_by_number)
+            filter(None, study.pool.outcome_by_number)
             if study
             else (e.number for e in audit.list(run=chosen.id))
         )
@@ -173,14 +173,14 @@ def _last_votes(
 def _steps(
     study: Study, last_votes: list[tuple[str, list[int]]], labels: Values, reading: LabelReading
 ) -> Results:
-    grid = np.array([row for _, row in last_votes], np.int64).reshape(-1, 2 + study.store.tuple_size)
+    grid = np.array([row for _, row in last_votes], np.int64).reshape(-1, 2 + study.pool.tuple_size)
     referees = np.unique([name for name, _ in last_votes], return_inverse=True)[1]
     votes = {
-        "First votes": study.store.first_votes(),
+        "First votes": study.pool.first_votes(),
         "Last votes, after any revisions": Judgements(
             len(labels), grid[:, 2:], grid[:, 0], grid[:, 1], referees
         ),
-        "What counted, with any rulings": study.store.counted(),
+        "What counted, with any rulings": study.pool.counted(),
     }
     scores = {step: study.scorer.score(each)[0] for step, each in votes.items() if len(each)}
     known = ~np.isnan([labels, *scores.values()]).any(axis=0)

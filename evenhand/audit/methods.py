@@ -79,7 +79,7 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
     unit = "sentences" if study.scorer.is_split else "texts"
     models = ", ".join(dict.fromkeys(inline(use.version or use.model) for use in uses)) or "no model"
     # Those that took part: under `direct`, for one, seats that share a model rate once.
-    seats = len(set(study.scorer.referees) & {*study.store.solo, *study.store.referees})
+    seats = len(set(study.scorer.referees) & {*study.pool.solo, *study.pool.referees})
     yield (
         f"We scored {summary.rows_scored:,} {unit} for {inline(describe(settings['bias']))}. "
         f"We used Evenhand {inline(run.version)}, which builds on Gu et al. (2025), with {seats} "
@@ -153,7 +153,7 @@ def _voting(study: Study, transcript: Transcript) -> Iterator[str]:
 
 
 def _reliability(study: Study, trust: Trust) -> str:
-    if study.store.solo:  # Here the halves are the referees, so split-half would be the same figure twice.
+    if study.pool.solo:  # Here the halves are the referees, so split-half would be the same figure twice.
         return (
             f"Reliability, the Spearman-Brown step-up of the referees' mean rank correlation, "
             f"was {trust.reliability:.2f}."

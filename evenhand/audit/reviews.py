@@ -14,12 +14,13 @@ from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
 from evenhand.corpus import write_csv
 from evenhand.runs.outputs import writing_report
-from evenhand.scaling import Floats, Judgements
+from evenhand.scaling import Judgements
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import RecordedRun
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES, score_rows, score_table
+from evenhand.workflows.annotation.scorer import Scores
 from evenhand.workflows.annotation.study import Study
-from evenhand.workflows.annotation.trust import measure
+from evenhand.workflows.annotation.summary import score_columns
 
 FILE_NAME = "reviews.sqlite"
 
@@ -86,28 +87,28 @@ def name_key(name: str) -> str:
 
 
 class Reviewed(NamedTuple):
-    """Each text's score and error, with people's votes counted beside the panel's."""
+    """Each text's score and error, with each person counted as one more referee."""
 
     reviews: list[Review]
-    measured: tuple[Floats, Floats]
+    measured: Scores
 
 
 def score_with_reviews(folder: Path, study: Study) -> Reviewed | None:
     """None if nobody has voted on the study's texts."""
     items = {text: item for item, text in enumerate(study.corpus.texts)}
-    size = study.store.tuple_size
+    size = study.pool.tuple_size
     reviews = [
         r for r in read_reviews(folder, study.run) if len(items.keys() & r.texts) == len(r.texts) == size
     ]
     if not reviews:
         return None
     names = dict.fromkeys(review.reviewer for review in reviews)
-    people = {name: number for number, name in enumerate(names, len(study.store.referees))}
+    people = {name: number for number, name in enumerate(names, len(study.pool.referees))}
     tuples = np.array([[items[text] for text in review.texts] for review in reviews], np.int64)
     most, least, voters = np.array([(r.most, r.least, people[r.reviewer]) for r in reviews], np.int64).T
     rows = np.arange(len(reviews))
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
-    return Reviewed(reviews, measure(study.scorer, study.store, votes))
+    return Reviewed(reviews, study.scorer.measure(study.pool, votes))
 
 
 def write_reviewed_scores(transcript: Transcript, study: Study, reviewed: Reviewed) -> None:
@@ -115,12 +116,14 @@ def write_reviewed_scores(transcript: Transcript, study: Study, reviewed: Review
     folder, published = transcript.path.parent, transcript.conclusion("annotate")
     if published and published.run != study.run.id:
         folder = folder / "earlier" / study.run.id
-    rows = score_rows(study.corpus, reviewed.measured, study.cut)
+    rows = score_rows(study, reviewed.measured, study.cut)
     if study.run.id.isalnum():
         with suppress(OSError):  # Writing then says what is wrong.
             folder.mkdir(parents=True, exist_ok=True)
         with writing_report(folder / REVIEWED_SCORES, transcript.path.parent) as stream:
-            write_csv(stream, *score_table(study.corpus, rows, {}, study.scorer.attribute))
+            write_csv(
+                stream, *score_table(study.corpus, rows, score_columns(None), {}, study.scorer.attribute)
+            )
 
 
 @contextmanager

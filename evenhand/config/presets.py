@@ -15,7 +15,8 @@ from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.models import LocalModel
-from evenhand.protocols.annotation.panel import Panel
+from evenhand.protocols.annotation.panel import Panel, ReaderCut
+from evenhand.scaling.cuts import ErrorRates
 
 GRANITE, SMOLLM = "ibm-granite/granite-3.3-2b-instruct", "HuggingFaceTB/SmolLM3-3B"
 _SMOLLM2 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -29,13 +30,20 @@ _CAP = 128
 
 def local_panel(bias: str, preset: str = "quick") -> Panel:
     referees = [ReadingReferee(reader) for reader in _readers(bias, preset).values()]
-    return chat_panel(referees) if preset == "chat" else Panel(referees)
+    if preset == "chat":
+        return chat_panel(referees)
+    return Panel(referees, cut=_quick_cut(bias) if preset == "quick" else None)
+
+
+def _quick_cut(bias: str) -> ReaderCut:
+    kind = _kind(bias)
+    return ReaderCut(kind.get("cut", 0.0), [ErrorRates(**rates) for rates in kind.get("error_rates", ())])
 
 
 def zero_shot_explainer(bias: str) -> ZeroShotExplainer:
     """An explainer on the readers of `quick`, whose readings it shares with `annotate`."""
     readers = _readers(bias, "quick")
-    return ZeroShotExplainer(bias, list(readers.values()), readers["deberta"], _kind(bias).get("cut", 0.0))
+    return ZeroShotExplainer(bias, list(readers.values()), readers["deberta"], _quick_cut(bias).value)
 
 
 def _readers(bias: str, preset: str) -> dict[str, Reader]:

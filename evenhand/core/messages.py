@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 UNLESS_EMPTY = Field(exclude_if=lambda value: not value)
 """For a field that is recorded only when it has a value. Adding such a field changes no recorded key."""
+UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 _UNSENT_DOCSTRINGS: set[type] = set()
 
 MessageT = TypeVar("MessageT", bound="Message")

@@ -157,8 +157,8 @@ def missing_codes(cells: Iterable[str]) -> set[str]:
     return {code for code in codes if not low <= float(code) <= high}
 
 
-def read_examples(source: Source, text_column: str) -> dict[str, bool]:
-    """The labelled texts in a file. They are in `text_column` if it has one, or else wherever is obvious."""
+def read_examples(source: Source, text_column: str) -> tuple[dict[str, bool], LabelReading]:
+    """The labelled texts in a file, from `text_column` if it has one, and how the labels were read."""
     table = read_table(source)
     texts = table.index(text_column if table.has(text_column) else find_text_column(table))
     label_column = find_label_column(table)
@@ -172,7 +172,7 @@ def read_examples(source: Source, text_column: str) -> dict[str, bool]:
     if not examples:
         raise UsageError(f"{table.name} has no labelled text; fill in its labels.")
     get_logger().warning(f"Examples from {table.name}: {len(examples):,}. {reading}")
-    return examples
+    return examples, reading
 
 
 def _number(cell: str) -> float | None:

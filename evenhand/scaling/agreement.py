@@ -8,8 +8,7 @@ from scipy.special import chdtrc
 
 from evenhand.scaling.counts import outcomes, tally
 from evenhand.scaling.estimators import Method, score_items
-from evenhand.scaling.judgements import Judgements
-from evenhand.scaling.likelihood import Floats
+from evenhand.scaling.judgements import Floats, Judgements
 from evenhand.scaling.ranks import spearman
 
 

@@ -1,4 +1,4 @@
-"""Turning votes into scores, by counting or by maximum likelihood."""
+"""Turning votes into scores, by the measurement model, by maximum likelihood or by counting."""
 
 from typing import Literal, get_args
 
@@ -6,10 +6,11 @@ import numpy as np
 
 from evenhand.core.errors import UsageError
 from evenhand.scaling.counts import count_errors, count_scores
-from evenhand.scaling.judgements import Judgements
-from evenhand.scaling.likelihood import Floats, fit_likelihood
+from evenhand.scaling.judgements import Floats, Judgements
+from evenhand.scaling.likelihood import fit_likelihood
+from evenhand.scaling.model import fit_model
 
-Method = Literal["count", "mle"]
+Method = Literal["model", "mle", "count"]
 METHODS: tuple[Method, ...] = get_args(Method)
 _ALIKE = 0.05
 """The correlation between the items of a tuple from which counts lose more than they should."""
@@ -38,4 +39,4 @@ def score_items(judgements: Judgements, method: Method) -> tuple[Floats, Floats]
     check_method(method)
     if method == "count":
         return count_scores(judgements), count_errors(judgements)
-    return fit_likelihood(judgements).scores()
+    return (fit_likelihood if method == "mle" else fit_model)(judgements).scores()

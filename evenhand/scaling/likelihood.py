@@ -8,14 +8,11 @@ that always wins finite. Its spread, which says how sharp the referees are, is e
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, logsumexp
 
-from evenhand.scaling.counts import outcomes
-from evenhand.scaling.judgements import Judgements
-
-Floats = NDArray[np.float64]
+from evenhand.scaling.judgements import Floats, Judgements
+from evenhand.scaling.votes import Votes
 
 _PASSES = 12
 _NARROWEST, _WIDEST = 0.05, 8.0
@@ -34,7 +31,7 @@ class Fit:
     @property
     def reliability(self) -> float:
         """The share of the variation between items that the votes have pinned down."""
-        if np.isnan(self.strengths).all():
+        if np.isnan(self.errors).all():
             return np.nan
         known = np.nanvar(self.strengths)
         return float(known / (known + np.nanmean(self.errors**2)))
@@ -44,14 +41,20 @@ class Fit:
 
         A score is the count score that the item would reach in endless tuples of typical company.
         """
+        grid = np.linspace(-1, 1, 401) * (5 * self.spread + 5)
+        nodes, weights = np.polynomial.hermite_e.hermegauss(9)
+        drawn = self.strengths[:, None] + np.nan_to_num(self.errors)[:, None] * nodes
+        draws = np.interp(drawn, grid, self.expected_counts(grid))
+        scores = np.average(draws, axis=1, weights=weights)
+        errors = np.sqrt(np.average((draws - scores[:, None]) ** 2, axis=1, weights=weights))
+        return scores, np.where(np.isnan(self.errors), np.nan, errors)
+
+    def expected_counts(self, grid: Floats) -> Floats:
+        """The count score at each of these strengths, which lie evenly about 0."""
         rng = np.random.default_rng(0)
         company = logsumexp(rng.normal(0, self.spread, (4096, self.tuple_size - 1)), axis=1)
-        grid = np.linspace(-1, 1, 401) * (5 * self.spread + 5)
         best = expit(grid[:, None] - company).mean(axis=1)
-        nodes, weights = np.polynomial.hermite_e.hermegauss(9)
-        draws = np.interp(self.strengths[:, None] + self.errors[:, None] * nodes, grid, best - best[::-1])
-        scores = np.average(draws, axis=1, weights=weights)
-        return scores, np.sqrt(np.average((draws - scores[:, None]) ** 2, axis=1, weights=weights))
+        return np.asarray(best - best[::-1])
 
 
 def fit_likelihood(judgements: Judgements, known: Fit | None = None) -> Fit:
@@ -93,18 +96,8 @@ def _extend(votes: "_Votes", known: Fit) -> Fit:
     return Fit(strengths, errors, known.spread, known.tuple_size)
 
 
-class _Votes:
-    """The likelihood. Arrays have a row for each place in a tuple: the best first, and the worst last."""
-
-    def __init__(self, judgements: Judgements) -> None:
-        tuples, places = judgements.tuples, -outcomes(judgements)
-        self.items = np.ascontiguousarray(np.take_along_axis(tuples, places.argsort(axis=1), axis=1).T)
-        self.n_items = judgements.n_items
-        self.seen = np.bincount(self.items.ravel(), minlength=self.n_items) > 0
-        self.groups = judgements.tuple_numbers()
-        self.company = np.bincount(self.groups)[self.groups]
-        """For each vote, how many there are on its tuple."""
-        self.weights = np.ones(len(judgements))
+class _Votes(Votes):
+    """The likelihood of votes by referees who are all alike."""
 
     def maximise(self, start: Floats, spread: float | Floats, centre: float | Floats = 0.0) -> Floats:
         # Searching in units of each item's standard error takes a fraction of the steps.
@@ -133,26 +126,9 @@ class _Votes:
         return self._by_item(curvature)
 
     def reweigh(self, strengths: Floats, determined: float) -> float:
-        """Discount votes on one tuple by how far their errors go together, and return the largest change.
-
-        Three copies of a vote then count as one, and three independent votes as three.
-        """
-        shared = self.company > 1
-        if not shared.any():
+        if not self.share_tuples:
             return 0.0
-        residuals = np.take_along_axis(
-            _residuals(*self._chances(strengths)), self.items.argsort(axis=0), axis=0
-        )
-        residuals, groups, sizes = residuals[:, shared], self.groups[shared], self.company[shared]
-        means = np.array([np.bincount(groups, place)[groups] for place in residuals]) / sizes
-        tuples = np.sum(1 / sizes)
-        within = np.sum((residuals - means) ** 2) / (len(groups) - tuples)
-        # The fit has soaked up part of what the votes on a tuple have in common.
-        soaked = min(determined / ((self.groups.max() + 1) * (len(self.items) - 1)), 0.9)
-        between = np.sum(means**2) / tuples / (1 - soaked)
-        correlation = max(between - within, 0) / (between + (len(groups) / tuples - 1) * within + 1e-12)
-        before, self.weights = self.weights, 1 / (1 + (self.company - 1) * correlation)
-        return float(np.abs(self.weights - before).max())
+        return self.discount(_residuals(*self._chances(strengths)), determined)
 
     def _chances(self, strengths: Floats) -> tuple[Floats, Floats]:
         """Each item's chance of being picked as best and, except for the best, of being picked as worst."""

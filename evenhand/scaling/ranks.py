@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from evenhand.scaling.counts import pooled_errors
-from evenhand.scaling.likelihood import Floats
+from evenhand.scaling.judgements import Floats
 
 
 def percentiles(values: Floats) -> Floats:
@@ -37,7 +37,7 @@ def on_count_scale(values: Floats, tuple_size: int) -> Floats:
     return np.subtract(below ** (tuple_size - 1), (1 - below) ** (tuple_size - 1))
 
 
-def pool(sources: Floats) -> tuple[Floats, Floats]:
+def pooled(sources: Floats) -> tuple[Floats, Floats]:
     """Each item's mean over the sources, one a row, and its standard error. One source gives no errors."""
     counts = (~np.isnan(sources)).sum(axis=0)
     with np.errstate(invalid="ignore"):

@@ -80,7 +80,11 @@ class AnnotateOptions(_Language, DesignOptions, ModelOptions, RunOptions):
     )
     debate_rounds: int = option(2, "Chances to revise, under debate or discussion.", "N", ge=0)
     explainer: Path | None = option(None, "An explainer to give evidence in debate.", "DIR")
-    method: Literal["count", "mle"] | None = option(None, "By default mle, or count under umad.")
+    method: Literal["model", "mle", "count"] | None = option(None, "By default model, or count under umad.")
+    screen: str | Panel | None = option(
+        None, "quick or best: local readers read all, and the panel is asked where it matters.", "PRESET"
+    )
+    """Or a `Panel` of your own readers."""
     codebook: Path | None = option(None, "The study's definition and rules, as text.", "FILE")
     context_column: str | None = option(None, "Show this with each text, unjudged.", "NAME")
     tuples: Path | Tuples | None = option(None, "Your own tuples: Item1 to ItemN, as ids or texts.", "FILE")

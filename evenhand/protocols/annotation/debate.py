@@ -19,14 +19,20 @@ from evenhand.protocols.engine import Conversation
     uses_advisers=False,
 )
 async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2) -> list[Vote | Ruling]:
-    """All vote. While they differ, each reads the others' reasons and may revise. Then the judge rules."""
+    """All vote. While they differ, each reads the others' reasons and may revise.
+
+    A round in which nobody moves is the last. If they still differ, the judge rules.
+    """
     opening = await poll(talk, [(referee, lineup) for referee in panel.referees])
     votes = {referee: vote for referee, vote in zip(panel.referees, opening, strict=True) if vote}
     if not votes:
         raise no_answer(talk)
 
+    def picks() -> list[tuple[str, str]]:
+        return [(vote.most, vote.least) for vote in votes.values()]
+
     def unanimous() -> bool:
-        return len({(vote.most, vote.least) for vote in votes.values()}) == 1
+        return len(set(picks())) == 1
 
     # Readers score each text once, so they take no part in later rounds.
     speakers = [referee for referee in panel.comparers if referee in votes]
@@ -38,7 +44,10 @@ async def debate(talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: in
         revised = await poll(
             talk, [(s, Rebuttal.of(lineup, votes[s], others[s], evidence)) for s in speakers]
         )
+        before = picks()
         votes |= {speaker: vote for speaker, vote in zip(speakers, revised, strict=True) if vote}
+        if picks() == before:
+            break
 
     hearing = Hearing(lineup=lineup, votes=tuple(votes.values()), final=True)
     rulings = [] if unanimous() else await poll(talk, [(panel.judge, hearing)])

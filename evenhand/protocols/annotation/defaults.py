@@ -16,7 +16,7 @@ class ProtocolDefaults:
 
     name: str | None = None
     """The name under which runs record it. By default, the function's."""
-    method: Method = "mle"
+    method: Method = "model"
     """The estimator that turns its votes into scores."""
     adaptive: bool = True
     """Whether later tuples may group texts that have similar scores."""

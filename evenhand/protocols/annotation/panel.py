@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.discussion import LineupDiscussion
@@ -18,6 +18,14 @@ from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.explainers.words import Explanation
 from evenhand.protocols.engine import Conversation
+from evenhand.scaling.cuts import ErrorRates
+
+
+class ReaderCut(NamedTuple):
+    """The mean reading above which a text is biased, for readers that all give log-odds."""
+
+    value: float
+    error_rates: Sequence[ErrorRates] = ()
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,8 @@ class Panel:
     """Gives evidence in a debate."""
     advisers: Sequence[Agent[Lineup, Any]] = ()
     """Speak in a discussion, and have no vote."""
+    cut: ReaderCut | None = None
+    """Set by a preset whose readers have been measured."""
 
     def __post_init__(self) -> None:
         if not self.referees:

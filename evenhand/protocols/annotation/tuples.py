@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import Annotated, NamedTuple
 
 from evenhand.agents.panel.judge import Ruling
@@ -16,11 +17,24 @@ WHOLE_PANEL = "panel"
 """The author of a vote that the protocol made up itself."""
 
 
+class Draw(IntEnum):
+    """How a tuple was chosen."""
+
+    RANDOM = 0
+    CHOSEN = 1
+    """By the scores so far."""
+    REPAIR = 2
+    """For its first text, whose earlier tuples were refused or failed."""
+    CHECK = 3
+    """At random, to check a screen."""
+
+
 class Group(Message):
     """The item of a conversation. The round tells apart tuples that happen to hold the same texts."""
 
     round: int
     texts: tuple[str, ...]
+    draw: Annotated[Draw, UNLESS_EMPTY] = Draw.RANDOM
 
 
 @dataclass(frozen=True)
@@ -70,6 +84,8 @@ class Verdict(Message):
 async def run_tuple(
     protocol: AnnotationProtocol, panel: Panel, subject: Subject, talk: Conversation, group: Group
 ) -> Verdict:
+    if group.draw is Draw.REPAIR:
+        talk.suspect_item()
     order = talk.random.sample(range(len(group.texts)), len(group.texts))
     lineup = subject.lineup(group.texts[place] for place in order)
     returned = await protocol(talk, lineup, panel)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ import numpy as np
 
 from evenhand.agents.panel.brief import BriefReferee
 from evenhand.compute.cluster import current_cluster
-from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.errors import RunStopped, UsageError, WouldPayAgain
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.protocols.engine import Engine
@@ -22,19 +22,20 @@ from evenhand.runs.run import Run
 from evenhand.runs.spending import total_cost
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow, read_corpus
-from evenhand.scaling import Floats
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
-from evenhand.workflows.annotation.collector import VoteCollector
-from evenhand.workflows.annotation.cut import cut_without_asking, find_cut, place_cut
+from evenhand.workflows.annotation.cut import score_and_cut
 from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.estimating import estimate_plan
+from evenhand.workflows.annotation.loop import fill_pool
 from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, write_outputs
-from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.plan import Plan, verdicts_for
+from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
-from evenhand.workflows.annotation.schedule import collect_votes, take_second_opinions
-from evenhand.workflows.annotation.summary import Annotation, Cut, Drift, LostText, Projection, Summary
-from evenhand.workflows.annotation.trust import Trust, assess, measure, measure_each
+from evenhand.workflows.annotation.screen import check_screen
+from evenhand.workflows.annotation.study import Study, without_poor_screen
+from evenhand.workflows.annotation.summary import Annotation, Drift, LostText, Projection, Summary
+from evenhand.workflows.annotation.trust import assess, known
 from evenhand.workflows.annotation.unused import unused_options
 from evenhand.workflows.options import AnnotateOptions
 
@@ -45,7 +46,11 @@ _OPEN_WITH_LOCAL_CHAT = 16
 @dataclass
 class Annotate(Workflow[Annotation]):
     name, layout = LAYOUT.name, LAYOUT
-    changes: ClassVar = {1: "Its presets have new models."}
+    version = 2
+    changes: ClassVar = {
+        1: "Its presets have new models.",
+        2: "One model now weighs the votes, and it chooses other tuples and more verdicts for the cut.",
+    }
     source: Source
     bias: str | None
     options: AnnotateOptions
@@ -90,29 +95,25 @@ class Annotate(Workflow[Annotation]):
         return settings
 
     async def stages(self, run: Run) -> Annotation:
-        plan, kept = self.plan, await keep_earlier_work(self.plan, run.engine)
-        collector = VoteCollector(plan, run, plan.corpus.texts, kept)
-        store, cut, drift = collector.store, cut_without_asking(plan), None
+        plan, drift = self.plan, None
+        kept = await keep_earlier_work(plan, run.engine)
+        pool = Pool(len(plan.corpus.texts), plan.tuple_size)
+        pool.examples = Pool(len(plan.texts), plan.tuple_size) if plan.labelled else None
         try:
             await run.engine.note("methods", [plan.defaults.methods, plan.defaults.methods_for_readers])
             if plan.extension:
                 await note_rows(run.engine, "anchors", plan.extension.anchors)
-                drift = await check_drift(collector, plan.extension) if plan.new_texts else None
+                drift = await check_drift(plan, pool, run) if plan.new_texts else None
             for warning in drift.warnings if drift else ():  # Now, while stopping would still save money.
                 get_logger().warning(warning)
-            planned = await collect_votes(collector)
-            cut = await find_cut(collector)  # Before second opinions, which may use up the budget.
-            await run.engine.note("cut", cut)
-            await take_second_opinions(collector, planned)
-            trust = await asyncio.to_thread(assess, plan.scorer, store)
-            measured = await asyncio.to_thread(measure, plan.scorer, store)
+            await fill_pool(plan, pool, kept, run)
+            return _publish(plan, pool, run, drift)
         except RunStopped as stop:
-            return _publish(collector, cut, drift, assess(plan.scorer, store), stopped=str(stop))
+            return _publish(plan, pool, run, drift, stopped=str(stop))
         except (UsageError, asyncio.CancelledError) as error:
-            if store.endings["scored"]:  # Reliability is left out, since someone is waiting at the keyboard.
-                _publish(collector, cut, drift, None, stopped=str(error) or "Interrupted.")
+            if pool.endings["scored"] and not isinstance(error, WouldPayAgain):
+                _publish(plan, pool, run, drift, stopped=str(error) or "Interrupted.", in_haste=True)
             raise
-        return _publish(collector, cut, drift, trust, measured)
 
     async def simulate(self) -> Estimate:
         await explain_reuse(self.plan, self.folder)
@@ -144,63 +145,66 @@ estimate_sync = sync_twin(estimate)
 
 
 def _publish(
-    collector: VoteCollector,
-    cut: Cut,
-    drift: Drift | None,
-    trust: Trust | None,
-    measured: tuple[Floats, Floats] | None = None,
-    stopped: str | None = None,
+    plan: Plan, pool: Pool, run: Run, drift: Drift | None, stopped: str | None = None, in_haste: bool = False
 ) -> Annotation:
-    """Sum the run up, and write its files."""
-    plan, corpus, store, engine = collector.plan, collector.plan.corpus, collector.store, collector.run.engine
-    measured = measured or measure(plan.scorer, store)
-    by_referee = measure_each(plan.scorer, store, plan.scorer.referees)
-    whole = None if stopped else plan.pilot_for
+    """Sum the run up, and write its files. In haste, as after Ctrl-C, reliability is left out."""
+    corpus, engine, screening = plan.corpus, run.engine, check_screen(plan, pool)
+    scorer, scores, cut = score_and_cut(plan, without_poor_screen(plan.scorer, pool, screening), pool)
+    trust = None if in_haste else assess(scorer, pool, scores.fit, is_preset=plan.seating.is_preset)
+    by_referee = scorer.measure_each(pool, scorer.referees)
     pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
-    cut = place_cut(cut, corpus, measured[0])
-    scores = score_rows(corpus, measured, cut.score)
-    lost = np.flatnonzero(np.isnan(measured[0]) & (store.answered + store.refused + store.failed > 0))
-    causes = np.where(store.answered, "discarded", np.where(store.failed, "failed", "refused"))
+    study = Study(engine.transcript.runs()[-1], corpus, scorer, pool, None)
+    rows = score_rows(study, scores, cut.score)
+    lost = np.flatnonzero(np.isnan(scores.values) & (pool.answered + pool.refused + pool.failed > 0))
+    causes = np.where(pool.answered, "discarded", np.where(pool.failed, "failed", "refused"))
     summary = Summary(
         run=engine.run_id,
-        rows=len(scores),
+        rows=len(rows),
         rows_without_text=corpus.items.count(None),
-        rows_scored=sum(score.bias_score is not None for score in scores),
-        rows_biased=sum(bool(score.is_biased) for score in scores),
-        conversations=dict(sorted(store.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
-        incomplete=store.incomplete,
+        rows_scored=sum(row.bias_score is not None for row in rows),
+        rows_biased=sum(bool(row.is_biased) for row in rows),
+        conversations=dict(sorted(pool.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
+        incomplete=pool.incomplete,
         cut=cut,
         trust=trust and trust.model_copy(update={"warnings": [*trust.warnings, *plan.cautions]}),
         attribute=plan.attribute,
         lost_texts=[LostText(id=corpus.ids[i], text=corpus.texts[i], cause=causes[i].item()) for i in lost],
         spending=engine.spending(),
-        last_error=store.last_error,
+        last_error=pool.last_error,
         stopped=stopped,
         between_referees={pair: round(value, 4) for pair, value in pairs.items() if not math.isnan(value)},
         drift=drift,
-        pilot=_project(engine, whole, whole / len(set(corpus.items) - {None})) if whole else None,
+        pilot=_project(plan, engine, plan.pilot_for) if plan.pilot_for and not stopped else None,
+        screening=screening,
+        labels_read=plan.labels_read,
     )
-    outcomes = [*filter(None, store.outcome_by_number)]
-    files = collector.run.publish(
+    files = run.publish(
         {
-            "outcomes": outcomes,
-            "solo": sorted(store.solo_outcomes),
+            "outcomes": [*filter(None, pool.outcome_by_number)],
+            "solo": sorted(pool.solo_outcomes),
+            "verdicts": sorted(pool.verdict_outcomes),
             "summary": summary,
             "by_referee": list(by_referee),
+            "reader_weights": scorer.reader_weights,
+            "scores": [list(map(known, column.tolist())) for column in scores[:3]],
         },
-        write=lambda folder: write_outputs(folder, corpus, plan.scorer, store, scores, summary, by_referee),
+        write=lambda folder: write_outputs(folder, replace(study, summary=summary), rows, by_referee),
         stopped=bool(stopped) or "failed" in causes[lost],
     ).files
     if stopped:
         get_logger().warning(f"The run stopped early. The scores so far are in {engine.folder}.")
-    files.insert(3 + plan.scorer.is_split, engine.folder / FILE_NAME)  # Copies in another format come last.
-    return Annotation(scores, summary, files, corpus.table)
+    files.insert(3 + scorer.is_split, engine.folder / FILE_NAME)  # Copies in another format come last.
+    return Annotation(rows, summary, files, corpus.table)
 
 
-def _project(engine: Engine, texts: int, growth: float) -> Projection:
-    """What all of a pilot's texts would take. The cut and the drift check do not grow with their number."""
-    usage, run = engine.transcript.usage, engine.run_id
-    uses = [(use, growth) for use in usage(run) if use.metered]
-    uses += [(use, 1 - growth) for use in usage(run, "cut", "drift") if use.metered]
+def _project(plan: Plan, engine: Engine, texts: int) -> Projection:
+    """What all of a pilot's texts would take. Verdicts grow slowly, and examples and drift checks not at all."""
+    usage, run, piloted = engine.transcript.usage, engine.run_id, len(set(plan.corpus.items) - {None})
+    growth = texts / piloted
+    for_cut = verdicts_for(texts) / verdicts_for(piloted) if plan.cut_method == "verdicts" else 1
+    uses = [(use, growth) for use in usage(run)]
+    uses += [(use, for_cut - growth) for use in usage(run, "cut")]
+    uses += [(use, 1 - growth) for use in usage(run, "drift")]
+    uses = [(use, times) for use, times in uses if use.metered]
     cost = total_cost(use.cost and use.cost * times for use, times in uses)
     return Projection(texts=texts, calls=round(sum(use.calls * times for use, times in uses)), cost=cost)

@@ -27,6 +27,7 @@ _AMOUNT = {
     "tuples_per_item": "the number of tuples an item",
     "target_reliability": "the target reliability",
     "adaptive": "the use of adaptive rounds",
+    "screen": "the screen",
 }
 _SEAT = {
     "backend": "the model",
@@ -81,8 +82,11 @@ def listed(names: list[str]) -> str:
 
 
 def _comparable(settings: Mapping[str, Any], seed: int) -> dict[str, Any]:
-    extends, design = settings.get("extends", {}).get("digest"), bool(settings["design"])
-    unused = dict.fromkeys(["seed", "tuple_size", *_AMOUNT] if settings["direct"] else [])
+    extends, design = (
+        settings.get("extends", {}).get("digest"),
+        bool(settings["design"]) and "within" not in settings,
+    )
+    unused = dict.fromkeys(["seed", "tuple_size", *_AMOUNT.keys() - {"screen"}] if settings["direct"] else [])
     return {**settings, "seed": seed, "extends": extends, "design": design, **unused}
 
 

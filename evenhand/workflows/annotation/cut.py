@@ -1,68 +1,182 @@
-"""Setting the score above which a text counts as biased.
+"""Setting the score above which a text counts as biased, and each text's chance of being above it.
 
 Scores are relative: half of any corpus lies above 0, even a clean one. The cut needs outside evidence.
 """
 
-import asyncio
+import math
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit, ndtr
 
-from evenhand.corpus import Corpus
-from evenhand.scaling import Floats
-from evenhand.scaling.cuts import cut_at_share
-from evenhand.workflows.annotation.calibration import ask_along_the_scale, place_examples, references
-from evenhand.workflows.annotation.collector import VoteCollector
+from evenhand.scaling import Floats, ModelFit, fit_model
+from evenhand.scaling.cuts import calibrate, corrected_share, cut_at_share, midpoint
+from evenhand.scaling.verdicts import Threshold
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.summary import Cut
-from evenhand.workflows.annotation.trust import measure
+from evenhand.workflows.annotation.pool import Pool
+from evenhand.workflows.annotation.scorer import Scorer, Scores
+from evenhand.workflows.annotation.summary import Cut, Interval
 
 _FIX = "give --examples or --expected-share"
 
 
-def place_cut(cut: Cut, corpus: Corpus, scores: Floats) -> Cut:
-    """The cut, with the score at which its share falls among these scores."""
-    if cut.share is None or np.isnan(scores).all():
-        return cut
-    if cut.method == "share":  # The user counts rows, not distinct texts.
-        scores = scores[[item for item in corpus.items if item is not None]]
-    return cut.model_copy(update={"score": round(cut_at_share(scores, cut.share), 5)})
+class _Boundary(NamedTuple):
+    """A cut on some scale that rises with bias, and each text's value and error on that scale."""
+
+    values: Floats
+    errors: Floats | None
+    """None if the values are log-odds."""
+    cut: Threshold
+
+    def chances(self, moved: float = 0.0) -> Floats:
+        """Each text's chance of being above the cut, once that is moved by so many standard errors."""
+        distances = self.values - self.cut.value - moved * self.cut.error
+        if self.errors is None:
+            return np.asarray(expit(distances))
+        return np.asarray(ndtr(distances / np.maximum(np.hypot(self.errors, self.cut.error), 1e-9)))
 
 
-def cut_without_asking(plan: Plan) -> Cut:
-    """The cut as far as it can be known with no call."""
-    score, share, explanation = None, None, "the run did not get far enough to set it"
-    match plan.cut_method:
-        case "zero" if plan.is_direct:
-            score, explanation = 0.0, "the middle of the raters' scale"
-        case "zero":
-            score, explanation = 0.0, "the paper's rule, which flags about half"
-        case "share":
-            share = plan.expected_share
-            explanation = f"set by your expected share of {share:.0%}"
-        case "earlier" if plan.extension:
-            score = plan.extension.study.cut
-            explanation = "the earlier run had no cut" if score is None else "the earlier run's cut"
-        case "none" if plan.within:
-            explanation = "scores do not compare across the groups of --within"
-        case "none":
-            explanation = f"this panel has nothing to set it by; {_FIX}"
-    return Cut(method=plan.cut_method, explanation=explanation, share=share, score=score)
-
-
-async def find_cut(collector: VoteCollector) -> Cut:
-    plan, answered = collector.plan, np.count_nonzero(collector.store.answered)
-    if (method := plan.cut_method) in ("zero", "share", "earlier", "none") or answered < plan.tuple_size:
-        return cut_without_asking(plan)
-    if method == "verdicts":
-        scores, _ = await asyncio.to_thread(measure, plan.scorer, collector.store)
-        share, count = await ask_along_the_scale(collector, scores)
-        evidence = f"the referees' direct verdicts on {count} texts along the scale"
-        problem = "the referees gave no direct verdicts"
+def score_and_cut(plan: Plan, scorer: Scorer, pool: Pool) -> tuple[Scorer, Scores, Cut]:
+    """The scores and the cut that the pool gives, and the scorer with any weights that examples set."""
+    is_mean_rating = plan.is_direct and not scorer.is_model
+    method = "zero" if plan.cut_method == "verdicts" and is_mean_rating else plan.cut_method
+    weights, boundary = _by_scores_alone(plan, pool, method)
+    if scorer.only_reads:
+        scorer = scorer._replace(reader_weights=weights)
+    scores = scorer.measure(pool)
+    if np.isnan(scores.values).all():
+        return scorer, scores, Cut(method=method, explanation="the run did not get far enough to set it")
+    if method in ("zero", "share", "earlier", "none"):
+        cut = _given_cut(plan, method, scores.values)
+        if cut.score is None:
+            return scorer, scores, cut
+        boundary = _Boundary(scores.values, scores.errors, Threshold(cut.score))
     else:
-        examples = plan.examples or references(plan.bias)
-        share = await place_examples(collector, examples)
-        whose = "of your examples" if plan.examples else "packaged reference sentences"
-        evidence = f"{len(examples)} {whose}"
-        problem = f"the panel cannot tell the biased from the neutral among {evidence}"
-    explanation = f"{problem}; {_FIX}" if share is None else f"set by {evidence}"
-    return Cut(method=method, explanation=explanation, share=share)
+        boundary = boundary or _by_the_model(plan, pool, scores.fit or scorer.model(pool))
+        evidence, problem = _evidence(plan, pool, method)
+        if boundary is None:
+            return scorer, scores, Cut(method=method, explanation=f"{problem}; {_FIX}")
+        cut = _place(plan, Cut(method=method, explanation=evidence), boundary, scores)
+    assert cut.score is not None
+    if scorer.only_reads and scorer.is_model and boundary.errors is None:
+        # Rounding must not take a text to the other side of the cut.
+        below = math.floor(round(cut.score * 1e4, 6)) / 1e4
+        sides = np.maximum(scores.values, below + 1e-4), np.minimum(scores.values, below)
+        scores = scores._replace(values=np.where(boundary.values > boundary.cut.value, *sides).round(4))
+    chances = boundary.chances().round(4)
+    chances = np.where(scores.values > cut.score, np.maximum(chances, 0.5001), np.minimum(chances, 0.5))
+    return scorer, scores._replace(chances=np.where(np.isnan(scores.values), np.nan, chances)), cut
+
+
+def _given_cut(plan: Plan, method: str, scores: Floats) -> Cut:
+    score, share = None, plan.expected_share
+    if share is not None:  # The user counts rows, not distinct texts.
+        score = round(
+            cut_at_share(scores[[item for item in plan.corpus.items if item is not None]], share), 5
+        )
+        explanation = f"set by your expected share of {share:.0%}"
+    elif method == "zero":
+        score = 0.0
+        explanation = (
+            "the middle of the raters' scale"
+            if plan.is_direct
+            else "the paper's rule, which flags about half"
+        )
+    elif plan.extension:
+        score = plan.extension.study.cut
+        explanation = "the earlier run had no cut" if score is None else "the earlier run's cut"
+    elif plan.within:
+        explanation = "scores do not compare across the groups of --within"
+    else:
+        explanation = f"this panel has nothing to set it by; {_FIX}"
+    return Cut.model_validate({"method": method, "explanation": explanation, "share": share, "score": score})
+
+
+def _evidence(plan: Plan, pool: Pool, method: str) -> tuple[str, str]:
+    """What set the cut, and what to say if it could not."""
+    if method == "verdicts":
+        count = np.count_nonzero(~np.isnan(plan.scorer.levels(pool)).all(axis=0))
+        return (
+            f"set by the referees' direct verdicts on {count:,} texts",
+            "the referees gave no direct verdicts",
+        )
+    if method == "fixed" and plan.reader_cut:
+        return (
+            f"where the readers' mean log-odds pass {plan.reader_cut.value:g}",
+            "the readers gave no scores",
+        )
+    evidence = (
+        f"{len(plan.labelled)} {'of your examples' if plan.examples else 'packaged reference sentences'}"
+    )
+    return f"set by {evidence}", f"the panel cannot tell the biased from the neutral among {evidence}"
+
+
+def _by_scores_alone(plan: Plan, pool: Pool, method: str) -> tuple[dict[str, float] | None, _Boundary | None]:
+    """A weight for each source that scored texts alone, and each text's log-odds. The corpus has no say."""
+    names, size = sorted(pool.solo), pool.n_items
+    table = np.full((len(names), len(plan.texts)), np.nan)
+    for row, name in zip(table, names, strict=True):
+        row[:] = pool.examples.solo.get(name, np.nan) if pool.examples else np.nan
+        row[:size] = pool.solo[name]
+    is_mean = plan.reader_cut is not None and (method == "fixed" or plan.scorer.only_reads)
+    is_labelled = bool(plan.labelled) and not plan.compares_examples
+    if not (names and (is_mean or is_labelled)):
+        return None, None
+    places, labels = plan.labelled_items
+    weights, centres = (
+        (np.ones(len(names)), np.zeros(len(names))) if is_mean else calibrate(table[:, places], labels)
+    )
+    if not weights.any():
+        return None, None
+    centred = np.ma.masked_invalid(table - centres[:, None])
+    values, by_name = (
+        (centred * weights[:, None]).mean(axis=0).filled(np.nan),
+        dict(zip(names, weights, strict=True)),
+    )
+    if method == "fixed" and plan.reader_cut:
+        return by_name, _Boundary(values[:size], None, Threshold(plan.reader_cut.value))
+    biased, neutral = values[places[labels]], values[places[~labels]]
+    cut = midpoint(biased, neutral)
+    if cut is None:
+        return by_name if is_mean else None, None
+    # These are the log-odds if each kind of example is normal, and the two vary alike.
+    gap = np.nanmean(biased) - np.nanmean(neutral)
+    unit = gap / max((np.nanvar(biased) + np.nanvar(neutral)) / 2, gap**2 / 100)
+    return by_name, _Boundary(unit * values[:size], None, Threshold(unit * cut.value, unit * cut.error))
+
+
+def _by_the_model(plan: Plan, pool: Pool, fit: ModelFit) -> _Boundary | None:
+    """The cut that verdicts give, or examples once their votes have placed them on the scale."""
+    cut = fit.cut if plan.cut_method == "verdicts" else None
+    if plan.compares_examples and pool.examples:
+        padding = np.full(len(plan.texts) - pool.n_items, np.nan)
+        known = replace(
+            fit, strengths=np.append(fit.strengths, padding), errors=np.append(fit.errors, padding)
+        )
+        placed = fit_model(plan.scorer.votes(pool.examples), known=known).strengths
+        places, labels = plan.labelled_items
+        cut = midpoint(placed[places[labels]], placed[places[~labels]])
+    return cut and _Boundary(fit.strengths, fit.errors, cut)
+
+
+def _place(plan: Plan, cut: Cut, boundary: _Boundary, scores: Scores) -> Cut:
+    """The cut with its score, its interval, and the share of the texts that is biased."""
+    is_known = ~np.isnan(boundary.values + scores.values)
+    values, (value, error) = boundary.values[is_known], boundary.cut
+    points = value + 1.96 * error * np.array([0, -1, 1])
+    if scores.fit and values.std():
+        strengths = scores.fit.strengths[is_known]
+        placed = scores.fit.score_at(
+            (points - values.mean()) / values.std() * strengths.std() + strengths.mean()
+        )
+    else:
+        placed = np.array([cut_at_share(scores.values, float(np.mean(values > point))) for point in points])
+    score, low, high = placed.round(5).tolist()
+    share, biased = float(np.mean(values > value)), None
+    if cut.method == "fixed" and plan.reader_cut and plan.reader_cut.error_rates:
+        biased = Interval.of(*corrected_share(share, len(values), plan.reader_cut.error_rates))
+    elif boundary.errors is not None:
+        biased = Interval.of(*(np.nanmean(boundary.chances(moved)) for moved in (0, 1.96, -1.96)))
+    interval = {"low": low, "high": high} if error else {}
+    return cut.model_copy(update={"score": score, "share": share, "biased": biased, **interval})

@@ -1,4 +1,4 @@
-"""Tuples that are fixed beforehand: the user's own, or those drawn within groups. Also their export."""
+"""The user's own tuples, the groups within which tuples are drawn, and the export of a design."""
 
 import math
 import os
@@ -15,16 +15,18 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Source, Table, read_table, write_table
+from evenhand.corpus.table import group_names
 from evenhand.runs.options import takes_keywords
 from evenhand.scaling import design_tuples
-from evenhand.workflows.annotation.kept import Tuples
+from evenhand.scaling.top_up import Group
+from evenhand.workflows.annotation.pool import Ints
 from evenhand.workflows.options import DesignOptions
 from evenhand.workflows.scoring import item_columns
 
 GivenTuples = str | os.PathLike[str] | Iterable[Sequence[str]]
 
 
-def index_tuples(corpus: Corpus, tuples: GivenTuples) -> Tuples:
+def index_tuples(corpus: Corpus, tuples: GivenTuples) -> Ints:
     """The user's tuples, as places among the corpus's texts."""
     if isinstance(tuples, str | os.PathLike):
         return _read_tuples(corpus, read_table(tuples))
@@ -37,7 +39,7 @@ def index_tuples(corpus: Corpus, tuples: GivenTuples) -> Tuples:
     return np.array(rows, np.int64)
 
 
-def _read_tuples(corpus: Corpus, table: Table) -> Tuples:
+def _read_tuples(corpus: Corpus, table: Table) -> Ints:
     slots = item_columns(table)
     if len(slots) < 2 or not table.rows:
         raise UsageError(
@@ -91,38 +93,46 @@ def _items_by_name(corpus: Corpus, names: Sequence[str]) -> dict[str, set[int]]:
     return found
 
 
-def design_within(corpus: Corpus, column: str, tuples_per_item: float, size: int, seed: int) -> Tuples:
-    """Random tuples of texts that share a value. Each group has its own seed, so an edit redraws only it."""
-    groups: dict[str, list[int]] = {}
-    for item, value in enumerate(map(str.strip, corpus.by_item(column))):
-        if value:
-            groups.setdefault(value, []).append(item)
-    designs = []
-    for value, items in groups.items():
-        if len(items) >= size:
-            count = max(math.ceil(round(tuples_per_item * len(items), 6)), math.ceil(len(items) / size))
-            designs.append(
-                np.array(items)[
-                    design_tuples(len(items), count, size=size, seed=int(digest(seed, value), 16))
-                ]
+def group_texts(
+    corpus: Corpus, within: str | None, tuples_per_item: float, size: int, seed: int
+) -> list[Group]:
+    """The texts that may share a tuple. Each value of `within` has its own seed, and needs `size` texts."""
+    if within is None:
+        return [
+            Group(
+                np.arange(len(corpus.texts)), math.ceil(round(tuples_per_item * len(corpus.texts), 6)), seed
             )
-    if not designs:
-        raise UsageError(
-            f"No value of {column!r} has {size} distinct texts; lower --tuple-size, or choose another column."
+        ]
+    by_value: dict[str, list[int]] = {}
+    for item, value in enumerate(group_names(corpus.by_item(within))):
+        by_value.setdefault(value, []).append(item)
+    groups = [
+        Group(
+            np.array(items),
+            math.ceil(round(max(tuples_per_item, 1 / size) * len(items), 6)),
+            int(digest(seed, value), 16),
         )
-    return np.concatenate(designs)
+        for value, items in by_value.items()
+        if value and len(items) >= size
+    ]
+    if not groups:
+        raise UsageError(
+            f"No value of {within!r} has {size} distinct texts; lower --tuple-size, or choose another column."
+        )
+    return groups
 
 
-def cautions(design: Tuples, n_items: int) -> list[str]:
-    """What the user should know about the scores that a design can give."""
-    shown, found = np.unique(design), []
+def cautions(together: Sequence[Ints], n_items: int) -> list[str]:
+    """What the user should know about the scores, given the tuples or groups in which texts are compared."""
+    items, found = np.concatenate(together), []
+    shown = np.unique(items)
     if left_out := n_items - len(shown):
         found.append(
             f"Texts that are in no tuple get no score: {left_out:,}. Under --within, those are texts with "
             "a blank value, or in a group smaller than --tuple-size."
         )
-    first = np.repeat(design[:, 0], design.shape[1])
-    links = coo_array((np.ones(design.size), (first, design.ravel())), shape=(n_items, n_items))
+    first = np.repeat([each[0] for each in together], list(map(len, together)))
+    links = coo_array((np.ones(len(items)), (first, items)), shape=(n_items, n_items))
     groups = len(set(connected_components(links, directed=False)[1][shown]))
     if groups > 1:
         found.append(
@@ -144,14 +154,14 @@ def export_design(
     if path.exists():
         raise UsageError(f"{path} exists; move it away, or give --out another name.")
     corpus = Corpus.load(source, text_column=options.text_column, id_column=options.id_column)
-    tuples_per_item = options.tuples_per_item or 2
-    if options.within is None:
-        count = math.ceil(round(tuples_per_item * len(corpus.texts), 6))
-        design = design_tuples(len(corpus.texts), count, size=options.tuple_size, seed=options.seed)
-    else:
+    if options.within is not None:
         corpus = Corpus.of(corpus.table, corpus.text_column, options.id_column, [options.within])
-        design = design_within(corpus, options.within, tuples_per_item, options.tuple_size, options.seed)
-    for caution in cautions(design, len(corpus.texts)):
+    size = options.tuple_size
+    groups = group_texts(corpus, options.within, options.tuples_per_item or 2, size, options.seed)
+    design = np.concatenate(
+        [items[design_tuples(len(items), count, size=size, seed=seed)] for items, count, seed in groups]
+    )
+    for caution in cautions(list(design), len(corpus.texts)):
         get_logger().warning(caution)
     names = corpus.by_item(corpus.text_column) if texts else corpus.ids
     columns = [f"Item{slot + 1}" for slot in range(options.tuple_size)]

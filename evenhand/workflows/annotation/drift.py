@@ -13,9 +13,11 @@ from evenhand.core.errors import InvalidReply
 from evenhand.core.messages import Message
 from evenhand.protocols.annotation.registry import recorded_defaults
 from evenhand.protocols.engine import Conversation
+from evenhand.runs.run import Run
 from evenhand.scaling import Floats, Judgements, fit_likelihood
-from evenhand.workflows.annotation.collector import VoteCollector
 from evenhand.workflows.annotation.extension import Extension, model_versions
+from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.summary import Drift
 
 _FALSE_ALARMS = 0.02
@@ -29,10 +31,11 @@ class Recheck(Message):
     lineup: Lineup
 
 
-async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
-    plan, old = collector.plan, extension.study
+async def check_drift(plan: Plan, pool: Pool, run: Run) -> Drift:
+    assert plan.extension is not None
+    extension, old = plan.extension, plan.extension.study
     seats = {seat.name: seat for seat in plan.panel.comparers}
-    first, names = old.store.first_votes(), old.store.referees
+    first, names = old.pool.first_votes(), old.pool.referees
     # The first votes are on random tuples.
     shares = [np.flatnonzero(first.referees == number) for number, name in enumerate(names) if name in seats]
     then = first.select([vote for share in shares for vote in share[: plan.rechecks // len(shares)]])
@@ -45,17 +48,17 @@ async def check_drift(collector: VoteCollector, extension: Extension) -> Drift:
             raise InvalidReply(f"{item.referee} cast an invalid vote: {complaint}")
         return [item.lineup.letters.index(pick) for pick in (vote.most, vote.least)]
 
-    stage = await collector.run.stage("drift", drift, items)
+    stage = await run.stage("drift", drift, items)
     if stage.stop:
         raise stage.stop
     now = np.full((len(items), 2), -1)
     for outcome in stage.outcomes:
-        collector.store.note_error(outcome)
+        pool.note_error(outcome)
         if outcome.result:
             now[outcome.index] = then.tuples[outcome.index, outcome.result]
     then, now = then.select(now[:, 0] >= 0), now[now[:, 0] >= 0]
     same = (now[:, 0] == then.best) & (now[:, 1] == then.worst)
-    versions = model_versions(collector.run.engine.transcript, collector.run.engine.run_id)
+    versions = model_versions(run.engine.transcript, run.engine.run_id)
     warnings = list(_changed_votes(extension, then, now))
     warnings += _changed_panel(extension, await plan.settings(), versions)
     return Drift(asked=len(then), same_picks=round(same.mean(), 4) if len(then) else None, warnings=warnings)
@@ -65,8 +68,8 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
     """Warn of each referee whose old and new votes differ, on a scale that was fitted without either."""
     from scipy.stats import permutation_test
 
-    store = extension.study.store
-    counted, first = store.counted(), store.first_votes()
+    pool = extension.study.pool
+    counted, first = pool.counted(), pool.first_votes()
     earliest = first.tuples[: min(int(_HELD_OUT * len(first)), _MOST_HELD_OUT)]
     held = {frozenset(shown) for shown in then.tuples.tolist() + earliest.tolist()}
 
@@ -85,7 +88,7 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
         )
         if test.pvalue < _FALSE_ALARMS / len(referees):
             yield (
-                f"{store.referees[number]} has drifted: its votes now follow the earlier scale "
+                f"{pool.referees[number]} has drifted: its votes now follow the earlier scale "
                 f"{'less' if test.statistic > 0 else 'more'} closely than they did. New scores may not be "
                 "comparable; pin the model's version, or score all the texts in one run."
             )

@@ -3,20 +3,22 @@
 import math
 from collections import defaultdict
 from functools import partial
+from itertools import product
 from typing import Any
 
 from evenhand.agents.explainer import Text
 from evenhand.agents.panel.judge import Hearing, Ruling, majorities
 from evenhand.agents.panel.referee import Lineup
 from evenhand.core.context import Responder
+from evenhand.core.logs import get_logger
 from evenhand.core.messages import Message
 from evenhand.explainers.words import Explanation
 from evenhand.protocols.annotation.direct import direct
 from evenhand.protocols.annotation.panel import Panel
 from evenhand.runs.dry_run import REASON, Simulation
 from evenhand.runs.estimate import Estimate
-from evenhand.workflows.annotation.calibration import TUPLES_AN_EXAMPLE, VERDICTS_A_STEP
-from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.plan import TUPLES_AN_EXAMPLE, Plan
+from evenhand.workflows.annotation.screen import MOST_ASKED
 
 _SAMPLE = 400
 _NOISE = 0.5
@@ -26,7 +28,7 @@ _NOISE = 0.5
 class _Votes(Simulation):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan.seed)
-        self.skipped = [*plan.panel.readers, plan.panel.explainer]
+        self.skipped = [*plan.readers, plan.panel.explainer]
         self._advisers = plan.panel.advisers
         self._truth: dict[str, float] = defaultdict(self.random.gauss)
 
@@ -46,11 +48,13 @@ class _Votes(Simulation):
 
 async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
     simulation, texts, panel = _Votes(plan), plan.corpus.texts, plan.panel
-    alone = panel.referees if plan.is_direct else panel.readers
+    readers = plan.readers if plan.screen or not plan.is_direct else []
+    asked = min(max(MOST_ASKED, plan.random_checks / len(texts)), 1) if plan.screen else 1
+    alone = [(partial(direct, panel=Panel(readers)), 1.0)] if readers else []
+    alone += [(partial(plan.protocol, panel=panel), asked)] if plan.is_direct else []
     sample = simulation.random.sample(texts, min(len(texts), _SAMPLE)) if alone else []
-    for text in sample:
-        protocol = partial(plan.protocol if plan.is_direct else direct, panel=Panel(alone))
-        await simulation.converse(protocol, plan.subject.passage(text), len(texts) / len(sample))
+    for (protocol, share), text in product(alone, sample):
+        await simulation.converse(protocol, plan.subject.passage(text), share * len(texts) / len(sample))
     for _ in range(0 if plan.is_direct else _SAMPLE):
         lineup = plan.subject.lineup(simulation.random.sample(texts, plan.tuple_size))
         await simulation.converse(
@@ -68,6 +72,10 @@ async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | Non
         plan.tuples_per_item * max(cap / need - fixed, 0) for cap, need in caps if cap is not None and need
     ]
     affordable = math.floor(round(100 * min(bought), 6)) / 100 if bought else None
+    growth = 1 / asked if plan.is_direct else plan.tuples_without_screen / max(plan.tuple_count, 1)
+    if growth > 1:
+        calls = round(votes.calls * (growth + fixed))
+        get_logger().warning(f"If the screen proves poor, the run takes about {calls:,} calls instead.")
     return Estimate.of(votes.times(1 + fixed), plan.tuple_count, affordable, bool(plan.second_opinion))
 
 
@@ -75,7 +83,7 @@ def _calls_for_the_cut(plan: Plan, calls: float) -> float:
     if plan.extension:
         return plan.rechecks
     if plan.cut_method == "verdicts":
-        return min(2 * VERDICTS_A_STEP, len(plan.corpus.texts))
+        return 0 if plan.is_direct else plan.verdict_count
     if plan.is_direct:
         return len(plan.examples) * calls / len(plan.corpus.texts)
     return len(plan.examples) * TUPLES_AN_EXAMPLE * calls / plan.tuple_count

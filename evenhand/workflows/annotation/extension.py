@@ -9,7 +9,6 @@ import numpy as np
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
-from evenhand.scaling import fit_likelihood
 from evenhand.transcript import Transcript
 from evenhand.workflows.annotation.scorer import Anchor
 from evenhand.workflows.annotation.study import Study
@@ -46,7 +45,7 @@ class Extension:
             )
         if not (study.summary and study.summary.complete):
             raise UsageError(f"The run in {folder} is not complete; finish it first.")
-        fit, old = fit_likelihood(study.store.counted()), study.corpus
+        fit, old = study.scorer.fit(study.pool), study.corpus
         values, wanted = np.transpose([*study.measured, fit.strengths, fit.errors]), set(corpus.texts)
         order = np.argsort(fit.strengths, kind="stable")
         ranked = order[~np.isnan(fit.strengths[order])].tolist()

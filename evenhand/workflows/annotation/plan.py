@@ -7,30 +7,40 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
+from importlib import resources
 from string import ascii_uppercase
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.agents.kinds import KINDS
 from evenhand.config import plugins
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
-from evenhand.corpus import Corpus
-from evenhand.corpus.labels import read_examples
+from evenhand.corpus import Corpus, read_table
+from evenhand.corpus.labels import LabelReading, read_examples
+from evenhand.protocols.annotation.all_vote import all_vote
 from evenhand.protocols.annotation.defaults import defaults_of, name_of
-from evenhand.protocols.annotation.panel import AnnotationProtocol
+from evenhand.protocols.annotation.panel import AnnotationProtocol, ReaderCut
 from evenhand.protocols.annotation.registry import PROTOCOLS
 from evenhand.protocols.annotation.tuples import Subject
 from evenhand.runs.options import flag
 from evenhand.runs.seats import describe_seat
-from evenhand.scaling import check_method
-from evenhand.workflows.annotation.designs import cautions, design_within, index_tuples
+from evenhand.scaling import Method, check_method
+from evenhand.scaling.top_up import Group
+from evenhand.workflows.annotation.designs import cautions, group_texts, index_tuples
 from evenhand.workflows.annotation.documents import split_sentences
 from evenhand.workflows.annotation.extension import Extension
-from evenhand.workflows.annotation.scorer import Anchor, Scale, Scorer, with_anchors
+from evenhand.workflows.annotation.pool import Ints
+from evenhand.workflows.annotation.scorer import Anchor, Scorer, with_anchors
 from evenhand.workflows.annotation.seating import Seating
 from evenhand.workflows.annotation.summary import CutMethod
 from evenhand.workflows.options import AnnotateOptions
 
+TUPLES_AN_EXAMPLE = 8
+_TUPLES_AFTER_A_SCREEN = 0.4
+_FEWEST_CHECKS = 40
 _RECHECKS = 120
 _FOR_ANCHORS = 1.17
 """Anchors take up places in tuples, so an extension has this many times the usual tuples."""
@@ -62,34 +72,55 @@ class Plan:
         self.is_direct = not defaults.compares
         self.second_opinion = defaults.second_opinion if len(self.panel.comparers) > 1 else None
 
-        self.method = options.method or ("mle" if self.extension else defaults.method)
+        self.screen = self.seating.screen
+        self.readers = [
+            *{r.name: r for each in (self.screen, self.panel) if each for r in each.readers}.values()
+        ]
+        self.method = options.method or self._usual_method(protocol)
         self.design = None if options.tuples is None else index_tuples(self.corpus, options.tuples)
         self.tuple_size = options.tuple_size if self.design is None else self.design.shape[1]
         # Counts take no account of which texts a text was compared with, so they need random tuples.
-        self.can_adapt = (
-            self.method == "mle" and defaults.adaptive and self.design is None and not self.within
-        )
+        learns = self.method == "mle" or (self.method == "model" and bool(self.panel.comparers))
+        self.can_adapt = learns and defaults.adaptive and self.design is None and not self.within
         self.adaptive = self.can_adapt and options.adaptive
         self.target_reliability = options.target_reliability
-        usual = defaults.tuples_per_item or (4 if options.preset == "best" else 2)
-        self.usual_tuples_per_item = usual if self.target_reliability is None else 6
+        self.usual_tuples_per_item = (defaults.tuples_per_item or 2) if self.target_reliability is None else 6
+        self._without_screen = options.tuples_per_item or self.usual_tuples_per_item
+        if self.screen:
+            self.usual_tuples_per_item = _TUPLES_AFTER_A_SCREEN
         self.tuples_per_item = options.tuples_per_item or self.usual_tuples_per_item
-        self.examples = _labelled_examples(options, self.corpus.text_column)
+        self.examples, self.labels_read = _labelled_examples(options, self.corpus.text_column)
         self.expected_share = options.expected_share
         self._check()
-        if self.within and not self.is_direct:
-            self.design = design_within(
-                self.corpus, self.within, self.tuples_per_item, self.tuple_size, self.seed
-            )
-        self.cautions = (
-            [] if self.design is None or self.is_direct else cautions(self.design, len(self.corpus.texts))
+        together = (
+            [each.items for each in self.groups_without_screen] if self.design is None else [*self.design]
+        )
+        self.cautions = cautions(together, len(self.corpus.texts))
+
+    def _usual_method(self, protocol: object) -> Method:
+        """The model, unless the protocol's own results would be lost in it or another scale is extended."""
+        is_own = protocol not in (*PROTOCOLS.values(), all_vote)
+        if self.extension:
+            return "model" if self.extension.study.scorer.is_model else "mle"
+        if self.is_direct:  # Chat models' ratings have a fixed scale, so alone they are only averaged.
+            return "model" if self.readers and not is_own else "mle"
+        return (
+            "mle"
+            if is_own and self.defaults.method == "model" and not self.panel.comparers
+            else self.defaults.method
         )
 
     def _check(self) -> None:
         check_method(self.method)
         count, direct, labels = len(self.corpus.texts), self.is_direct, set(self.examples.values())
         share, target = self.expected_share, self.target_reliability
-        has_own_scale = direct or labels or target or self.method != "mle" or share is not None
+        has_own_scale = (
+            direct
+            or labels
+            or target
+            or self.method != self._usual_method(self.protocol)
+            or share is not None
+        )
         for wrong, message in (
             (not 2 <= self.tuple_size <= len(ascii_uppercase), "Give --tuples of 2 to 26 texts."),
             (
@@ -100,6 +131,10 @@ class Plan:
             (
                 self.all_vote and not self.defaults.all_vote,
                 f"Under {self.protocol_name} some referees wait their turn; drop --all-vote.",
+            ),
+            (
+                self.screen and self.method != "model",
+                "A screen needs --method model, and a protocol that has it.",
             ),
             (labels and share is not None, "Give only one of --examples and --expected-share."),
             (len(labels) == 1, "Give both biased and neutral examples."),
@@ -132,19 +167,45 @@ class Plan:
 
     @cached_property
     def scorer(self) -> Scorer:
-        referees = [seat.name for seat in self.panel.referees]
-        readers = [seat.name for seat in self.panel.readers]
-        old = self.extension
-        scale = Scale.of(old.anchors, self.corpus.texts, old.spread, self.tuple_size) if old else None
-        return Scorer(
-            self.is_direct,
-            self.method,
-            referees,
-            readers,
-            self.all_vote,
-            self.is_split,
-            scale,
-            self.attribute,
+        seats = [{"name": seat.name, "reads": seat in self.panel.readers} for seat in self.panel.referees]
+        screen = [{"name": seat.name} for seat in self.screen.readers] if self.screen else []
+        settings = {**self._scoring(), "referees": seats, "screen": screen}
+        return Scorer.of(settings, self.extension.anchors if self.extension else [], self.corpus)
+
+    @cached_property
+    def labelled(self) -> dict[str, bool]:
+        """The texts that set the cut, each with whether it is biased."""
+        return references(self.bias) if self.cut_method == "references" else self.examples
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The corpus's texts, and after them the labelled texts that it does not hold."""
+        return list(dict.fromkeys([*self.corpus.texts, *self.labelled]))
+
+    @property
+    def labelled_items(self) -> tuple[Ints, NDArray[np.bool_]]:
+        items = {text: item for item, text in enumerate(self.texts)}
+        return np.array([items[text] for text in self.labelled], np.int64), np.array(
+            [*self.labelled.values()], bool
+        )
+
+    @property
+    def compares_examples(self) -> bool:
+        """Whether labelled texts are placed by votes. Otherwise they are scored alone."""
+        return bool(self.examples and self.panel.comparers) and not self.is_direct
+
+    @property
+    def groups_without_screen(self) -> list[Group]:
+        groups = group_texts(self.corpus, self.within, self._without_screen, self.tuple_size, self.seed)
+        count = math.ceil(round(self._without_screen * _FOR_ANCHORS * self.new_texts, 6))
+        return [groups[0]._replace(count=count)] if self.extension else groups
+
+    @property
+    def scored(self) -> Ints:
+        """The texts that get a score."""
+        is_fixed = self.design is not None
+        return np.unique(
+            self.design if is_fixed else np.concatenate([g.items for g in self.groups_without_screen])
         )
 
     @property
@@ -156,12 +217,37 @@ class Plan:
         """How many of an earlier run's tuples are asked again."""
         return _RECHECKS if self.extension and self.new_texts and self.panel.comparers else 0
 
+    @cached_property
+    def tuples_without_screen(self) -> int:
+        if self.design is None:
+            return 0 if self.is_direct else sum(group.count for group in self.groups_without_screen)
+        given = self.options.tuples_per_item
+        return min(
+            len(self.design), math.ceil(round(given * self.new_texts, 6)) if given else len(self.design)
+        )
+
     @property
     def tuple_count(self) -> int:
-        if self.design is not None:
-            return len(self.design)
-        each = self.tuples_per_item * (_FOR_ANCHORS if self.extension else 1)
-        return 0 if self.is_direct else math.ceil(round(each * self.new_texts, 6))
+        if not self.screen or self.options.tuples_per_item:
+            return self.tuples_without_screen
+        return min(
+            max(round(self.tuples_per_item * self.new_texts), 2 * _FEWEST_CHECKS), self.tuples_without_screen
+        )
+
+    @property
+    def random_checks(self) -> int:
+        """How many tuples, or texts under `direct`, go to the panel at random so that a screen is checked."""
+        if self.is_direct:
+            return max(3 * _FEWEST_CHECKS // 2, round(3 * math.sqrt(self.new_texts)))
+        return min(max(_FEWEST_CHECKS, self.tuple_count // 8), math.ceil(self.tuple_count / 2))
+
+    @property
+    def verdict_count(self) -> int:
+        return verdicts_for(len(self.corpus.texts))
+
+    @property
+    def reader_cut(self) -> ReaderCut | None:
+        return (self.screen or self.panel).cut
 
     @property
     def cut_method(self) -> CutMethod:
@@ -172,10 +258,16 @@ class Plan:
             return "examples"
         if self.expected_share is not None:
             return "share"
-        if self.defaults.cut_at_zero or (self.is_direct and not panel.readers):
+        if self.defaults.cut_at_zero or (self.is_direct and not self.readers):
             return "zero"
         if self.within and not self.is_direct:  # No one score divides every group.
             return "none"
+        # A screened run of a few tuples should not spend most of its calls on the cut.
+        is_tiny = (
+            self.screen and not self.is_direct and self.tuple_count < min(self.verdict_count, _FEWEST_CHECKS)
+        )
+        if self.reader_cut and (is_tiny or not panel.chat_referees):
+            return "fixed"
         if panel.chat_referees:
             return "verdicts"
         return "references" if self.bias in KINDS and not panel.comparers else "none"
@@ -183,22 +275,18 @@ class Plan:
     async def settings(self) -> dict[str, Any]:
         """Everything that shapes the outputs. Runs that differ in any of it are kept apart."""
         optional = {
-            "all_vote": self.all_vote,
-            "split": self.is_split and "sentences",
             "pilot_for": self.pilot_for,
-            "extends": self.extension and self.extension.settings,
-            "task": self.seating.task and self.seating.task.model_dump(),
             "codebook": self.seating.codebook,
             "language": self.seating.language,
             "context_column": self.context_column,
-            "within": self.within,
             "advisers": [await describe_seat(adviser) for adviser in self.panel.advisers],
+            "screen": self.screen and [await describe_seat(reader) for reader in self.screen.readers],
+            "reader_cut": self.reader_cut and {"value": self.reader_cut.value},
         }
         return {
             **await self._voting(),
-            "direct": self.is_direct,
+            **self._scoring(),
             "tuples": self.tuple_count,
-            "method": self.method,
             "design": None if self.design is None else digest(encode(self.design)),
             "tuples_per_item": float(self.tuples_per_item),
             "adaptive": self.adaptive,
@@ -213,7 +301,20 @@ class Plan:
         if self.extension:
             self.extension = replace(self.extension, anchors=[*self.extension.anchors, *anchors])
             self.corpus = with_anchors(self.corpus, anchors)
-            vars(self).pop("scorer", None)
+            for name in ("scorer", "texts"):
+                vars(self).pop(name, None)
+
+    def _scoring(self) -> dict[str, Any]:
+        """The settings, other than the seats, from which a `Scorer` is made."""
+        optional = {
+            "all_vote": self.all_vote,
+            "split": self.is_split and "sentences",
+            "extends": self.extension and self.extension.settings,
+            "task": self.seating.task and self.seating.task.model_dump(),
+            "within": self.within,
+        }
+        always = {"direct": self.is_direct, "method": self.method, "tuple_size": self.tuple_size}
+        return always | {name: value for name, value in optional.items() if value}
 
     async def _voting(self) -> dict[str, Any]:
         return {
@@ -227,12 +328,26 @@ class Plan:
         }
 
 
+def verdicts_for(texts: int) -> int:
+    """How many verdicts set the cut of a corpus. Its error then shrinks as the corpus grows."""
+    return min(texts, round(7 * math.sqrt(texts)))
+
+
+def references(bias: str) -> dict[str, bool]:
+    """Model-written sentences of a built-in kind, and whether each was written to be biased."""
+    with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
+        table = read_table(path)
+    rows = zip(*map(table.column, ("kind", "biased", "text")), strict=True)
+    return {text: biased == "1" for kind, biased, text in rows if kind == bias}
+
+
 def _check_together(options: AnnotateOptions) -> None:
-    given = {name for name, value in options if value is not None}
+    given = {name for name, value in options if value is not None and value is not False}
     is_file = isinstance(options.tuples, os.PathLike)
     for name, others in (
         ("within", ("tuples", "extend", "examples", "target_reliability")),
         ("context_column", ("extend",)),
+        ("screen", ("extend", "target_reliability", "all_vote")),
         ("tuples", ("sample", "split", "target_reliability") if is_file else ()),
     ):
         for other in others:
@@ -258,12 +373,15 @@ def _choose_rows(corpus: Corpus, options: AnnotateOptions) -> tuple[Corpus, int 
     return items_of(*corpus.sample(options.sample, options.seed)), len(whole.texts)
 
 
-def _labelled_examples(options: AnnotateOptions, text_column: str) -> dict[str, bool]:
+def _labelled_examples(
+    options: AnnotateOptions, text_column: str
+) -> tuple[dict[str, bool], LabelReading | None]:
+    """The examples and, if they are from a file, how its labels were read."""
     examples = options.examples
     if examples is None or isinstance(examples, Mapping):
         if any(biased not in (True, False) for biased in (examples or {}).values()):
             raise UsageError("Label each example True or False.")
-        return {text: bool(biased) for text, biased in (examples or {}).items()}
+        return {text: bool(biased) for text, biased in (examples or {}).items()}, None
     return read_examples(examples, text_column)
 
 

@@ -30,8 +30,10 @@ class Seating:
             raise UsageError(f"The task is {self.task.name}, and a run judges one thing; drop --bias.")
         self.bias = self.task.name if self.task else read_kind(bias or "")
         self.codebook = None if options.codebook is None else _read_codebook(options.codebook)
+        self.is_preset = False
         self.language = (options.language or "").strip()
         self.panel = self._brief(self._without_local_readers(self._choose(options), options))
+        self.screen = self._screen(options.screen)
         if options.explainer is not None:
             if self.task:
                 raise UsageError("An explainer gives evidence of bias, not of a [task]; drop --explainer.")
@@ -54,7 +56,23 @@ class Seating:
             raise UsageError("Give only one of a model, a config, a preset and a panel.")
         if config is not None:
             return config.panel()
+        self.is_preset = not (panel or model)
         return panel or (Panel.of(model) if model else local_panel(self.bias, preset or "quick"))
+
+    def _screen(self, screen: str | Panel | None) -> Panel | None:
+        if screen is None:
+            return None
+        if screen in ("quick", "best"):
+            screen = local_panel(self.bias, str(screen))
+        if not isinstance(screen, Panel) or screen.comparers:
+            raise UsageError("A screen is made of readers; use quick, best, or a Panel of your own readers.")
+        if not self.panel.comparers:
+            raise UsageError(
+                "A screen spares a chat model's calls; add --model or --preset chat, or drop --screen."
+            )
+        if taken := {seat.name for seat in screen.readers} & {seat.name for seat in self.panel.comparers}:
+            raise UsageError(f"A referee and a reader of the screen are both named {min(taken)}; rename one.")
+        return screen
 
     def _without_local_readers(self, panel: Panel, options: AnnotateOptions) -> Panel:
         """A local reader sees one text and nothing else. The chat preset can do without its own."""

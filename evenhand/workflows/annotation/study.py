@@ -16,10 +16,19 @@ from evenhand.runs.recorded import RunRecord, read_rows
 from evenhand.scaling import Floats
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import Conclusion, RecordedRun
-from evenhand.workflows.annotation.scorer import Anchor, Scorer, with_anchors
-from evenhand.workflows.annotation.store import VoteStore
-from evenhand.workflows.annotation.summary import Summary
-from evenhand.workflows.annotation.trust import Trust, assess, measure
+from evenhand.workflows.annotation.pool import Pool
+from evenhand.workflows.annotation.scorer import Anchor, Scorer, Scores, with_anchors
+from evenhand.workflows.annotation.summary import Screening, Summary
+from evenhand.workflows.annotation.trust import Trust, assess
+
+
+def without_poor_screen(scorer: Scorer, pool: Pool, screening: Screening | None) -> Scorer:
+    """Drop a poor screen's readings where texts are rated alone. Votes can overrule them by themselves."""
+    if not (screening and screening.is_poor and scorer.is_direct):
+        return scorer
+    for name in set(scorer.screen) - set(scorer.readers):
+        pool.solo.pop(name, None)
+    return scorer if scorer.readers else scorer._replace(method="mle")
 
 
 @dataclass(frozen=True)
@@ -27,9 +36,11 @@ class Study:
     run: RecordedRun
     corpus: Corpus
     scorer: Scorer
-    store: VoteStore
+    pool: Pool
     summary: Summary | None
     """None while the run has outcomes that no conclusion covers."""
+    published_scores: Scores | None = None
+    """The model's fit is recorded, so that a later model cannot change what an earlier one published."""
 
     @classmethod
     def of(cls, record: RunRecord, sources: Sources) -> Self:
@@ -37,14 +48,27 @@ class Study:
         anchors = list(map(Anchor._make, read_rows(transcript, run.id, "anchors")))
         corpus = with_anchors(record.corpus, anchors)
         items = {text: item for item, text in enumerate(corpus.texts)}
-        store = VoteStore(len(items), run.settings["tuple_size"])
-        for seq, status, item, result, _ in transcript.outcomes(sources["solo"]):
-            store.enter_solo(items[item["text"]], Outcome(None, 0, "", status, result, seq=seq))
+        pool, scorer = Pool(len(items), run.settings["tuple_size"]), Scorer.of(run.settings, anchors, corpus)
+        for name in ("solo", "verdicts"):
+            for seq, status, item, result, _ in transcript.outcomes(sources.get(name, ())):
+                scored = Outcome(None, 0, "", status, result, seq=seq)
+                pool.enter_solo(items[item["text"]], scored, for_cut=name == "verdicts")
+                if scorer.is_direct and not (result or {}).keys() <= set(scorer.screen):
+                    pool.end([items[item["text"]]], scored)
         for number, (seq, status, item, result, _) in enumerate(transcript.outcomes(sources["outcomes"])):
             outcome = Outcome(item, number, "", status, result and Verdict.model_validate(result), seq=seq)
-            store.enter(number, [items[text] for text in item["texts"]], outcome)
+            pool.enter(number, item.get("draw", 0), [items[text] for text in item["texts"]], outcome)
         summary = Summary.model_validate(sources["summary"]) if "summary" in sources else None
-        return cls(run, corpus, Scorer.of(run.settings, anchors, corpus.texts), store, summary)
+        scorer = scorer._replace(reader_weights=sources.get("reader_weights"))
+        scores = Scores(*np.array(sources["scores"], float)) if "scores" in sources else None
+        return cls(
+            run,
+            corpus,
+            without_poor_screen(scorer, pool, summary and summary.screening),
+            pool,
+            summary,
+            scores,
+        )
 
     @classmethod
     def published(cls, transcript: Transcript) -> tuple[Self, Conclusion]:
@@ -77,21 +101,27 @@ class Study:
         return self.summary.cut.score if self.summary else None
 
     @cached_property
+    def scores(self) -> Scores:
+        return self.published_scores or self.scorer.measure(self.pool)
+
+    @property
     def measured(self) -> tuple[Floats, Floats]:
-        return measure(self.scorer, self.store)
+        return self.scores.values, self.scores.errors
 
     @cached_property
     def trust(self) -> Trust:
         if self.summary and self.summary.trust:
             return self.summary.trust
-        # Adaptive rounds, which are not told apart here, would make a good referee look like chance.
-        return assess(self.scorer, self.store).model_copy(update={"warnings": [], "split_half": None})
+        # Too few votes may be in for either to mean anything.
+        return assess(self.scorer, self.pool, self.scores.fit).model_copy(
+            update={"warnings": [], "split_half": None}
+        )
 
     @cached_property
     def contested(self) -> NDArray[np.int64]:
         """The tuples' outcomes: first where the votes differ most, then where they go against the scores."""
-        numbers, votes = self.store.numbered_first_votes()
-        count = np.bincount(numbers, minlength=len(self.store.outcome_by_number))
+        numbers, votes = self.pool.numbered_first_votes()
+        count = np.bincount(numbers, minlength=len(self.pool.outcome_by_number))
         differences = np.zeros(len(count))
         for picks in (votes.best, votes.worst):
             (owners, _), alike = np.unique([numbers, picks], axis=1, return_counts=True)
@@ -100,5 +130,5 @@ class Study:
         scores = np.nan_to_num(self.measured[0])
         gaps = scores[votes.best] - scores[votes.worst]
         margins = np.bincount(numbers, gaps, len(count)) / np.maximum(count, 1)
-        seqs = np.array(self.store.outcome_by_number, np.int64)[np.lexsort([margins, -differences])]
+        seqs = np.array(self.pool.outcome_by_number, np.int64)[np.lexsort([margins, -differences])]
         return seqs[seqs > 0]

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, NamedTuple
 from pydantic import BaseModel
 
 from evenhand.core.frames import to_frame
-from evenhand.core.messages import UNLESS_EMPTY
+from evenhand.core.messages import UNLESS_EMPTY, UNLESS_NONE
 from evenhand.core.text import excerpt
 from evenhand.corpus import Table, joined_columns
+from evenhand.corpus.labels import LabelReading
 from evenhand.runs.run import files_line
 from evenhand.runs.spending import dollars, spending_lines
 from evenhand.transcript import Spending
@@ -18,7 +19,7 @@ from evenhand.workflows.annotation.trust import Trust
 
 _MOST_NAMED = 5
 
-CutMethod = Literal["examples", "share", "zero", "verdicts", "references", "earlier", "none"]
+CutMethod = Literal["examples", "share", "zero", "verdicts", "fixed", "references", "earlier", "none"]
 
 
 def column_name(usual: str, attribute: str) -> str:
@@ -26,8 +27,44 @@ def column_name(usual: str, attribute: str) -> str:
     stem = "_".join(attribute.lower().replace("-", " ").split())
     if not stem:
         return usual
-    special = {"is_biased": f"{stem}_high", "share_biased": "share_high"}
+    special = {"is_biased": f"{stem}_high", "p_biased": "p_high", "share_biased": "share_high"}
     return special.get(usual) or (stem + usual.removeprefix("bias") if usual.startswith("bias_") else usual)
+
+
+class Interval(BaseModel):
+    """A share, and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, value: float, low: float, high: float) -> "Interval":
+        return cls(value=round(value, 4), low=round(low, 4), high=round(high, 4))
+
+    def __str__(self) -> str:
+        return f"{self.value:.0%} ({self.low:.0%} to {self.high:.0%})"
+
+
+class Screening(BaseModel):
+    """How a screen of readers did on the texts or tuples that the panel was asked about at random."""
+
+    readers: list[str]
+    checked: int
+    unit: Literal["texts", "tuples"]
+    agreement: Interval
+    """How often it gave a text the panel's verdict, or put the panel's most biased text above its least."""
+    is_poor: bool
+    """It did too badly, so the panel was asked as it would have been without a screen."""
+    texts_asked: int
+    """How many distinct texts the panel saw."""
+
+    def __str__(self) -> str:
+        asked = "That is too poor to rely on, so the" if self.is_poor else "The"
+        return (
+            f"The screen agreed with the panel on {self.agreement} of {self.checked:,} random {self.unit}. "
+            f"{asked} panel was asked about {self.texts_asked:,} texts."
+        )
 
 
 class Cut(BaseModel):
@@ -36,9 +73,20 @@ class Cut(BaseModel):
     method: CutMethod
     explanation: str
     share: float | None = None
-    """The share of the texts that the evidence says are biased."""
+    """The share of the texts that lie above it."""
     score: float | None = None
     """None when it could not be set, and `is_biased` is then blank."""
+    low: Annotated[float | None, UNLESS_NONE] = None
+    """With `high`, its 95% interval, if it was estimated from verdicts or examples."""
+    high: Annotated[float | None, UNLESS_NONE] = None
+    biased: Annotated[Interval | None, UNLESS_NONE] = None
+    """The share of the texts that are biased, allowing for the panel's errors."""
+
+    @property
+    def position(self) -> str:
+        """Its score in words, with any interval."""
+        interval = f" ({self.low:+.2f} to {self.high:+.2f})" if self.low is not None else ""
+        return f"{self.score:+.2f}{interval}"
 
 
 class Drift(BaseModel):
@@ -80,7 +128,8 @@ class LostText(BaseModel):
 
 
 class Summary(BaseModel):
-    format: int = 1
+    format: int = 2
+    """From 2, the scores have `p_biased`."""
     run: str
     rows: int
     rows_without_text: int
@@ -105,6 +154,9 @@ class Summary(BaseModel):
     pilot: Projection | None = None
     attribute: Annotated[str, UNLESS_EMPTY] = ""
     """The name of the task, if it was not bias that was judged."""
+    screening: Annotated[Screening | None, UNLESS_NONE] = None
+    labels_read: Annotated[LabelReading | None, UNLESS_NONE] = None
+    """How the file of `--examples` was read."""
 
     @property
     def complete(self) -> bool:
@@ -125,7 +177,11 @@ class Summary(BaseModel):
             yield f"{column_name('is_biased', self.attribute)} is blank, since {self.cut.explanation}."
         else:
             label = f"High in {self.attribute}" if self.attribute else "Biased"
-            yield f"{label}: {self.rows_biased:,} rows, above {self.cut.score:+.2f}: {self.cut.explanation}."
+            yield f"{label}: {self.rows_biased:,} rows, above {self.cut.position}: {self.cut.explanation}."
+            if self.cut.biased:
+                yield f"Allowing for the panel's errors, {self.cut.biased} of the texts are {label.lower()}."
+        if self.screening:
+            yield str(self.screening)
         if self.trust:
             yield from trust_lines(self.trust, "most" if self.attribute else "most biased")
         for pair, correlation in self.between_referees.items():
@@ -164,7 +220,9 @@ def trust_lines(trust: Trust, pick: str = "most biased") -> Iterator[str]:
         places = "/".join(f"{100 * share:.0f}" for share in referee.most_by_position)
         agreement = shown(referee.agreement, ".0%")
         habits = f", agreement with the rest {agreement}, {pick} by position {places}%"
-        yield f"  {referee.name}: {referee.votes:,} votes{habits if referee.votes else ''}"
+        weight = [] if referee.weight is None else [f"weight {referee.weight:.2f}"]
+        votes = [f"{referee.votes:,} votes{habits}"] if referee.votes else [] if weight else ["0 votes"]
+        yield f"  {referee.name}: {', '.join(weight + votes)}"
 
 
 class TextScore(NamedTuple):
@@ -174,6 +232,16 @@ class TextScore(NamedTuple):
     bias_score: float | None = None
     bias_se: float | None = None
     is_biased: bool | None = None
+    p_biased: float | None = None
+    """The chance that the text is above the cut."""
+    score_basis: str | None = None
+    """Under a screen, what the score rests on: "screen", "panel" or "screen and panel"."""
+
+
+def score_columns(summary: Summary | None) -> list[str]:
+    """The fields of `TextScore` that a run's tables have."""
+    count = 4 if summary is None or summary.format == 1 else 6 if summary.screening else 5
+    return list(TextScore._fields[1:count])
 
 
 @dataclass(frozen=True)
@@ -193,11 +261,11 @@ class Annotation:
         return self.summary.complete
 
     def to_pandas(self) -> Any:
-        """A row for each input row: its columns, as text, and then its score, error and flag."""
-        ours = [column_name(name, self.summary.attribute) for name in TextScore._fields[1:]]
+        """A row for each input row: its columns, as text, and then the columns of `scores.csv`."""
+        ours = [column_name(name, self.summary.attribute) for name in score_columns(self.summary)]
         table = self.table or Table(["text"], [[score.text] for score in self.scores], "")
-        rows = ([*row, *score[1:]] for row, score in zip(table.rows, self.scores, strict=True))
-        kinds = dict(zip(ours, (float, float, "boolean"), strict=True))
+        rows = ([*row, *score[1 : len(ours) + 1]] for row, score in zip(table.rows, self.scores, strict=True))
+        kinds = dict(zip(ours, (float, float, "boolean", float), strict=False))
         return to_frame(rows, joined_columns(table.columns, ours)).astype(kinds)
 
     def __str__(self) -> str:

@@ -1,18 +1,22 @@
-"""Scores with their standard errors, their reliability, and how each referee behaved."""
+"""The reliability of a run's scores, and how each referee behaved."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from string import ascii_uppercase
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel
 
-from evenhand.scaling import Fit, Floats, Judgements, score_items
-from evenhand.scaling.agreement import concordance, position_lean, same_picks, split_half
-from evenhand.scaling.ranks import on_count_scale, percentiles, pool, reliability_between, step_up
-from evenhand.workflows.annotation.scorer import Scorer
-from evenhand.workflows.annotation.store import VoteStore
+from evenhand.core.messages import UNLESS_NONE
+from evenhand.protocols.annotation.tuples import Draw
+from evenhand.scaling import Fit, Judgements, ModelFit
+from evenhand.scaling.agreement import Concordance, concordance, position_lean, same_picks, split_half
+from evenhand.scaling.ranks import reliability_between, step_up
+from evenhand.workflows.annotation.pool import Pool
+from evenhand.workflows.annotation.scorer import Scorer, sources
 
+_RANDOM = Draw.RANDOM, Draw.REPAIR, Draw.CHECK
 _FEWEST_VOTES = 20
 """With fewer, a good referee cannot be told from a bad one."""
 _MOSTLY_NOISE = 0.5
@@ -27,6 +31,8 @@ class RefereeRecord(BaseModel):
     """How often the rest of the votes rank its most biased text above its least. Chance is 0.5."""
     most_by_position: list[float] = []
     least_by_position: list[float] = []
+    weight: Annotated[float | None, UNLESS_NONE] = None
+    """How much one of its votes or readings counts in the model, where the mean of its kind is 1."""
 
 
 class Trust(BaseModel):
@@ -43,127 +49,115 @@ class Trust(BaseModel):
     warnings: list[str]
 
 
-def measure(scorer: Scorer, store: VoteStore, *further: Judgements) -> tuple[Floats, Floats]:
-    """Each text's score and its standard error, rounded as they are published."""
-    if scorer.is_direct:
-        rows = list(_ratings(scorer, store).values())
-        scores, errors = pool(np.array(rows).reshape(-1, store.n_items))
+def assess(scorer: Scorer, pool: Pool, fit: ModelFit | None, *, is_preset: bool = False) -> Trust:
+    """How far the scores can be trusted. A preset's referees are not the user's to replace."""
+    votes = scorer.votes(pool) if fit else pool.counted()
+    if pool.solo and not (fit and len(votes)):
+        overall = halves = reliability_between(sources(pool))
     else:
-        scores, errors = scorer.score(Judgements.join(store.counted(), *further))
-        if store.solo:  # A reader's votes repeat its one opinion, so they cannot show how wrong that is.
-            errors = np.hypot(errors, pool(_sources(store))[1])
-    if scorer.scale:
-        scores, errors = np.where(scorer.scale.is_new, [scores, errors], scorer.scale.published)
-    return _rounded(scores), _rounded(errors)
-
-
-def measure_each(scorer: Scorer, store: VoteStore, names: Collection[str]) -> dict[str, Floats]:
-    """Under `--all-vote`, the scores from each of these referees' own first votes."""
-    if not scorer.all_vote:
-        return {}
-    if scorer.is_direct:
-        return {name: _rounded(row) for name, row in _ratings(scorer, store).items()}
-    votes, is_new = store.first_votes(), scorer.scale.is_new if scorer.scale else True
-    return {
-        name: _rounded(np.where(is_new, scorer.score(votes.select(votes.referees == number))[0], np.nan))
-        for number, name in enumerate(store.referees)
-        if name in names
-    }
-
-
-def _ratings(scorer: Scorer, store: VoteStore) -> dict[str, Floats]:
-    """Each referee's ratings. A reader's log-odds have no fixed scale, so its ranks stand in for them."""
-    return {
-        name: 2 * percentiles(row) - 1 if name in scorer.readers else row
-        for name, row in sorted(store.solo.items())
-    }
-
-
-def _rounded(values: Floats) -> Floats:
-    return values.round(4) + 0.0  # Adding 0.0 turns -0.0 into 0.0.
-
-
-def reliability(store: VoteStore, fit: Fit) -> float:
-    """The reliability of the scores so far, or NaN when it is unavailable."""
-    return reliability_between(_sources(store)) if store.solo else fit.reliability
-
-
-def assess(scorer: Scorer, store: VoteStore) -> Trust:
-    counted, first = store.counted(), store.first_votes()
-    if store.solo:
-        overall = halves = reliability_between(_sources(store))
-    else:
-        overall = _reliability_of_votes(scorer, counted)
-        # Adaptive tuples hold near ties, which say little without the rest, so only random ones are split.
-        random = store.counted(random_only=True)
-        halves = step_up(split_half(random, scorer.method, splits=3), 2 * len(counted) / max(len(random), 1))
+        # Chosen tuples hold near ties, which say little without the rest, so only random ones are split.
+        random = scorer.votes(pool, *_RANDOM) if fit else pool.counted(*_RANDOM)
+        halves = split_half(random, "count" if scorer.method == "count" else "mle", splits=3)
+        halves = math.nan if scorer.screen else step_up(halves, 2 * len(votes) / max(len(random), 1))
+    if fit or not pool.solo:
+        overall = _reliability(scorer, fit or scorer.fit(pool))
 
     warnings = []
-    if store.n_items == store.tuple_size and not scorer.is_direct:
+    if pool.n_items == pool.tuple_size and not (scorer.is_direct or scorer.only_reads):
         warnings.append("Every tuple holds the same texts, so these scores say little; add more texts.")
     elif overall < _MOSTLY_NOISE:
         warnings.append(
             f"With a reliability of {overall:.2f} these scores are mostly noise; try other referees."
         )
-    records = list(_referees(scorer, store, warnings))
-    ended = max(store.endings.total(), 1)
+    weights = _weights(scorer, pool, fit) if fit else {}
+    records = [
+        _record(scorer, pool, name, weights.get(name)) for name in scorer.referees if not scorer.is_direct
+    ]
+    for record in records:
+        warnings += _warnings(scorer, pool, record, is_preset=is_preset)
+    silent = (name for name in weights if scorer.is_direct or name not in scorer.referees)
+    records += [
+        RefereeRecord(name=name, votes=0, refusals=0, failures=0, weight=weights[name]) for name in silent
+    ]
+    ended = max(pool.endings.total(), 1)
     return Trust(
         reliability=known(overall),
         split_half=known(halves),
-        agreement=known(same_picks(first)),
-        discard_rate=round(store.endings["discarded"] / ended, 4),
-        refusal_rate=round(store.endings["refused"] / ended, 4),
+        agreement=known(same_picks(pool.first_votes())),
+        discard_rate=round(pool.endings["discarded"] / ended, 4),
+        refusal_rate=round(pool.endings["refused"] / ended, 4),
         referees=records,
         warnings=warnings,
     )
 
 
-def _reliability_of_votes(scorer: Scorer, votes: Judgements) -> float:
+def _reliability(scorer: Scorer, fit: Fit) -> float:
     """The fit's reliability or, in an extension, the new texts' errors against the earlier spread."""
-    fit = scorer.fit(votes)
     if not scorer.scale:
         return fit.reliability
     errors = fit.errors[scorer.scale.is_new & ~np.isnan(fit.errors)]
     return float(1 - np.mean(errors**2) / fit.spread**2) if len(errors) else np.nan
 
 
-def _sources(store: VoteStore) -> Floats:
-    """A row for each referee that scored texts alone, and one for all the others together."""
-    rows = [on_count_scale(row, store.tuple_size) for _, row in sorted(store.solo.items())]
-    votes = store.first_votes()
-    comparers = [number for number, name in enumerate(store.referees) if name not in store.solo]
-    if len(compared := votes.select(np.isin(votes.referees, comparers))):
-        rows.append(score_items(compared, "mle")[0])
-    return np.array(rows)
+def _weights(scorer: Scorer, pool: Pool, fit: ModelFit) -> dict[str, float]:
+    """Each source's weight, beside the mean of its kind: comparing referees, readers, or raters."""
+    voters = {name: w for name, w in zip(pool.referees, fit.vote_weights, strict=False) if not np.isnan(w)}
+    readers = dict(zip(scorer.reader_names(pool), np.maximum(fit.reader_weights, 0), strict=False))
+    raters = dict(zip(scorer.rater_names(pool), fit.verdict_noise**-2.0, strict=False))
+    return {
+        name: round(float(weight * len(kind) / (sum(kind.values()) or 1)), 2)
+        for kind in (raters if scorer.is_direct else voters, readers)
+        for name, weight in kind.items()
+    }
 
 
-def _referees(scorer: Scorer, store: VoteStore, warnings: list[str]) -> Iterator[RefereeRecord]:
-    """Each referee's record. What is wrong with one is added to `warnings`."""
-    first, random = store.first_votes(), store.first_votes(random_only=True)
-    for name in [] if scorer.is_direct else scorer.referees:
-        refusals, failures = store.refusals[name], store.failures[name]
-        number = store.referees.index(name) if name in store.referees else -1
-        votes = first.select(first.referees == number)
-        record = RefereeRecord(name=name, votes=len(votes), refusals=refusals, failures=failures)
-        if (lost := refusals + failures) > len(votes) / 4:
-            warnings.append(f"{name} refused or failed {lost:,} of its {lost + len(votes):,} turns.")
-        if len(votes):
-            # In a panel of two, one bad referee would make both look bad. A reader cannot vouch for itself.
-            trust_own = name not in store.solo and len(scorer.referees) < 3
-            share, checked = concordance(random, number, trust_own=trust_own)
-            independent = min(checked, store.n_items // 2) if name in store.solo else checked
-            # To pass, it must be three standard errors above chance or, with few votes, plainly good.
-            if independent >= _FEWEST_VOTES and share < min(0.5 + 3 * 0.5 / math.sqrt(independent), 0.7):
-                warnings.append(f"{name} agrees with the other votes no better than chance; replace it.")
-            lean = position_lean(votes)
-            favourite = np.maximum(lean.best, lean.worst)
-            if lean.p_value < 1e-4 and favourite.max() > 1.4 / store.tuple_size:
-                letter = ascii_uppercase[favourite.argmax()]
-                warnings.append(f"{name} leans to position {letter}, in {favourite.max():.0%} of its votes.")
-            record.agreement = known(share)
-            record.most_by_position = lean.best.round(3).tolist()
-            record.least_by_position = lean.worst.round(3).tolist()
-        yield record
+def _own_votes(pool: Pool, name: str) -> tuple[int, Judgements]:
+    number, votes = pool.referees.index(name) if name in pool.referees else -1, pool.first_votes()
+    return number, votes.select(votes.referees == number)
+
+
+def _concordance(scorer: Scorer, pool: Pool, name: str) -> Concordance:
+    # In a panel of two, one bad referee would make both look bad. A reader cannot vouch for itself.
+    trust_own = name not in pool.solo and len(scorer.referees) < 3
+    return concordance(pool.first_votes(*_RANDOM), _own_votes(pool, name)[0], trust_own=trust_own)
+
+
+def _record(scorer: Scorer, pool: Pool, name: str, weight: float | None) -> RefereeRecord:
+    _, votes = _own_votes(pool, name)
+    record = RefereeRecord(
+        name=name, votes=len(votes), refusals=pool.refusals[name], failures=pool.failures[name], weight=weight
+    )
+    if len(votes):
+        lean = position_lean(votes)
+        record.agreement = known(_concordance(scorer, pool, name).share)
+        record.most_by_position, record.least_by_position = (
+            lean.best.round(3).tolist(),
+            lean.worst.round(3).tolist(),
+        )
+    return record
+
+
+def _warnings(scorer: Scorer, pool: Pool, record: RefereeRecord, *, is_preset: bool) -> Iterator[str]:
+    name, lost = record.name, record.refusals + record.failures
+    if lost > record.votes / 4:
+        yield f"{name} refused or failed {lost:,} of its {lost + record.votes:,} turns."
+    if not record.votes:
+        return
+    share, checked = _concordance(scorer, pool, name)
+    independent = min(checked, pool.n_items // 2) if name in pool.solo else checked
+    # To pass, it must be three standard errors above chance or, with few votes, plainly good.
+    if (
+        independent >= _FEWEST_VOTES
+        and share < min(0.5 + 1.5 / math.sqrt(independent), 0.7)
+        and not is_preset
+    ):
+        fix = "replace it" if record.weight is None else f"its weight is {record.weight:.2f}"
+        yield f"{name} agrees with the other votes no better than chance; {fix}."
+    lean = position_lean(_own_votes(pool, name)[1])
+    favourite = np.maximum(lean.best, lean.worst)
+    if lean.p_value < 1e-4 and favourite.max() > 1.4 / pool.tuple_size:
+        letter = ascii_uppercase[favourite.argmax()]
+        yield f"{name} leans to position {letter}, in {favourite.max():.0%} of its votes."
 
 
 def known(value: float) -> float | None:

@@ -6,7 +6,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.panel.briefing import is_local_reader
 from evenhand.runs.options import NO_BUDGET, Unused
 from evenhand.runs.seats import model_of
-from evenhand.scaling.adaptive import OPENING_ROUNDS
+from evenhand.scaling.selection import OPENING_ROUNDS
 from evenhand.workflows.annotation.plan import Plan
 
 _OF_TUPLES = ("tuples", "within", "tuple_size", "tuples_per_item", "adaptive", "method", "target_reliability")
@@ -20,11 +20,12 @@ def unused_options(plan: Plan) -> Unused:
         (_OF_TUPLES, plan.is_direct, f"{under}, which rates each text alone"),
         (
             ["tuples_per_item", "adaptive"],
-            options.tuples is not None,
+            options.tuples is not None and not plan.screen,
             "with --tuples, which are asked as they are",
         ),
         (["tuple_size"], options.tuple_size != plan.tuple_size, "with --tuples, which have their own size"),
         (["adaptive"], not plan.can_adapt, "here, since the tuples are random in any case"),
+        (["target_reliability"], not panel.comparers and plan.method == "model", "on readers, who read once"),
         (["target_reliability"], few_tuples, "on so few tuples"),
         (["debate_rounds"], not defaults.takes_rounds, "without --protocol debate or discussion"),
         (["explainer"], not defaults.uses_explainer, "without --protocol debate"),
