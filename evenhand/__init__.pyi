@@ -74,6 +74,7 @@ from .core.errors import Refusal as Refusal
 from .core.errors import RunStopped as RunStopped
 from .core.errors import UsageError as UsageError
 from .core.errors import Waiting as Waiting
+from .core.errors import WouldPayAgain as WouldPayAgain
 from .core.messages import Message as Message
 from .core.models import Model as Model
 from .core.models import Report as Report
