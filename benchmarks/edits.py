@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import spearmanr
 
-from evenhand import Panel, annotate
+from evenhand import Panel, Transcript, annotate
 from evenhand.testing import PlantedOrder, ScriptedModel
 from support.report import print_table
 
@@ -48,6 +48,33 @@ async def trial(seed, size, noise, folder):
     return rows
 
 
+async def growth(size, noise, folder):
+    """The MB that a first run takes, that a typo adds to it, and that resuming the edited run adds."""
+    planted = PlantedOrder.normal(size + 1, noise=noise, seed=0)
+    *texts, spare = planted.texts
+    edited, sizes = [spare, *texts[1:]], [0]
+    for version in (texts, edited, edited):
+        panel = Panel.of(ScriptedModel(planted))
+        await annotate(version, "political", panel=panel, out=folder, progress=False)
+        sizes.append(sum(file.stat().st_size for file in folder.glob("transcript.sqlite*")))
+    return np.diff(sizes) / 1e6
+
+
+def print_growth(options):
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = asyncio.run(growth(options.size_at, options.noise, Path(folder)))
+        with Transcript(folder) as transcript:
+            sql = """SELECT kind, count(*), sum(length(body)) FROM entries WHERE run = ?
+                GROUP BY kind ORDER BY 3 DESC"""
+            kinds = transcript.query(sql, transcript.runs()[-1].id)
+    print_table(
+        ["Texts", "First run, MB", "Added by a typo, MB", "Added by resuming, MB"],
+        [[f"{options.size_at:,}", *(f"{size:.2f}" for size in sizes)]],
+    )
+    rows = [[kind, f"{events:,}", f"{stored / 1e6:.3f}"] for kind, events, stored in kinds]
+    print_table(["The edited run's events", "Count", "Bodies, MB"], rows)
+
+
 def measure(options):
     trials = []
     for seed in range(options.seeds):
@@ -61,8 +88,13 @@ def main():
     parser.add_argument("--texts", type=int, default=200)
     parser.add_argument("--noise", type=float, default=0.4)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--size-at", type=int, metavar="TEXTS", help="Measure the transcript's size instead.")
+    options = parser.parse_args()
+    if options.size_at:
+        print_growth(options)
+        return
     rows = []
-    for name, trials in measure(parser.parse_args()).items():
+    for name, trials in measure(options).items():
         paid, new_paid, quality, new_quality = np.mean(trials, axis=0)
         rows.append([name, f"{paid:.1%}", f"{new_paid:.1%}", f"{quality:.3f}", f"{new_quality:.3f}"])
     print_table(["Edit", "Paid again", "In a new folder", "Spearman", "In a new folder"], rows)

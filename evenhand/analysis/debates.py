@@ -100,7 +100,7 @@ def analyse_debates(
         tallies: Tallies = defaultdict(dict)
         last_votes: list[tuple[str, list[int]]] = []
         items = {text: item for item, text in enumerate(study.corpus.texts if study else ())}
-        for dialogue in map(audit.show, numbers):
+        for dialogue in (audit.show(number, chosen.id) for number in numbers):
             picks = _tally(dialogue, tallies)
             last_votes += _last_votes(dialogue, picks, items) if labels is not None else ()
         steps = _steps(study, last_votes, labels, found.reading) if study and labels is not None else None

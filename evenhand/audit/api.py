@@ -78,11 +78,14 @@ class Audit:
         entries = [*self._checked(filters).search(query, filters, limit, offset)]
         return [Hit(entry, _snippet(self.read(entry), query)) for entry in entries]
 
-    def show(self, conversation: int | str) -> Dialogue:
-        """One conversation, by its number, that of any event in it, its id, or the start of its id."""
+    def show(self, conversation: int | str, run: str | None = None) -> Dialogue:
+        """One conversation, by its number, that of any event in it, its id, or the start of its id.
+
+        If `run` reused it, it is shown as part of that run, and otherwise as part of the one that wrote it.
+        """
         with self.reading():
             wanted = well_formed(str(conversation))
-            if found := find_dialogue(self.transcript, wanted):
+            if found := find_dialogue(self.transcript, wanted, run):
                 return found
         raise UsageError(f"There is no conversation {excerpt(wanted)!r}; see `evenhand audit list`.")
 

@@ -61,12 +61,16 @@ def list_(
 def show(
     folder: Folder,
     conversation: Annotated[str, Argument(help="Its number, as `list` gives it, or its id.")],
+    run: Annotated[str | None, Option(help="Show it as part of this run, if several runs share it.")] = None,
     raw: Annotated[bool, Option("--raw", help="Add the exact prompts and the raw replies.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show one conversation as a dialogue."""
+    from evenhand.audit.api import choose_run
+
     with _opened(folder) as audit:
-        dialogue = audit.show(conversation)
+        choose_run(audit.transcript.runs(), run)  # It refuses a misspelt one.
+        dialogue = audit.show(conversation, run)
     _report(asdict(dialogue) if as_json else "\n".join(listing.dialogue(dialogue, raw=raw)))
 
 

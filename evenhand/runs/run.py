@@ -137,7 +137,11 @@ class Run:
         is_same = fresh.items() <= files.items()
         if not (complete or is_same):
             then, now = transcript.succeeded(_places(last.sources)), transcript.succeeded(_places(sources))
-            loses, gains = then.keys() - now.keys(), max(now.values(), default=0) > last.seq
+            since = set(transcript.latest_outcomes(last.run, after=last.seq))  # Reused ones have older seqs.
+            loses, gains = (
+                then.keys() - now.keys(),
+                any(seq > last.seq or seq in since for seq in now.values()),
+            )
             if (loses or outputs.complete) and not gains and all((folder / name).exists() for name in files):
                 get_logger().warning(
                     f"The results in {folder} were left as they were: this run got less far."

@@ -17,7 +17,7 @@ from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, row_layout
 from evenhand.runs.options import RunOptions, Unused, takes_keywords
 from evenhand.runs.progress import announce
-from evenhand.runs.recorded import corpus_settings, note_rows
+from evenhand.runs.recorded import corpus_settings, note_input_rows
 from evenhand.runs.run import Run
 from evenhand.runs.sync import sync_twin
 
@@ -105,7 +105,7 @@ class Workflow(ABC, Generic[ResultT]):
             retry_refused=options.retry_refused,
         ) as engine:
             await engine.note("columns", self.corpus.table.columns)
-            await note_rows(engine, "rows", self.corpus.table.rows)
+            await note_input_rows(engine, self.corpus.table.rows)
             return await self.stages(
                 Run(self.corpus, engine, self.layout, options.format, options.progress, source)
             )

@@ -14,6 +14,7 @@ from evenhand.core.encoding import digest
 from evenhand.core.search import fold, terms_of
 from evenhand.core.text import well_formed
 from evenhand.transcript.dialogue import Dialogue, read_dialogue, strings
+from evenhand.transcript.events import Kind
 from evenhand.transcript.picks import is_overruled
 from evenhand.transcript.reader import Transcript
 from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
@@ -21,26 +22,27 @@ from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
 FILE_NAME = "index.sqlite"
 STATUSES = ("done", "failed", "refused", "waiting", "open")
 
-_LAYOUT = 3
+_LAYOUT = 4
 _EVENTS_A_STEP = 20_000
 # A column that is joined on needs its type, or SQLite cannot use its index.
 _TABLES = {
     "position": "(seq, hash)",
     # `words` cannot forget a row, so a conversation that grows gets a new `version` there.
-    "conversations": """(number INTEGER PRIMARY KEY, version INTEGER UNIQUE,
-        run, stage, conversation, status, disagreement, agents, texts, overruled)""",
+    # A conversation that runs share has one number, and a row for each of them.
+    "conversations": """(number INTEGER, version INTEGER UNIQUE, run, stage, conversation, status,
+        disagreement, agents, texts, overruled, PRIMARY KEY (number, run))""",
     "speakers": "(agent TEXT, number INTEGER, PRIMARY KEY (agent, number)) WITHOUT ROWID",
     "texts": "(id INTEGER PRIMARY KEY, text UNIQUE, folded)",
     "mentions": "(text INTEGER, number INTEGER, PRIMARY KEY (text, number)) WITHOUT ROWID",
     "totals": TOTALS,
 }
 _OTHERS = (
-    "CREATE INDEX by_stage ON conversations (run, stage, status)",
-    "CREATE INDEX by_run ON conversations (run)",
+    "CREATE INDEX by_stage ON conversations (run, stage, status, number)",
+    "CREATE INDEX by_run ON conversations (run, number)",
     "CREATE INDEX by_conversation ON mentions (number)",
-    "CREATE INDEX by_status ON conversations (status)",
-    "CREATE INDEX by_disagreement ON conversations (disagreement DESC)",
-    "CREATE INDEX by_disagreement_in_run ON conversations (run, disagreement DESC)",
+    "CREATE INDEX by_status ON conversations (status, number)",
+    "CREATE INDEX by_disagreement ON conversations (disagreement DESC, number)",
+    "CREATE INDEX by_disagreement_in_run ON conversations (run, disagreement DESC, number)",
     "CREATE INDEX by_overruled ON conversations (number) WHERE overruled",
     "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
 )
@@ -56,6 +58,7 @@ _TESTS = {
 _MANY_TEXTS = 500
 _MENTIONS_COMMON = """EXISTS (SELECT 1 FROM mentions JOIN texts ON id = mentions.text
     WHERE mentions.number = conversations.number AND instr(folded, ?))"""
+_CONVERSATIONS_OF_OUTCOMES = "SELECT conversation FROM events WHERE seq IN (SELECT value FROM json_each(?))"
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -155,7 +158,9 @@ class Catalog:
 
     def tallies(self) -> list[Tally]:
         sql = "SELECT run, stage, status, count(*) FROM conversations GROUP BY 1, 2, 3 ORDER BY min(number)"
-        return list(map(Tally._make, self._db.execute(sql)))
+        started = {run.id: run.began for run in self._transcript.runs()}
+        tallies = map(Tally._make, self._db.execute(sql))
+        return sorted(tallies, key=lambda tally: started.get(tally.run, 0.0))
 
     def agents(self) -> list[str]:
         return [agent for (agent,) in self._db.execute("SELECT DISTINCT agent FROM speakers")]
@@ -208,17 +213,23 @@ class Catalog:
 
     def _index_after(self, position: int) -> None:
         touched, last = {}, None
-        sql = """SELECT seq, hash, run, stage, conversation, iif(kind = 'call', body, NULL)
+        sql = """SELECT seq, hash, run, stage, conversation, iif(kind = 'call', body, NULL),
+                iif(conversation = '' AND key = ?, body, NULL)
             FROM events WHERE seq > ? ORDER BY seq LIMIT ?"""
-        for seq, hash, run, stage, conversation, call in self._transcript.stream(
-            sql, position, _EVENTS_A_STEP
-        ):
+        events = self._transcript.stream(sql, Kind.REUSE, position, _EVENTS_A_STEP)
+        for seq, hash, run, stage, conversation, call, reused in events:
             last = seq, hash
             if conversation:
                 touched[run, stage, conversation] = seq
             if call:
                 add_call(self._db, run, json.loads(call))
-        for place, version in sorted(touched.items(), key=lambda pair: pair[1]):
+            if reused:
+                for (each,) in self._transcript.query(_CONVERSATIONS_OF_OUTCOMES, reused):
+                    touched[run, stage, each] = seq
+            if len(touched) >= _EVENTS_A_STEP:
+                break
+        [(newest,)] = self._db.execute("SELECT ifnull(max(version), 0) FROM conversations")
+        for version, place in enumerate(sorted(touched, key=touched.__getitem__), newest + 1):
             self._index(read_dialogue(self._transcript, *place, shared_calls=False), version)
         if last:
             self._db.execute("UPDATE position SET seq = ?, hash = ?", last)

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.core.encoding import encode
-from evenhand.transcript.events import Event, Kind
+from evenhand.transcript.events import Event, Kind, leading_to
 from evenhand.transcript.reader import Transcript
 
 
@@ -55,7 +55,7 @@ class Turn:
 @dataclass(frozen=True)
 class Dialogue:
     number: int
-    """The `seq` of its first event. It never changes."""
+    """The `seq` of its first event. It never changes, and a run that reuses the conversation shares it."""
     run: str
     stage: str
     conversation: str
@@ -95,21 +95,30 @@ class Dialogue:
         return fmean(differences) if differences else 0.0
 
 
-def find_dialogue(transcript: Transcript, name: str) -> Dialogue | None:
-    """A conversation, by the `seq` of any event in it, by its id, or by the start of its id."""
+def find_dialogue(transcript: Transcript, name: str, run: str | None = None) -> Dialogue | None:
+    """A conversation, by the `seq` of any event in it, by its id, or by the start of its id.
+
+    It is read as part of `run` if that run reused it, and otherwise as part of the run that wrote it.
+    """
     select = "SELECT run, stage, conversation FROM events WHERE conversation != ''"
     found = transcript.query(f"{select} AND seq = ?", name) if name.isdigit() else []
     if not found and len(name) >= 6:
         between = "conversation BETWEEN ?1 AND ?1 || iif(instr(?1, '-'), '', '~')"
         found = transcript.query(f"{select} AND {between} ORDER BY seq DESC LIMIT 1", name)
-    return read_dialogue(transcript, *found[0]) if found else None
+    if not found:
+        return None
+    [(writer, stage, conversation)] = found
+    reused = _reused_events(transcript, run, stage, transcript.conversation(conversation)) if run else []
+    is_reused = any(event.run == writer for event in reused)
+    return read_dialogue(transcript, run if run and is_reused else writer, stage, conversation)
 
 
 def read_dialogue(
     transcript: Transcript, run: str, stage: str, conversation: str, *, shared_calls: bool = True
 ) -> Dialogue:
     everything = transcript.conversation(conversation)  # A call may have been recalled from another run.
-    own = [event for event in everything if (event.run, event.stage) == (run, stage)]
+    own = _reused_events(transcript, run, stage, everything)
+    own += [event for event in everything if (event.run, event.stage) == (run, stage)]
     calls = [event for event in everything if event.kind == Kind.CALL]
 
     def find_calls(keys: Sequence[str], before: int) -> list[RecordedCall]:
@@ -149,6 +158,15 @@ def read_dialogue(
     admitted = result.get("status") if isinstance(result, dict) else None
     status = admitted if admitted in ("failed", "refused") else ending["status"]
     return Dialogue(own[0].seq, run, stage, conversation, status, item, result, error, turns, loose)
+
+
+def _reused_events(transcript: Transcript, run: str, stage: str, events: Sequence[Event]) -> list[Event]:
+    """Of one conversation's events, those that a run took over from another in one stage."""
+    for event in events:
+        is_candidate = event.kind == Kind.OUTCOME and event.stage == stage and event.run != run
+        if is_candidate and event.seq in transcript.reused(run):
+            return leading_to(event, events)
+    return []
 
 
 def strings(value: Any) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ class Kind(StrEnum):
     CALL = "call"
     ANSWER = "answer"
     OUTCOME = "outcome"
+    REUSE = "reused-outcomes"
     DECISION = "decision"
     BATCH = "batch"
     CHARGE = "charge"
@@ -55,6 +57,13 @@ class Event(NamedTuple):
     def link(self, previous: str) -> str:
         """This event's hash, given the hash of the one before."""
         return hashlib.sha256("\n".join([previous, *map(str, self)]).encode()).hexdigest()
+
+
+def leading_to(outcome: Event, events: Iterable[Event]) -> list[Event]:
+    """Of one conversation's events, those that a reference to an outcome stands for: its messages, and it."""
+    place = outcome.run, outcome.stage, outcome.attempt
+    earlier = (event for event in events if event.kind == Kind.MESSAGE and event.seq < outcome.seq)
+    return [*(event for event in earlier if (event.run, event.stage, event.attempt) == place), outcome]
 
 
 COLUMNS = ", ".join(Event._fields)

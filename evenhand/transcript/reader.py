@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +30,19 @@ _REPLIES = f"""
         FROM entries WHERE conversation = ? LIMIT -1) AS lean
 """
 """What is left of a body seldom holds a part, whose mark is not ASCII. LIMIT has it worked out once."""
+
+_ENDINGS = """
+    SELECT seq, conversation, seq FROM events
+    WHERE kind = 'outcome' AND run = ?1 AND seq > ?2 AND seq <= ?3
+        AND (?4 = '[]' OR stage IN (SELECT value FROM json_each(?4)))
+    UNION ALL
+    SELECT e.seq, ending.conversation, ending.seq
+    FROM events AS e CROSS JOIN json_each(e.body) AS listed CROSS JOIN events AS ending
+    WHERE e.conversation = '' AND e.key = ?5 AND e.run = ?1 AND e.seq > ?2 AND e.seq <= ?3
+        AND (?4 = '[]' OR e.stage IN (SELECT value FROM json_each(?4))) AND ending.seq = listed.value
+    ORDER BY 1, 3
+"""
+"""SQL for a run's outcomes, in the order in which it wrote or reused them. It works in every format."""
 
 
 def damaged(path: Path) -> UsageError:
@@ -63,6 +76,8 @@ class Transcript:
             raise
         self.format = version
         """The file's format version. It is 0 if a run was killed before it made the tables."""
+        self._reused: dict[str, set[int]] = {}
+        self._reused_until: dict[str, int] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -108,6 +123,19 @@ class Transcript:
         :meta private:
         """
         return sorted(map(Event._make, self.query(_REPLIES, conversation)))
+
+    def reused(self, run: str) -> Set[int]:
+        """The `seq` of each outcome that a run took over from another, with the messages that led to it.
+
+        :meta private:
+        """
+        outcomes = self._reused.setdefault(run, set())
+        sql = """SELECT seq, iif(run = ?, body, '[]') FROM events
+            WHERE conversation = '' AND key = ? AND seq > ? ORDER BY seq"""
+        for seq, body in self.query(sql, run, Kind.REUSE, self._reused_until.get(run, 0)):
+            outcomes.update(json.loads(body))
+            self._reused_until[run] = seq
+        return outcomes
 
     def shared(self, key: str) -> Event | None:
         """The newest event with this key that belongs to no conversation.
@@ -160,12 +188,15 @@ class Transcript:
             body = json.loads(encoded)
             yield RecordedOutcome(seq, body["status"], body["item"], body["result"], body["error"])
 
-    def latest_outcomes(self, run: str, *stages: str, after: int = 0) -> list[int]:
-        """The `seq` of each conversation's newest outcome in some stages, or in any, in order of ending."""
-        sql = """SELECT max(seq) FROM outcomes WHERE run = ?1 AND seq > ?2
-            AND (?3 = '[]' OR stage IN (SELECT value FROM json_each(?3)))
-            GROUP BY conversation ORDER BY min(seq)"""
-        return [seq for (seq,) in self.stream(sql, run, after, json.dumps(stages))]
+    def latest_outcomes(self, run: str, *stages: str, after: int = 0, until: int | None = None) -> list[int]:
+        """The `seq` of each conversation's newest outcome in some stages, or in any, in order of ending.
+
+        Only what the run recorded after the event `after`, and up to and including `until`, counts.
+        A conversation that it reused has the earlier run's `seq`, which may be lower than `after`.
+        """
+        until = self.last()[0] if until is None else until
+        endings = self.stream(_ENDINGS, run, after, until, json.dumps(stages), Kind.REUSE)
+        return list({conversation: outcome for _, conversation, outcome in endings}.values())
 
     def succeeded(self, seqs: Sequence[int]) -> dict[str, int]:
         """Those of these outcomes that have a result and no error: each one's `seq`, by conversation."""
@@ -221,8 +252,9 @@ class Transcript:
 
         :meta private:
         """
-        sql = "SELECT seq FROM outcomes WHERE seq <= ? AND status = 'done' AND NOT retry ORDER BY seq DESC"
-        return int(next(self.stream(f"{sql} LIMIT 1", until), [0])[0])
+        sql = """SELECT seq FROM entries WHERE seq <= ? AND kind = 'outcome'
+            AND body ->> '$.status' = 'done' AND NOT body ->> '$.retry' ORDER BY seq DESC LIMIT 1"""
+        return int(next(self.stream(sql, until), [0])[0])
 
     def count_requests(self, sender: str) -> int:
         """How many messages one sender wrote. One that a later stage sent again counts once."""

@@ -175,7 +175,59 @@ AND seq NOT IN (
     WHERE kind IN ('call', 'charge') AND settles IS NOT NULL);
 """
 
-MIGRATIONS = [_FIRST, _SECOND]
+# A run refers to the conversations that went as in an earlier run, and the views list them under both.
+# DISTINCT removes nothing: it has SQLite read the references once for a query, not for each row of a join.
+_THIRD = """
+CREATE VIEW reuses AS
+SELECT e.seq, e.at, e.run, e.stage, ending.conversation, ending.attempt,
+    ending.seq AS outcome, ending.run AS from_run
+FROM entries AS e CROSS JOIN json_each(e.body) AS listed CROSS JOIN entries AS ending
+WHERE e.conversation = '' AND e.key = 'reused-outcomes' AND ending.seq = listed.value;
+
+DROP VIEW IF EXISTS messages;
+CREATE VIEW messages AS
+SELECT seq, e.at, e.run, e.stage, e.conversation, e.attempt, e.key,
+    json_extract(e.body, '$.parent') AS parent,
+    json_extract(events.body, '$.sender') AS sender,
+    json_extract(events.body, '$.recipient') AS recipient,
+    json_extract(events.body, '$.type') AS type,
+    json_extract(events.body, '$.payload') AS payload,
+    json_extract(e.body, '$.calls') AS calls
+FROM entries AS e LEFT JOIN events USING (seq) WHERE e.kind = 'message'
+UNION ALL
+SELECT e.seq, e.at, r.run, r.stage, r.conversation, e.attempt, e.key,
+    json_extract(e.body, '$.parent'),
+    json_extract(events.body, '$.sender'),
+    json_extract(events.body, '$.recipient'),
+    json_extract(events.body, '$.type'),
+    json_extract(events.body, '$.payload'),
+    json_extract(e.body, '$.calls')
+FROM (SELECT DISTINCT run, stage, conversation, attempt, outcome, from_run FROM reuses) AS r
+JOIN entries AS e ON e.conversation = r.conversation AND e.seq < r.outcome
+    AND e.run = r.from_run AND e.stage = r.stage AND e.attempt = r.attempt
+LEFT JOIN events ON events.seq = e.seq WHERE e.kind = 'message';
+
+DROP VIEW IF EXISTS outcomes;
+CREATE VIEW outcomes AS
+SELECT seq, e.at, e.run, e.stage, e.conversation, e.attempt,
+    json_extract(e.body, '$.status') AS status,
+    json_extract(events.body, '$.item') AS item,
+    json_extract(events.body, '$.result') AS result,
+    json_extract(events.body, '$.error') AS error,
+    json_extract(e.body, '$.retry') AS retry
+FROM entries AS e LEFT JOIN events USING (seq) WHERE e.kind = 'outcome'
+UNION ALL
+SELECT e.seq, e.at, r.run, r.stage, r.conversation, e.attempt,
+    json_extract(e.body, '$.status'),
+    json_extract(events.body, '$.item'),
+    json_extract(events.body, '$.result'),
+    json_extract(events.body, '$.error'),
+    json_extract(e.body, '$.retry')
+FROM (SELECT DISTINCT run, stage, conversation, outcome FROM reuses) AS r
+JOIN entries AS e ON e.seq = r.outcome LEFT JOIN events ON events.seq = e.seq;
+"""
+
+MIGRATIONS = [_FIRST, _SECOND, _THIRD]
 
 VERSION_QUERY = """
 SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)

@@ -93,7 +93,7 @@ def review(request: Request, name: str | None = None, tuple: str = "", at: Place
         placed = seen.study.contested[at - 1 : at].tolist() if at else []
         number = tuple or (next(iter(placed), None) if at else queue.resumed())
         if number in (None, "end"):
-            skipped = [TupleVotes(seen.audit.show(each)) for each in queue.skipped]
+            skipped = [TupleVotes(seen.audit.show(each, seen.snapshot.run_id)) for each in queue.skipped]
             return seen.page("reviewed", queue=queue, skipped=skipped)
         return queue.ballot(_tuple(seen, str(number)))
 
@@ -116,7 +116,7 @@ def vote(request: Request, form: Form) -> Response:
 
 
 def _tuple(seen: Visit, number: str) -> Dialogue:
-    dialogue = seen.audit.show(number)
+    dialogue = seen.audit.show(number, seen.snapshot.run_id)
     if dialogue.run != seen.study.run.id or dialogue.stage not in TUPLE_STAGES:
         raise HTTPException(400, "That is not one of this run's tuples.")
     return dialogue

@@ -76,7 +76,7 @@ def conversations(
 @router.get("/conversations/{number}")
 def conversation(request: Request, number: str) -> Response:
     with visit(request) as seen:
-        dialogue = seen.audit.show(number)
+        dialogue = seen.audit.show(number, seen.snapshot.run_id)
         return seen.of_run(dialogue.run).page("conversation", dialogue=dialogue)
 
 

@@ -64,7 +64,9 @@ class Snapshot:
             snapshot = cls(seq, digest, runs, run, record.corpus if record else None, study)
             _ = snapshot.folded, study and (study.trust, study.contested)  # Now, not in a page.
             if study and study.summary and snapshot.is_debate and len(study.contested) <= _MOST_DEBATES:
-                snapshot.debates = [count_events(map(audit.show, study.contested.tolist()))]
+                snapshot.debates = [
+                    count_events(audit.show(seq, study.run.id) for seq in study.contested.tolist())
+                ]
             snapshot.reviewed = score_with_reviews(audit.folder, study) if study else None
         return snapshot
 

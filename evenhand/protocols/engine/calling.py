@@ -187,6 +187,7 @@ class Caller:
         return None
 
     async def _queue_up(self, new: "_NewCall", is_retry: bool) -> Called:
+        self._log.write_held()
         queue = new.queue
         queue.load += 1
         if not self._made:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from evenhand.core.encoding import digest, encode
 from evenhand.protocols.engine.state import RunState
 from evenhand.transcript import SHARED, Kind
-from evenhand.transcript.events import Event
+from evenhand.transcript.events import Event, leading_to
 from evenhand.transcript.parts import Repeated, texts_in
 
 
@@ -23,8 +23,17 @@ class Recalled:
     from_earlier_run: bool
 
 
+class _Message(NamedTuple):
+    key: str
+    body: str
+
+
 class ConversationLog:
-    """Looks up and writes the events of one conversation in one stage."""
+    """Looks up and writes the events of one conversation in one stage.
+
+    While it goes as it went in another run, its messages are held back. If it also ends the same way,
+    the run records a reference to that outcome in their place. Otherwise they are all written.
+    """
 
     def __init__(self, run: RunState, stage: str, conversation: str, encoded_item: str) -> None:
         self.run = run
@@ -35,14 +44,18 @@ class ConversationLog:
         failures = [event for event in outcomes if event.read()["retry"]]
         self.attempt = len(failures) + 1
         self._attempt_began = failures[-1].seq if failures else 0
-        # Calls are reused from any run in the folder. Messages are not, so that each run reads whole.
+        # Calls are reused from any run in the folder.
         self._calls = {event.key: event for event in past if event.kind in (Kind.CALL, Kind.ANSWER)}
-        self._written = {
-            event.key: event
-            for event in past
-            if (event.run, event.stage, event.attempt) == (run.id, stage, self.attempt)
-        }
+        own = [
+            event for ending in outcomes if ending.seq in run.references for event in leading_to(ending, past)
+        ]
+        own += [event for event in past if (event.run, event.stage) == (run.id, stage)]
+        self._written = {event.key: event for event in own if event.attempt == self.attempt}
         self._written_by = run.id
+        reusable = [] if own else [ending for ending in outcomes if self._is_reusable(ending)]
+        self._precedents = [{event.key: event for event in leading_to(ending, past)} for ending in reusable]
+        """The events, by key, of each other run in which it began as it has so far."""
+        self._held: list[_Message] = []
         self._repeats: Counter[str] = Counter()
         self._item = encoded_item
 
@@ -57,7 +70,7 @@ class ConversationLog:
         past = self._written.get(Kind.OUTCOME)
         if past is None or past.seq > self.run.transcript.opened_at or self.run.retry_refused:
             return False
-        return past.read()["status"] in ("done", "refused")
+        return past.seq not in self.run.references.added and past.read()["status"] in ("done", "refused")
 
     def next_repeat(self, content: str) -> int:
         """Which occurrence of some content in this conversation this is, from 1."""
@@ -88,6 +101,7 @@ class ConversationLog:
         self, kind: Kind, key: str, body: str, *, shared: bool = False, values: tuple[str, str] = ("", "")
     ) -> int:
         """Record an event. `values` are pieces of its body that are stored only once."""
+        self.write_held()
         if kind in (Kind.MESSAGE, Kind.CALL) and self.run.can_branch and self.was_finished:
             self.run.branch()
         place = self.run.id, self.stage, SHARED if shared else self.conversation, self.attempt
@@ -108,18 +122,42 @@ class ConversationLog:
         key = self.next_key(digest(body))
         if past := self._find(key):
             self.run.note_found(past.seq)
-        else:
+            return key
+        self._held.append(_Message(key, body))
+        self._precedents = [events for events in self._precedents if key in events]
+        if not self._precedents:
+            self.write_held()
+        return key
+
+    def write_held(self) -> None:
+        """Write the messages that were held back, since the conversation will not be a reference."""
+        held, self._held, self._precedents = self._held, [], []
+        for key, body in held:
             address = body[body.index('"sender":') : body.index('"payload":') + len('"payload"')]
             self.write(Kind.MESSAGE, key, body, values=(address, ""))
-        return key
 
     def write_outcome(self, status: str, result: object, error: str | None, *, retry: bool) -> int:
         rest = encode({"result": result, "error": error, "retry": retry})[1:]
+        without_item = f'{{"status":"{status}",{rest}'
         past = self._find(Kind.OUTCOME)
-        if past and past.body == f'{{"status":"{status}",{rest}':
+        if past and past.body == without_item:
             self.run.note_found(past.seq)
             return past.seq
+        for events in self._precedents:
+            if len(events) == len(self._held) + 1 and events[Kind.OUTCOME].body == without_item:
+                return self._refer_to(events)
         return self.write(Kind.OUTCOME, Kind.OUTCOME, f'{{"status":"{status}","item":{self._item},{rest}')
+
+    def _is_reusable(self, outcome: Event) -> bool:
+        """A failure begins a new attempt, and a conversation that waits is about to go on."""
+        return outcome.attempt == self.attempt and outcome.read()["status"] in ("done", "refused")
+
+    def _refer_to(self, events: dict[str, Event]) -> int:
+        self._held, self._precedents = [], []
+        for event in events.values():
+            self.run.note_found(event.seq)
+        self.run.references.add(self.stage, events[Kind.OUTCOME].seq)
+        return events[Kind.OUTCOME].seq
 
     def _find(self, key: str) -> Event | None:
         """The event that this run has under a key. It has none if it has branched since this log opened."""

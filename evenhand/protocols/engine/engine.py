@@ -130,6 +130,7 @@ class Engine:
         name = stage or getattr(getattr(protocol, "func", protocol), "__name__", type(protocol).__name__)
         running = Stage(self._run, name, protocol, items, self._concurrency)
         self._stages.add(running)
+        self._run.references.flush()  # What ended before this stage began comes before it in the record.
         try:
             async for outcome in running.outcomes():
                 yield outcome
@@ -179,6 +180,7 @@ class Engine:
 
         :meta private:
         """
+        self._run.references.flush()
         if outputs.complete:
             with suppress(RunStopped):
                 self._run.repayment.note_completion()

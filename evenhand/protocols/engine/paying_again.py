@@ -21,12 +21,16 @@ _PAID_CALLS = """
     WHERE seq <= ?2 AND metered
         AND (status IN ('done', 'refused') OR key IN (SELECT value FROM json_each(?3)))
         AND (run = ?1 OR key IN (
-            SELECT used.value FROM messages, json_each(calls) AS used WHERE run = ?1 AND seq <= ?2))
+            SELECT used.value FROM messages, json_each(calls) AS used WHERE run = ?1 AND seq <= ?2
+                AND stage || conversation NOT IN (
+                    SELECT stage || conversation FROM reuses WHERE run = ?1 AND seq > ?2)))
     ORDER BY seq
 """
 _LAST_EVENTS = """
     SELECT conversation, iif(kind = 'outcome', body ->> '$.status', 'open'), body ->> '$.retry', max(seq)
-    FROM entries WHERE run = ? AND seq <= ? AND kind IN ('message', 'outcome') GROUP BY stage, conversation
+    FROM entries WHERE kind IN ('message', 'outcome') AND seq <= ?2
+        AND (run = ?1 OR seq IN (SELECT outcome FROM reuses WHERE run = ?1 AND seq <= ?2))
+    GROUP BY stage, conversation
 """
 
 

@@ -96,6 +96,8 @@ class Stage(Generic[ItemT, ResultT]):
                 deadline = asyncio.get_running_loop().call_later(_GRACE, self._cancel)
             run.changed.clear()
             await run.changed.wait()
+        run.references.flush()
+        await run.transcript.commit()
         if error := run.stopped or self._bad_input:
             raise error
 
@@ -120,7 +122,10 @@ class Stage(Generic[ItemT, ResultT]):
                 await asyncio.wait(self._tasks, timeout=_GRACE)
         finally:
             self._cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            try:
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+            finally:
+                self._run.references.flush()
 
     async def _deliver(self) -> None:
         """Every open conversation waits for a batch: have it answered, and run them again from the record."""
@@ -177,7 +182,10 @@ class Stage(Generic[ItemT, ResultT]):
         async with run.lock(job.conversation):
             answered, log = len(run.answered), ConversationLog(run, self._name, job.conversation, job.encoded)
             self._tasks[_this_task()] = caller = Caller(log, job.encoded, placed)
-            outcome = await self._run_protocol(job, log, caller)
+            try:
+                outcome = await self._run_protocol(job, log, caller)
+            finally:
+                log.write_held()
             await run.transcript.commit()
         if keys := {question.key for question in outcome.questions}:
             if keys.isdisjoint(run.answered[answered:]):

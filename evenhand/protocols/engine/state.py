@@ -13,6 +13,7 @@ from evenhand.core.models import Model
 from evenhand.protocols.engine.budget import Accounts, Budget
 from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.protocols.engine.paying_again import RepaymentGuard
+from evenhand.protocols.engine.references import References
 from evenhand.transcript import SHARED, Kind, TranscriptWriter
 from evenhand.transcript.batches import owed, read_batch_log
 from evenhand.transcript.records import RecordedRun
@@ -56,6 +57,7 @@ class RunState:
         self.can_branch = "workflow" not in run.settings  # A workflow's settings describe its agents.
         self.id = self._latest_branch() if self.can_branch else run.id
         self._found: list[int] = []
+        self.references = References(transcript, self.id)
         self.repayment = RepaymentGuard(
             transcript, replace(run, id=self.id), changes, pay_again=pay_again, retry_refused=retry_refused
         )
@@ -91,7 +93,9 @@ class RunState:
         pending = transcript.pending()
         saved = transcript.reader.events(condition, transcript.opened_at, encode(self._found))
         events = {event.seq: event for event in (*saved, *pending)}
+        self.references.flush()
         self.id, self.can_branch = digest(old, transcript.opened_at)[:12], False
+        self.references = References(transcript, self.id)
         self.record_start()
         for _, event in sorted(events.items()):
             is_note = event.conversation == SHARED and event.kind not in tuple(Kind)
