@@ -12,6 +12,7 @@ from release.fake_models import batch_provider, paid_calls
 from release.reading import conversations, outputs, query, returned
 
 from evenhand import Audit, UsageError, write_report
+from evenhand.transcript import TranscriptWriter
 
 CHAIN = "SELECT hash FROM events ORDER BY seq"
 NOT_REPLAYED = {"reviewed_scores.csv", "rules.json", "scores.jsonl"}
@@ -76,6 +77,23 @@ def test_a_finished_run_pays_nothing_unasked_and_loses_nothing(release, name, co
         before = expected[name]["returned"]
         assert contained(before, returned(name, result)) == before
     assert getattr(result, "complete", True)
+
+
+async def test_migration_changes_no_event_and_no_row_of_a_view(copy):
+    folder = copy("annotate_quorum")
+    statements = [
+        f"SELECT * FROM {view} ORDER BY seq" for view in ("events", "messages", "calls", "outcomes")
+    ]
+    before = [query(folder, sql) for sql in statements]
+
+    async with TranscriptWriter(folder):
+        pass
+
+    assert query(folder, "PRAGMA user_version") == [(3,)]
+    assert query(folder, "SELECT * FROM reuses") == []
+    assert [query(folder, sql) for sql in statements] == before
+    with Audit(folder) as audit:
+        assert audit.verify().ok
 
 
 def test_a_stopped_run_pays_only_for_the_rest_or_asks(copy, released):

@@ -50,6 +50,18 @@ def counting(folder, texts=TEXTS, kind=Count, **options):
     return workflow
 
 
+async def test_an_edited_run_that_reuses_the_rest_replays(tmp_path):
+    class Recount(Count):
+        name = "recount"
+
+    await counting(tmp_path, kind=Recount).run()
+    edited = await counting(tmp_path, ["new", *TEXTS[:0:-1]], Recount).run()
+    with Audit(tmp_path) as audit:
+        assert audit.transcript.query("SELECT count(*) FROM reuses") == [(11,)]
+        assert audit.replay().ok
+    assert [row["letters"] for row in edited.rows] == [3, 7, 7, *[6] * 9]
+
+
 async def test_a_users_workflow_stops_at_its_budget_and_resumes(tmp_path):
     stopped = await counting(tmp_path, max_calls=5).run()
     finished = await (second := counting(tmp_path)).run()

@@ -45,6 +45,17 @@ def test_one_run_is_shown_and_named_at_a_time(page, tmp_path):
         expect(page.locator("details[id^=conversation]")).to_have_count(len(audit.list(run=first)))
 
 
+def test_a_reused_conversation_is_shown_and_reviewed_in_the_edited_run(page, tmp_path):
+    annotate([*TRUTH][:20], "race", tmp_path, expected_share=0.5)
+    annotate([*TRUTH][:19], "race", tmp_path, expected_share=0.5)
+    with Viewer(tmp_path) as viewer, Audit(tmp_path) as audit:
+        [(number,)] = audit.transcript.query("SELECT min(outcome) FROM reuses WHERE stage = 'compare'")
+        page.goto(viewer.url.replace("/?", f"/conversations/{number}?"))
+        expect(page.locator("#run summary")).to_contain_text("Annotation of 19 texts")
+        page.goto(viewer.url.replace("/?", f"/review?name=one&tuple={number}&"))
+        expect(page.locator("#ballot")).to_be_visible()
+
+
 def test_an_extension_does_not_count_its_anchors(page, tmp_path):
     annotate([*TRUTH][:40], "race", tmp_path / "first", expected_share=0.5)
     later = annotate([*TRUTH][40:], "race", tmp_path / "later", extend=tmp_path / "first")

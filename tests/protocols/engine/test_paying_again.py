@@ -211,3 +211,10 @@ async def test_a_table_stored_before_status_was_renamed_replays(tmp_path, monkey
         assert audit.replay().ok
     new = await Status(TEXTS, out=tmp_path, progress=False).run()
     assert new.rows[0] == {"status": "done", "status_result": "mine"}
+
+
+async def test_an_upgrade_counts_the_calls_that_an_edited_run_reused(tmp_path):
+    await screen(tmp_path, paid())
+    await screen(tmp_path, paid(), texts=TEXTS[1:])
+    with pytest.raises(UsageError, match="took 5 paid calls"):
+        await screen(tmp_path, paid(), texts=TEXTS[1:], release=2, prompt="Well?")
