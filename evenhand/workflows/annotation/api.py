@@ -11,7 +11,7 @@ import numpy as np
 
 from evenhand.agents.panel.brief import BriefReferee
 from evenhand.compute.cluster import current_cluster
-from evenhand.core.errors import RunStopped, UsageError
+from evenhand.core.errors import RunStopped, UsageError, WouldPayAgain
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.protocols.engine import Engine
@@ -108,6 +108,8 @@ class Annotate(Workflow[Annotation]):
             measured = await asyncio.to_thread(measure, plan.scorer, store)
         except RunStopped as stop:
             return _publish(collector, cut, drift, assess(plan.scorer, store), stopped=str(stop))
+        except WouldPayAgain:
+            raise  # The earlier version's results stay as they are.
         except (UsageError, asyncio.CancelledError) as error:
             if store.endings["scored"]:  # Reliability is left out, since someone is waiting at the keyboard.
                 _publish(collector, cut, drift, None, stopped=str(error) or "Interrupted.")

@@ -11,10 +11,13 @@ from evenhand import (
     Price,
     Reply,
     UsageError,
+    WouldPayAgain,
     annotate,
     estimate,
 )
+from evenhand.agents.panel.rater import Rater
 from evenhand.testing import PlantedOrder, ScriptedModel
+from evenhand.workflows.annotation.api import Annotate
 
 
 def alone(model):
@@ -167,3 +170,21 @@ async def test_a_dry_run_calls_nothing_and_comes_close(tmp_path, protocol):
         tuples_per_item=forecast.affordable_tuples_per_item,
     )
     assert 140 < afforded.calls <= 150
+
+
+async def test_nothing_is_published_when_an_upgrade_would_pay_again(tmp_path, monkeypatch):
+    """The votes come from the record, so there are scores to publish. The cut's prompt is new."""
+    planted = PlantedOrder.normal(12)
+    await annotate(planted.texts, "race", model=ScriptedModel(planted), out=tmp_path)
+    before = {name: (tmp_path / name).read_bytes() for name in ("scores.csv", "report.json")}
+    monkeypatch.setattr(Annotate, "version", Annotate.version + 1)
+    for role in (Rater, LLMJudge):
+        monkeypatch.setattr(role, "instructions", f"{role.instructions} Be brief.")
+    model = ScriptedModel(planted)
+
+    with pytest.raises(WouldPayAgain):
+        await annotate(planted.texts, "race", model=model, out=tmp_path)
+
+    assert model.calls == []
+    assert {name: (tmp_path / name).read_bytes() for name in before} == before
+    assert not (tmp_path / "earlier").exists()
