@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from evenhand import Conversation, Endpoint, Engine, LLMAgent, Message
 from evenhand.testing import FakeProvider
-from evenhand.testing.limits import Limits
+from evenhand.testing.provider import Limits
 
 TOKENS_A_CALL = 1000
 

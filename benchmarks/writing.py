@@ -53,7 +53,7 @@ def plain(name, count):
     from llguidance.hf import from_tokenizer
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    from evenhand.models.local.grammar import grammar_for
+    from evenhand.models.local.jobs import grammar_for
 
     tokenizer = AutoTokenizer.from_pretrained(name)
     network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)

@@ -10,7 +10,7 @@ import openai
 
 from evenhand import ComparingReferee, Hearing, Lineup, LLMAgent, LLMJudge, Ruling, Vote
 from evenhand.agents.panel.referee import picks_schema
-from evenhand.models.endpoint.schema import response_format
+from evenhand.models.endpoint.request import response_format
 from evenhand.testing import ScriptedModel
 
 Debates = Callable[[Sequence[Lineup]], Awaitable[list[Ruling]]]

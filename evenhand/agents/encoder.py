@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from evenhand.agents.base import Agent
-from evenhand.compute.deferred import Deferred
+from evenhand.compute.batcher import Deferred
 from evenhand.core.context import ReplyT, RequestT
 
 

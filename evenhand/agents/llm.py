@@ -1,5 +1,6 @@
-"""The base class of agents whose replies a chat model writes."""
+"""The base class of agents whose replies a chat model writes, and the check of their sampling settings."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -9,7 +10,6 @@ from typing import Any, Self
 
 from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.replies import Complaint, ReplyFormat
-from evenhand.agents.sampling import USUAL_SETTINGS, check_sampling
 from evenhand.agents.tools import Toolbox, ToolLimits
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
@@ -26,6 +26,32 @@ _OWN_SETTINGS = (
     "system_notes",
     "shareable",
 )
+USUAL_SETTINGS = frozenset({"temperature", "top_p", "max_tokens", "reasoning_effort"})
+
+_CREDENTIAL = re.compile(
+    r"api.?key|authorization|secret|password|credential|headers|^key$|^((access|api|auth|bearer|hf|.*_ad).?)?token$",
+    re.IGNORECASE,
+)
+_PLACES = {
+    "give it to the Endpoint": (
+        "base_url",
+        "api_base",
+        "rpm",
+        "tpm",
+        "concurrency",
+        "timeout",
+        "max_retries",
+        "price",
+        "batch",
+    ),
+    "give it to the LocalModel": ("device", "quantization", "revision"),
+    "give it to the Engine or the workflow": ("max_cost", "max_calls", "retry_refused"),
+    "use `instructions`": ("system_message", "system_prompt", "instruction"),
+    "override the method of that name in a subclass": ("prompt", "check", "refuses", "schema"),
+    "give the settings themselves as keywords": ("sampling",),
+    "leave it out": ("messages", "stream"),
+}
+_ADVICE = {name: advice for advice, names in _PLACES.items() for name in names}
 
 
 class _Typed(GenericAlias):
@@ -211,3 +237,15 @@ def _with_complaint(call: Call, written: str, complaint: str | None, form: str) 
         },
     ]
     return replace(call, messages=turns)
+
+
+def check_sampling(sampling: Mapping[str, Any]) -> None:
+    """Raise `UsageError` for a credential, or for a setting of something other than the model's sampling."""
+    for name, value in sampling.items():
+        inner = value if name.startswith("extra_") and isinstance(value, Mapping) else ()
+        if secret := next(filter(_CREDENTIAL.search, [name, *inner]), None):
+            raise UsageError(
+                f"{secret} is not a sampling setting; put the key in the endpoint's api_key_env."
+            )
+        if name in _ADVICE:
+            raise UsageError(f"{name} is not a sampling setting; {_ADVICE[name]}.")

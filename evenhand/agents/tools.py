@@ -23,9 +23,9 @@ from evenhand.core.context import Context
 from evenhand.core.errors import InvalidReply, RunStopped, UsageError, Waiting
 from evenhand.core.gathering import gather
 from evenhand.core.logs import get_logger
+from evenhand.core.messages import ToolCall, ToolResult
 from evenhand.core.models import Model
 from evenhand.core.text import well_formed
-from evenhand.core.tools import ToolCall, ToolResult
 
 _CANCELLATION = "cancellation_token"
 """The parameter by which a tool written for AutoGen learns that it should stop."""

@@ -35,6 +35,11 @@ def f1(labels: Values, flagged: Values) -> float:
     return 2 * int(np.count_nonzero(np.logical_and(labels, flagged))) / int(total) if total else np.nan
 
 
+def bootstrap_mean(values: Sequence[float] | Values) -> Figure | None:
+    """None if there are no values."""
+    return bootstrap(np.mean, values) if len(values) else None
+
+
 def bootstrap_by_group(values: Mapping[Any, Sequence[float]]) -> Figure:
     """The mean of all values. The interval draws whole groups, whose values go together."""
     sums, counts = zip(*((sum(each), len(each)) for each in values.values()), strict=True)

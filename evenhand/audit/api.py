@@ -11,8 +11,13 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TextIO, Unpack
 
-from evenhand.audit.export import ExportFormat, write_dialogues
-from evenhand.audit.records import call_records, conversation_records, vote_records
+from evenhand.audit.export import (
+    ExportFormat,
+    call_records,
+    conversation_records,
+    vote_records,
+    write_dialogues,
+)
 from evenhand.core.encoding import digest
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.frames import Records

@@ -9,19 +9,15 @@ from typing import Annotated
 import typer
 
 from evenhand.cli import audit, data, evaluate, fair
-from evenhand.cli.analysis import compare
-from evenhand.cli.annotate import annotate, design
+from evenhand.cli.analysis import compare, validate
+from evenhand.cli.annotate import annotate, design, score
 from evenhand.cli.augment import augment
+from evenhand.cli.common import CommandGroup
 from evenhand.cli.config import check, init
 from evenhand.cli.debias import debias
-from evenhand.cli.demo import demo
-from evenhand.cli.explain import explain
-from evenhand.cli.groups import CommandGroup
-from evenhand.cli.run import run
-from evenhand.cli.score import score
+from evenhand.cli.demo import demo, run
+from evenhand.cli.explain import explain, train
 from evenhand.cli.serve import serve
-from evenhand.cli.train import train
-from evenhand.cli.validate import validate
 
 app = typer.Typer(
     cls=CommandGroup,

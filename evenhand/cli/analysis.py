@@ -1,78 +1,115 @@
-"""`evenhand compare`, `evenhand audit debate` and `evenhand audit diff`."""
+"""`evenhand validate`, `evenhand compare`, `evenhand audit debate` and `evenhand audit diff`."""
 
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from evenhand.cli import audit, common
 from evenhand.cli.options import LabelledReading, with_options
-from evenhand.cli.validate import Gold, LabelColumns, Ratings, Width, scale_of
+from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
     from evenhand.analysis.tables import Results
 
+_Width = Annotated[
+    float | None, Option(metavar="W", help="How wide a difference's interval should be, such as 0.2.")
+]
 _RunId = Annotated[
     str | None, Option(metavar="ID", help="Which of that folder's runs. By default, the latest.")
 ]
 
 
-@with_options(LabelledReading)
+class Gold(LabelledReading):
+    """The file of people's labels, and how to read it."""
+
+    gold: Path | None = Option(None, metavar="FILE", help="Texts with people's labels or ratings.")
+    label_column: list[str] | None = Option(
+        None, metavar="NAME", help="Once for each coder. By default, coder_* or label."
+    )
+    text_column: common.TextColumn = None
+    ratings: str | None = Option(
+        None, metavar="LOW..HIGH", help="The labels are ratings on this scale, such as 1..5."
+    )
+
+
+def _as_keywords(label_column: list[str] | None, ratings: str | None, **rest: Any) -> dict[str, Any]:
+    """The `Gold` options as the analyses take them."""
+    return {"label_columns": label_column or (), "ratings": _scale_of(ratings), **rest}
+
+
+def _scale_of(ratings: str | None) -> tuple[float, float] | None:
+    """The ends of the scale that --ratings gives."""
+    if ratings is None:
+        return None
+    try:
+        low, high = map(float, ratings.split(".."))
+    except ValueError:
+        raise UsageError("Write --ratings as the lowest and the highest rating, as in 1..5.") from None
+    return low, high
+
+
+@with_options(Gold)
+def validate(
+    folder: audit.Folder,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="Also report for each of its values.")] = None,
+    sample: Annotated[int, Option(metavar="N", help="Texts to export, without --gold.")] = 200,
+    seed: Annotated[int, Option(metavar="N")] = 0,
+    out: Annotated[
+        Path | None, Option(metavar="PATH", help="The sample's file, or the report's folder.")
+    ] = None,
+    width: _Width = None,
+    **labels: Any,
+) -> None:
+    """Export a blind sample for people to code or, with --gold, measure agreement with their labels."""
+    from evenhand.analysis import comparison, validation
+
+    if width is not None:
+        if labels["gold"] or not by:
+            raise UsageError(
+                "--width sizes a new sample; give it --by, and use `evenhand compare` with --gold."
+            )
+        sample, by = comparison.labels_needed(folder, by, width), None
+        common.say(f"That width needs at most {sample:,} labels, or fewer if the panel is good.")
+    if labels["gold"]:
+        common.say(validation.validate(folder, by=by, out=out, **_as_keywords(**labels)))
+        return
+    if by or labels["label_column"] or labels["ratings"]:
+        raise UsageError("--by, --label-column and --ratings need --gold, the file of labels.")
+    path = validation.export_for_coding(folder, sample=sample, seed=seed, out=out)
+    common.say(f"Wrote {path}. Have each coder fill a column with yes or no, then pass it as --gold.")
+
+
+@with_options(Gold)
 def compare(
     folder: audit.Folder,
     by: Annotated[str, Option(metavar="COLUMN", help="The column that names the groups.")],
-    gold: Gold = None,
-    label_column: LabelColumns = None,
-    text_column: common.TextColumn = None,
-    ratings: Ratings = None,
     group_column: Annotated[
         str | None, Option(metavar="NAME", help="Texts that share this, such as an article, go together.")
     ] = None,
-    width: Width = None,
+    width: _Width = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The folder for the report and the plot.")] = None,
     as_json: audit.Json = False,
+    **labels: Any,
 ) -> None:
     """Compare groups of texts, with intervals. People's labels of a random sample correct the panel."""
     from evenhand.analysis import comparison
 
     found = comparison.compare(
-        folder,
-        by,
-        gold=gold,
-        label_columns=label_column or (),
-        text_column=text_column,
-        ratings=scale_of(ratings),
-        group_column=group_column,
-        width=width,
-        out=out,
+        folder, by, group_column=group_column, width=width, out=out, **_as_keywords(**labels)
     )
     common.say(json.dumps(found.to_json(), indent=2) if as_json else found)
 
 
 @audit.app.command()
-@with_options(LabelledReading)
-def debate(
-    folder: audit.Folder,
-    gold: Gold = None,
-    label_column: LabelColumns = None,
-    text_column: common.TextColumn = None,
-    ratings: Ratings = None,
-    run: _RunId = None,
-    as_json: audit.Json = False,
-) -> None:
+@with_options(Gold)
+def debate(folder: audit.Folder, run: _RunId = None, as_json: audit.Json = False, **labels: Any) -> None:
     """How often referees disagreed, gave way and were overruled; with --gold, whether that helped."""
     from evenhand.analysis.debates import analyse_debates
 
-    found = analyse_debates(
-        folder,
-        gold=gold,
-        label_columns=label_column or (),
-        text_column=text_column,
-        ratings=scale_of(ratings),
-        run=run,
-    )
+    found = analyse_debates(folder, run=run, **_as_keywords(**labels))
     common.say(_as_json(found.tables) if as_json else found)
 
 

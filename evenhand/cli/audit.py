@@ -1,3 +1,6 @@
+"""`evenhand audit` and its subcommands."""
+
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,47 +12,50 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common, listing
-from evenhand.cli.groups import CommandGroup
+from evenhand.cli.common import CommandGroup
+from evenhand.cli.options import with_options
 from evenhand.core.errors import UsageError
 
 if TYPE_CHECKING:
     from evenhand.audit import Audit
     from evenhand.audit.replay import Replay
-    from evenhand.transcript.catalog import Filters
     from evenhand.transcript.integrity import Verification
 
 app = typer.Typer(cls=CommandGroup, no_args_is_help=True, help="Read, search and check the record of a run.")
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The run's folder.")]
-Outcome = Annotated[str | None, Option(metavar="STATUS", help="done, failed, refused, waiting or open.")]
-Agent = Annotated[str | None, Option(metavar="NAME", help="Only where this agent was asked.")]
-Text = Annotated[str | None, Option("--text", metavar="PART", help="Only about a text that holds this.")]
-Disagreement = Annotated[bool, Option("--disagreement", help="Only where agents differed; the worst first.")]
-Overruled = Annotated[bool, Option("--overruled", help="Only where the judge overruled a majority.")]
-Stage = Annotated[str | None, Option(metavar="NAME", help="Only this stage, such as compare.")]
-Run = Annotated[str | None, Option(metavar="ID", help="Only this run, where the folder has several.")]
 Limit = Annotated[int, Option(metavar="N", min=0, max=10**9, help="At most this many. 0 means all.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 
+class Scope:
+    """Which conversations to look among. The names are those of `Filters`."""
+
+    outcome: str | None = Option(None, metavar="STATUS", help="done, failed, refused, waiting or open.")
+    agent: str | None = Option(None, metavar="NAME", help="Only where this agent was asked.")
+    stage: str | None = Option(None, metavar="NAME", help="Only this stage, such as compare.")
+    run: str | None = Option(None, metavar="ID", help="Only this run, where the folder has several.")
+
+
+class Selection(Scope):
+    text: str | None = Option(None, "--text", metavar="PART", help="Only about a text that holds this.")
+    disagreement: bool = Option(False, "--disagreement", help="Only where agents differed; the worst first.")
+
+
 @app.command("list")
+@with_options(Selection)
 def list_(
     folder: Folder,
-    outcome: Outcome = None,
-    agent: Agent = None,
-    text: Text = None,
-    disagreement: Disagreement = False,
-    stage: Stage = None,
-    run: Run = None,
     limit: Limit = 50,
     as_json: Json = False,
-    overruled: Overruled = False,
+    overruled: Annotated[
+        bool, Option("--overruled", help="Only where the judge overruled a majority.")
+    ] = False,
+    **filters: Any,
 ) -> None:
     """List conversations."""
     with _opened(folder) as audit:
-        filters = _filters(outcome, agent, text, disagreement, stage, run)
-        filters["overruled"] = overruled
-        entries = audit.list(limit=limit + 1 if limit else None, **filters)
+        entries = audit.list(limit=limit + 1 if limit else None, overruled=overruled, **filters)
     shown = entries[: limit or None]
     _report(
         [asdict(entry) for entry in shown] if as_json else listing.entries(shown),
@@ -71,21 +77,17 @@ def show(
 
 
 @app.command()
+@with_options(Scope)
 def search(
     folder: Folder,
     query: Annotated[str, Argument(help='Words, which must all occur, or a "phrase in quotes".')],
-    outcome: Outcome = None,
-    agent: Agent = None,
-    stage: Stage = None,
-    run: Run = None,
     limit: Limit = 50,
     as_json: Json = False,
+    **filters: Any,
 ) -> None:
     """Search texts, reasons, raw replies and errors."""
     with _opened(folder) as audit:
-        hits = audit.search(
-            query, limit=limit + 1 if limit else None, outcome=outcome, agent=agent, stage=stage, run=run
-        )
+        hits = audit.search(query, limit=limit + 1 if limit else None, **filters)
     shown = hits[: limit or None]
     records = [asdict(hit.entry) | {"snippet": hit.snippet} for hit in shown]
     _report(records if as_json else listing.hits(shown), more=len(hits) > len(shown))
@@ -105,6 +107,7 @@ def stats(folder: Folder, as_json: Json = False) -> None:
 
 
 @app.command()
+@with_options(Selection)
 def export(
     folder: Folder,
     format: Annotated[
@@ -112,12 +115,7 @@ def export(
     ] = "jsonl",
     html: Annotated[bool, Option("--html", help="A self-contained report instead.")] = False,
     out: Annotated[Path | None, Option(metavar="FILE", help="By default stdout, or DIR/report.html.")] = None,
-    outcome: Outcome = None,
-    agent: Agent = None,
-    text: Text = None,
-    disagreement: Disagreement = False,
-    stage: Stage = None,
-    run: Run = None,
+    **filters: Any,
 ) -> None:
     """Write the conversations out, or a report to send to a colleague."""
     with _opened(folder) as audit:
@@ -125,7 +123,6 @@ def export(
 
         if out:
             _check_target(out)
-        filters = _filters(outcome, agent, text, disagreement, stage, run)
         if html:
             from evenhand.web import write_report
 
@@ -189,32 +186,12 @@ def _check_target(out: Path) -> None:
         raise UsageError(f"{out} would take the place of a run's own file; choose another name.")
 
 
-def _filters(
-    outcome: str | None,
-    agent: str | None,
-    text: str | None,
-    disagreement: bool,
-    stage: str | None,
-    run: str | None,
-) -> "Filters":
-    return {
-        "outcome": outcome,
-        "agent": agent,
-        "text": text,
-        "disagreement": disagreement,
-        "stage": stage,
-        "run": run,
-    }
-
-
 def _end_with(found: "Verification | Replay", as_json: bool) -> None:
     _report(asdict(found) | {"ok": found.ok} if as_json else str(found))
     raise typer.Exit(0 if found.ok else common.MISMATCH)
 
 
 def _report(found: Any, *, more: bool = False) -> None:
-    import json
-
     common.say(found if isinstance(found, str) else json.dumps(found, indent=2))
     if more:
         typer.echo("There are more: --limit 0 shows them all.", err=True)

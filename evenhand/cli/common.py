@@ -1,4 +1,4 @@
-"""Single options that commands share, and how every command logs, prints and exits."""
+"""What commands share: single options, the class of their groups, and how they log, print and exit."""
 
 import asyncio
 from collections.abc import Coroutine, Iterator
@@ -8,6 +8,7 @@ from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperGroup, TyperOption
 
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import printable
@@ -74,3 +75,21 @@ def end_with(estimate: Coroutine[Any, Any, object]) -> NoReturn:
 
 def say(text: object = "") -> None:
     typer.echo(printable(str(text)))
+
+
+class CommandGroup(TyperGroup):
+    """Refuses an option that takes one value and is given twice, where Typer would keep only the last."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None:
+            context = command.context_class(command, info_name=name, parent=ctx)
+            _, _, given = command.make_parser(context).parse_args(list(rest))
+            for option in given:
+                takes_one_value = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+                if takes_one_value and given.count(option) > 1:
+                    context.fail(
+                        f"{option.opts[0]} is given more than once, and takes one value; "
+                        "give it once, and run the command again for each other value."
+                    )
+        return name, command, rest

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.groups import CommandGroup
+from evenhand.cli.common import CommandGroup
 
 app = typer.Typer(cls=CommandGroup, no_args_is_help=True, help="Public data sets, for `evenhand eval`.")
 

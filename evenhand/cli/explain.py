@@ -1,14 +1,15 @@
-"""`evenhand explain`."""
+"""`evenhand train` and `evenhand explain`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.options import LocalModels, Logs, Reading, flags, with_options
+from evenhand.cli.options import LabelledReading, LocalModels, Logs, Reading, flags, with_options
 from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
-from evenhand.workflows.options import ExplainOptions
+from evenhand.workflows.options import ExplainOptions, TrainOptions
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -16,6 +17,19 @@ if TYPE_CHECKING:
     from evenhand.explainers.words import Explanation
 
 _SHADES = ((0.9, "bold white on red3"), (0.7, "black on indian_red1"), (0.5, "black on misty_rose1"))
+
+
+@with_options(flags(TrainOptions), LabelledReading, Logs)
+def train(
+    file: Annotated[Path, Argument(metavar="FILE", help="An annotation's scores.csv, or texts with labels.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Folder for the explainer.")] = Path("runs/explainer"),
+    **options: Any,
+) -> None:
+    """Train an explainer on the panel's scores, or on your own labels."""
+    from evenhand.workflows.training.api import train_sync
+
+    training = train_sync(file, out=out, **options)
+    common.say(f"{training}\nWrote {out}")
 
 
 @with_options(

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from evenhand.cli import common
-from evenhand.cli.groups import CommandGroup
+from evenhand.cli.common import CommandGroup
 from evenhand.cli.options import Models, Reading, flags, with_options
 from evenhand.workflows.options import (
     FAIR_FOLDER,

@@ -1,4 +1,4 @@
-"""Turning many concurrent requests into a few batches."""
+"""Turning many concurrent requests into a few batches, for a model that may be loaded when first needed."""
 
 import asyncio
 import threading
@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import Generic, TypeVar
 
 from evenhand.compute.devices import is_out_of_memory
+from evenhand.compute.sources import find_source
 from evenhand.compute.worker import WORKER
+from evenhand.core.errors import UsageError
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -18,6 +21,7 @@ Out = TypeVar("Out")
 _MAX_LENGTH_RATIO = 1.15
 """How many times longer than its shortest item a batch's longest may be. The difference is padding."""
 _MAX_WAIT = 20.0
+_CHARACTERS_PER_TOKEN = 4
 
 
 @dataclass(eq=False, slots=True)
@@ -135,3 +139,33 @@ class Batcher(Generic[In, Out]):
         middle = len(batch) // 2
         self._run(batch[:middle])
         self._run(batch[middle:])
+
+
+class Deferred(Generic[In, Out]):
+    """A model that is loaded at its first request. `load` runs on the worker thread, and may import torch."""
+
+    def __init__(self, name: str, load: Callable[[str], Callable[[list[In]], Sequence[Out]]]) -> None:
+        self._name = name
+        self._load = load
+        self._batcher: Batcher[In, Out] = Batcher(
+            self._run, length=lambda item: len(str(item)) // _CHARACTERS_PER_TOKEN
+        )
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return find_source(self._name, None).fingerprint
+
+    async def __call__(self, item: In) -> Out:
+        return await self._batcher.submit(item)
+
+    @cached_property
+    def _loaded(self) -> Callable[[list[In]], Sequence[Out]] | UsageError:
+        try:
+            return self._load(self._name)
+        except UsageError as error:  # Kept, or every waiting request would try again.
+            return error
+
+    def _run(self, items: list[In]) -> Sequence[Out]:
+        if isinstance(self._loaded, UsageError):
+            raise self._loaded
+        return self._loaded(items)

@@ -1,4 +1,4 @@
-"""What agents say to each other."""
+"""What agents say to each other, and to their tools."""
 
 from collections.abc import Callable
 from functools import cache
@@ -36,3 +36,24 @@ def is_message_type(kind: object) -> TypeGuard[type[Message]]:
 
 adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 """Pydantic's validator for a type of reply, which need not be a message."""
+
+
+@unsent_docstring
+class ToolCall(Message):
+    """A model's request to run a tool."""
+
+    arguments: str
+    """JSON, as the model wrote it."""
+
+
+@unsent_docstring
+class ToolResult(Message):
+    """What a tool returned, or how it failed, as text for the model."""
+
+    result: str
+    failed: bool = False
+    """If so, `result` is the error's type, a colon and its message."""
+
+    @property
+    def error_type(self) -> str | None:
+        return self.result.partition(":")[0] if self.failed else None

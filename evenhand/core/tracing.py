@@ -8,9 +8,8 @@ from typing import Any
 
 from evenhand.core.calls import Call
 from evenhand.core.errors import UsageError, Waiting
-from evenhand.core.messages import Message
+from evenhand.core.messages import Message, ToolCall
 from evenhand.core.models import Model
-from evenhand.core.tools import ToolCall
 
 _NO_SPAN = nullcontext()
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenhand.analysis.metrics import Figure, bootstrap
+from evenhand.analysis.metrics import Figure, bootstrap, bootstrap_mean
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped
 from evenhand.protocols.annotation.panel import Panel
@@ -169,4 +169,4 @@ def _changes(held: Mapping[str, list[_Tuple]], judge: str) -> Results:
 
 def _share(outcomes: Iterable[bool]) -> tuple[int, Figure | None]:
     listed = list(outcomes)
-    return len(listed), bootstrap(np.mean, listed) if listed else None
+    return len(listed), bootstrap_mean(listed)

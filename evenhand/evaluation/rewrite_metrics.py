@@ -1,4 +1,7 @@
-"""UMAD's metrics for rewriting (appendix B), from models that the debiaser never consults."""
+"""UMAD's metrics for rewriting (appendix B), from models that the debiaser never consults.
+
+Ours add whether rewrites remove the words that people found biased, and keep the others.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,11 +15,14 @@ from numpy.typing import NDArray
 
 from evenhand.agents.explainer import Explainer, Text
 from evenhand.agents.rewriting.matcher import Change, Matcher
-from evenhand.analysis.metrics import Figure, bootstrap, f1
+from evenhand.analysis.metrics import Figure, bootstrap, bootstrap_mean, f1
+from evenhand.analysis.tables import Cell
 from evenhand.compute import WORKER
 from evenhand.core.encoding import digest, encode
 from evenhand.corpus import write_table
+from evenhand.corpus.quotations import quotation_spans, without_quotations
 from evenhand.evaluation import datasets
+from evenhand.explainers.words import plain, words_of
 from evenhand.protocols.engine import Engine
 from evenhand.runs.stages import ask_each
 from evenhand.workflows.debiasing import TextRewrite
@@ -24,6 +30,7 @@ from evenhand.workflows.training import train
 
 METRICS = ("UnBias", "STA", "Un+STA", "F1", "SIM, SimCSE", "SIM, stock")
 _TOXIC_A_CLASS = 300
+EDIT_METRICS = ("Flagged", "Marked words gone", "Other words kept", "Quotations altered")
 
 
 class Encoders(NamedTuple):
@@ -82,7 +89,7 @@ class RewriteScorer:
         neutral = np.array([not explanation.is_biased for explanation in after])
         # Weighing STA and UnBias by their classes' shares comes to the share of texts that end up right.
         means = [~flagged[~biased], neutral[biased], np.where(biased, neutral, ~flagged)]
-        figures = [*map(_mean, means), bootstrap(f1, biased, flagged), *map(_mean, cosines)]
+        figures = [*map(bootstrap_mean, means), bootstrap(f1, biased, flagged), *map(bootstrap_mean, cosines)]
         return RewriteScores(figures, neutral)
 
 
@@ -102,5 +109,21 @@ def _judge_examples(data: Path, kind: str, test: Mapping[str, bool]) -> list[tup
     ]
 
 
-def _mean(values: NDArray[np.bool_] | NDArray[np.float64]) -> Figure | None:
-    return bootstrap(np.mean, values) if len(values) else None
+def measure_edits(rows: Sequence[TextRewrite], marked: Mapping[str, set[str]]) -> list[Cell]:
+    """`EDIT_METRICS`. Words are counted outside quotations, in flagged texts that have marked words."""
+    flagged = [row for row in rows if row.status != "unchanged" and row.text in marked]
+    gone, kept = [], []
+    for text, rewrite, _ in flagged:
+        before, after = _own_words(text), _own_words(rewrite)
+        if loaded := before & marked[text]:
+            gone.append(len(loaded - after) / len(loaded))
+        if others := before - marked[text]:
+            kept.append(len(others & after) / len(others))
+    altered = sum(
+        row.text[a:b] not in row.debiased_text for row in rows for a, b in quotation_spans(row.text)
+    )
+    return [len(flagged), bootstrap_mean(gone), bootstrap_mean(kept), altered]
+
+
+def _own_words(text: str) -> set[str]:
+    return set(map(plain, words_of(without_quotations(text))))

@@ -1,16 +1,34 @@
-"""UMAD's tables 2 and 3 and its figure 3: how well each way of rewriting does."""
+"""UMAD's tables 2 and 3 and its figure 3: how well each way of rewriting does.
+
+Also how well the checker tells faithful rewrites from those that invent or lose a fact.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from importlib import resources
 from pathlib import Path
 
+import numpy as np
+
+from evenhand.agents.base import Agent
+from evenhand.agents.rewriting.checker import Objections
+from evenhand.agents.rewriting.matcher import Change
+from evenhand.analysis.metrics import bootstrap_mean
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
+from evenhand.corpus import read_table
 from evenhand.evaluation import datasets
-from evenhand.evaluation.edits import EDIT_METRICS, measure_edits
-from evenhand.evaluation.rewrite_metrics import METRICS, RewriteScorer, sample_texts
+from evenhand.evaluation.rewrite_metrics import (
+    EDIT_METRICS,
+    METRICS,
+    RewriteScorer,
+    measure_edits,
+    sample_texts,
+)
 from evenhand.explainers.words import STOP_WORDS, word_spans
+from evenhand.protocols.engine import Engine
 from evenhand.runs.estimate import Estimate
+from evenhand.runs.stages import ask_each
 from evenhand.workflows.debiasing import Debias, TextRewrite
 from evenhand.workflows.options import DebiasOptions
 
@@ -140,3 +158,21 @@ async def rewrite_sample(
 def _commonest(texts: Iterable[str]) -> str:
     counts = Counter(text[start:end].casefold() for text in texts for start, end in word_spans(text))
     return ", ".join([word for word, _ in counts.most_common() if word not in STOP_WORDS][:15])
+
+
+async def evaluate_checker(checker: Agent[Change, Objections], out: Path) -> list[Results]:
+    """Check the packaged test cases, which are model-written and model-labelled."""
+    with resources.as_file(resources.files("evenhand") / "data" / "rewrite_cases.csv") as file:
+        cases = [row for row in read_table(file).rows if row[0] == "test"]
+    async with Engine(out / "checker") as engine:
+        changes = [Change(before=text, after=rewrite) for _, _, text, rewrite in cases]
+        objected = np.array([bool(each.complaints) for each in await ask_each(engine, checker, changes)])
+    faults = np.array([fault for _, fault, _, _ in cases])
+    measures = {
+        "Precision": (faults != "none")[objected],
+        "Recall": objected[faults != "none"],
+        "Recall of invented facts": objected[faults == "invented"],
+        "Recall of lost facts": objected[faults == "lost"],
+    }
+    rows: list[list[Cell]] = [[name, len(hits), bootstrap_mean(hits)] for name, hits in measures.items()]
+    return [Results("The checker, on model-labelled rewrites", ["Measure", "Rewrites", "Value"], rows)]

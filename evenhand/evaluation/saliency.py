@@ -8,7 +8,7 @@ import numpy as np
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Explainer, Text
-from evenhand.analysis.metrics import auc, bootstrap, f1
+from evenhand.analysis.metrics import auc, bootstrap, bootstrap_mean, f1
 from evenhand.analysis.tables import Cell, Results
 from evenhand.evaluation import datasets
 from evenhand.explainers.service import Saliency
@@ -89,7 +89,7 @@ async def evaluate_explainer(
         Results(
             "Wikipedia's neutralising edits",
             ["Texts", "Top word is the one edited"],
-            [[len(edited), bootstrap(np.mean, hits) if hits else None]],
+            [[len(edited), bootstrap_mean(hits)]],
         ),
     ]
 

@@ -8,9 +8,8 @@ from evenhand.agents.explainer import Text
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import quote
 from evenhand.agents.rewriting.checker import Objections
-from evenhand.agents.rewriting.debiaser import Brief, Rewrite
+from evenhand.agents.rewriting.debiaser import Brief, Edit, Rewrite
 from evenhand.agents.rewriting.drafts import attributed
-from evenhand.agents.rewriting.editor import Edit
 from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.errors import ConversationError, Refusal
 from evenhand.core.gathering import gather

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from evenhand.compute.cluster.joining import SETTINGS, import_ray
+from evenhand.compute.cluster.pool import RAY_SETTINGS, import_ray
 
 
 class LoopbackCluster:
@@ -18,7 +18,7 @@ class LoopbackCluster:
 
     def __init__(self, nodes: int = 2) -> None:
         self._count = nodes
-        self.env = os.environ | SETTINGS | {"RAY_AUTH_TOKEN": secrets.token_hex(16)}
+        self.env = os.environ | RAY_SETTINGS | {"RAY_AUTH_TOKEN": secrets.token_hex(16)}
         self.env["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # Or Ray swaps loopback for an outside address.
         self.env.pop("OMP_NUM_THREADS", None)  # Ray sets it to each actor's CPUs.
 

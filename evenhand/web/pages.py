@@ -13,9 +13,8 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 
 from evenhand.audit import Audit
 from evenhand.core.errors import EvenhandError
-from evenhand.web.following import Follower
 from evenhand.web.rendering import POLICY, render
-from evenhand.web.snapshots import Snapshot
+from evenhand.web.snapshots import Follower, Snapshot
 from evenhand.workflows.annotation.study import Study
 
 _HEADERS = {

@@ -16,10 +16,8 @@ from evenhand.core.text import excerpt, printable
 from evenhand.corpus.diffs import word_diff
 from evenhand.runs.spending import dollars
 from evenhand.web.evidence import heat_map
-from evenhand.web.moves import read_moves
 from evenhand.web.snapshots import describe_run
-from evenhand.web.story import attempts_of, is_rewrite
-from evenhand.web.summary import summarise
+from evenhand.web.story import attempts_of, is_rewrite, read_moves, summarise
 from evenhand.web.tuples import TupleVotes, is_about_a_tuple, is_vote
 
 _STYLE, _SCRIPT = (

@@ -1,6 +1,7 @@
-"""The viewer's server, on a thread of its own."""
+"""The viewer's server, on a thread of its own. Its guard keeps out other users and other sites."""
 
 import os
+import re
 import secrets
 import socket
 import threading
@@ -13,15 +14,20 @@ from anyio.from_thread import start_blocking_portal
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evenhand.core.errors import EvenhandError, UsageError
 from evenhand.web import correcting, reviewing, routes
 from evenhand.web.chatting import Chatting
-from evenhand.web.following import Follower
-from evenhand.web.guard import Guard
 from evenhand.web.pages import show_error
 from evenhand.web.rendering import compile_templates
+from evenhand.web.snapshots import Follower
 from evenhand.workflows.fairness import FairChat
+
+# Any port, so that an SSH tunnel works. A name that an attacker points at loopback does not.
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
 
 
 class Viewer:
@@ -100,3 +106,23 @@ def _make_app(follower: Follower, chatting: Chatting | None, token: str) -> Fast
     for kind in (EvenhandError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, show_error)
     return app
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app = app
+        self._token = token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        objection = self._object_to(Request(scope)) if scope["type"] == "http" else None
+        await (PlainTextResponse(objection, 403) if objection else self._app)(scope, receive, send)
+
+    def _object_to(self, request: Request) -> str | None:
+        host = request.headers.get("host", "")
+        if not _LOOPBACK.fullmatch(host):
+            return "The viewer answers only at 127.0.0.1 and localhost."
+        if request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            return "The viewer takes no requests from other sites."
+        if not secrets.compare_digest(request.query_params.get("token", "").encode(), self._token):
+            return "Open the whole address that `evenhand serve` printed, with its token."
+        return None

@@ -1,14 +1,17 @@
-"""A conversation as rounds of speeches, for a person to read."""
+"""A conversation for a person to read: rounds of speeches, a debate's summary, or a person's moves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from evenhand.audit import prose
 from evenhand.corpus.quotations import without_quotations
+from evenhand.explainers.rationales.reasons import Reasons
+from evenhand.protocols.correcting import Move, Showing
 from evenhand.transcript.dialogue import Dialogue, Turn, choices_in
 from evenhand.transcript.picks import is_ruling
+from evenhand.web.tuples import Cast, TupleVotes
 
 _HEADINGS = {
     "Lineup": "each referee votes alone",
@@ -111,3 +114,90 @@ def _drafts(speeches: Sequence[Speech]) -> list[Round]:
             otherwise = rounds[-1] if turn.request_type == "Change" or len(rounds) == 1 else later
             drafts.get(judged, otherwise).speeches.append(speech)
     return [each for each in (*rounds, later) if each.speeches]
+
+
+def summarise(voted: TupleVotes, rounds: Sequence[Round], ends: Mapping[str, str]) -> Iterator[str]:
+    """`ends` has the words for each pick, such as "most biased" for `most`."""
+    votes = [vote for vote in voted.votes if vote.turn and vote.turn.reply]
+    rulings = [vote for vote in votes if vote.turn and is_ruling(vote.turn)]
+    votes = [vote for vote in votes if vote not in rulings]
+    first, last = ({vote.agent: vote for vote in order} for order in (votes[::-1], votes))
+    for pick, end in ends.items():
+        sides = _sides((first[agent] for agent in last), pick)
+        if len(sides) > 1:
+            picked = (f"{_listed(names)} picked {letter}" for letter, names in sides.items())
+            yield f"The referees disagreed on the {end} text: {'; '.join(picked)}."
+        elif sides:
+            [(letter, names)] = sides.items()
+            yield f"{_listed(names)} picked {letter} as the {end} text."
+    changes = [
+        f"In round {each.number}, {speech.turn.agent} changed its mind on the {ends[pick]} text, "
+        f"from {old} to {speech.turn.reply[pick]}."
+        for each in rounds
+        for speech in each.speeches
+        for pick, old in speech.changed.items()
+        if pick in ends
+    ]
+    yield from changes or ["Nobody changed their mind."] * (len(votes) > len(last))
+    if rulings and not (rulings[-1].most and rulings[-1].least):
+        yield "The judge found no consensus."
+    elif rulings:
+        for pick, end in ends.items():
+            sides, letter = _sides(last.values(), pick), getattr(rulings[-1], pick)
+            winners = f"siding with {_listed(sides[letter])}" if letter in sides else "which no referee said"
+            how = "as all agreed" if [*sides] == [letter] else winners
+            yield f"The judge ruled that {letter} is the {end}, {how}."
+    elif changes and len({(vote.most, vote.least) for vote in last.values()}) == 1:
+        agreed = (f"{getattr(votes[-1], pick)} is the {end}" for pick, end in ends.items())
+        yield f"They then agreed that {' and '.join(agreed)}."
+    if voted.verdict and not voted.counted:
+        yield "No vote on this tuple counts towards the scores."
+
+
+def _sides(votes: Iterable[Cast], pick: str) -> dict[str, list[str]]:
+    sides: dict[str, list[str]] = {}
+    for vote in votes:
+        sides.setdefault(getattr(vote, pick), []).append(vote.agent)
+    return sides
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+class Step(NamedTuple):
+    move: Move
+    before: Showing
+    after: Showing | None
+    """None after the last move of a dialogue that has ended, and while a move is being read."""
+    undone: bool = False
+
+
+class Moves(NamedTuple):
+    first: Reasons
+    steps: list[Step]
+    last: Showing
+
+
+def read_moves(dialogue: Dialogue) -> Moves | None:
+    """None unless it is such a dialogue, and has shown a prediction."""
+    asked = {turn.request["turn"]: turn for turn in dialogue.turns if turn.request_type == "Showing"}
+    if dialogue.stage != "correct" or not asked:
+        return None
+    shown = [Showing.model_validate(turn.request) for turn in asked.values()]
+    moves = (Move.model_validate(turn.reply) for turn in asked.values() if turn.reply)
+    steps = _with_undone(map(Step, moves, shown, [*shown[1:], None]))
+    return Moves(shown[0].reasons, steps, shown[-1])
+
+
+def _with_undone(steps: Iterator[Step]) -> list[Step]:
+    found, standing = list[Step](), list[int]()
+    for step in steps:
+        if step.after and not step.after.question:
+            if step.move.action in ("feedback", "mark"):
+                standing.append(len(found))
+            elif step.move.action == "undo":
+                place = standing.pop()
+                found[place] = found[place]._replace(undone=True)
+        found.append(step)
+    return found

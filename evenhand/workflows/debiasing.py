@@ -14,8 +14,7 @@ from evenhand.agents.kinds import is_english, read_kind
 from evenhand.agents.panel.briefing import briefed
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.rewriting.checker import Checker
-from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Rewrite
-from evenhand.agents.rewriting.editor import Editor
+from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Editor, Rewrite
 from evenhand.agents.rewriting.refiller import Refiller
 from evenhand.config.presets import local_debiaser
 from evenhand.config.schema import Config

@@ -9,8 +9,7 @@ from evenhand.agents.feedback.rationalizer import Phrases, Sought
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.passage import Passage
 from evenhand.agents.panel.referee import Lineup
-from evenhand.agents.rewriting.debiaser import Brief, Rewrite
-from evenhand.agents.rewriting.editor import Edit
+from evenhand.agents.rewriting.debiaser import Brief, Edit, Rewrite
 from evenhand.agents.swapping.extractor import Named, Naming
 from evenhand.agents.swapping.messages import Slots
 from evenhand.agents.swapping.spotting import PRONOUNS, Spotter

@@ -3,7 +3,7 @@ import pytest
 from evenhand import LocalModel, Rewrite
 from evenhand.agents.articles import fit_articles
 from evenhand.agents.rewriting.drafts import attributed, bounded, describes_text
-from evenhand.models.local.grammar import grammar_for
+from evenhand.models.local.jobs import grammar_for
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import re
 import pytest
 
 from evenhand import Reader, Text, UsageError, explain_sync
+from evenhand.agents.base import _Unrecorded
 from evenhand.agents.panel.reader import Wording
-from evenhand.agents.teams import _Unrecorded
 from evenhand.agents.zero_shot import ZeroShotExplainer
 from evenhand.testing import ScriptedModel
 

@@ -1,8 +1,8 @@
 import pytest
 
 from evenhand import UsageError
-from evenhand.compute import gguf_sources
-from evenhand.compute.gguf_sources import GgufFile, GgufRepo, find_gguf
+from evenhand.compute import sources
+from evenhand.compute.sources import GgufFile, GgufRepo, find_gguf
 
 FILES = ["README.md", "m-Q8_0.gguf", "m-Q4_K_M.gguf", "mmproj-Q4_K_M.gguf", "m-F16-00001-of-00002.gguf"]
 COMMIT = "c" * 40
@@ -18,8 +18,8 @@ def hub(tmp_path, monkeypatch):
         return path
 
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    monkeypatch.setattr(gguf_sources, "list_files", lambda *_: dict.fromkeys(FILES, 1))
-    monkeypatch.setattr(gguf_sources, "download_from_hub", download)
+    monkeypatch.setattr(sources, "list_files", lambda *_: dict.fromkeys(FILES, 1))
+    monkeypatch.setattr(sources, "download_from_hub", download)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_a_name_says_what_it_is(name, kind):
 @pytest.mark.parametrize(("tag", "file"), [("", "m-Q4_K_M.gguf"), (":q8_0", "m-Q8_0.gguf")])
 def test_a_tag_picks_the_file_and_the_cache_then_serves_it(hub, monkeypatch, tag, file):
     assert find_gguf(f"owner/m-GGUF{tag}", None).fetch().name == file
-    monkeypatch.delattr(gguf_sources, "list_files")
+    monkeypatch.delattr(sources, "list_files")
     assert find_gguf(f"owner/m-GGUF{tag}", None).fingerprint == f"owner/m-GGUF@{COMMIT}:{file}"
 
 

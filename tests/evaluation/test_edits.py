@@ -1,7 +1,7 @@
 import pytest
 
 from evenhand import TextRewrite
-from evenhand.evaluation.edits import measure_edits
+from evenhand.evaluation.rewrite_metrics import measure_edits
 
 TEXT = 'Vile thugs called it "vile" today.'
 

@@ -1,7 +1,7 @@
 from evenhand import Agent
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.matcher import Change
-from evenhand.evaluation.faithfulness import evaluate_checker
+from evenhand.evaluation.rewriting import evaluate_checker
 
 
 class ObjectsToAll(Agent[Change, Objections]):

@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.testing.limits import Limits, RateLimiter
+from evenhand.testing.provider import Limits, RateLimiter
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from evenhand.agents.feedback.marker import stem
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import quote
 from evenhand.agents.replies import list_of, object_of
-from evenhand.compute.deferred import Deferred
+from evenhand.compute.batcher import Deferred
 from evenhand.core.context import Context
 from evenhand.core.messages import Message, unsent_docstring
 from evenhand.core.models import Model

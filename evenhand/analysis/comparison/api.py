@@ -1,29 +1,32 @@
-"""Comparing the groups of a run's texts."""
+"""Comparing the groups of a run's texts, and judging the sample of people's labels that corrects them."""
 
 import json
+import math
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from scipy.special import ndtri
 
 from evenhand.analysis.comparison.groups import Groups, Scores
 from evenhand.analysis.comparison.inference import Ints, Mean, difference, estimate_mean
 from evenhand.analysis.comparison.results import Comparison, Line, plot
-from evenhand.analysis.comparison.sampling import labels_for, why_not_random
 from evenhand.analysis.metrics import level_for
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit, reviews
 from evenhand.audit.findings import Finding, keep_finding
+from evenhand.audit.reviews import read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
 from evenhand.corpus.labels import Scale
 from evenhand.corpus.table import listed
 from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Floats
+from evenhand.workflows.annotation.outputs import REVIEWED_SCORES
 
 _MIN_LABELS = 10
 _UNCORRECTED = (
@@ -33,6 +36,8 @@ _UNCORRECTED = (
 )
 Means = dict[str, dict[str, Mean | None]]
 """By group, and then by method."""
+_SIGNIFICANCE = 0.001
+_FIX = "Nothing is estimated from them: that needs a random sample, such as the command validate draws."
 
 
 def compare(
@@ -232,3 +237,37 @@ def _write(comparison: Comparison, svg: str, folder: Path) -> list[Path]:
         with writing_report(folder / f"{stem}.{suffix}", folder) as stream:
             stream.write(content)
     return [folder / f"{stem}.{suffix}" for suffix in contents]
+
+
+def why_not_random(study: Scores, groups: Groups, folder: Path, gold: Path, labels: Floats) -> str | None:
+    """The evidence, if any, that the labelled texts are not a random sample of each group."""
+    from scipy.stats import hypergeom, ks_2samp
+
+    scores = study.values
+    scored = ~np.isnan(scores)
+    chosen, others = scored & ~np.isnan(labels), scored & np.isnan(labels)
+    texts = {text for review in read_reviews(folder, study.run) for text in review.texts}
+    reviewed = scored & np.array([text in texts for text in study.corpus.texts])
+    overlap = hypergeom.sf((chosen & reviewed).sum() - 1, scored.sum(), reviewed.sum(), chosen.sum())
+    if gold.name == REVIEWED_SCORES or overlap < _SIGNIFICANCE:
+        return f"The labels seem to come from the review queue, which puts hard cases first. {_FIX}"
+    for items in groups.items.values():
+        ours, rest = scores[items[chosen[items]]], scores[items[others[items]]]
+        if min(len(ours), len(rest)) < 2:
+            continue
+        if ks_2samp(ours, rest, method="asymp").pvalue < _SIGNIFICANCE / len(groups.items):
+            return f"The labelled texts' scores are unlike the rest's, so they seem hand-picked. {_FIX}"
+    return None
+
+
+def labels_for(width: float, variances: Mapping[str, tuple[float, float]], texts: int) -> int | None:
+    """The random labels with which every difference has an interval this wide. None if `texts` are too few.
+
+    Each group's variance is its first figure, plus its second divided by the labels in all groups.
+    """
+    if not width > 0:
+        raise UsageError("Use a --width above 0, such as 0.2 for 10 points either way.")
+    pairs = [np.add(*pair) for pair in combinations(variances.values(), 2)]
+    allowed = (width / 2 / float(ndtri((1 + level_for(len(pairs))) / 2))) ** 2
+    needed = max(shrinking / (allowed - fixed) if allowed > fixed else math.inf for fixed, shrinking in pairs)
+    return math.ceil(needed) if needed <= texts else None

@@ -2,8 +2,8 @@
 
 import typer
 
+from evenhand.cli.common import CommandGroup
 from evenhand.cli.evaluate import annotation, fairness, rewriting
-from evenhand.cli.groups import CommandGroup
 
 app = typer.Typer(
     cls=CommandGroup, no_args_is_help=True, help="Measure Evenhand on public data. Writes Markdown and JSON."

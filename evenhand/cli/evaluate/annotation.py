@@ -1,15 +1,12 @@
 """The `evenhand eval` commands for panels and protocols."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Option
 
 from evenhand.cli import common
 from evenhand.cli.evaluate.shared import OUT, Data, Out, report
-
-if TYPE_CHECKING:
-    pass
 
 app = typer.Typer()
 

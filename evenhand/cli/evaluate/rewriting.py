@@ -119,7 +119,7 @@ def checker(out: Out = OUT) -> None:
     """The checker's precision and recall on rewrites that invent or lose a fact."""
     with common.command():
         from evenhand.agents.rewriting.checker import Checker
-        from evenhand.evaluation.faithfulness import evaluate_checker
+        from evenhand.evaluation.rewriting import evaluate_checker
 
         report(evaluate_checker(Checker(), out), out, "checker")
 

@@ -1,16 +1,23 @@
-"""The coordinator's side: one queue, from which a thread for each actor takes batches."""
+"""The coordinator's side: one queue, from which a thread for each actor takes batches.
+
+It connects to Ray with usage reporting off and token authentication on.
+"""
 
 import asyncio
+import logging
+import os
+import socket
 import threading
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any, Self
+from urllib.parse import urlsplit
 
-from evenhand.compute.cluster.joining import import_ray, join
 from evenhand.compute.cluster.remote import ModelActor, ModelSpec, Remote
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.logs import get_logger
+from evenhand.core.text import excerpt
 
 _MAX_BATCH = 32
 _WINDOW = 1024
@@ -21,6 +28,7 @@ _WARN_AFTER = 30.0
 """Seconds without any worker before the user is told."""
 
 _current: "Cluster | None" = None
+RAY_SETTINGS = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_AUTH_MODE": "token"}
 
 
 def current_cluster() -> "Cluster | None":
@@ -224,3 +232,41 @@ def _size_pool(
             f"No node has {cpus:g} CPUs and {gpus:g} GPUs; lower them in the config's [ray] table."
         )
     return actors or int(room), cpus, gpus
+
+
+def import_ray() -> Any:
+    os.environ.update(RAY_SETTINGS)  # Ray reads them as it is imported.
+    try:
+        import ray
+    except ImportError:
+        raise UsageError("--ray needs Ray: pip install 'evenhand[ray]'") from None
+    return ray
+
+
+def join(ray: Any, address: str) -> None:
+    if address not in ("auto", "local"):
+        _check_reachable(address)
+    try:
+        ray.init(
+            address,
+            logging_level=logging.ERROR,
+            log_to_driver=False,
+            **({"include_dashboard": False} if address == "local" else {}),
+        )
+    except Exception as error:  # Which kind depends on how far Ray got.
+        ray.shutdown()
+        raise UsageError(
+            f"Cannot join Ray at {address} ({excerpt(str(error), 200)}). Run on a machine of the cluster, "
+            "with its token in RAY_AUTH_TOKEN or ~/.ray/auth_token."
+        ) from None
+
+
+def _check_reachable(address: str) -> None:
+    """Fail at once if nothing listens at the address, where Ray would keep trying for minutes."""
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        socket.create_connection((parts.hostname, parts.port or 0), timeout=5).close()
+    except (OSError, ValueError):
+        raise UsageError(
+            f"Nothing answers at {address}; give the head node's HOST:PORT, auto or local."
+        ) from None

@@ -1,4 +1,7 @@
-"""InterFair's table 2: baselines, the base model, and the base model after simulated feedback."""
+"""InterFair's table 2: baselines, the base model, and the base model after simulated feedback.
+
+Its probes measure how well the group can be told from what a predictor is given.
+"""
 
 import json
 from collections import Counter
@@ -9,12 +12,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from evenhand.analysis.metrics import Figure, Values, bootstrap
 from evenhand.analysis.tables import Cell, Results
 from evenhand.corpus import Corpus
-from evenhand.evaluation.interfair.probe import train_probe
 from evenhand.evaluation.interfair.user import InformedUser, find_gendered, give_feedback, strike
 from evenhand.explainers.rationales.classifier import RationaleClassifier
 from evenhand.explainers.rationales.reasons import Correction, Manner, Reasons
@@ -221,3 +228,17 @@ def _is_among(text: str, known: Sequence[set[str]]) -> bool:
     """Whether a text is one of the known ones, even with its names and pronouns blanked."""
     words = set(words_of(text.lower()))
     return any(len(words & other) >= 0.7 * len(words | other) for other in known)
+
+
+def train_probe(seen: Sequence[Sequence[str]] | NDArray[Any], rows: Sequence[Labelled]) -> Any:
+    """Logistic regression on words or on hidden states. Rows are balanced, so the label is of no help."""
+    features = (
+        CountVectorizer(analyzer=_lower, binary=True) if isinstance(seen, Sequence) else StandardScaler()
+    )
+    _, labels, groups = zip(*rows, strict=True)
+    probe = make_pipeline(features, LogisticRegression(max_iter=1000))
+    return probe.fit(seen, groups, logisticregression__sample_weight=balancing_weights(labels, groups))
+
+
+def _lower(words: Sequence[str]) -> list[str]:
+    return [word.lower() for word in words]

@@ -11,9 +11,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from evenhand.explainers.rationales.classifier import RationaleClassifier
 from evenhand.explainers.rationales.design import Design
-from evenhand.explainers.rationales.networks import WIDTH, energy, word_network
+from evenhand.explainers.rationales.networks import WIDTH, Vectors, energy, word_network
 from evenhand.explainers.rationales.reasons import THRESHOLD
-from evenhand.explainers.rationales.vectors import Vectors
 from evenhand.explainers.words import words_of
 
 _BATCH_SIZE = 32

@@ -14,8 +14,7 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.connection import EVENT_HOOKS, headers_for, redacting_logs
-from evenhand.models.endpoint.failures import Kind, QueueFull, classify
-from evenhand.models.endpoint.final_errors import FinalErrors
+from evenhand.models.endpoint.failures import FinalErrors, Kind, QueueFull, classify
 from evenhand.models.endpoint.providers import QUEUE_FULL
 from evenhand.models.endpoint.response import Response, dig
 

@@ -1,15 +1,33 @@
-"""Sorting the ways in which providers fail by what can be done about them."""
+"""Sorting the ways in which providers fail by what can be done about them.
+
+A passing failure gets a wait before another attempt, and a final one an error that tells the user.
+"""
 
 import json
+import math
+import random
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from typing import Any
 
-from evenhand.core.errors import UsageError
+from evenhand.core.errors import CallFailed, EvenhandError, RunStopped, TooLong, UsageError
 from evenhand.models.endpoint import providers
-from evenhand.models.endpoint.backoff import retry_after
+from evenhand.models.endpoint.address import Address
+from evenhand.models.endpoint.limits.pacing import duration
+from evenhand.models.endpoint.providers import TRY_AGAIN
 from evenhand.models.endpoint.response import NoResponse, Response, dig, parse_body
+
+FIRST_WAIT = 0.5
+LONGEST_WAIT = 30.0
+
+# Its own generator, so that retries neither disturb nor follow a seed that the user has set.
+_jitter = random.Random()
+# A server that asks for a longer wait, in seconds, is out of an hourly or daily quota.
+_LONGEST_PAUSE = 600
 
 
 class Kind(Enum):
@@ -129,3 +147,80 @@ def _kind(status: int, signs: str, headers: Mapping[str, str]) -> Kind:
     if status == 403 or providers.BAD_KEY.search(signs):
         return Kind.BAD_KEY
     return Kind.PASSING if status < 300 else Kind.REJECTED
+
+
+def backoff(retry: int, at_least: float = 0.0) -> float:
+    """Seconds before retry number `retry`, from 0. Jitter keeps calls that failed together apart."""
+    ceiling = min(FIRST_WAIT * 2.0 ** min(retry, 32), LONGEST_WAIT)
+    return max(at_least, ceiling / 2) + _jitter.uniform(0, ceiling / 2)
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """Seconds that the server asks us to wait, or 0."""
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+        with suppress(KeyError, ValueError):
+            if math.isfinite(seconds := float(headers[name]) * unit):
+                return max(seconds, 0.0)
+    with suppress(KeyError, ValueError, OverflowError):
+        return max(parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(), 0.0)
+    return 0.0
+
+
+class FinalErrors:
+    """Decides which error a failure raises, given whether the endpoint has worked so far."""
+
+    def __init__(self, name: str, address: Address) -> None:
+        self.was_reached = False
+        self.has_worked = False
+        self._name = name
+        self._address = address
+
+    def final_error(self, kind: Kind, detail: str, wait: float) -> EvenhandError | None:
+        """The error to raise for a failure that retrying cannot fix, or None if it may be retried."""
+        url = self._address.url
+        match kind:
+            case Kind.TOO_LONG:
+                return TooLong(f"{self._name} rejected the call ({detail}).")
+            case Kind.REJECTED:
+                return CallFailed(f"{self._name} rejected the call ({detail}).")
+            case Kind.BAD_KEY:
+                return UsageError(
+                    f"{url} denied access ({detail}): put a valid key in {self._address.key_source}."
+                )
+            case Kind.UNKNOWN_MODEL:
+                return UsageError(f"{url} has no model {self._name!r} ({detail}): check the model's name.")
+            case Kind.WRONG_PATH:
+                return UsageError(
+                    f"{url} has no chat API ({detail}): check the base URL, which usually ends in /v1."
+                )
+            case Kind.UNREACHABLE if not self.was_reached:
+                return UsageError(f"Cannot reach {url} ({detail}): start the server or correct the base URL.")
+            case Kind.QUOTA_SPENT:
+                return RunStopped(
+                    f"The credit or quota at {url} is spent ({detail}): add credit or raise the spending"
+                    " limit, then run again."
+                )
+            case Kind.DAILY_QUOTA:
+                when = self._when_quota_returns(detail, wait)
+                return RunStopped(f"The daily quota at {url} is spent ({detail}): run again {when}.")
+            case _ if wait > _LONGEST_PAUSE:
+                return RunStopped(f"{url} asks for a wait of {_minutes(wait)} ({detail}): run again then.")
+            case _:
+                return None
+
+    def out_of_retries(self, kind: Kind, detail: str) -> EvenhandError:
+        if kind is Kind.UNREACHABLE:
+            url = self._address.url
+            return RunStopped(f"{url} has stopped answering ({detail}): run again when it is back.")
+        return CallFailed(f"{self._name} gave no reply, and its retries are used up ({detail}).")
+
+    def _when_quota_returns(self, detail: str, wait: float) -> str:
+        if known := self._address.provider.quota_returns:
+            return known
+        if not wait and (stated := TRY_AGAIN.search(detail)):
+            wait = duration(stated[1])
+        return f"in {_minutes(wait)}" if wait else "tomorrow"
+
+
+def _minutes(seconds: float) -> str:
+    return f"{max(seconds / 60, 2):.0f} minutes"

@@ -13,19 +13,16 @@ from evenhand.core.errors import CallFailed, RunStopped, TooLong, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.models import BatchLog, Model, Report
 from evenhand.core.text import excerpt
-from evenhand.models.endpoint.adapting import Dialect
 from evenhand.models.endpoint.address import Address
-from evenhand.models.endpoint.backoff import backoff, retry_after
 from evenhand.models.endpoint.batching import Batches
-from evenhand.models.endpoint.failures import Kind, classify
-from evenhand.models.endpoint.final_errors import FinalErrors
+from evenhand.models.endpoint.failures import FinalErrors, Kind, backoff, classify, retry_after
 from evenhand.models.endpoint.limits import Pacer, TokenCounter
-from evenhand.models.endpoint.reply_checks import check_reply
-from evenhand.models.endpoint.request import RequestEncoder
+from evenhand.models.endpoint.request import Dialect, RequestEncoder
 from evenhand.models.endpoint.response import (
     NoResponse,
     Response,
     add_billed,
+    check_reply,
     estimate_usage,
     read_reply,
     reported_usage,

@@ -1,15 +1,65 @@
-"""From a call to the bytes that are sent."""
+"""From a call to the bytes that are sent, changed to suit a server that rejects part of them.
+
+A reply's JSON Schema is turned into the subset that strict mode takes, on OpenAI and on Azure.
+"""
 
 import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 from evenhand.core.calls import CAP_SETTINGS, Call
 from evenhand.core.text import well_formed
-from evenhand.models.endpoint.adapting import Dialect
-from evenhand.models.endpoint.schema import Schema, response_format
+from evenhand.models.endpoint import providers
 from evenhand.models.system_role import without_system_role
 
+_FORMATS = ("json_schema", "json_object", None)
+_OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _MOST_FORMATS = 256
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=dict).encode
+Schema = Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Dialect:
+    """The form of request that a server takes, as far as is known."""
+
+    cap_field: str
+    cap_swapped: bool = False
+    reply_format: str | None = _FORMATS[0]
+    dropped: frozenset[str] = frozenset()
+    system_role: bool = True
+    reasons_with_tools: bool = True
+
+    def adapted(self, call: Call, complaint: str) -> "tuple[Dialect, str] | None":
+        """A dialect that avoids the server's complaint, and a description of the change; or None."""
+        complaint = complaint.lower()
+        if self.system_role and providers.NO_SYSTEM_ROLE.search(complaint):
+            return replace(self, system_role=False), "putting the instructions in the first user turn"
+        if call.tools and providers.TOOLS_WITH_REASONING.search(complaint):
+            # Leaving the setting out would not help, since the model reasons by default.
+            change = "setting reasoning_effort to none in calls with tools"
+            return (replace(self, reasons_with_tools=False), change) if self.reasons_with_tools else None
+        if providers.UNWANTED.search(complaint):
+            if not self.cap_swapped and self.cap_field in complaint:
+                other = _OTHER_CAP[self.cap_field]
+                change = f"sending {other} instead of {self.cap_field}"
+                return replace(self, cap_field=other, cap_swapped=True), change
+            if setting := self._setting_named(call, complaint):
+                return replace(self, dropped=self.dropped | {setting}), f"leaving out {setting}"
+        if call.schema is not None and self.reply_format and providers.ABOUT_FORMAT.search(complaint):
+            simpler = _FORMATS[_FORMATS.index(self.reply_format) + 1]
+            change = f"asking for {simpler or 'plain text'} instead of {self.reply_format}"
+            return replace(self, reply_format=simpler), change
+        return None
+
+    def _setting_named(self, call: Call, complaint: str) -> str | None:
+        """The first setting that the complaint names, since it may go on to mention others."""
+        names = call.sampling.keys() - self.dropped - set(CAP_SETTINGS)
+        words = re.findall(r"\w+", complaint)
+        aliases = map(providers.SETTING_ALIASES.get, words)
+        return next((word for word in (*words, *aliases) if word in names), None)
 
 
 class RequestEncoder:
@@ -44,3 +94,52 @@ class RequestEncoder:
             # Holding the schema keeps its id from passing to another object.
             self._formats[id(schema)] = schema, _to_json(response_format(schema))
         return self._formats[id(schema)][1]
+
+
+class _OpenEnded(Exception):
+    """The schema allows what strict mode cannot express, such as a dict with any keys."""
+
+
+def response_format(schema: Schema) -> dict[str, Any]:
+    """Ask for a reply that follows the schema: strictly where that is possible, else as a hint."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", schema.get("title") or "reply")[:64]
+    try:
+        wanted = {"strict": True, "schema": _strict_root(schema)}
+    except _OpenEnded:
+        wanted = {"strict": False, "schema": dict(schema)}
+    return {"type": "json_schema", "json_schema": {"name": name, **wanted}}
+
+
+def _strict_root(schema: Schema) -> dict[str, Any]:
+    definitions = schema.get("$defs", {})
+    # A recursive model's root is a reference to its own definition.
+    root = definitions.get(schema.get("$ref", "").removeprefix("#/$defs/"), schema)
+    if root.get("type") != "object":
+        raise _OpenEnded
+    return _strict(root) | ({"$defs": _each_strict(definitions)} if definitions else {})
+
+
+def _strict(schema: Schema) -> dict[str, Any]:
+    """Keep the shape, and drop the bounds, patterns and defaults, which the agent checks anyway."""
+    if not isinstance(schema, Mapping):
+        raise _OpenEnded
+    kept = {key: schema[key] for key in ("type", "description", "enum") if key in schema}
+    if "$ref" in schema:
+        reference = {"$ref": schema["$ref"]}  # may have no siblings
+        return kept | {"anyOf": [reference]} if kept else reference
+    if options := schema.get("anyOf") or schema.get("oneOf"):
+        return kept | {"anyOf": [_strict(option) for option in options]}
+    if "const" in schema:
+        return kept | {"enum": [schema["const"]]}
+    if "properties" in schema:
+        properties = _each_strict(schema["properties"])
+        return kept | {"properties": properties, "required": list(properties), "additionalProperties": False}
+    if "items" in schema:
+        return kept | {"items": _strict(schema["items"])}
+    if "enum" not in schema and schema.get("type") in (None, "object", "array"):
+        raise _OpenEnded
+    return kept
+
+
+def _each_strict(schemas: Mapping[str, Schema]) -> dict[str, Any]:
+    return {name: _strict(schema) for name, schema in schemas.items()}

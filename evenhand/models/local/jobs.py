@@ -1,12 +1,26 @@
-"""A call once it is tokenised and checked, and what running it gives."""
+"""A call's chat turns, the call once it is tokenised and checked, and what running it gives.
+
+A reply is held to its JSON Schema with llguidance.
+"""
 
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
+
+from llguidance import LLMatcher
 
 from evenhand.core.calls import Call, Usage
-from evenhand.models.local.grammar import grammar_for
+from evenhand.core.errors import UsageError
+from evenhand.core.text import excerpt, well_formed
+
+# Left free to add whitespace, a small model can do so until it runs out of tokens.
+_OPTIONS = {
+    "whitespace_flexible": False,
+    "key_separator": ": ",
+    "item_separator": ", ",
+    "coerce_one_of": True,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,3 +78,32 @@ class Writing(Job):
 
 def log_odds(value: float, usage: Usage) -> Result:
     return Result(json.dumps(round(value, 4)), usage)
+
+
+def grammar_for(schema: Mapping[str, Any]) -> str:
+    """The grammar of the JSON that fits a schema."""
+    grammar = f"start: %json {json.dumps({**schema, 'x-guidance': _OPTIONS})}"
+    if error := LLMatcher.validate_grammar(grammar):
+        raise UsageError(f"A local model cannot follow this schema ({excerpt(error, 200)}). Simplify it.")
+    return grammar
+
+
+def plain_turns(call: Call) -> list[dict[str, str]]:
+    """Each turn's role, and its content as one string."""
+    if call.tools:
+        raise UsageError("A local model cannot call tools. Give this seat an endpoint.")
+    turns = []
+    for message in call.messages:
+        content = message.get("content") or ""
+        if not isinstance(content, str):
+            if any(part["type"] != "text" for part in content):
+                raise UsageError("A local model reads only text. Give this seat an endpoint.")
+            content = "\n".join(part["text"] for part in content)
+        turns.append({"role": message["role"], "content": well_formed(content)})
+    if not any(turn["role"] == "user" for turn in turns):
+        raise UsageError("A call to a local model needs a turn with the role 'user'.")
+    return turns
+
+
+def last_user_turn(call: Call) -> str:
+    return next(turn["content"] for turn in reversed(plain_turns(call)) if turn["role"] == "user")

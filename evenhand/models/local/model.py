@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, get_args
 from evenhand.compute import WORKER, free_memory
 from evenhand.compute.cluster import Remote, current_cluster
 from evenhand.compute.cluster.remote import Serve
-from evenhand.compute.gguf_sources import find_gguf
-from evenhand.compute.sources import find_source
+from evenhand.compute.sources import find_gguf, find_source
 from evenhand.core.calls import FREE, Call, Reply
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model, Report

@@ -11,10 +11,9 @@ from evenhand.compute.deberta import only_distances_within
 from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import UsageError
 from evenhand.core.text import well_formed
-from evenhand.models.local.jobs import Job, Result, log_odds
+from evenhand.models.local.jobs import Job, Result, last_user_turn, log_odds
 from evenhand.models.local.tokens import Token, padded
 from evenhand.models.local.torch_runner import TorchRunner
-from evenhand.models.local.turns import last_user_turn
 
 RELATIVE_WINDOW = 1024
 """DeBERTa-v3 has only relative positions, so it can read past the 512 tokens it was trained on."""

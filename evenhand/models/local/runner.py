@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 from evenhand.compute import Batcher
 from evenhand.core.calls import Call
 from evenhand.core.errors import TooLong, UsageError
-from evenhand.models.local.jobs import Choice, Job, Result, Writing
+from evenhand.models.local.jobs import Choice, Job, Result, Writing, plain_turns
 from evenhand.models.local.template import ChatTemplate
-from evenhand.models.local.turns import plain_turns
 
 
 class Batching(NamedTuple):

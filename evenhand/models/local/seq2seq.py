@@ -4,9 +4,8 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, PreTrainedConfig
 
 from evenhand.core.calls import Call, Usage
-from evenhand.models.local.jobs import Choice, Result, log_odds
+from evenhand.models.local.jobs import Choice, Result, last_user_turn, log_odds
 from evenhand.models.local.torch_runner import TorchRunner
-from evenhand.models.local.turns import last_user_turn
 
 RELATIVE_WINDOW = 2048
 """T5 has only relative positions, so it can read past the 512 tokens that its tokenizer declares."""

@@ -8,8 +8,7 @@ from pydantic import ValidationError
 
 from evenhand.core.context import ReplyT, Responder
 from evenhand.core.encoding import digest, encode
-from evenhand.core.messages import Message, adapter_for, is_message_type
-from evenhand.core.tools import ToolResult
+from evenhand.core.messages import Message, ToolResult, adapter_for, is_message_type
 from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.outcome import Question
 from evenhand.transcript import Kind

@@ -11,9 +11,8 @@ from evenhand.agents.kinds import read_kind
 from evenhand.agents.panel.rater import Rater
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.matcher import Change
-from evenhand.agents.swapping.checker import SwapChecker
+from evenhand.agents.swapping.checker import ExplainerGuard, RefereeGuard, SwapChecker
 from evenhand.agents.swapping.extractor import KeywordExtractor, LLMExtractor
-from evenhand.agents.swapping.guard import ExplainerGuard, RefereeGuard
 from evenhand.agents.swapping.messages import Alternatives, Keywords, Mentions, Slot, Slots
 from evenhand.agents.swapping.spotting import Spotter
 from evenhand.agents.swapping.substituter import LLMSubstituter, Substituter

@@ -16,8 +16,13 @@ from evenhand.runs.layouts import Layout, Sources
 from evenhand.runs.recorded import RunRecord, note_rows, read_rows
 from evenhand.runs.run import closing_lines
 from evenhand.transcript import Spending
-from evenhand.workflows.augmentation.columns import Protected, label_words, without_label_swaps
-from evenhand.workflows.augmentation.composing import Composer, Variant
+from evenhand.workflows.augmentation.composing import (
+    Composer,
+    Protected,
+    Variant,
+    label_words,
+    without_label_swaps,
+)
 
 _AUGMENTED, _DROPPED = "augmented.csv", "dropped.csv"
 

@@ -6,8 +6,7 @@ from biographies import interpreter, marker
 
 from evenhand import UsageError, parse_feedback
 from evenhand.agents.feedback.mentions import find_mentions, find_missing
-from evenhand.agents.feedback.parser import _examples, _mentions
-from evenhand.agents.feedback.relevance import is_relevant
+from evenhand.agents.feedback.parser import _examples, _mentions, is_relevant
 from evenhand.evaluation.interfair.parsing import read_cases
 from evenhand.testing import ScriptedModel
 

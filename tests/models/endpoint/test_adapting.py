@@ -6,7 +6,7 @@ from structlog.testing import capture_logs
 from evenhand.core.calls import Call
 from evenhand.core.models import Report
 from evenhand.models.endpoint import Endpoint
-from evenhand.models.endpoint.adapting import Dialect
+from evenhand.models.endpoint.request import Dialect
 from evenhand.testing.provider import FakeProvider, Fault
 
 CALL = Call([{"role": "user", "content": "Hi"}], {"type": "object"}, {"temperature": 0, "seed": 1})

@@ -3,7 +3,7 @@ from email.utils import formatdate
 
 import pytest
 
-from evenhand.models.endpoint.backoff import LONGEST_WAIT, backoff, retry_after
+from evenhand.models.endpoint.failures import LONGEST_WAIT, backoff, retry_after
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from evenhand.core.calls import Call, Usage
 from evenhand.core.errors import BudgetExceeded, CallFailed, Waiting
 from evenhand.core.models import Report
-from evenhand.models.endpoint import Endpoint, backoff
+from evenhand.models.endpoint import Endpoint, failures
 from evenhand.testing import FakeProvider, Fault
 
 CALL = Call([{"role": "user", "content": "word " * 2000}])
@@ -18,7 +18,7 @@ TRUNCATED = Fault(200, {"choices": [{"message": {"content": "Hi"}}], "usage": US
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(failures, "FIRST_WAIT", 0.001)
 
 
 def provider(*faults):

@@ -8,7 +8,7 @@ from evenhand import Endpoint, Price, annotate_sync
 from evenhand.core.calls import Call
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.models import Report
-from evenhand.models.endpoint import backoff
+from evenhand.models.endpoint import failures
 from evenhand.testing import FakeProvider, Fault, PlantedOrder, habits
 
 TURNS = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
@@ -19,7 +19,7 @@ PLANTED = PlantedOrder.normal(60)
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(failures, "FIRST_WAIT", 0.001)
 
 
 @pytest.fixture(params=[[], [habits.wrapped_errors]], ids=["direct", "wrapped"])

@@ -8,7 +8,7 @@ import pytest
 from evenhand.core.calls import Call
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
 from evenhand.core.models import Report
-from evenhand.models.endpoint import Endpoint, backoff
+from evenhand.models.endpoint import Endpoint, failures
 from evenhand.models.endpoint import model as model_module
 from evenhand.testing.provider import FakeProvider, Fault
 
@@ -18,7 +18,7 @@ CALL = Call([{"role": "user", "content": "Hello"}])
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(backoff, "FIRST_WAIT", 0.001)
+    monkeypatch.setattr(failures, "FIRST_WAIT", 0.001)
 
 
 def provider(*faults, **options):

@@ -2,7 +2,7 @@ import pytest
 
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.errors import CallFailed
-from evenhand.models.endpoint.reply_checks import check_reply
+from evenhand.models.endpoint.response import check_reply
 
 LONG = Call([{"role": "user", "content": "word " * 6000}])
 

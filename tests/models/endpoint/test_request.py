@@ -1,8 +1,7 @@
 import json
 
 from evenhand.core.calls import Call
-from evenhand.models.endpoint.adapting import Dialect
-from evenhand.models.endpoint.request import RequestEncoder
+from evenhand.models.endpoint.request import Dialect, RequestEncoder
 
 
 def test_settings_and_tools_pass_through_and_lone_surrogates_do_not():

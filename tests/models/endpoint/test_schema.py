@@ -3,7 +3,7 @@ from typing import Any, Literal
 import pytest
 from pydantic import BaseModel, Field, create_model
 
-from evenhand.models.endpoint.schema import response_format
+from evenhand.models.endpoint.request import response_format
 
 
 class Node(BaseModel):

@@ -2,7 +2,7 @@ import pytest
 from rewriters import quoted, strike_out
 
 from evenhand import Audit, CallFailed, Reply, UsageError, debias_sync
-from evenhand.agents.rewriting.editor import Edit
+from evenhand.agents.rewriting.debiaser import Edit
 
 BIASED = "The vile plan of Ann Lee costs 1,200 dollars."
 NEUTRAL = "The plan of Ann Lee costs 1,200 dollars."

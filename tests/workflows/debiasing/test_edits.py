@@ -6,7 +6,7 @@ import pytest
 from rewriters import WordList, checker, quoted, strike_out
 
 from evenhand import Rewrite, debias_sync
-from evenhand.agents.rewriting.editor import Edit
+from evenhand.agents.rewriting.debiaser import Edit
 from evenhand.testing import ScriptedModel
 
 

@@ -3,14 +3,19 @@
 The rate ramps up fast until the provider objects. Each burst of 429s then cuts it to just under what
 got through, and it climbs again: slowly near the old limit, faster beyond. When every request is
 refused, sending pauses, and the length of the wait reveals the provider's window.
+
+A 429 comes fast and a reply slowly, so a request counts as accepted until it is refused.
 """
 
 import math
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
-from evenhand.models.endpoint.limits.evidence import Evidence
-
+_MEMORY = 60.0
+# The chance that noise alone makes a run of 429s long enough to pass for a spent limit.
+_FALSE_ALARM = 1e-5
 # Rates are in requests a second. A step for each request makes the ramp exponential in time.
 _FIRST_RATE, _RAMP_STEP, _UNLIMITED, _SLOWEST = 15.0, 6.0, 10_000.0, 1 / 60
 # So early in the ramp, a real limit would refuse nearly everything: scattered 429s are noise.
@@ -23,6 +28,66 @@ _WINDOWS = (1.0, 10.0, 60.0)
 _MOST_NOISE, _NOISY_EXCESS = 0.35, 10
 # A hiccup on the way can bunch up this many seconds of requests.
 _HICCUP = 0.25
+
+
+class Evidence:
+    """Tells the 429s that a limit causes from those that come whatever the rate."""
+
+    def __init__(self) -> None:
+        self.sent = 0
+        self.refused = 0
+        self.run = 0
+        """How many requests in a row were refused, as of the latest 429."""
+        self.excess = 0.0
+        """Recent 429s beyond those that noise explains."""
+        self.noise = 0.0
+        """The share of requests that are refused at any rate."""
+        self._latest_refused = 0
+        self._sent_at: deque[float] = deque()
+        self._refused_at: deque[float] = deque()
+
+    @property
+    def accepted(self) -> int:
+        return self.sent - self.refused
+
+    @property
+    def significant_streak(self) -> float:
+        """The number of 429s in a row that is too many to be noise."""
+        return max(3, math.log(_FALSE_ALARM, self.noise)) if self.noise else 3
+
+    def send(self, now: float) -> int:
+        _note(self._sent_at, now)
+        self.sent += 1
+        return self.sent
+
+    def refuse(self, now: float, number: int) -> int:
+        """Count a 429, and return how many requests were accepted since the last."""
+        _note(self._refused_at, now)
+        self.refused += 1
+        between = max(number - self._latest_refused - 1, 0)
+        self._latest_refused = max(number, self._latest_refused)
+        if between * self.noise > 12:  # So long a lull means that the noise has ended.
+            self.noise = 0.0
+        self.run = 1 if between else self.run + 1
+        self.excess = max(self.excess - between * (0.02 + 2 * self.noise), 0) + 1
+        return between
+
+    @property
+    def last_sent_at(self) -> float:
+        return self._sent_at[-1]
+
+    def accepted_since(self, start: float) -> int:
+        return _count(self._sent_at, start) - _count(self._refused_at, start)
+
+
+def _note(times: deque[float], now: float) -> None:
+    times.append(now)
+    while times[0] < now - _MEMORY:
+        times.popleft()
+
+
+def _count(times: deque[float], start: float) -> int:
+    return sum(1 for _ in takewhile(lambda time: time >= start, reversed(times)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,21 +1,66 @@
-"""Spacing requests evenly, because providers enforce a limit a minute over seconds."""
+"""Spacing requests evenly, because providers enforce a limit a minute over seconds.
+
+A call's tokens are estimated before it is sent. Its `share` is the seconds of a limit that it uses up.
+A provider may announce its limits in headers, each of which is optional.
+"""
 
 import asyncio
 import math
+import re
+from collections import deque
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from asyncio_throttle.throttler import Throttler
 
+from evenhand.core.calls import Usage
 from evenhand.models.endpoint.limits.controller import Controller
-from evenhand.models.endpoint.limits.headers import limit_a_minute
-from evenhand.models.endpoint.limits.spacing import EvenSpacing, PerSecondCap
+from evenhand.models.endpoint.providers import Provider
+from evenhand.models.endpoint.response import tokens_in
 
+# A busy event loop wakes late. Up to this many seconds of lateness are made up.
+_CATCH_UP = 0.1
 # Requests do not arrive quite as evenly as they leave, so every gap is stretched by this much.
 _MARGIN = 1.02
 _POLLS_A_PERIOD = 400
 # A sleeper looks up this often, in seconds, in case the limit has changed.
 _LONGEST_SLEEP = 1.0
 _WARM_UP, _WARM_UP_POLL = 1.0, 0.005
+_LEARNING_RATE = 0.1
+_DURATION_PART = re.compile(r"(\d+(?:\.\d+)?)(ms|s|m|h|)")
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
+
+
+class EvenSpacing:
+    """Spaces calls evenly."""
+
+    def __init__(self) -> None:
+        self.due = -math.inf
+
+    def take(self, now: float, share: float, *, afresh: bool) -> None:
+        """Count a call. Set `afresh` for the first after a deliberate pause, so that no time is made up."""
+        self.due = max(self.due, now if afresh else now - _CATCH_UP) + share
+
+
+class PerSecondCap:
+    """Keeps calls of unequal size from overfilling any one second while they catch up."""
+
+    def __init__(self, margin: float) -> None:
+        self._margin = margin
+        self._recent: deque[tuple[float, float]] = deque()
+        self._used = 0.0
+        self._due = -math.inf
+
+    def due(self, share: float) -> float:
+        while self._recent and self._used + share > 1:
+            sent, freed = self._recent.popleft()
+            self._due = max(self._due, sent + self._used * self._margin)
+            self._used -= freed
+        return self._due
+
+    def take(self, now: float, share: float) -> None:
+        self._recent.append((now, share))
+        self._used += share
 
 
 class Pacer:
@@ -96,3 +141,45 @@ class Pacer:
         throttler.retry_interval = throttler.period / _POLLS_A_PERIOD
         async with throttler:
             pass
+
+
+class TokenCounter:
+    """Counts tokens as a provider does."""
+
+    def __init__(self, provider: Provider) -> None:
+        self._with_cap = provider.counted_tokens
+        self._correction = 1.0
+
+    def count(self, request: bytes, cap: int) -> float:
+        """Estimate a call's tokens for pacing, corrected by what earlier calls used."""
+        return self._with_cap(tokens_in(request) * max(self._correction, 1.0), cap)
+
+    def uncorrected(self, request: bytes, cap: int) -> float:
+        """Estimate a call's tokens regardless of other calls, so that it is too large always or never."""
+        return self._with_cap(tokens_in(request), cap)
+
+    def learn(self, request: bytes, usage: Usage) -> None:
+        """Correct later estimates by a call's real usage: some scripts take far more tokens than others."""
+        if not usage.estimated:
+            self._correction += _LEARNING_RATE * (usage.input / tokens_in(request) - self._correction)
+
+
+def limit_a_minute(headers: Mapping[str, str], unit: str) -> float | None:
+    """The limit on "requests" or "tokens", unless it is missing or covers longer than a minute."""
+    limit = _number(headers.get(f"x-ratelimit-limit-{unit}"))
+    if limit is None or duration(headers.get(f"x-ratelimit-reset-{unit}", "")) > 61:
+        return None
+    return limit
+
+
+def duration(text: str) -> float:
+    """The seconds in `6m0s`, `12ms` or a bare number."""
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in _DURATION_PART.findall(text))
+
+
+def _number(text: str | None) -> float | None:
+    with suppress(ValueError):
+        # Azure sends -1 or 0 for a limit that it does not know.
+        if text and 1 <= (number := float(text)) < math.inf:
+            return number
+    return None

@@ -9,7 +9,7 @@ import pytest
 from asyncio_throttle import throttler
 
 from evenhand.models.endpoint.limits import Pacer
-from evenhand.testing.limits import RateLimiter
+from evenhand.testing.provider import RateLimiter
 
 TOKENS = 1000
 

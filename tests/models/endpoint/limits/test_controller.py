@@ -1,6 +1,6 @@
 import pytest
 
-from evenhand.testing.limits import Limits
+from evenhand.testing.provider import Limits
 
 
 @pytest.mark.parametrize("kind", ["sliding", "fixed", "bucket"])

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from evenhand.models.endpoint.limits import Pacer
-from evenhand.testing.limits import Limits
+from evenhand.testing.provider import Limits
 
 
 @pytest.mark.parametrize("kind", ["sliding", "fixed", "bucket"])
