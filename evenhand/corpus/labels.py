@@ -271,8 +271,10 @@ def _unknown_values(table: Table, columns: Sequence[str], cells: list[list[_Cell
         values.sort(key=lambda value: _number(value) is not None)
     if len(values) > _MAX_LISTED:
         values = values[: _MAX_LISTED // 2] + values[-_MAX_LISTED // 2 :]
+    unknown = values or list(found)
+    verb = "means" if len(unknown) == 1 else "mean"
     return UsageError(
         f"Cannot tell how to read the labels in {listed(columns)} of {table.name}. Use 1/0, true/false, "
-        f"yes/no or Biased/Non-biased, or say what {listed(values or found)} mean with --labels, as in "
+        f"yes/no or Biased/Non-biased, or say what {listed(unknown)} {verb} with --labels, as in "
         f"--labels 'VALUE=yes,VALUE=no,VALUE=', where a blank leaves the value out.{fix}"
     )
