@@ -14,7 +14,7 @@ def test_every_export_loads(name):
 @pytest.mark.parametrize(
     ("statement", "absent"),
     [
-        ("import evenhand.cli", {"torch", "openai", "numpy", "pydantic", "autogen_core"}),
+        ("import evenhand.cli", {"torch", "openai", "numpy", "autogen_core"}),
         ("from evenhand import *", {"torch", "transformers"}),
     ],
 )

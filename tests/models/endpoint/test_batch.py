@@ -17,7 +17,7 @@ PLANTED = PlantedOrder.normal(16, noise=0.5)
 
 def run(provider, out, batch=True, **options):
     model = Endpoint("m", base_url=provider.url, price=Price(2, 8), batch=batch)
-    options = {"adaptive": False, "expected_share": 0.5, "protocol": "umad"} | options
+    options = {"expected_share": 0.5, "protocol": "umad"} | options
     return annotate_sync(PLANTED.texts, "political", model=model, out=out, progress=False, **options)
 
 
