@@ -13,10 +13,13 @@ from evenhand.runs.spending import dollars, total_cost
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import ModelUse
 from evenhand.workflows.annotation.study import Study
-from evenhand.workflows.annotation.summary import Summary
+from evenhand.workflows.annotation.summary import Screening, Summary
 from evenhand.workflows.annotation.trust import Trust
 
 _ESTIMATORS = {
+    "model": "estimated under one measurement model of all the observations, in which votes follow a maxdiff "
+    "choice (Marley and Louviere, 2005), each referee has its own sharpness and lean to positions, readings "
+    "set the prior and direct verdicts follow an ordinal probit, and mapped to the scale of count scores",
     "count": "the share of votes in which it was picked as {most}, less the share as least (Orme, 2009)",
     "mle": "estimated under a sequential best-worst logit model (Marley and Louviere, 2005) with a "
     "Gaussian prior, and mapped to the scale of count scores",
@@ -90,7 +93,17 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
     if "pilot_for" in settings:
         sample = "those of a random sample of documents" if study.scorer.is_split else "a random sample"
         yield f"They are {sample} from a file of {settings['pilot_for']:,} distinct {unit}."
-    if study.scorer.is_direct:
+    estimator = f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']].format(most=most)}."
+    if screening := summary.screening:
+        yield from _screening(screening)
+    if study.scorer.is_model and (study.scorer.is_direct or study.scorer.only_reads):
+        yield "Referees scored each text alone."
+        yield (
+            "A text's score, from -1 to 1, is the readers' weighted mean, on the scale of count scores."
+            if study.scorer.only_reads
+            else estimator
+        )
+    elif study.scorer.is_direct:
         yield "Referees rated each text alone, and a text's score, from -1 to 1, is its mean rating."
         if study.scorer.readers:
             yield "Readers, which give log-odds, had their ranks among the texts stand for their ratings."
@@ -98,6 +111,8 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
         order = "randomly at first, and then among similar scores where that helped"
         count = sum(summary.conversations.values())
         drawn = f"drawn {order if settings['adaptive'] else 'at random'} (seed {run.seed})"
+        if summary.screening and not summary.screening.is_poor:
+            drawn = f"drawn at random at first, and then where a vote would tell most (seed {run.seed})"
         if "within" in settings:
             drawn += f" among texts with the same {inline(settings['within'])}"
         elif settings["design"]:
@@ -113,7 +128,7 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
                 "others were drawn for the texts that had been shown least."
             )
         yield from _voting(study, transcript)
-        yield f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']].format(most=most)}."
+        yield estimator
     if earlier := settings.get("extends"):
         yield (
             f"Every tuple held an anchor from an earlier run (digest `{inline(earlier['digest'])}`), which "
@@ -123,6 +138,18 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
         yield "Documents were split with sentencex, and a document's score is the mean over its sentences."
     if "task" not in settings:
         yield "A score measures how biased the wording is, not in which direction."
+
+
+def _screening(screening: Screening) -> Iterator[str]:
+    yield f"Readers ({inline(', '.join(screening.readers))}) first screened every text."
+    how = (
+        "gave the panel's verdict" if screening.unit == "texts" else "ranked the panel's two picks as it did"
+    )
+    yield f"On {screening.checked:,} random {screening.unit} the screen {how} in {screening.agreement}."
+    if screening.is_poor:
+        yield "That was too poor to rely on, so the panel was asked as it would have been without a screen."
+    else:
+        yield f"The panel saw {screening.texts_asked:,} texts, mostly where it could change the result."
 
 
 def _study(settings: Mapping[str, Any]) -> Iterator[str]:
@@ -145,15 +172,23 @@ def _voting(study: Study, transcript: Transcript) -> Iterator[str]:
     noted = transcript.notes(study.run.id, "methods")
     sentence, for_readers = noted[-1] if noted else (usual.methods, usual.methods_for_readers)
     if readers:
-        yield f"Readers ({inline(', '.join(readers))}) scored each text alone, and voted by those scores."
-    if readers and for_readers:
+        use = (
+            "those scores counted in place of their votes"
+            if study.scorer.is_model
+            else "voted by those scores"
+        )
+        yield f"Readers ({inline(', '.join(readers))}) scored each text alone, and {use}."
+    if readers and for_readers and not study.scorer.is_model:
         yield inline(for_readers)
     if not for_readers or readers != study.scorer.referees:
         yield inline(sentence or f"Votes followed our own protocol, {name}.")
 
 
 def _reliability(study: Study, trust: Trust) -> str:
-    if study.pool.solo:  # Here the halves are the referees, so split-half would be the same figure twice.
+    is_between = study.scorer.only_reads if study.scorer.is_model else study.pool.solo
+    if is_between and study.scorer.is_model:
+        return f"Reliability, McDonald's omega over the readers, was {trust.reliability:.2f}."
+    if is_between:  # Here the halves are the referees, so split-half would be the same figure twice.
         return (
             f"Reliability, the Spearman-Brown step-up of the referees' mean rank correlation, "
             f"was {trust.reliability:.2f}."
@@ -170,7 +205,9 @@ def _findings(study: Study, summary: Summary, uses: list[ModelUse]) -> Iterator[
     if cut.score is not None:
         basis = inline(cut.explanation.replace("your", "our").replace("the paper's", "Gu et al.'s"))
         label = f"high in {inline(summary.attribute)}" if summary.attribute else "biased"
-        yield f"The {summary.rows_biased:,} rows above {cut.score:+.2f} count as {label} ({basis})."
+        yield f"The {summary.rows_biased:,} rows above {cut.position} count as {label} ({basis})."
+        if cut.biased:
+            yield f"Allowing for the panel's errors, we estimate that {cut.biased} of the texts are {label}."
     lost = ", ".join(f"{count:,} {ending}" for ending, count in ended.items() if ending != "scored")
     unscored, blank = summary.rows - summary.rows_scored, summary.rows_without_text
     rows = f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score"
@@ -178,6 +215,10 @@ def _findings(study: Study, summary: Summary, uses: list[ModelUse]) -> Iterator[
     yield f"{rows}{rest}."
     if trust and trust.reliability is not None:
         yield _reliability(study, trust)
+    weighed = [referee for referee in trust.referees if referee.weight is not None] if trust else []
+    if len(weighed) > 1:
+        weights = ", ".join(f"{referee.weight:.2f} for {inline(referee.name)}" for referee in weighed)
+        yield f"Beside a mean of 1 for their kind, the referees' weights were {weights}."
     if pairs := [f"{value:.2f} for {inline(pair)}" for pair, value in summary.between_referees.items()]:
         yield f"The Spearman correlation of referees' own scores was {', '.join(pairs)}."
     if summary.drift:

@@ -1,8 +1,15 @@
 """Splitting a text into sentences, and replacing some of them."""
 
+from collections.abc import Sequence
+
 from sentencex import get_sentence_boundaries
 
+from evenhand.corpus.columns import joined_columns
+from evenhand.corpus.table import Table
+from evenhand.corpus.texts import Corpus
+
 Span = tuple[int, int]
+PLACE_COLUMNS = ("source_row", "start", "end")
 
 
 def sentence_spans(text: str) -> list[Span]:
@@ -13,6 +20,18 @@ def sentence_spans(text: str) -> list[Span]:
         if any(map(str.isalnum, sentence)):
             spans.append((start + len(sentence) - len(sentence.lstrip()), start + len(sentence.rstrip())))
     return spans
+
+
+def split_sentences(corpus: Corpus, numbers: Sequence[int]) -> Corpus:
+    """A row for each sentence, with its document's number. A document with none keeps one blank row."""
+    table, column = corpus.table, corpus.table.index(corpus.text_column)
+    rows = [
+        [*row[:column], row[column][start:end], *row[column + 1 :], str(number + 1), str(start), str(end)]
+        for number, row in zip(numbers, table.rows, strict=True)
+        for start, end in sentence_spans(row[column]) or [(0, 0)]
+    ]
+    columns = joined_columns(table.columns, PLACE_COLUMNS)
+    return Corpus.of(Table(columns, rows, table.name), columns[column], None)
 
 
 def splice(text: str, replacements: dict[Span, str]) -> str:

@@ -67,3 +67,29 @@ def position_lean(judgements: Judgements) -> PositionBias:
     best, worst = (picks == 1).mean(axis=0), (picks == -1).mean(axis=0)
     unevenness = max(np.sum((shares - 1 / size) ** 2) for shares in (best, worst))
     return PositionBias(best, worst, float(chdtrc(size - 1, len(picks) * size * unevenness)))
+
+
+def changed_votes(before: Judgements, after: Judgements, strengths: Floats) -> tuple[float, bool]:
+    """The p-value for two sets of votes following a scale equally well, and whether the later do worse."""
+    from scipy.stats import permutation_test
+
+    def regrets(votes: Judgements) -> Floats:
+        """How far each vote's picks fall short of the two ends of its tuple."""
+        widest = np.ptp(strengths[votes.tuples], axis=1)
+        return np.asarray(widest - (strengths[votes.best] - strengths[votes.worst]))
+
+    def difference(new: Floats, old: Floats, axis: int) -> Floats:
+        return np.asarray(new.mean(axis=axis) - old.mean(axis=axis))
+
+    if len(after) < 2:
+        return 1.0, False
+    samples, rng = (regrets(after), regrets(before)), np.random.default_rng(0)
+    test = permutation_test(samples, difference, vectorized=True, batch=500, rng=rng)
+    return float(test.pvalue), bool(test.statistic > 0)
+
+
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a share of `count` observations."""
+    middle = (share * count + 1.92) / (count + 3.84)
+    reach = 1.96 * np.sqrt(share * (1 - share) * count + 0.96) / (count + 3.84)
+    return max(middle - reach, 0.0), min(middle + reach, 1.0)

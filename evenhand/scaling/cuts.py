@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, ndtr
 
 from evenhand.scaling.judgements import Floats
 from evenhand.scaling.verdicts import Threshold
@@ -22,6 +23,27 @@ class ErrorRates(NamedTuple):
     corpus: str
 
 
+class Boundary(NamedTuple):
+    """A cut on some scale that rises with bias, and each text's value and error on that scale."""
+
+    values: Floats
+    errors: Floats | None
+    """None if the values are log-odds."""
+    cut: Threshold
+
+    def chances(self, moved: float = 0.0) -> Floats:
+        """Each text's chance of being above the cut, once that is moved by so many standard errors."""
+        distances = self.values - self.cut.value - moved * self.cut.error
+        if self.errors is None:
+            return np.asarray(expit(distances))
+        return np.asarray(ndtr(distances / np.maximum(np.hypot(self.errors, self.cut.error), 1e-9)))
+
+    def share(self) -> tuple[float, float, float]:
+        """The expected share of the items that are above the cut, and the ends of its 95% interval."""
+        share, low, high = (float(np.nanmean(self.chances(moved))) for moved in (0, 1.96, -1.96))
+        return share, low, high
+
+
 def cut_at_share(scores: Floats, share: float) -> float:
     """The score that this share of the items lies above."""
     ranked = np.sort(scores[~np.isnan(scores)])
@@ -31,9 +53,9 @@ def cut_at_share(scores: Floats, share: float) -> float:
     return float(ranked[below - 1 : below + 1].mean())
 
 
-def midpoint(biased: Floats, neutral: Floats) -> Threshold | None:
+def midpoint(examples: Floats, is_biased: NDArray[np.bool_]) -> Threshold | None:
     """The point midway between biased and neutral examples, or None if the two kinds overlap much."""
-    biased, neutral = biased[~np.isnan(biased)], neutral[~np.isnan(neutral)]
+    biased, neutral = (examples[side & ~np.isnan(examples)] for side in (is_biased, ~is_biased))
     if not (len(biased) and len(neutral)) or biased.mean() <= neutral.mean():
         return None
     if np.mean(biased[:, None] > neutral) < _SEPARATED:
@@ -42,17 +64,34 @@ def midpoint(biased: Floats, neutral: Floats) -> Threshold | None:
     return Threshold(float(biased.mean() + neutral.mean()) / 2, float(error))
 
 
-def calibrate(examples: Floats, is_biased: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """A weight and a centre for each row of scores that sources gave to labelled examples.
+def log_odds(values: Floats, examples: Floats, is_biased: NDArray[np.bool_]) -> Boundary | None:
+    """Values as log-odds of bias, if each kind of example is normal and the two vary alike."""
+    cut = midpoint(examples, is_biased)
+    if cut is None:
+        return None
+    biased, neutral = examples[is_biased], examples[~is_biased]
+    gap = np.nanmean(biased) - np.nanmean(neutral)
+    unit = gap / max((np.nanvar(biased) + np.nanvar(neutral)) / 2, gap**2 / 100)
+    return Boundary(unit * values, None, Threshold(unit * cut.value, unit * cut.error))
 
-    Each source is put in standard units, and counts by the share of the labels' variance that it explains.
+
+def weighted_mean(
+    table: Floats, labelled: tuple[NDArray[np.int64], NDArray[np.bool_]] | None
+) -> tuple[Floats, Floats]:
+    """A weight for each source, which has a row of the table, and each item's weighted mean.
+
+    Without labelled items it is the plain mean. With their places and labels, each source is put in the
+    standard units of those items, and counts by the share of the labels' variance that it explains.
     """
-    known = np.ma.masked_invalid(examples)
-    centres, spreads = known.mean(axis=1).filled(0), known.std(axis=1).filled(0)
-    spreads = np.where(spreads, spreads, np.inf)
-    standard = (known - centres[:, None]).filled(0) / spreads[:, None]
-    correlations = standard @ (is_biased - is_biased.mean()) / len(is_biased) / is_biased.std()
-    return np.maximum(correlations, 0) ** 2 / spreads, centres
+    known, weights = np.ma.masked_invalid(table), np.ones(len(table))
+    if labelled:
+        places, is_biased = labelled
+        known -= known[:, places].mean(axis=1, keepdims=True)
+        spreads = known[:, places].std(axis=1).filled(0)
+        spreads[spreads == 0] = np.inf
+        covariances = known[:, places].filled(0) @ (is_biased - is_biased.mean()) / len(places)
+        weights = np.maximum(covariances / spreads / is_biased.std(), 0) ** 2 / spreads
+    return weights, (known * weights[:, None]).mean(axis=0).filled(np.nan)
 
 
 def corrected_share(flagged: float, count: int, measured: Sequence[ErrorRates]) -> tuple[float, float, float]:

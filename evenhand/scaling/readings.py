@@ -34,7 +34,7 @@ class Readings(NamedTuple):
     @classmethod
     def of(cls, table: Floats, weights: Floats | None = None) -> Self:
         """From a table with NaN for no reading. `weights` fixes how the readers' own scales are summed."""
-        is_read = ~np.isnan(table).all(axis=0)
+        is_read = np.asarray(~np.isnan(table).all(axis=0))
         if not is_read.any():
             return cls(np.zeros((0, len(is_read))), is_read, np.zeros(0), np.nan)
         known = np.ma.masked_invalid(table)

@@ -112,7 +112,8 @@ def most_telling(fit: Fit, candidates: NDArray[np.int64], count: int) -> NDArray
 def along_the_scale(fit: Fit, items: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     """`count` of these items, at even steps from the lowest to the highest."""
     ranked = items[np.argsort(fit.strengths[items], kind="stable")]
-    return ranked[np.unique(np.linspace(0, len(ranked) - 1, count).round().astype(int))]
+    steps: NDArray[np.int64] = np.linspace(0, len(ranked) - 1, count).round().astype(np.int64)
+    return ranked[np.unique(steps)]
 
 
 def near_the_cut(

@@ -44,7 +44,7 @@ def top_up(
         level: Stop when every item has been shown this often. By default, after one more round.
         fit: With this, tuples group neighbours on the scale. Otherwise they are random.
         anchored: An earlier scale. Every tuple holds one of its items, which need no tuples of their own.
-        for_counting: Counts take no account of whom an item met, so new items must not mostly meet each other.
+        for_counting: Counts ignore whom an item met, so new items must not mostly meet each other.
     """
     size, n_items = sent.shape[1], len(is_open)
     shown, in_kept = (np.bincount(each.ravel(), minlength=n_items) for each in (sent, kept))

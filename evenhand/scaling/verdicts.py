@@ -53,7 +53,7 @@ class Verdicts:
 
     @property
     def noise(self) -> Floats:
-        return np.exp(self.parameters[1] + self.parameters[_SHARED + self._count :])
+        return np.asarray(np.exp(self.parameters[1] + self.parameters[_SHARED + self._count :]))
 
     def evidence(self) -> Evidence:
         return self._own.by_item(self.items, self._n_items)

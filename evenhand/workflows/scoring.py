@@ -1,7 +1,6 @@
 """Scoring a file of Best-Worst judgements, in the field's format: `Item1..ItemN,BestItem,WorstItem`."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from string import ascii_uppercase
@@ -14,11 +13,10 @@ from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Table, read_table, write_table
 from evenhand.corpus.table import listed
+from evenhand.corpus.tuples import item_columns
 from evenhand.runs.options import check_keywords
 from evenhand.scaling import Judgements, Method, score_items, tally
 from evenhand.scaling.estimators import has_random_tuples
-
-_ITEM_COLUMN = re.compile(r"\s*item\d+\s*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +109,6 @@ def read_judgements(
             first_row=int(checks[0]) + 1,
         )
     return list(items), judgements
-
-
-def item_columns(table: Table) -> list[int]:
-    return [index for index, name in enumerate(table.columns) if _ITEM_COLUMN.fullmatch(name)]
 
 
 def write_judgements(

@@ -107,7 +107,7 @@ def test_validate_and_debate_say_what_they_read(cli, run, tmp_path):
 def test_training_and_examples_say_what_they_read(tmp_path, capsys):
     path = File(gold(tmp_path, label={t: 2 - n for t, n in LABEL.items()}), labels={"1": "yes", "2": "no"})
     assert read_targets(Corpus.load(path), None, None).labels_read.yes == ["1"]
-    assert read_examples(path, "text") == LABEL
+    assert read_examples(path, "text")[0] == LABEL
     assert "'1' means yes" in capsys.readouterr().err
 
 

@@ -1,10 +1,10 @@
 import pytest
-from evenhand.workflows.annotation.calibration import references
 
 from evenhand import UsageError
 from evenhand.agents.kinds import KINDS
 from evenhand.config.presets import choose_chat, local_panel
 from evenhand.config.schema import Config
+from evenhand.workflows.annotation.plan import references
 
 
 def test_the_default_chat_model_is_granite():

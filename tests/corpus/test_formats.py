@@ -50,7 +50,7 @@ def test_json_in_its_usual_shapes(tmp_path, written, suffix):
 )
 def test_a_fence_a_second_header_and_a_spreadsheets_numbers(tmp_path, written):
     (path := tmp_path / "in.csv").write_text(written)
-    assert read_examples(path, "text") == {"a": True} and len(read_table(path).rows) == 1
+    assert read_examples(path, "text")[0] == {"a": True} and len(read_table(path).rows) == 1
 
 
 def test_json_values_keep_their_spelling(tmp_path):

@@ -35,7 +35,7 @@ def test_a_class_label_is_read_as_its_name(tmp_path):
     data = data.cast_column("label", datasets.ClassLabel(names=["Biased", "Non-biased"]))
     data.to_parquet(path := tmp_path / "in.parquet")
     for source in (data, data.with_format("pandas"), path):
-        assert read_examples(source, "text") == {"a": True, "b": False}
+        assert read_examples(source, "text")[0] == {"a": True, "b": False}
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_yes_or_no_response_is_not_taken_for_the_text():
 
 def test_examples_have_the_text_column_in_another_case():
     examples = {"Claim": TEXTS, "comment": ["A note of five words."] * 2, "label": [1, 0]}
-    assert list(read_examples(examples, "claim")) == TEXTS
+    assert list(read_examples(examples, "claim")[0]) == TEXTS
 
 
 def test_columns_that_begin_like_ours_stay_text(tmp_path):

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evenhand.workflows.annotation.calibration import references
 from scipy.stats import mannwhitneyu, spearmanr
 
 from evenhand import LocalModel, Reply, Usage
@@ -13,6 +12,7 @@ from evenhand.evaluation.panels import evaluate_panel, resample
 from evenhand.scaling import design_tuples
 from evenhand.scaling.ranks import spearman
 from evenhand.testing.simulation import simulate_votes
+from evenhand.workflows.annotation.plan import references
 from evenhand.workflows.scoring import write_judgements
 
 

@@ -198,7 +198,7 @@ def _publish(
 
 
 def _project(plan: Plan, engine: Engine, texts: int) -> Projection:
-    """What all of a pilot's texts would take. Verdicts grow slowly, and examples and drift checks not at all."""
+    """What all of a pilot's texts would take. Verdicts grow slowly, and other checks not at all."""
     usage, run, piloted = engine.transcript.usage, engine.run_id, len(set(plan.corpus.items) - {None})
     growth = texts / piloted
     for_cut = verdicts_for(texts) / verdicts_for(piloted) if plan.cut_method == "verdicts" else 1

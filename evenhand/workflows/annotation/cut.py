@@ -5,13 +5,11 @@ Scores are relative: half of any corpus lies above 0, even a clean one. The cut 
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, ndtr
 
 from evenhand.scaling import Floats, ModelFit, fit_model
-from evenhand.scaling.cuts import calibrate, corrected_share, cut_at_share, midpoint
+from evenhand.scaling.cuts import Boundary, corrected_share, cut_at_share, log_odds, midpoint, weighted_mean
 from evenhand.scaling.verdicts import Threshold
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
@@ -19,22 +17,6 @@ from evenhand.workflows.annotation.scorer import Scorer, Scores
 from evenhand.workflows.annotation.summary import Cut, Interval
 
 _FIX = "give --examples or --expected-share"
-
-
-class _Boundary(NamedTuple):
-    """A cut on some scale that rises with bias, and each text's value and error on that scale."""
-
-    values: Floats
-    errors: Floats | None
-    """None if the values are log-odds."""
-    cut: Threshold
-
-    def chances(self, moved: float = 0.0) -> Floats:
-        """Each text's chance of being above the cut, once that is moved by so many standard errors."""
-        distances = self.values - self.cut.value - moved * self.cut.error
-        if self.errors is None:
-            return np.asarray(expit(distances))
-        return np.asarray(ndtr(distances / np.maximum(np.hypot(self.errors, self.cut.error), 1e-9)))
 
 
 def score_and_cut(plan: Plan, scorer: Scorer, pool: Pool) -> tuple[Scorer, Scores, Cut]:
@@ -51,7 +33,7 @@ def score_and_cut(plan: Plan, scorer: Scorer, pool: Pool) -> tuple[Scorer, Score
         cut = _given_cut(plan, method, scores.values)
         if cut.score is None:
             return scorer, scores, cut
-        boundary = _Boundary(scores.values, scores.errors, Threshold(cut.score))
+        boundary = Boundary(scores.values, scores.errors, Threshold(cut.score))
     else:
         boundary = boundary or _by_the_model(plan, pool, scores.fit or scorer.model(pool))
         evidence, problem = _evidence(plan, pool, method)
@@ -112,7 +94,7 @@ def _evidence(plan: Plan, pool: Pool, method: str) -> tuple[str, str]:
     return f"set by {evidence}", f"the panel cannot tell the biased from the neutral among {evidence}"
 
 
-def _by_scores_alone(plan: Plan, pool: Pool, method: str) -> tuple[dict[str, float] | None, _Boundary | None]:
+def _by_scores_alone(plan: Plan, pool: Pool, method: str) -> tuple[dict[str, float] | None, Boundary | None]:
     """A weight for each source that scored texts alone, and each text's log-odds. The corpus has no say."""
     names, size = sorted(pool.solo), pool.n_items
     table = np.full((len(names), len(plan.texts)), np.nan)
@@ -123,30 +105,14 @@ def _by_scores_alone(plan: Plan, pool: Pool, method: str) -> tuple[dict[str, flo
     is_labelled = bool(plan.labelled) and not plan.compares_examples
     if not (names and (is_mean or is_labelled)):
         return None, None
-    places, labels = plan.labelled_items
-    weights, centres = (
-        (np.ones(len(names)), np.zeros(len(names))) if is_mean else calibrate(table[:, places], labels)
-    )
-    if not weights.any():
-        return None, None
-    centred = np.ma.masked_invalid(table - centres[:, None])
-    values, by_name = (
-        (centred * weights[:, None]).mean(axis=0).filled(np.nan),
-        dict(zip(names, weights, strict=True)),
-    )
+    weights, values = weighted_mean(table, None if is_mean else plan.labelled_items)
+    by_name = dict(zip(names, weights, strict=True)) if weights.any() else None
     if method == "fixed" and plan.reader_cut:
-        return by_name, _Boundary(values[:size], None, Threshold(plan.reader_cut.value))
-    biased, neutral = values[places[labels]], values[places[~labels]]
-    cut = midpoint(biased, neutral)
-    if cut is None:
-        return by_name if is_mean else None, None
-    # These are the log-odds if each kind of example is normal, and the two vary alike.
-    gap = np.nanmean(biased) - np.nanmean(neutral)
-    unit = gap / max((np.nanvar(biased) + np.nanvar(neutral)) / 2, gap**2 / 100)
-    return by_name, _Boundary(unit * values[:size], None, Threshold(unit * cut.value, unit * cut.error))
+        return by_name, Boundary(values[:size], None, Threshold(plan.reader_cut.value))
+    return by_name, log_odds(values[:size], values[plan.labelled_items[0]], plan.labelled_items[1])
 
 
-def _by_the_model(plan: Plan, pool: Pool, fit: ModelFit) -> _Boundary | None:
+def _by_the_model(plan: Plan, pool: Pool, fit: ModelFit) -> Boundary | None:
     """The cut that verdicts give, or examples once their votes have placed them on the scale."""
     cut = fit.cut if plan.cut_method == "verdicts" else None
     if plan.compares_examples and pool.examples:
@@ -156,11 +122,11 @@ def _by_the_model(plan: Plan, pool: Pool, fit: ModelFit) -> _Boundary | None:
         )
         placed = fit_model(plan.scorer.votes(pool.examples), known=known).strengths
         places, labels = plan.labelled_items
-        cut = midpoint(placed[places[labels]], placed[places[~labels]])
-    return cut and _Boundary(fit.strengths, fit.errors, cut)
+        cut = midpoint(placed[places], labels)
+    return cut and Boundary(fit.strengths, fit.errors, cut)
 
 
-def _place(plan: Plan, cut: Cut, boundary: _Boundary, scores: Scores) -> Cut:
+def _place(plan: Plan, cut: Cut, boundary: Boundary, scores: Scores) -> Cut:
     """The cut with its score, its interval, and the share of the texts that is biased."""
     is_known = ~np.isnan(boundary.values + scores.values)
     values, (value, error) = boundary.values[is_known], boundary.cut
@@ -177,6 +143,6 @@ def _place(plan: Plan, cut: Cut, boundary: _Boundary, scores: Scores) -> Cut:
     if cut.method == "fixed" and plan.reader_cut and plan.reader_cut.error_rates:
         biased = Interval.of(*corrected_share(share, len(values), plan.reader_cut.error_rates))
     elif boundary.errors is not None:
-        biased = Interval.of(*(np.nanmean(boundary.chances(moved)) for moved in (0, 1.96, -1.96)))
+        biased = Interval.of(*boundary.share())
     interval = {"low": low, "high": high} if error else {}
     return cut.model_copy(update={"score": score, "share": share, "biased": biased, **interval})

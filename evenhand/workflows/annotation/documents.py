@@ -7,28 +7,15 @@ from pathlib import Path
 import numpy as np
 from scipy.special import stdtrit
 
-from evenhand.corpus import Corpus, Table, joined_columns, write_table
-from evenhand.corpus.sentences import sentence_spans
+from evenhand.corpus import Corpus, joined_columns, write_table
+from evenhand.corpus.sentences import PLACE_COLUMNS
 from evenhand.workflows.annotation.summary import TextScore, column_name
 
-_PLACE = ("source_row", "start", "end")
 _SUMS = ("source_row", "sentences", "sentences_scored", "bias_mean", "bias_low", "bias_high", "share_biased")
 
 
-def split_sentences(corpus: Corpus, numbers: Sequence[int]) -> Corpus:
-    """A row for each sentence, with its document's number. A document with none keeps one blank row."""
-    table, column = corpus.table, corpus.table.index(corpus.text_column)
-    rows = [
-        [*row[:column], row[column][start:end], *row[column + 1 :], str(number + 1), str(start), str(end)]
-        for number, row in zip(numbers, table.rows, strict=True)
-        for start, end in sentence_spans(row[column]) or [(0, 0)]
-    ]
-    columns = joined_columns(table.columns, _PLACE)
-    return Corpus.of(Table(columns, rows, table.name), columns[column], None)
-
-
 def write_documents(path: Path, corpus: Corpus, scores: Sequence[TextScore], attribute: str) -> None:
-    table, source = corpus.table, len(corpus.table.columns) - len(_PLACE)
+    table, source = corpus.table, len(corpus.table.columns) - len(PLACE_COLUMNS)
     kept = [index for index in range(source) if index != table.index(corpus.text_column)]
 
     def rows() -> Iterator[list[object]]:

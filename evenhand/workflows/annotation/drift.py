@@ -14,7 +14,8 @@ from evenhand.core.messages import Message
 from evenhand.protocols.annotation.registry import recorded_defaults
 from evenhand.protocols.engine import Conversation
 from evenhand.runs.run import Run
-from evenhand.scaling import Floats, Judgements, fit_likelihood
+from evenhand.scaling import Judgements, fit_likelihood
+from evenhand.scaling.agreement import changed_votes
 from evenhand.workflows.annotation.extension import Extension, model_versions
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
@@ -66,8 +67,6 @@ async def check_drift(plan: Plan, pool: Pool, run: Run) -> Drift:
 
 def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64]) -> Iterator[str]:
     """Warn of each referee whose old and new votes differ, on a scale that was fitted without either."""
-    from scipy.stats import permutation_test
-
     pool = extension.study.pool
     counted, first = pool.counted(), pool.first_votes()
     earliest = first.tuples[: min(int(_HELD_OUT * len(first)), _MOST_HELD_OUT)]
@@ -80,28 +79,15 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
     before, after = first.select(is_held(first)), replace(then, best=now[:, 0], worst=now[:, 1])
     referees, differs = np.unique(then.referees), (after.best != then.best) | (after.worst != then.worst)
     for number in np.unique(then.referees[differs]):
-        old, new = (_regrets(votes.select(votes.referees == number), strengths) for votes in (before, after))
-        if len(new) < 2:
-            continue
-        test = permutation_test(
-            (new, old), _difference, vectorized=True, batch=500, rng=np.random.default_rng(0)
+        p_value, is_worse = changed_votes(
+            *(v.select(v.referees == number) for v in (before, after)), strengths
         )
-        if test.pvalue < _FALSE_ALARMS / len(referees):
+        if p_value < _FALSE_ALARMS / len(referees):
             yield (
                 f"{pool.referees[number]} has drifted: its votes now follow the earlier scale "
-                f"{'less' if test.statistic > 0 else 'more'} closely than they did. New scores may not be "
+                f"{'less' if is_worse else 'more'} closely than they did. New scores may not be "
                 "comparable; pin the model's version, or score all the texts in one run."
             )
-
-
-def _regrets(votes: Judgements, strengths: Floats) -> Floats:
-    """How far each vote's picks fall short of the two ends of its tuple."""
-    widest = np.ptp(strengths[votes.tuples], axis=1)
-    return np.asarray(widest - (strengths[votes.best] - strengths[votes.worst]))
-
-
-def _difference(new: Floats, old: Floats, axis: int) -> Floats:
-    return np.asarray(new.mean(axis=axis) - old.mean(axis=axis))
 
 
 def _changed_panel(

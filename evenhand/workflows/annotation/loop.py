@@ -1,7 +1,6 @@
 """The annotation's one loop: choose a round from what the pool holds, ask the panel, and go round again."""
 
 import asyncio
-from collections.abc import AsyncIterator
 from contextlib import aclosing
 from functools import partial
 from itertools import count
@@ -35,14 +34,9 @@ _STAGES = {
 
 async def fill_pool(plan: Plan, pool: Pool, kept: Kept, run: Run) -> None:
     """Collect observations until the plan is met. If the run stops, the pool has those so far."""
-    async with aclosing(_rounds(Chooser(plan, pool, kept), run)) as rounds:  # type: ignore[type-var]
-        async for round in rounds:
-            await _collect(plan, pool, round, run)
-
-
-async def _rounds(chooser: Chooser, run: Run) -> AsyncIterator[Round]:
+    chooser = Chooser(plan, pool, kept)
     for opening in chooser.opening_rounds():
-        yield opening
+        await _collect(plan, pool, opening, run)
     for number in count():
         # A round is recorded, since a retried call changes the fit, and another choice would be paid for.
         name = f"round {number} of {run.engine.run_id}"
@@ -53,8 +47,8 @@ async def _rounds(chooser: Chooser, run: Run) -> AsyncIterator[Round]:
                 return
             recorded = await run.engine.decide(name, list(chosen))
         ask, rows, reliability = recorded
-        chooser.pool.rounds.append(Round(Ask(ask), np.array(rows, np.int64), reliability))
-        yield chooser.pool.rounds[-1]
+        pool.rounds.append(Round(Ask(ask), np.array(rows, np.int64), reliability))
+        await _collect(plan, pool, pool.rounds[-1], run)
 
 
 async def _collect(plan: Plan, pool: Pool, round: Round, run: Run) -> None:
@@ -107,8 +101,10 @@ def _one_by_one(plan: Plan, ask: Ask, rows: Ints) -> tuple[Any, Any]:
         alone = [Panel([referee]) for referee in plan.panel.chat_referees]
         panels = dict(zip(texts, (alone[number] for number in rows[:, 1]), strict=True))
     else:
-        referees = {Ask.READINGS: plan.readers, Ask.EXAMPLES: [*plan.panel.comparers, *plan.readers]}
-        panels = dict.fromkeys(texts, Panel(referees[ask]) if ask in referees else plan.panel)
+        comparers = plan.panel.comparers if ask is Ask.EXAMPLES else []
+        panels = dict.fromkeys(
+            texts, plan.panel if ask is Ask.RATINGS else Panel([*comparers, *plan.readers])
+        )
     rate = plan.protocol if plan.is_direct and ask is not Ask.READINGS else direct
 
     async def protocol(talk: Conversation, item: Passage) -> dict[str, float]:

@@ -20,6 +20,8 @@ from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, read_table
 from evenhand.corpus.labels import LabelReading, read_examples
+from evenhand.corpus.sentences import split_sentences
+from evenhand.corpus.tuples import index_tuples
 from evenhand.protocols.annotation.all_vote import all_vote
 from evenhand.protocols.annotation.defaults import defaults_of, name_of
 from evenhand.protocols.annotation.panel import AnnotationProtocol, ReaderCut
@@ -29,8 +31,7 @@ from evenhand.runs.options import flag
 from evenhand.runs.seats import describe_seat
 from evenhand.scaling import Method, check_method
 from evenhand.scaling.top_up import Group
-from evenhand.workflows.annotation.designs import cautions, group_texts, index_tuples
-from evenhand.workflows.annotation.documents import split_sentences
+from evenhand.workflows.annotation.designs import cautions, group_texts
 from evenhand.workflows.annotation.extension import Extension
 from evenhand.workflows.annotation.pool import Ints
 from evenhand.workflows.annotation.scorer import Anchor, Scorer, with_anchors
@@ -77,7 +78,7 @@ class Plan:
             *{r.name: r for each in (self.screen, self.panel) if each for r in each.readers}.values()
         ]
         self.method = options.method or self._usual_method(protocol)
-        self.design = None if options.tuples is None else index_tuples(self.corpus, options.tuples)
+        self.design = None if options.tuples is None else np.array(index_tuples(self.corpus, options.tuples))
         self.tuple_size = options.tuple_size if self.design is None else self.design.shape[1]
         # Counts take no account of which texts a text was compared with, so they need random tuples.
         learns = self.method == "mle" or (self.method == "model" and bool(self.panel.comparers))
@@ -92,9 +93,10 @@ class Plan:
         self.examples, self.labels_read = _labelled_examples(options, self.corpus.text_column)
         self.expected_share = options.expected_share
         self._check()
-        together = (
-            [each.items for each in self.groups_without_screen] if self.design is None else [*self.design]
-        )
+        groups = self.groups_without_screen
+        together = [group.items for group in groups] if self.design is None else list(self.design)
+        self.scored: Ints = np.unique(np.concatenate(together))
+        """The texts that get a score."""
         self.cautions = cautions(together, len(self.corpus.texts))
 
     def _usual_method(self, protocol: object) -> Method:
@@ -201,14 +203,6 @@ class Plan:
         return [groups[0]._replace(count=count)] if self.extension else groups
 
     @property
-    def scored(self) -> Ints:
-        """The texts that get a score."""
-        is_fixed = self.design is not None
-        return np.unique(
-            self.design if is_fixed else np.concatenate([g.items for g in self.groups_without_screen])
-        )
-
-    @property
     def new_texts(self) -> int:
         return len(self.corpus.texts) - (len(self.extension.anchors) if self.extension else 0)
 
@@ -301,6 +295,7 @@ class Plan:
         if self.extension:
             self.extension = replace(self.extension, anchors=[*self.extension.anchors, *anchors])
             self.corpus = with_anchors(self.corpus, anchors)
+            self.scored = np.arange(len(self.corpus.texts))
             for name in ("scorer", "texts"):
                 vars(self).pop(name, None)
 

@@ -107,7 +107,7 @@ def _numbered(texts: Iterable[str]) -> dict[str, int]:
 
 @dataclass(frozen=True, eq=False)
 class _EarlierRun:
-    """The conversations of an earlier run whose texts remain, as they stood at one place in the transcript."""
+    """An earlier run's conversations whose texts remain, as of one place in the transcript."""
 
     plan: Plan
     transcript: Transcript
@@ -127,7 +127,8 @@ class _EarlierRun:
         ]
         found = np.array(rows, np.int64).reshape(-1, 2 + self.plan.tuple_size)
         is_example = (found[:, 2:] >= len(self.items) - self._examples).any(axis=1)
-        return found[(found >= 0).all(axis=1) & (is_example == (stage == "cut"))]
+        kept: Ints = found[(found >= 0).all(axis=1) & (is_example == (stage == "cut"))]
+        return kept
 
     @property
     def _examples(self) -> int:

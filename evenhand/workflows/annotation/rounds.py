@@ -83,7 +83,7 @@ class Chooser:
             return None
         is_unasked, sample = pool.answered + pool.refused + pool.failed == 0, random_sample(plan, pool)
         if is_unasked[sample].any():
-            return sample[is_unasked[sample]]
+            return np.extract(is_unasked[sample], sample)
         fit, screening = plan.scorer.model(pool), check_screen(plan, pool)
         if fit.cut is None or (screening and screening.is_poor):
             return np.flatnonzero(is_unasked)

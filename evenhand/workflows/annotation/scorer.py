@@ -110,12 +110,10 @@ class Scorer(NamedTuple):
     def readings(self, pool: Pool) -> Readings:
         names = self.reader_names(pool)
         table = np.array([pool.solo[name] for name in names]).reshape(-1, pool.n_items)
-        for row in table if self.groups is not None else ():  # Each group has a scale of its own.
-            sums, counts = (
-                np.bincount(self.groups, np.nan_to_num(row)),
-                np.bincount(self.groups, ~np.isnan(row)),
-            )
-            row -= (sums / np.maximum(counts, 1))[self.groups]
+        if self.groups is not None:  # Each group has a scale of its own.
+            for row in table:
+                counts = np.maximum(np.bincount(self.groups, ~np.isnan(row)), 1)
+                row -= (np.bincount(self.groups, np.nan_to_num(row)) / counts)[self.groups]
         weights = self.reader_weights
         return Readings.of(table, np.array([weights[name] for name in names]) if weights else None)
 

@@ -1,12 +1,11 @@
 """`--screen`: how far cheap readers agree with the panel, on what the panel was asked at random."""
 
-import math
-
 import numpy as np
 
 from evenhand.core.encoding import digest
 from evenhand.protocols.annotation.tuples import Draw
 from evenhand.scaling import Floats
+from evenhand.scaling.agreement import wilson_interval
 from evenhand.scaling.ranks import percentiles, pooled
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Ints, Pool
@@ -60,7 +59,7 @@ def check_screen(plan: Plan, pool: Pool) -> Screening | None:
         readers=plan.scorer.screen,
         checked=len(agrees),
         unit="texts" if plan.is_direct else "tuples",
-        agreement=_wilson(float(agrees.mean()), len(agrees)),
+        agreement=Interval.of(agrees.mean(), *wilson_interval(agrees.mean(), len(agrees))),
         is_poor=bool(is_poor),
         texts_asked=int(np.count_nonzero(pool.answered + pool.asked_for_verdict)),
     )
@@ -68,9 +67,3 @@ def check_screen(plan: Plan, pool: Pool) -> Screening | None:
 
 def _ratings(plan: Plan, pool: Pool) -> Floats:
     return pooled(plan.scorer.levels(pool))[0] - 3
-
-
-def _wilson(share: float, count: int) -> Interval:
-    middle = (share * count + 1.92) / (count + 3.84)
-    reach = 1.96 * math.sqrt(share * (1 - share) * count + 0.96) / (count + 3.84)
-    return Interval.of(share, middle - reach, middle + reach)

@@ -64,7 +64,7 @@ class Study:
         return cls(
             run,
             corpus,
-            without_poor_screen(scorer, pool, summary and summary.screening),
+            without_poor_screen(scorer, pool, summary.screening if summary else None),
             pool,
             summary,
             scores,
