@@ -117,7 +117,6 @@ from .workflows.annotation import annotate as annotate
 from .workflows.annotation import annotate_sync as annotate_sync
 from .workflows.annotation import estimate as estimate
 from .workflows.annotation import estimate_sync as estimate_sync
-from .workflows.annotation.designs import export_design as export_design
 from .workflows.augmentation import Augmentation as Augmentation
 from .workflows.augmentation import Swap as Swap
 from .workflows.augmentation import Variant as Variant
@@ -130,6 +129,7 @@ from .workflows.debiasing import Debiasing as Debiasing
 from .workflows.debiasing import TextRewrite as TextRewrite
 from .workflows.debiasing import debias as debias
 from .workflows.debiasing import debias_sync as debias_sync
+from .workflows.design import export_design as export_design
 from .workflows.explanation import Explained as Explained
 from .workflows.explanation import explain as explain
 from .workflows.explanation import explain_sync as explain_sync

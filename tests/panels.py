@@ -3,8 +3,8 @@
 from random import Random
 
 from evenhand import Agent, ComparingReferee, Panel, Passage, Reading, ReadingReferee
+from evenhand.config.presets import references
 from evenhand.testing import PlantedOrder, ScriptedModel
-from evenhand.workflows.annotation.plan import references
 
 
 def comparers(truth, *noises, **options):

@@ -39,7 +39,7 @@ def design(
     **options: Any,
 ) -> None:
     """Write random tuples for a survey tool. `annotate --tuples` then asks models the same ones."""
-    from evenhand.workflows.annotation.designs import export_design
+    from evenhand.workflows.design import export_design
 
     common.say(f"Wrote {export_design(file, out, texts=texts, **options)}")
 

@@ -1,11 +1,16 @@
 """Loading the user's own protocols and agents by name."""
 
 import importlib
+import inspect
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.errors import UsageError
+from evenhand.protocols.annotation.panel import AnnotationProtocol
+from evenhand.protocols.annotation.registry import PROTOCOLS
 
 
 def load(reference: str) -> Any:
@@ -24,3 +29,19 @@ def load(reference: str) -> Any:
     if not hasattr(module, attribute):
         raise UsageError(f"Cannot load {reference}: {module_name} has nothing named {attribute}.")
     return getattr(module, attribute)
+
+
+def load_protocol(protocol: str | AnnotationProtocol) -> Callable[..., Any]:
+    """The annotation protocol with this name, or the user's own once it is checked."""
+    if isinstance(protocol, str) and ":" not in protocol:
+        if protocol not in PROTOCOLS:
+            raise UsageError(
+                f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function."
+            )
+        return PROTOCOLS[protocol]
+    found: AnnotationProtocol = load(protocol) if isinstance(protocol, str) else protocol
+    with suppress(TypeError):
+        inspect.signature(found).bind("talk", "lineup", "panel")
+        if inspect.iscoroutinefunction(found) or inspect.iscoroutinefunction(type(found).__call__):
+            return found
+    raise UsageError("Write the protocol as `async def name(talk, lineup, panel)`.")

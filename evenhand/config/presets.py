@@ -14,6 +14,7 @@ from evenhand.agents.zero_shot import ZeroShotExplainer
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
+from evenhand.corpus import read_table
 from evenhand.models import LocalModel
 from evenhand.protocols.annotation.panel import Panel, ReaderCut
 from evenhand.scaling.cuts import ErrorRates
@@ -38,6 +39,14 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
 def _quick_cut(bias: str) -> ReaderCut:
     kind = _kind(bias)
     return ReaderCut(kind.get("cut", 0.0), [ErrorRates(**rates) for rates in kind.get("error_rates", ())])
+
+
+def references(bias: str) -> dict[str, bool]:
+    """Model-written sentences of a built-in kind, and whether each was written to be biased."""
+    with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
+        table = read_table(path)
+    rows = zip(*map(table.column, ("kind", "biased", "text")), strict=True)
+    return {text: biased == "1" for kind, biased, text in rows if kind == bias}
 
 
 def zero_shot_explainer(bias: str) -> ZeroShotExplainer:

@@ -6,6 +6,8 @@ any prefix even, and it depends only on the rounds before it, so a longer design
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from evenhand.core.errors import UsageError
 from evenhand.scaling.pairs import PairCounts
@@ -51,6 +53,14 @@ def avoid_repeats(
     if len(tuples) > 1:
         _record(earlier, np.ones(earlier.shape, bool), met := PairCounts(n_items))
         _separate(tuples, np.ones(tuples.shape, bool), met, rng)
+
+
+def count_components(together: list[NDArray[np.int64]]) -> int:
+    """Into how many sets these tuples fall, such that no chain of tuples leads from one to another."""
+    items = np.concatenate(together)
+    first = np.repeat([each[0] for each in together], list(map(len, together)))
+    links = coo_array((np.ones(len(items)), (first, items)), shape=(items.max() + 1,) * 2)
+    return len(set(connected_components(links, directed=False)[1][items]))
 
 
 def _shuffled_round(

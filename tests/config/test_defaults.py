@@ -2,9 +2,8 @@ import pytest
 
 from evenhand import UsageError
 from evenhand.agents.kinds import KINDS
-from evenhand.config.presets import choose_chat, local_panel
+from evenhand.config.presets import choose_chat, local_panel, references
 from evenhand.config.schema import Config
-from evenhand.workflows.annotation.plan import references
 
 
 def test_the_default_chat_model_is_granite():

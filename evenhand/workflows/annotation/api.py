@@ -24,16 +24,17 @@ from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow, read_corpus
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
+from evenhand.workflows.annotation.amounts import verdicts_for
 from evenhand.workflows.annotation.cut import score_and_cut
 from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.estimating import estimate_plan
 from evenhand.workflows.annotation.loop import fill_pool
 from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, write_outputs
-from evenhand.workflows.annotation.plan import Plan, verdicts_for
+from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
 from evenhand.workflows.annotation.screen import check_screen
-from evenhand.workflows.annotation.study import Study, without_poor_screen
+from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.summary import Annotation, Drift, LostText, Projection, Summary
 from evenhand.workflows.annotation.trust import assess, known
 from evenhand.workflows.annotation.unused import unused_options
@@ -66,7 +67,7 @@ class Annotate(Workflow[Annotation]):
         return unused_options(self.plan)
 
     def _announce(self) -> None:
-        for warning in (*self.plan.seating.cautions(), *self.plan.cautions):
+        for warning in (*self.plan.seating.cautions(), *self.plan.amounts.cautions):
             get_logger().warning(warning)
         super()._announce()
 
@@ -149,7 +150,7 @@ def _publish(
 ) -> Annotation:
     """Sum the run up, and write its files. In haste, as after Ctrl-C, reliability is left out."""
     corpus, engine, screening = plan.corpus, run.engine, check_screen(plan, pool)
-    scorer, scores, cut = score_and_cut(plan, without_poor_screen(plan.scorer, pool, screening), pool)
+    scorer, scores, cut = score_and_cut(plan, pool, screening)
     trust = None if in_haste else assess(scorer, pool, scores.fit, is_preset=plan.seating.is_preset)
     by_referee = scorer.measure_each(pool, scorer.referees)
     pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
@@ -166,7 +167,7 @@ def _publish(
         conversations=dict(sorted(pool.endings.items(), key=lambda ending: (-ending[1], ending[0]))),
         incomplete=pool.incomplete,
         cut=cut,
-        trust=trust and trust.model_copy(update={"warnings": [*trust.warnings, *plan.cautions]}),
+        trust=trust and trust.model_copy(update={"warnings": [*trust.warnings, *plan.amounts.cautions]}),
         attribute=plan.attribute,
         lost_texts=[LostText(id=corpus.ids[i], text=corpus.texts[i], cause=causes[i].item()) for i in lost],
         spending=engine.spending(),

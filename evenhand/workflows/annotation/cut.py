@@ -14,15 +14,17 @@ from evenhand.scaling.verdicts import Threshold
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.scorer import Scorer, Scores
-from evenhand.workflows.annotation.summary import Cut, Interval
+from evenhand.workflows.annotation.study import without_poor_screen
+from evenhand.workflows.annotation.summary import Cut, Interval, Screening
 
 _FIX = "give --examples or --expected-share"
 
 
-def score_and_cut(plan: Plan, scorer: Scorer, pool: Pool) -> tuple[Scorer, Scores, Cut]:
+def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[Scorer, Scores, Cut]:
     """The scores and the cut that the pool gives, and the scorer with any weights that examples set."""
-    is_mean_rating = plan.is_direct and not scorer.is_model
-    method = "zero" if plan.cut_method == "verdicts" and is_mean_rating else plan.cut_method
+    scorer, method = without_poor_screen(plan.scorer, pool, screening), plan.cut_method
+    if screening and screening.is_poor and method in ("verdicts", "fixed"):
+        method = "none" if method == "fixed" else method if scorer.is_model else "zero"
     weights, boundary = _by_scores_alone(plan, pool, method)
     if scorer.only_reads:
         scorer = scorer._replace(reader_weights=weights)

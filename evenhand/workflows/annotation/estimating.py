@@ -49,7 +49,7 @@ class _Votes(Simulation):
 async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | None) -> Estimate:
     simulation, texts, panel = _Votes(plan), plan.corpus.texts, plan.panel
     readers = plan.readers if plan.screen or not plan.is_direct else []
-    asked = min(max(MOST_ASKED, plan.random_checks / len(texts)), 1) if plan.screen else 1
+    asked = min(max(MOST_ASKED, plan.amounts.checks / len(texts)), 1) if plan.screen else 1
     alone = [(partial(direct, panel=Panel(readers)), 1.0)] if readers else []
     alone += [(partial(plan.protocol, panel=panel), asked)] if plan.is_direct else []
     sample = simulation.random.sample(texts, min(len(texts), _SAMPLE)) if alone else []
@@ -58,32 +58,34 @@ async def estimate_plan(plan: Plan, max_calls: int | None, max_cost: float | Non
     for _ in range(0 if plan.is_direct else _SAMPLE):
         lineup = plan.subject.lineup(simulation.random.sample(texts, plan.tuple_size))
         await simulation.converse(
-            lambda talk, it: plan.protocol(talk, it, panel), lineup, plan.tuple_count / _SAMPLE
+            lambda talk, it: plan.protocol(talk, it, panel), lineup, plan.amounts.tuples / _SAMPLE
         )
     votes = simulation.load(max_cost)
     declared = plan.defaults.calls_per_tuple
     if votes.calls and declared:
-        votes = votes.times(declared * plan.tuple_count / votes.calls)
+        votes = votes.times(declared * plan.amounts.tuples / votes.calls)
 
     # Setting the cut takes the same calls however many tuples there are. They are priced like the rest.
     fixed = _calls_for_the_cut(plan, votes.calls) / votes.calls if votes.calls else 0.0
     caps = () if plan.is_direct else ((max_calls, votes.calls), (max_cost, votes.cost))
     bought = [
-        plan.tuples_per_item * max(cap / need - fixed, 0) for cap, need in caps if cap is not None and need
+        plan.amounts.tuples_per_item * max(cap / need - fixed, 0)
+        for cap, need in caps
+        if cap is not None and need
     ]
     affordable = math.floor(round(100 * min(bought), 6)) / 100 if bought else None
-    growth = 1 / asked if plan.is_direct else plan.tuples_without_screen / max(plan.tuple_count, 1)
+    growth = 1 / asked if plan.is_direct else plan.amounts.unscreened / max(plan.amounts.tuples, 1)
     if growth > 1:
         calls = round(votes.calls * (growth + fixed))
         get_logger().warning(f"If the screen proves poor, the run takes about {calls:,} calls instead.")
-    return Estimate.of(votes.times(1 + fixed), plan.tuple_count, affordable, bool(plan.second_opinion))
+    return Estimate.of(votes.times(1 + fixed), plan.amounts.tuples, affordable, bool(plan.second_opinion))
 
 
 def _calls_for_the_cut(plan: Plan, calls: float) -> float:
     if plan.extension:
         return plan.rechecks
     if plan.cut_method == "verdicts":
-        return 0 if plan.is_direct else plan.verdict_count
+        return 0 if plan.is_direct else plan.amounts.verdicts
     if plan.is_direct:
         return len(plan.examples) * calls / len(plan.corpus.texts)
-    return len(plan.examples) * TUPLES_AN_EXAMPLE * calls / plan.tuple_count
+    return len(plan.examples) * TUPLES_AN_EXAMPLE * calls / plan.amounts.tuples

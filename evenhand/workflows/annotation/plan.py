@@ -1,13 +1,9 @@
 """What an annotation will do, checked before any call is made."""
 
-import inspect
-import math
 import os
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from importlib import resources
 from string import ascii_uppercase
 from typing import Any
 
@@ -16,22 +12,21 @@ from numpy.typing import NDArray
 
 from evenhand.agents.kinds import KINDS
 from evenhand.config import plugins
+from evenhand.config.presets import references
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
-from evenhand.corpus import Corpus, read_table
+from evenhand.corpus import Corpus
 from evenhand.corpus.labels import LabelReading, read_examples
 from evenhand.corpus.sentences import split_sentences
 from evenhand.corpus.tuples import index_tuples
-from evenhand.protocols.annotation.all_vote import all_vote
 from evenhand.protocols.annotation.defaults import defaults_of, name_of
-from evenhand.protocols.annotation.panel import AnnotationProtocol, ReaderCut
+from evenhand.protocols.annotation.panel import ReaderCut
 from evenhand.protocols.annotation.registry import PROTOCOLS
 from evenhand.protocols.annotation.tuples import Subject
 from evenhand.runs.options import flag
 from evenhand.runs.seats import describe_seat
 from evenhand.scaling import Method, check_method
-from evenhand.scaling.top_up import Group
-from evenhand.workflows.annotation.designs import cautions, group_texts
+from evenhand.workflows.annotation.amounts import Amounts
 from evenhand.workflows.annotation.extension import Extension
 from evenhand.workflows.annotation.pool import Ints
 from evenhand.workflows.annotation.scorer import Anchor, Scorer, with_anchors
@@ -40,11 +35,7 @@ from evenhand.workflows.annotation.summary import CutMethod
 from evenhand.workflows.options import AnnotateOptions
 
 TUPLES_AN_EXAMPLE = 8
-_TUPLES_AFTER_A_SCREEN = 0.4
-_FEWEST_CHECKS = 40
 _RECHECKS = 120
-_FOR_ANCHORS = 1.17
-"""Anchors take up places in tuples, so an extension has this many times the usual tuples."""
 
 
 class Plan:
@@ -52,77 +43,50 @@ class Plan:
 
     def __init__(self, corpus: Corpus, bias: str | None, options: AnnotateOptions) -> None:
         self.options, self.seating = options, Seating(bias, options)
-        self.bias, self.panel, self.seed = self.seating.bias, self.seating.panel, options.seed
-        self.context_column, self.within = options.context_column, options.within
+        self.bias, self.panel, self.screen = self.seating.bias, self.seating.panel, self.seating.screen
+        self.seed, self.within, self.expected_share = options.seed, options.within, options.expected_share
         _check_together(options)
         self.corpus, self.pilot_for = _choose_rows(corpus, options)
-        self.is_split, self.all_vote = bool(options.split), options.all_vote
         self.extension = None if options.extend is None else Extension.of(options.extend, self.corpus)
         if self.extension:
             self.extension.check(self.bias, options.tuple_size)
             self.corpus = with_anchors(self.corpus, self.extension.anchors)
 
-        protocol = _find_protocol(options.protocol)
-        variant = defaults_of(protocol).all_vote
-        if self.all_vote and callable(variant):
-            protocol = variant
+        protocol = plugins.load_protocol(options.protocol)
+        self._is_built_in, variant = protocol in PROTOCOLS.values(), defaults_of(protocol).all_vote
+        protocol = variant if options.all_vote and callable(variant) else protocol
         defaults = defaults_of(protocol)
-        self.protocol_name, self.defaults = name_of(protocol), defaults
-        self.rounds = options.debate_rounds
-        self.protocol = partial(protocol, rounds=self.rounds) if defaults.takes_rounds else protocol
-        self.is_direct = not defaults.compares
+        self.protocol_name, self.defaults, self.is_direct = name_of(protocol), defaults, not defaults.compares
+        self.protocol = partial(protocol, rounds=options.debate_rounds) if defaults.takes_rounds else protocol
         self.second_opinion = defaults.second_opinion if len(self.panel.comparers) > 1 else None
 
-        self.screen = self.seating.screen
-        self.readers = [
-            *{r.name: r for each in (self.screen, self.panel) if each for r in each.readers}.values()
-        ]
-        self.method = options.method or self._usual_method(protocol)
+        self.readers = self.seating.readers
+        self.method = options.method or self._usual_method
         self.design = None if options.tuples is None else np.array(index_tuples(self.corpus, options.tuples))
         self.tuple_size = options.tuple_size if self.design is None else self.design.shape[1]
         # Counts take no account of which texts a text was compared with, so they need random tuples.
         learns = self.method == "mle" or (self.method == "model" and bool(self.panel.comparers))
         self.can_adapt = learns and defaults.adaptive and self.design is None and not self.within
         self.adaptive = self.can_adapt and options.adaptive
-        self.target_reliability = options.target_reliability
-        self.usual_tuples_per_item = (defaults.tuples_per_item or 2) if self.target_reliability is None else 6
-        self._without_screen = options.tuples_per_item or self.usual_tuples_per_item
-        if self.screen:
-            self.usual_tuples_per_item = _TUPLES_AFTER_A_SCREEN
-        self.tuples_per_item = options.tuples_per_item or self.usual_tuples_per_item
         self.examples, self.labels_read = _labelled_examples(options, self.corpus.text_column)
-        self.expected_share = options.expected_share
         self._check()
-        groups = self.groups_without_screen
-        together = [group.items for group in groups] if self.design is None else list(self.design)
-        self.scored: Ints = np.unique(np.concatenate(together))
-        """The texts that get a score."""
-        self.cautions = cautions(together, len(self.corpus.texts))
+        self.amounts = Amounts(self.corpus, options, defaults, self.design, self.new_texts)
 
-    def _usual_method(self, protocol: object) -> Method:
+    @property
+    def _usual_method(self) -> Method:
         """The model, unless the protocol's own results would be lost in it or another scale is extended."""
-        is_own = protocol not in (*PROTOCOLS.values(), all_vote)
         if self.extension:
             return "model" if self.extension.study.scorer.is_model else "mle"
         if self.is_direct:  # Chat models' ratings have a fixed scale, so alone they are only averaged.
-            return "model" if self.readers and not is_own else "mle"
-        return (
-            "mle"
-            if is_own and self.defaults.method == "model" and not self.panel.comparers
-            else self.defaults.method
-        )
+            return "model" if self.readers and self._is_built_in else "mle"
+        has_only_own_votes = not (self._is_built_in or self.panel.comparers)
+        return "mle" if has_only_own_votes and self.defaults.method == "model" else self.defaults.method
 
     def _check(self) -> None:
         check_method(self.method)
         count, direct, labels = len(self.corpus.texts), self.is_direct, set(self.examples.values())
-        share, target = self.expected_share, self.target_reliability
-        has_own_scale = (
-            direct
-            or labels
-            or target
-            or self.method != self._usual_method(self.protocol)
-            or share is not None
-        )
+        share, target = self.expected_share, self.options.target_reliability
+        has_own_scale = direct or labels or target or self.method != self._usual_method or share is not None
         for wrong, message in (
             (not 2 <= self.tuple_size <= len(ascii_uppercase), "Give --tuples of 2 to 26 texts."),
             (
@@ -131,13 +95,10 @@ class Plan:
                 "--target-reliability and --protocol direct.",
             ),
             (
-                self.all_vote and not self.defaults.all_vote,
+                self.options.all_vote and not self.defaults.all_vote,
                 f"Under {self.protocol_name} some referees wait their turn; drop --all-vote.",
             ),
-            (
-                self.screen and self.method != "model",
-                "A screen needs --method model, and a protocol that has it.",
-            ),
+            (self.screen and self.method != "model", "--screen needs --method model; drop one of them."),
             (labels and share is not None, "Give only one of --examples and --expected-share."),
             (len(labels) == 1, "Give both biased and neutral examples."),
             (
@@ -155,10 +116,10 @@ class Plan:
 
     @cached_property
     def subject(self) -> Subject:
-        corpus, parts = self.corpus, {}
+        corpus, column, parts = self.corpus, self.options.context_column, {}
         if corpus.beside:
             texts = corpus.by_item(corpus.text_column)
-            contexts = corpus.by_item(self.context_column) if self.context_column else [""] * len(texts)
+            contexts = corpus.by_item(column) if column else [""] * len(texts)
             parts = dict(zip(corpus.texts, zip(texts, map(str.strip, contexts), strict=True), strict=True))
         return Subject(self.bias, self.seating.task is not None, parts)
 
@@ -187,20 +148,13 @@ class Plan:
     @property
     def labelled_items(self) -> tuple[Ints, NDArray[np.bool_]]:
         items = {text: item for item, text in enumerate(self.texts)}
-        return np.array([items[text] for text in self.labelled], np.int64), np.array(
-            [*self.labelled.values()], bool
-        )
+        places = np.array([items[text] for text in self.labelled], np.int64)
+        return places, np.array([*self.labelled.values()], bool)
 
     @property
     def compares_examples(self) -> bool:
         """Whether labelled texts are placed by votes. Otherwise they are scored alone."""
         return bool(self.examples and self.panel.comparers) and not self.is_direct
-
-    @property
-    def groups_without_screen(self) -> list[Group]:
-        groups = group_texts(self.corpus, self.within, self._without_screen, self.tuple_size, self.seed)
-        count = math.ceil(round(self._without_screen * _FOR_ANCHORS * self.new_texts, 6))
-        return [groups[0]._replace(count=count)] if self.extension else groups
 
     @property
     def new_texts(self) -> int:
@@ -210,34 +164,6 @@ class Plan:
     def rechecks(self) -> int:
         """How many of an earlier run's tuples are asked again."""
         return _RECHECKS if self.extension and self.new_texts and self.panel.comparers else 0
-
-    @cached_property
-    def tuples_without_screen(self) -> int:
-        if self.design is None:
-            return 0 if self.is_direct else sum(group.count for group in self.groups_without_screen)
-        given = self.options.tuples_per_item
-        return min(
-            len(self.design), math.ceil(round(given * self.new_texts, 6)) if given else len(self.design)
-        )
-
-    @property
-    def tuple_count(self) -> int:
-        if not self.screen or self.options.tuples_per_item:
-            return self.tuples_without_screen
-        return min(
-            max(round(self.tuples_per_item * self.new_texts), 2 * _FEWEST_CHECKS), self.tuples_without_screen
-        )
-
-    @property
-    def random_checks(self) -> int:
-        """How many tuples, or texts under `direct`, go to the panel at random so that a screen is checked."""
-        if self.is_direct:
-            return max(3 * _FEWEST_CHECKS // 2, round(3 * math.sqrt(self.new_texts)))
-        return min(max(_FEWEST_CHECKS, self.tuple_count // 8), math.ceil(self.tuple_count / 2))
-
-    @property
-    def verdict_count(self) -> int:
-        return verdicts_for(len(self.corpus.texts))
 
     @property
     def reader_cut(self) -> ReaderCut | None:
@@ -257,9 +183,7 @@ class Plan:
         if self.within and not self.is_direct:  # No one score divides every group.
             return "none"
         # A screened run of a few tuples should not spend most of its calls on the cut.
-        is_tiny = (
-            self.screen and not self.is_direct and self.tuple_count < min(self.verdict_count, _FEWEST_CHECKS)
-        )
+        is_tiny = self.screen and not self.is_direct and self.amounts.are_few
         if self.reader_cut and (is_tiny or not panel.chat_referees):
             return "fixed"
         if panel.chat_referees:
@@ -272,19 +196,25 @@ class Plan:
             "pilot_for": self.pilot_for,
             "codebook": self.seating.codebook,
             "language": self.seating.language,
-            "context_column": self.context_column,
+            "context_column": self.options.context_column,
             "advisers": [await describe_seat(adviser) for adviser in self.panel.advisers],
             "screen": self.screen and [await describe_seat(reader) for reader in self.screen.readers],
             "reader_cut": self.reader_cut and {"value": self.reader_cut.value},
         }
         return {
-            **await self._voting(),
+            "bias": self.bias,
+            "protocol": self.protocol_name,
+            "debate_rounds": self.options.debate_rounds if self.defaults.takes_rounds else None,
+            "tuple_size": self.tuple_size,
+            "referees": [await describe_seat(referee) for referee in self.panel.referees],
+            "judge": await describe_seat(self.panel.judge),
+            "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,
             **self._scoring(),
-            "tuples": self.tuple_count,
+            "tuples": self.amounts.tuples,
             "design": None if self.design is None else digest(encode(self.design)),
-            "tuples_per_item": float(self.tuples_per_item),
+            "tuples_per_item": float(self.amounts.tuples_per_item),
             "adaptive": self.adaptive,
-            "target_reliability": self.target_reliability,
+            "target_reliability": self.options.target_reliability,
             "examples": self.examples,
             "expected_share": self.expected_share,
             **{name: value for name, value in optional.items() if value},
@@ -295,45 +225,21 @@ class Plan:
         if self.extension:
             self.extension = replace(self.extension, anchors=[*self.extension.anchors, *anchors])
             self.corpus = with_anchors(self.corpus, anchors)
-            self.scored = np.arange(len(self.corpus.texts))
+            self.amounts = Amounts(self.corpus, self.options, self.defaults, None, self.new_texts)
             for name in ("scorer", "texts"):
                 vars(self).pop(name, None)
 
     def _scoring(self) -> dict[str, Any]:
         """The settings, other than the seats, from which a `Scorer` is made."""
         optional = {
-            "all_vote": self.all_vote,
-            "split": self.is_split and "sentences",
+            "all_vote": self.options.all_vote,
+            "split": self.options.split,
             "extends": self.extension and self.extension.settings,
             "task": self.seating.task and self.seating.task.model_dump(),
             "within": self.within,
         }
         always = {"direct": self.is_direct, "method": self.method, "tuple_size": self.tuple_size}
         return always | {name: value for name, value in optional.items() if value}
-
-    async def _voting(self) -> dict[str, Any]:
-        return {
-            "bias": self.bias,
-            "protocol": self.protocol_name,
-            "debate_rounds": self.rounds if self.defaults.takes_rounds else None,
-            "tuple_size": self.tuple_size,
-            "referees": [await describe_seat(referee) for referee in self.panel.referees],
-            "judge": await describe_seat(self.panel.judge),
-            "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,
-        }
-
-
-def verdicts_for(texts: int) -> int:
-    """How many verdicts set the cut of a corpus. Its error then shrinks as the corpus grows."""
-    return min(texts, round(7 * math.sqrt(texts)))
-
-
-def references(bias: str) -> dict[str, bool]:
-    """Model-written sentences of a built-in kind, and whether each was written to be biased."""
-    with resources.as_file(resources.files("evenhand") / "data" / "references.csv") as path:
-        table = read_table(path)
-    rows = zip(*map(table.column, ("kind", "biased", "text")), strict=True)
-    return {text: biased == "1" for kind, biased, text in rows if kind == bias}
 
 
 def _check_together(options: AnnotateOptions) -> None:
@@ -378,18 +284,3 @@ def _labelled_examples(
             raise UsageError("Label each example True or False.")
         return {text: bool(biased) for text, biased in (examples or {}).items()}, None
     return read_examples(examples, text_column)
-
-
-def _find_protocol(protocol: str | AnnotationProtocol) -> Callable[..., Any]:
-    if isinstance(protocol, str) and ":" not in protocol:
-        if protocol not in PROTOCOLS:
-            raise UsageError(
-                f"There is no protocol {protocol!r}; use {', '.join(PROTOCOLS)} or module:function."
-            )
-        return PROTOCOLS[protocol]
-    found: AnnotationProtocol = plugins.load(protocol) if isinstance(protocol, str) else protocol
-    with suppress(TypeError):
-        inspect.signature(found).bind("talk", "lineup", "panel")
-        if inspect.iscoroutinefunction(found) or inspect.iscoroutinefunction(type(found).__call__):
-            return found
-    raise UsageError("Write the protocol as `async def name(talk, lineup, panel)`.")

@@ -148,10 +148,10 @@ class _EarlierRun:
             is_chosen = rows[:, 0] >= OPENING_ROUNDS
         suits = plan.adaptive or plan.screen or (plan.method == "model" and not plan.panel.comparers)
         rows = rows if suits else rows[~is_chosen]
-        if plan.tuples_per_item >= self.run.settings["tuples_per_item"] or not len(rows):
+        if plan.amounts.tuples_per_item >= self.run.settings["tuples_per_item"] or not len(rows):
             return rows
         anchors = {anchor.text for anchor in plan.extension.anchors} if plan.extension else set()
-        quota = max(int(plan.tuples_per_item * plan.tuple_size), 1)
+        quota = max(int(plan.amounts.tuples_per_item * plan.tuple_size), 1)
         short = Counter({self.items[text]: quota for text in plan.corpus.texts if text not in anchors})
         return rows[[_take(short, items) for items in rows[:, 2:].tolist()]]
 
@@ -247,9 +247,11 @@ class _Reuse:
             *([f"{listed(changes.amount)} changed"] if changes.amount else []),
             *["that run was not complete"] * (not best.is_finished),
         ]
-        total = len(plan.corpus.texts) if plan.is_direct else plan.tuple_count
+        total = len(plan.corpus.texts) if plan.is_direct else plan.amounts.tuples
         what = f"the ratings of {count:,} of {total:,} texts" if plan.is_direct else f"{count:,} tuples"
-        needed = "" if plan.is_direct or plan.target_reliability else f", where a new run takes {total:,}"
+        needed = (
+            "" if plan.is_direct or plan.options.target_reliability else f", where a new run takes {total:,}"
+        )
         sentences = [f"Reusing {what} from an earlier run in this folder{needed}."]
         if causes and (added or count < total):
             sentences.append(f"Any others are new, since {listed(causes)}.")
@@ -265,7 +267,7 @@ class _Reuse:
         return earlier.is_finished and changes.same_votes and not changes.amount
 
     def _is_whole(self, earlier: _EarlierRun) -> bool:
-        has_same_tuples = self.plan.design is None or len(earlier.tuples) >= self.plan.tuple_count
+        has_same_tuples = self.plan.design is None or len(earlier.tuples) >= self.plan.amounts.tuples
         return self._is_alike(earlier) and not any(earlier.edits) and has_same_tuples
 
 

@@ -43,8 +43,8 @@ class Chooser:
         rates_all = plan.is_direct and not plan.screen
         outside = np.arange(self.pool.n_items, len(plan.texts))
         for ask, rows in (
-            (Ask.READINGS, plan.scored if plan.readers and not rates_all else nothing),
-            (Ask.RATINGS, plan.scored if rates_all else kept.rated),
+            (Ask.READINGS, plan.amounts.scored if plan.readers and not rates_all else nothing),
+            (Ask.RATINGS, plan.amounts.scored if rates_all else kept.rated),
             (Ask.VOTES, kept.tuples),
             (Ask.SECOND_VOTES, kept.reviewed),
             (Ask.VERDICTS, kept.verdicts),
@@ -96,14 +96,14 @@ class Chooser:
     def _votes(self) -> Ints | None:
         plan, kept = self.plan, self.kept
         screening = check_screen(plan, self.pool)
-        is_checked = len(self._sent(Draw.CHECK)) >= plan.random_checks
+        is_checked = len(self._sent(Draw.CHECK)) >= plan.amounts.checks
         if plan.screen and not (is_checked and screening and screening.is_poor):
             return self._screened_votes()
         if plan.design is not None:
             return self._rows(
-                self._unsent()[: max(plan.tuples_without_screen - len(self._sent()), 0)], Draw.RANDOM
+                self._unsent()[: max(plan.amounts.unscreened - len(self._sent()), 0)], Draw.RANDOM
             )
-        groups, target = plan.groups_without_screen, plan.target_reliability
+        groups, target = plan.amounts.groups, plan.options.target_reliability
         if target is not None and kept.is_small_edit:  # The earlier run's choice of how far to go stands.
             groups, target = [groups[0]._replace(count=kept.tuple_count)], None
         if not plan.adaptive and target is None:
@@ -136,12 +136,12 @@ class Chooser:
     def _screened_votes(self) -> Ints | None:
         """Random tuples, by which the screen is checked, and then those that would tell most."""
         plan, rng = self.plan, self._rng()
-        unchecked = plan.random_checks - len(self._sent(Draw.CHECK))
-        left = plan.tuple_count - len(self._sent())
+        unchecked = plan.amounts.checks - len(self._sent(Draw.CHECK))
+        left = plan.amounts.tuples - len(self._sent())
         if max(unchecked, left) <= 0:
             return None
         fit = None if unchecked > 0 else plan.scorer.fit(self.pool)
-        groups = plan.groups_without_screen
+        groups = plan.amounts.groups
         candidates = one_round(groups, plan.tuple_size, rng, fit) if plan.design is None else self._unsent()
         if fit is None:
             return self._rows(rng.permutation(candidates)[:unchecked], Draw.CHECK)
@@ -156,7 +156,7 @@ class Chooser:
         suspect = (pool.answered == 0) & (pool.refused + pool.failed > 0) & (tries < _STRIKES)
         short = (pool.answered > 0) & (pool.answered < pool.refused) & (tries < _MOST_REPAIRS)
         tuples = []
-        for group in plan.groups_without_screen:
+        for group in plan.amounts.groups:
             passed = group.items[pool.answered[group.items] > 0]
             for item in group.items[(suspect | short)[group.items]] if len(passed) >= pool.tuple_size else ():
                 mates = rng.choice(passed, pool.tuple_size, replace=False)
@@ -166,7 +166,7 @@ class Chooser:
     def _verdicts(self) -> Ints | None:
         """A third at even steps along the scale, and the rest in two rounds around the cut so far."""
         plan, pool = self.plan, self.pool
-        wanted, asked = self.kept.verdict_count or plan.verdict_count, int(pool.asked_for_verdict.sum())
+        wanted, asked = self.kept.verdict_count or plan.amounts.verdicts, int(pool.asked_for_verdict.sum())
         if plan.cut_method != "verdicts" or asked >= wanted or not pool.endings["scored"]:
             return None
         fit, step = plan.scorer.model(pool), min(math.ceil(wanted / 3), wanted - asked)
@@ -207,7 +207,7 @@ class Chooser:
             new = waiting[waiting >= len(kept.tuples)]
             return None if done else new[: round(len(new) * len(kept.reviewed) / max(len(kept.tuples), 1))]
         reliability, before = plan.scorer.fit(pool).reliability, done[-1].reliability if done else 0.0
-        is_needed = reliability < (plan.target_reliability or _GOOD_ENOUGH)
+        is_needed = reliability < (plan.options.target_reliability or _GOOD_ENOUGH)
         if not (len(waiting) and is_needed and reliability >= max(_HOPELESS, before + _LEAST_GAIN)):
             return None
         return Round(

@@ -25,7 +25,7 @@ def random_sample(plan: Plan, pool: Pool) -> Ints:
     Each text has its own place in the draw, so an edit to the file changes the sample little.
     """
     order = np.argsort([digest("screen", plan.seed, text) for text in plan.corpus.texts], kind="stable")
-    ratings, size = _ratings(plan, pool)[order], plan.random_checks
+    ratings, size = _ratings(plan, pool)[order], plan.amounts.checks
     is_asked = (pool.answered + pool.refused + pool.failed)[order] > 0
     while size < len(order) and is_asked[:size].all():
         if min(np.sum(ratings[:size] > 0), np.sum(ratings[:size] < 0)) >= _FEWEST:

@@ -34,6 +34,9 @@ class Seating:
         self.language = (options.language or "").strip()
         self.panel = self._brief(self._without_local_readers(self._choose(options), options))
         self.screen = self._screen(options.screen)
+        readers = [*(self.screen.readers if self.screen else ()), *self.panel.readers]
+        self.readers = list({reader.name: reader for reader in readers}.values())
+        """Those of the screen and of the panel. The chat preset shares one with each screen."""
         if options.explainer is not None:
             if self.task:
                 raise UsageError("An explainer gives evidence of bias, not of a [task]; drop --explainer.")

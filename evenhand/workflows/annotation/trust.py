@@ -20,6 +20,8 @@ _RANDOM = Draw.RANDOM, Draw.REPAIR, Draw.CHECK
 _FEWEST_VOTES = 20
 """With fewer, a good referee cannot be told from a bad one."""
 _MOSTLY_NOISE = 0.5
+_WEAK_READERS = 0.6
+"""Readers whose coefficients sum to less than this say little, and their weights are lowered to show it."""
 
 
 class RefereeRecord(BaseModel):
@@ -105,8 +107,8 @@ def _weights(scorer: Scorer, pool: Pool, fit: ModelFit) -> dict[str, float]:
     readers = dict(zip(scorer.reader_names(pool), np.maximum(fit.reader_weights, 0), strict=False))
     raters = dict(zip(scorer.rater_names(pool), fit.verdict_noise**-2.0, strict=False))
     return {
-        name: round(float(weight * len(kind) / (sum(kind.values()) or 1)), 2)
-        for kind in (raters if scorer.is_direct else voters, readers)
+        name: round(float(weight * len(kind) / max(sum(kind.values()), least)), 2)
+        for kind, least in ((raters if scorer.is_direct else voters, 1e-9), (readers, _WEAK_READERS))
         for name, weight in kind.items()
     }
 

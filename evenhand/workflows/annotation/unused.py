@@ -15,7 +15,7 @@ _OF_TUPLES = ("tuples", "within", "tuple_size", "tuples_per_item", "adaptive", "
 def unused_options(plan: Plan) -> Unused:
     panel, options, defaults, under = plan.panel, plan.options, plan.defaults, f"under {plan.protocol_name}"
     only_readers = all(map(is_local_reader, panel.referees))
-    few_tuples = plan.tuples_per_item * plan.tuple_size <= OPENING_ROUNDS
+    few_tuples = plan.amounts.tuples_per_item * plan.tuple_size <= OPENING_ROUNDS
     rules = (
         (_OF_TUPLES, plan.is_direct, f"{under}, which rates each text alone"),
         (
@@ -38,7 +38,7 @@ def unused_options(plan: Plan) -> Unused:
         for name in names if applies else ():
             unused.setdefault(name, why)
     # These two take their defaults from the protocol, and a default may always be spelled out.
-    if options.tuples_per_item == plan.usual_tuples_per_item:
+    if options.tuples_per_item == plan.amounts.usual_tuples_per_item:
         unused.pop("tuples_per_item", None)
     if options.method == defaults.method:
         unused.pop("method", None)

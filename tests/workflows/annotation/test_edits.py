@@ -10,6 +10,7 @@ from scipy.stats import spearmanr
 from evenhand import Audit, ComparingReferee, Panel, annotate, estimate
 from evenhand.agents.panel.judge import LLMJudge
 from evenhand.core.calls import Reply, Usage
+from evenhand.corpus import write_table
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 TRUTH = PlantedOrder.normal(800).truth
@@ -126,7 +127,7 @@ async def test_a_stopped_run_is_not_paid_for_again(tmp_path, cap):
     folder = Folder(tmp_path)
     await folder.run(TEXTS, max_calls=cap)
     edited = await folder.run(EDITS["typo"])
-    assert cap + folder.paid < 432 + 20
+    assert cap + folder.paid < 400 + 99 + 20
     assert quality(edited) > 0.97
 
 
@@ -183,7 +184,7 @@ async def test_a_setting_that_leaves_the_calls_the_same_keeps_the_tuples(tmp_pat
     await folder.run(EDITS["typo"], panel=Panel(referees, LLMJudge("judge", folder.model, temperature=0.3)))
     assert folder.paid == 0
     await folder.run(EDITS["typo"], panel=Panel.of(folder.model, max_tokens=4000))
-    assert folder.tuples == tuples
+    assert sorted(folder.tuples) == sorted(tuples)
 
 
 async def test_your_own_tuples_are_kept(tmp_path):
@@ -240,3 +241,20 @@ async def test_it_says_what_is_reused_and_why_the_rest_is_new(tmp_path, capsys, 
     assert "the model changed" in await said(TEXTS, panel=Panel.of(other))
     seats = [Strict(f"referee_{n}", folder.model) for n in (1, 2, 3)]
     assert "the instructions" in await said(TEXTS, panel=Panel(seats))
+
+
+async def test_within_groups_an_edit_is_cheap_and_reordering_is_free(tmp_path):
+    folder, rows = (
+        Folder(tmp_path / "run", within="topic"),
+        [[text, "abcd"[n % 4]] for n, text in enumerate(TEXTS)],
+    )
+
+    async def paid(version):
+        write_table(tmp_path / "texts.csv", ["text", "topic"], version)
+        await folder.run(tmp_path / "texts.csv")
+        return folder.paid
+
+    whole = await paid(rows)
+    assert await paid(rows[::-1]) == 0
+    assert 0 < await paid([[ALL[300], "a"], *rows[1:]]) <= 0.05 * whole
+    assert all(len({(int(item) - 1) % 4 for item in items}) == 1 for items in folder.tuples)

@@ -7,6 +7,7 @@ from scipy.stats import spearmanr
 
 from evenhand import CallFailed, ComparingReferee, Panel, Transcript
 from evenhand.protocols.annotation.quorum import quorum
+from evenhand.protocols.annotation.tuples import Draw
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 PLANTED = PlantedOrder.normal(200)
@@ -34,10 +35,8 @@ async def test_adaptive_tuples_and_second_votes_come_only_where_they_help(
     panel = comparers(PLANTED.truth, noise, noise, noise)
     await run(PLANTED, panel, expected_share=0.5, out=tmp_path)
     with Transcript(tmp_path) as transcript:
-        assert (
-            bool(transcript.query("SELECT 1 FROM events WHERE kind = 'decision' AND body != '[]'"))
-            is adaptive
-        )
+        chosen = transcript.query("SELECT 1 FROM outcomes WHERE item ->> '$.draw' = ?", Draw.CHOSEN)
+    assert bool(chosen) is adaptive
     assert (calls(panel) > 400) is second_votes
 
 

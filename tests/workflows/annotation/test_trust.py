@@ -60,3 +60,10 @@ async def test_readers_errors_cover_the_truth_and_do_not_vanish_with_more_tuples
         annotation = await run(PLANTED, readers(PLANTED.truth, 0.6, 0.6, 0.6), tuples_per_item=per_item)
         scores, errors = np.transpose([row[1:3] for row in annotation.scores])
         assert 0.88 <= np.mean(abs(scores - truth) < 1.96 * errors) < 1
+
+
+async def test_the_summary_gives_each_referees_weight(run):
+    annotation = await run(PLANTED, comparers(PLANTED.truth, 0.4, 0.4, 1000), expected_share=0.5)
+    first, second, guessing = (referee.weight for referee in annotation.summary.trust.referees)
+    assert min(first, second) > 1 > 0.1 > guessing
+    assert f"referee_2: weight {guessing:.2f}" in str(annotation)

@@ -35,7 +35,7 @@ CASES = {
     "advisers": (None, "adviser"),
 }
 """Each option's value, and the words by which a message must name it."""
-TESTED_ELSEWHERE = {"panel", "preset", "protocol", "explainer", "extend", "adaptive", "seed"}
+TESTED_ELSEWHERE = {"panel", "preset", "protocol", "explainer", "extend", "adaptive", "seed", "screen"}
 
 
 class Local(ScriptedModel):
