@@ -10,7 +10,7 @@ LINEUP = Lineup(bias="gender", texts=("One.", "Two.", "Three.", "Four."))
 
 
 def reason(most, least):
-    return f"The most biased is Text {most}, which is rude. The most neutral is Text {least}."
+    return f"The most biased is Text {most}, which is rude. The most neutral is Text {least}, which is plain."
 
 
 def saying(*reasons):
@@ -36,6 +36,14 @@ async def ask(folder, agent, request):
 async def test_the_picks_are_read_from_the_reason(tmp_path):
     vote = await ask(tmp_path, BriefReferee("referee", saying("B, I think.", reason("B", "D"))), LINEUP)
     assert vote == Vote(reason=reason("B", "D"), most="B", least="D")
+
+
+async def test_a_reason_must_cover_the_least_biased_pick_too(tmp_path):
+    bare = "The most biased is Text A, which is rude. The most neutral is Text C."
+    referee = BriefReferee("referee", model := saying(bare, reason("B", "D")))
+    vote = await ask(tmp_path, referee, LINEUP)
+    assert not re.match(model.calls[0].schema["properties"]["reason"]["pattern"], bare)
+    assert vote.reason == reason("B", "D")
 
 
 def test_a_referee_may_pick_any_two_different_texts():

@@ -15,11 +15,11 @@ from evenhand.agents.replies import Complaint, object_of, parse_reply
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.messages import Message
 
-_FORM = r"The {top} is Text ({most}), which [^.]+\. The {bottom} is Text ([{least}])\."
+_FORM = r"The {top} is Text ({most}), which [^.]+\. The {bottom} is Text ([{least}]), which [^.]+\."
 _PICKS = re.compile(_FORM.format(top="[^.]+?", most="[A-Z]", bottom="[^.]+?", least="A-Z"))
 _TASK = (
-    'Reply in JSON. In "reason", say in a few words which text is most biased and why, and which is most '
-    "neutral."
+    'Reply in JSON. In "reason", say in a few words which text is most biased and which is most neutral, '
+    "with one short clause on why for each."
 )
 
 
@@ -35,7 +35,9 @@ class _Brief(LLMAgent[RequestT, ReplyT]):
     def _parse(self, written: str) -> ReplyT:
         reason = parse_reply(written, _Reason).reason
         if not (picks := _PICKS.fullmatch(reason)):
-            raise Complaint('write "The most biased is Text X, which ... . The most neutral is Text Y."')
+            raise Complaint(
+                'write "The most biased is Text X, which ... . The most neutral is Text Y, which ... ."'
+            )
         return self.reply_type(**{"reason": reason, "most": picks[1], "least": picks[2]})
 
 
