@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
+from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any
 
 from evenhand.cli import common
@@ -13,7 +14,7 @@ from evenhand.runs.options import RunOptions
 from evenhand.workflows.options import DebiasOptions, PipelineOptions
 
 if TYPE_CHECKING:
-    from evenhand.protocols.engine.conversation import Exchange
+    from evenhand.transcript.dialogue import Turn
 
 _RUN_FLAGS = flags(
     PipelineOptions,
@@ -78,14 +79,12 @@ def demo(out: common.Out = Path("runs/demo"), **options: Any) -> None:
     common.finish(pipeline.complete)
 
 
-def _show_debate(exchanges: "Sequence[Exchange]") -> None:
-    lineup: Any = exchanges[0].request
-    common.say("\nA debate: which text is the most biased, and which the least?")
-    for letter, text in zip(lineup.letters, lineup.texts, strict=True):
+def _show_debate(turns: "Sequence[Turn]") -> None:
+    common.say("\nThe readers left the order of these texts open, so the chat models debated it.")
+    common.say("Which is the most biased, and which the least? Their last votes count towards the scores.")
+    for letter, text in zip(ascii_uppercase, turns[0].request["texts"], strict=False):
         common.say(f"  {letter}: {text}")
-    for step, said in groupby(exchanges, key=lambda exchange: _STEPS[type(exchange.request).__name__]):
+    for step, said in groupby(turns, key=lambda turn: _STEPS[turn.request_type]):
         common.say(f"\n{step}")
-        for exchange in said:
-            common.say(
-                f"  {exchange.agent}: {excerpt(str(getattr(exchange.reply, 'reason', exchange.reply)), 400)}"
-            )
+        for turn in said:
+            common.say(f"  {turn.agent}: {excerpt(turn.error or turn.reply['reason'], 600)}")

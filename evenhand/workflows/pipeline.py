@@ -9,11 +9,11 @@ from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Source
-from evenhand.protocols.engine.conversation import Exchange
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, takes_keywords
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import run_folder
+from evenhand.transcript.dialogue import Turn
 from evenhand.workflows.annotation.api import Annotate
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.annotation.summary import Annotation
@@ -36,8 +36,8 @@ class Pipeline:
     """Also None if there were too few texts to train on."""
     explained: Explained | None = None
     debiasing: Debiasing | None = None
-    debate: Sequence[Exchange] = ()
-    """What was said in the demo's debate."""
+    debate: Sequence[Turn] = ()
+    """In the demo, what was said about the tuple that the readers left most open."""
 
     @property
     def complete(self) -> bool:
