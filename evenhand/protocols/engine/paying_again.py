@@ -17,7 +17,7 @@ from evenhand.transcript.batches import owed
 from evenhand.transcript.records import RecordedRun
 
 _PAID_CALLS = """
-    SELECT key, conversation, agent, cost FROM calls
+    SELECT key, stage, conversation, agent, cost, status FROM calls
     WHERE seq <= ?2 AND metered
         AND (status IN ('done', 'refused') OR key IN (SELECT value FROM json_each(?3)))
         AND (run = ?1 OR key IN (
@@ -35,9 +35,11 @@ _LAST_EVENTS = """
 
 
 class _PaidCall(NamedTuple):
+    stage: str
     conversation: str
     agent: str
     cost: float | None
+    status: str
 
 
 @dataclass(frozen=True)
@@ -111,20 +113,25 @@ class RepaymentGuard:
             raise self._refusal()
         return self._all_reused
 
-    def release(self) -> None:
+    def release(self, stage: str) -> None:
         """Let the waiting calls go ahead, or raise `WouldPayAgain` if they replace calls that were paid."""
         if not self._older:
             return
-        if not self._reused >= self._older[-1].calls.keys():
+        # Of a finished run only retries wait, and its later stages have had no chance to be reused yet.
+        is_finished = self._left_to_retry is not None
+        if any(call.stage == stage or not is_finished for call in self._unused()):
             raise self._refusal()
         self._all_reused = True
-        if self._left_to_retry is None:
+        if not is_finished:
             self._accept(self._older[-1:])
 
     def note_completion(self) -> None:
         """A run that is complete on the older one's calls ends the upgrade: later costs are from edits."""
-        if self._older and self._reused >= self._older[-1].calls.keys():
+        if self._older and not self._unused():
             self._accept(self._older[-1:])
+
+    def _unused(self) -> list[_PaidCall]:
+        return [call for key, call in self._to_reuse.items() if key not in self._reused]
 
     def _accept(self, older: list[_PaidRun]) -> None:
         for each in older:
@@ -197,9 +204,27 @@ class RepaymentGuard:
         return [each for each in paid if each.calls]
 
     @cached_property
+    def _refusals_to_retry(self) -> set[str]:
+        """The older run's conversations that hold a refusal, if the user has asked to pay for those again."""
+        calls = self._older[-1].calls.values() if self._retry_refused else ()
+        return {call.conversation for call in calls if call.status == "refused"}
+
+    @cached_property
+    def _to_reuse(self) -> dict[str, _PaidCall]:
+        """The older run's calls. What came after a refusal may not be needed once that is retried."""
+        calls = self._older[-1].calls.items()
+        retried = self._refusals_to_retry
+        # Shareable calls have no conversation, so of those only the refused ones are left out.
+        return {
+            key: call
+            for key, call in calls
+            if call.conversation not in retried or not (call.conversation or call.status == "refused")
+        }
+
+    @cached_property
     def _keys_by_speaker(self) -> dict[tuple[str, str], set[str]]:
         keys: dict[tuple[str, str], set[str]] = {}
-        for key, call in self._older[-1].calls.items():
+        for key, call in self._to_reuse.items():
             keys.setdefault((call.conversation, call.agent), set()).add(key)
         return keys
 
@@ -216,7 +241,7 @@ class RepaymentGuard:
         endings = self._reader.query(_LAST_EVENTS, run, self._upgraded_at)
         if not concluded or any(status in ("open", "waiting") for _, status, _, _ in endings):
             return None
-        return {
+        return self._refusals_to_retry | {
             conversation
             for conversation, status, retry, _ in endings
             if retry or (status == "refused" and self._retry_refused)

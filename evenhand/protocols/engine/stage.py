@@ -137,7 +137,7 @@ class Stage(Generic[ItemT, ResultT]):
             self._stalled_at = spent
         try:
             if batched.awaits_release:
-                run.repayment.release()
+                run.repayment.release(self._name)
             await run.deliver(batched.queues)
         except (UsageError, RunStopped) as error:
             run.stop(error)

@@ -1,7 +1,7 @@
 import pytest
 from roles import YES, Claim, Skeptic, asking, claims
 
-from evenhand import Audit, CallFailed, Engine, Price, Transcript, UsageError, Workflow
+from evenhand import Audit, CallFailed, Engine, Price, Reply, Transcript, UsageError, Workflow
 from evenhand.protocols.engine import paying_again
 from evenhand.runs import run as publishing
 from evenhand.testing import ScriptedModel
@@ -97,6 +97,26 @@ async def test_a_finished_run_retries_its_failure_and_pays_for_nothing_else(tmp_
     with pytest.raises(UsageError, match="--pay-again"):
         await screen(tmp_path, model, release=2, twice=True)
     assert {call.messages[-1]["content"] for call in model.calls} == {"text 3"}
+
+
+def refusing(call):
+    return Reply("", "scripted", refusal="No.") if "text 3" in str(call.messages) else YES
+
+
+@pytest.mark.parametrize("twice", [False, True])
+async def test_an_upgrade_retries_refusals_when_asked_and_pays_for_nothing_else(tmp_path, twice):
+    await screen(tmp_path, paid(refusing), twice=twice)
+    model = paid()
+    assert (await screen(tmp_path, model, release=2, twice=twice, retry_refused=True)).complete
+    assert [call.messages[-1]["content"] for call in model.calls] == ["text 3"] * (1 + twice)
+
+
+async def test_retrying_refusals_does_not_agree_to_pay_for_an_upgrade(tmp_path):
+    await screen(tmp_path, paid(refusing))
+    model = paid()
+    with pytest.raises(UsageError, match="--pay-again"):
+        await screen(tmp_path, model, release=2, prompt="Well?", retry_refused=True)
+    assert model.calls == []
 
 
 async def test_pay_again_is_needed_once(tmp_path):
