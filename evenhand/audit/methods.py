@@ -12,14 +12,13 @@ from evenhand.protocols.annotation.registry import recorded_defaults
 from evenhand.runs.spending import dollars, total_cost
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import ModelUse
+from evenhand.workflows.annotation.changes import listed
 from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.summary import Screening, Summary
 from evenhand.workflows.annotation.trust import Trust
 
 _ESTIMATORS = {
-    "model": "estimated under one measurement model of all the observations, in which votes follow a maxdiff "
-    "choice (Marley and Louviere, 2005), each referee has its own sharpness and lean to positions, readings "
-    "set the prior and direct verdicts follow an ordinal probit, and mapped to the scale of count scores",
+    "model": "estimated under one measurement model{parts}, and mapped to the scale of count scores",
     "count": "the share of votes in which it was picked as {most}, less the share as least (Orme, 2009)",
     "mle": "estimated under a sequential best-worst logit model (Marley and Louviere, 2005) with a "
     "Gaussian prior, and mapped to the scale of count scores",
@@ -93,11 +92,12 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
     if "pilot_for" in settings:
         sample = "those of a random sample of documents" if study.scorer.is_split else "a random sample"
         yield f"They are {sample} from a file of {settings['pilot_for']:,} distinct {unit}."
-    estimator = f"A text's score, from -1 to 1, is {_ESTIMATORS[settings['method']].format(most=most)}."
+    how = _ESTIMATORS[settings["method"]].format(most=most, parts=_model_parts(study))
+    estimator = f"A text's score, from -1 to 1, is {how}."
     if screening := summary.screening:
         yield from _screening(screening)
     if study.scorer.is_model and (study.scorer.is_direct or study.scorer.only_reads):
-        yield "Referees scored each text alone."
+        yield f"Referees scored {'those texts one at a time' if screening else 'each text alone'}."
         yield (
             "A text's score, from -1 to 1, is the readers' weighted mean, on the scale of count scores."
             if study.scorer.only_reads
@@ -130,14 +130,29 @@ def _design(study: Study, summary: Summary, uses: list[ModelUse], transcript: Tr
         yield from _voting(study, transcript)
         yield estimator
     if earlier := settings.get("extends"):
+        by_readers = study.scorer.is_model and study.scorer.only_reads
+        anchors = "The readers also scored texts" if by_readers else "Every tuple held an anchor"
         yield (
-            f"Every tuple held an anchor from an earlier run (digest `{inline(earlier['digest'])}`), which "
+            f"{anchors} from an earlier run (digest `{inline(earlier['digest'])}`), which "
             "fixed the scale; that run's scores were not changed."
         )
     if study.scorer.is_split:
         yield "Documents were split with sentencex, and a document's score is the mean over its sentences."
     if "task" not in settings:
         yield "A score measures how biased the wording is, not in which direction."
+
+
+def _model_parts(study: Study) -> str:
+    """How the model treats each kind of observation that this run has."""
+    scorer, pool = study.scorer, study.pool
+    parts = {
+        "votes follow a maxdiff choice (Marley and Louviere, 2005) with a sharpness and a lean to positions "
+        "for each referee": len(scorer.votes(pool)),
+        "the readers' scores set the prior": scorer.reader_names(pool),
+        "direct verdicts follow an ordinal probit": scorer.rater_names(pool),
+    }
+    present = [words for words, observations in parts.items() if observations]
+    return f", in which {listed(present)}" if present else ""
 
 
 def _screening(screening: Screening) -> Iterator[str]:
@@ -211,7 +226,10 @@ def _findings(study: Study, summary: Summary, uses: list[ModelUse]) -> Iterator[
     lost = ", ".join(f"{count:,} {ending}" for ending, count in ended.items() if ending != "scored")
     unscored, blank = summary.rows - summary.rows_scored, summary.rows_without_text
     rows = f"{unscored:,} rows have no score ({blank:,} blank)" if unscored else "Every row has a score"
-    rest = f"; conversations that gave no vote: {lost}" if lost else ", and every conversation gave a result"
+    gave = "rating" if study.scorer.is_direct else "vote"
+    rest = (
+        f"; conversations that gave no {gave}: {lost}" if lost else ", and every conversation gave a result"
+    )
     yield f"{rows}{rest}."
     if trust and trust.reliability is not None:
         yield _reliability(study, trust)

@@ -92,6 +92,24 @@ class Snapshot:
         return self.has_tuples and bool(self.run) and self.settings["protocol"] not in ("quorum", "plenary")
 
     @property
+    def is_by_readings(self) -> bool:
+        """Whether the scores come from readings alone, so that no vote had a part in them."""
+        return self.study is not None and self.study.scorer.is_model and self.study.scorer.only_reads
+
+    def repeats_a_reading(self, agent: str) -> bool:
+        """Whether this agent's votes are left out of the scores, since the readings behind them count."""
+        scorer = self.study.scorer if self.study else None
+        return scorer is not None and scorer.is_model and (scorer.only_reads or agent in scorer.readers)
+
+    def chance(self, row: Ranked) -> float | None:
+        """The text's `p_biased`."""
+        return _known(self.study.scores.chances[row.item]) if self.study else None
+
+    def basis(self, row: Ranked) -> str | None:
+        """What the text's score rests on, where that is not simply the panel's votes or ratings."""
+        return "readings" if self.is_by_readings else self.study.bases[row.item] if self.study else None
+
+    @property
     def settings(self) -> dict[str, Any]:
         return self.run.settings if self.run else {}
 

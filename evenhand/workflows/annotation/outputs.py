@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from evenhand.corpus import Corpus, write_table
 from evenhand.runs.layouts import Layout, Rows, Sources, beside_input
 from evenhand.runs.recorded import RunRecord
@@ -23,19 +21,14 @@ REVIEWED_SCORES = "reviewed_scores.csv"
 
 def score_rows(study: Study, scores: Scores, cut: float | None) -> list[TextScore]:
     """Each input row's result, from each text's."""
-    corpus, pool = study.corpus, study.pool
+    corpus = study.corpus
     texts = corpus.by_item(corpus.text_column) if corpus.beside else corpus.texts
-    bases: list[str | None] = [None] * len(texts)
-    if study.scorer.screen:
-        is_asked = (pool.answered > 0) | ~np.isnan(study.scorer.levels(pool)).all(axis=0)
-        is_read = study.scorer.readings(pool).is_read
-        bases = np.where(is_read, np.where(is_asked, "screen and panel", "screen"), "panel").tolist()
     by_item = [
         TextScore(text)
         if math.isnan(score)
         else TextScore(text, score, known(error), None if cut is None else score > cut, known(chance), basis)
         for text, score, error, chance, basis in zip(
-            texts, *(values.tolist() for values in scores[:3]), bases, strict=True
+            texts, *(values.tolist() for values in scores[:3]), study.bases, strict=True
         )
     ]
     return [TextScore("") if item is None else by_item[item] for item in corpus.items]

@@ -109,6 +109,16 @@ class Study:
         return self.scores.values, self.scores.errors
 
     @cached_property
+    def bases(self) -> list[str | None]:
+        """Under a screen, what each text's score rests on."""
+        scorer, pool = self.scorer, self.pool
+        if not scorer.screen:
+            return [None] * pool.n_items
+        is_asked = (pool.answered > 0) | ~np.isnan(scorer.levels(pool)).all(axis=0)
+        is_read = scorer.readings(pool).is_read
+        return list(np.where(is_read, np.where(is_asked, "screen and panel", "screen"), "panel").tolist())
+
+    @cached_property
     def trust(self) -> Trust:
         if self.summary and self.summary.trust:
             return self.summary.trust
