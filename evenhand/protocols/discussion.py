@@ -47,15 +47,18 @@ async def discuss(
 
 @ProtocolDefaults(
     name="discussion",
-    methods="Referees voted alone, and then spoke in turn, after any advisers, until they agreed or the "
-    "rounds ran out. Their last votes counted, and a judge ruled where they still differed.",
+    methods="Referees voted alone, and then spoke in turn, after any advisers, until they agreed, nobody "
+    "moved or the rounds ran out. Their last votes counted, and a judge ruled where they still differed.",
     takes_rounds=True,
     uses_explainer=False,
 )
 async def discussion(
     talk: Conversation, lineup: Lineup, panel: Panel, *, rounds: int = 2
 ) -> list[Vote | Ruling]:
-    """All vote alone. Advisers and referees then speak in turn until they agree, or the judge rules."""
+    """All vote alone. Advisers and referees then speak in turn until they agree.
+
+    A round in which nobody moves is the last. If they still differ, the judge rules.
+    """
     opening = [remark for referee in panel.referees for remark in await _hear(talk, referee, lineup)]
     if not opening:
         raise max(talk.errors(), key=lambda error: not isinstance(error, Refusal))
@@ -66,12 +69,19 @@ async def discussion(
             vote for name, vote in so_far.latest().items() if name in (each.name for each in panel.referees)
         ]
 
+    def picks(so_far: Discussion) -> list[tuple[str, str]]:
+        return [(vote.most, vote.least) for vote in votes(so_far)]
+
     def agreed(so_far: Discussion) -> bool:
-        return len({(vote.most, vote.least) for vote in votes(so_far)}) == 1
+        return len(set(picks(so_far))) == 1
 
     if panel.comparers and (panel.advisers or not agreed(heard)):  # Readers cannot change their votes.
         speakers = [*panel.advisers, *panel.comparers]
-        heard = await discuss(talk, speakers, heard, rounds=rounds, until=agreed, skip_failures=True)
+        for _ in range(rounds):
+            before = picks(heard)
+            heard = await discuss(talk, speakers, heard, rounds=1, skip_failures=True)
+            if agreed(heard) or picks(heard) == before:
+                break
     hearing = Hearing(lineup=heard, votes=tuple(votes(heard)), final=True)
     rulings = [] if agreed(heard) else await _hear(talk, panel.judge, hearing)
     return [*votes(heard), *(ruling.said for ruling in rulings)]

@@ -4,6 +4,7 @@ from evenhand import CallFailed, ComparingReferee, Engine, Lineup, LLMJudge, Pan
 from evenhand.protocols.annotation.debate import debate
 from evenhand.protocols.annotation.quorum import quorum
 from evenhand.protocols.annotation.umad import umad
+from evenhand.protocols.discussion import discussion
 from evenhand.testing import ScriptedModel
 
 REFUSAL = Reply("", "m", refusal="No.")
@@ -68,11 +69,17 @@ async def test_quorum_asks_no_more_than_it_needs_and_counts_every_vote(hold, nee
     [
         (["AD"] * 3, ("AD AD AD", 3)),
         (["AD", "AD", "BD"] + ["AD"] * 3, ("AD AD AD", 6)),
-        (["AD", "AD", "BD"] * 3, ("AD AD BD CB", 10)),
+        (["AD", "AD", "BD", "AD", "AD", "CD", "AD", "AD", "BD"], ("AD AD BD CB", 10)),
     ],
 )
-async def test_debate_goes_on_until_agreement_or_the_judge(hold, picks, expected):
-    assert await hold(debate, in_turn(*picks), rounds=2) == expected
+@pytest.mark.parametrize("protocol", [debate, discussion])
+async def test_debate_goes_on_until_agreement_or_the_judge(hold, protocol, picks, expected):
+    assert await hold(protocol, in_turn(*picks), rounds=2) == expected
+
+
+@pytest.mark.parametrize("protocol", [debate, discussion])
+async def test_a_round_in_which_nobody_moves_is_the_last(hold, protocol):
+    assert await hold(protocol, in_turn(*["AD", "AD", "BD"] * 6), rounds=5) == ("AD AD BD CB", 7)
 
 
 async def test_debaters_first_vote_blind_and_then_read_each_other(hold):
