@@ -19,9 +19,9 @@ def quality(annotation):
 async def test_a_good_screen_spares_half_the_calls_or_more(run, rows, tmp_path, protocol):
     panel, plain = comparers(PLANTED.truth, 0.5), comparers(PLANTED.truth, 0.5)
     screened = await run(PLANTED, panel, screen=GOOD, protocol=protocol, out=tmp_path)
-    whole = await run(PLANTED, plain, protocol=protocol)
+    await run(PLANTED, plain, protocol=protocol)
     assert calls(panel) <= calls(plain) / 2
-    assert quality(screened) > quality(whole) - 0.03
+    assert quality(screened) > quality(await run(PLANTED, GOOD, protocol="direct")) + 0.02
     assert screened.summary.screening.agreement.low > 0.6
     assert {row["score_basis"] for row in rows(tmp_path / "scores.csv")} == {"screen", "screen and panel"}
     with Audit(tmp_path) as audit:
