@@ -58,8 +58,8 @@ def score(
         Path, Argument(metavar="JUDGEMENTS", help="CSV: Item1..ItemN, BestItem, WorstItem.")
     ],
     method: Annotated[
-        Literal["count", "mle"] | None,
-        Option(help="By default count if the tuples are random, and else mle."),
+        Literal["model", "mle", "count"] | None,
+        Option(help="By default count if the tuples are random, and else model, which weighs annotators."),
     ] = None,
     **columns: Any,
 ) -> None:

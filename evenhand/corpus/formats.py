@@ -15,7 +15,7 @@ from evenhand.corpus.reading import read_table
 Format = Literal["csv", "jsonl", "xlsx", "parquet"]
 
 _TYPED_COLUMNS = re.compile(
-    r"bias_(score(_\w+)?|se|mean|low|high)|is_biased|is_original|probability|share_biased"
+    r"bias_(score(_\w+)?|se|mean|low|high)|is_biased|p_biased|is_original|probability|share_biased"
     r"|source_row|start|end|sentences(_scored)?"
 )
 """The names of our numbers and flags. Every other column stays text, as it was read."""

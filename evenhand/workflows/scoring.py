@@ -47,7 +47,8 @@ def score(
 ) -> list[ItemScore]:
     """Each item's score, highest first.
 
-    By default the method is "count" if the tuples are random, and "mle" if they group similar items.
+    By default the method is "count" if the tuples are random, and "model" if they group similar items.
+    The model weighs each annotator by how much their votes say.
     """
     check_keywords(columns, JudgementColumns)
     names, judgements = read_judgements(path, **columns)
@@ -62,8 +63,8 @@ def _choose_method(judgements: Judgements) -> Method:
     if has_random_tuples(judgements):
         get_logger().warning("Scoring by --method count, since the tuples look random.")
         return "count"
-    get_logger().warning("Scoring by --method mle, since the tuples group similar items.")
-    return "mle"
+    get_logger().warning("Scoring by --method model, since the tuples group similar items.")
+    return "model"
 
 
 def read_judgements(
@@ -102,8 +103,8 @@ def read_judgements(
     checks = np.flatnonzero(judgements.attention_checks())
     if checks.size:
         get_logger().warning(
-            "Some rows repeat an item or have the same best and worst, and are counted as they are "
-            "(--method mle leaves them out)",
+            "Some rows repeat an item or have the same best and worst; --method count takes them as they "
+            "are, and the other methods leave them out",
             file=table.name,
             rows=checks.size,
             first_row=int(checks[0]) + 1,

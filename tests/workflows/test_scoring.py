@@ -1,5 +1,6 @@
 from unittest.mock import ANY
 
+import numpy as np
 import pytest
 from panels import comparers
 from structlog.testing import capture_logs
@@ -7,6 +8,7 @@ from structlog.testing import capture_logs
 from evenhand import annotate
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
+from evenhand.scaling.ranks import spearman
 from evenhand.testing import PlantedOrder
 from evenhand.workflows.scoring import ItemScore, read_judgements, score, write_judgements
 
@@ -35,6 +37,7 @@ def test_attention_checks_count_as_they_are_with_one_warning(path):
         ItemScore("a", -0.5, ANY, 0, 2, 4),
     ]
     assert [row.item for row in score(path, "mle")] == ["c", "b", "a"]
+    assert [row.item for row in score(path, "model")] == ["c", "b", "a"]
     assert [(entry["rows"], entry["first_row"]) for entry in logs] == [(2, 2)]
 
 
@@ -78,7 +81,7 @@ def test_picks_that_could_be_positions_are_asked_about(path):
     assert [row.item for row in score(path, picks="ids")] == ["1", "2", "3"]
 
 
-@pytest.mark.parametrize(("adaptive", "method"), [(True, "mle"), (False, "count")])
+@pytest.mark.parametrize(("adaptive", "method"), [(True, "model"), (False, "count")])
 async def test_the_default_method_suits_the_tuples(tmp_path, adaptive, method):
     planted = PlantedOrder.normal(120)
     panel = comparers(planted.truth, 0.2)
@@ -87,3 +90,21 @@ async def test_the_default_method_suits_the_tuples(tmp_path, adaptive, method):
         scores = score(tmp_path / "judgements.csv")
     assert scores == score(tmp_path / "judgements.csv", method)
     assert f"--method {method}" in logs[0]["event"]
+
+
+def test_the_model_discounts_those_of_a_crowd_who_guess(path, cli):
+    rng = np.random.default_rng(0)
+    truth, lines = rng.normal(size=400), [f"{HEADER},worker"]
+    for worker in range(200):
+        for _ in range(15):
+            shown = rng.choice(len(truth), 3, replace=False)
+            ranked = shown[np.argsort(truth[shown] * (worker % 2) + rng.normal(0, 0.2, 3))]
+            lines.append(",".join(map(str, [*shown, ranked[-1], ranked[0], worker])))
+    path.write_text("\n".join(lines))
+
+    def accuracy(method):
+        rows = score(path, method, annotator_column="worker", picks="ids")
+        return spearman(np.array([row.score for row in rows]), truth[[int(row.item) for row in rows]])
+
+    assert accuracy("model") > accuracy("mle") + 0.02
+    assert cli("score", path, "--method", "model", "--picks", "ids").stdout.startswith("item,score")
