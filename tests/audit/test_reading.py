@@ -74,7 +74,9 @@ def test_stats_agree_with_the_record_and_show_the_odd_referee(cli, study):
         expected = transcript.query("SELECT agent, count(*), sum(input_tokens) FROM calls GROUP BY 1")
     assert [(line["agent"], line["calls"], line["input_tokens"]) for line in stats["calls"]] == expected
     assert [sum(line[name] for line in stats["calls"]) for name in ("retries", "failures")] == [1, 1]
-    assert min(stats["trust"]["referees"], key=lambda referee: referee["agreement"])["name"] == "cy"
+    voters = [referee for referee in stats["trust"]["referees"] if referee["name"] != "judge"]
+    assert min(voters, key=lambda referee: referee["agreement"])["name"] == "cy"
+    assert min(voters, key=lambda referee: referee["weight"])["name"] == "cy"
     assert "agreement with the rest" in cli("audit", "stats", study).stdout
 
 

@@ -88,12 +88,13 @@ async def test_a_users_protocol_is_not_imported(tmp_path, monkeypatch):
     assert replay(tmp_path / "run").ok and "unlisted" not in sys.modules
 
 
-def test_scores_come_from_the_votes(study):
+def test_edited_votes_show_in_the_judgements_and_the_digest(study):
     with closing(sqlite3.connect(study / "transcript.sqlite")) as db, db:
         db.execute("""UPDATE events SET body = json_set(body, '$.result.counted', json('[["ada", 0, 1]]'))
             WHERE kind = 'outcome' AND stage = 'compare' AND seq % 2""")
     found = replay(study)
-    assert "differs" in found.files["scores.csv"] and not found.verification.ok
+    assert "differs" in found.files["judgements.csv"]
+    assert not found.verification.ok
 
 
 def test_the_methods_text_comes_as_json_too(cli, study):

@@ -54,7 +54,7 @@ def test_every_row_is_kept_and_identical_texts_are_rated_once(cli, rows):
     with FakeProvider(planted) as provider:
         assert annotate(cli, provider.url, "--id-column", "id", "--protocol", "umad").exit_code == 0
     scored = rows("out/scores.csv")
-    assert list(scored[0]) == ["id", "text", "bias_score", "bias_se", "is_biased"]
+    assert list(scored[0]) == ["id", "text", "bias_score", "bias_se", "is_biased", "p_biased"]
     assert [row["text"] for row in scored] == texts
     assert scored[8]["bias_score"] == scored[8]["is_biased"] == ""
     assert scored[9]["bias_score"] == scored[0]["bias_score"]
@@ -103,9 +103,9 @@ def test_a_dry_run_needs_no_key_and_writes_nothing(cli):
     result = cli(
         "annotate", "corpus.csv", "--bias", "race", "--model", "gpt-6-luna", "--dry-run", "--max-cost", 1
     )
-    assert (
-        "Calls   about 232" in result.stdout and "$" in result.stdout and "--tuples-per-item" in result.stdout
-    )
+    assert "Calls   about 270" in result.stdout  # 200 tuples, and 70 verdicts for the cut.
+    assert "$" in result.stdout
+    assert "--tuples-per-item" in result.stdout
     assert not Path("runs").exists()
 
 

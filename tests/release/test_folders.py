@@ -16,6 +16,8 @@ from evenhand.transcript import TranscriptWriter
 
 CHAIN = "SELECT hash FROM events ORDER BY seq"
 NOT_REPLAYED = {"reviewed_scores.csv", "rules.json", "scores.jsonl"}
+ASK_TO_PAY = {"annotate_discussion"}
+"""Of the last release's folders. A discussion now ends sooner, so its judge has a new hearing."""
 
 
 def folders(programs_by_release):
@@ -71,6 +73,7 @@ def test_a_finished_run_pays_nothing_unasked_and_loses_nothing(release, name, co
     assert paid_calls == []
     assert_nothing_is_lost(folder, released / name)
     if result is None:
+        assert release == "282b2a6" or name in ASK_TO_PAY
         result = program(name, pay_again=True)
         assert_nothing_is_lost(folder, released / name)
     else:
@@ -127,7 +130,10 @@ def test_a_batch_that_was_sent_is_picked_up_and_not_sent_again(copy, released):
 
     if result:
         assert old["status"] == "completed"
-        assert [body for batch in new for body in requests(batch) if body in requests(old)] == []
+        repeated = [body for batch in new for body in requests(batch) if body in requests(old)]
+        # The seats share a model, so a second vote is the same request as the first.
+        [(second_votes,)] = query(folder, "SELECT count(DISTINCT key) FROM calls WHERE stage = 'review'")
+        assert len(repeated) <= second_votes < len(requests(old))
     else:
         assert new == []
     assert_the_record_is_kept(folder, released / "annotate_batch_sent")

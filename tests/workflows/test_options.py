@@ -26,7 +26,7 @@ TEXTS = list(PLANTED.truth)
         (AnnotateOptions, {"tuple_size": 1}, "--tuple-size cannot be 1; use a whole number from 2 to 26."),
         (AnnotateOptions, {"expected_share": 20}, "--expected-share cannot be 20; use a number from 0 to 1."),
         (AnnotateOptions, {"max_cost": float("nan")}, "--max-cost cannot be nan; use a number of 0 or more."),
-        (AnnotateOptions, {"method": "mean"}, "--method cannot be 'mean'; use count or mle."),
+        (AnnotateOptions, {"method": "mean"}, "--method cannot be 'mean'; use model or mle or count."),
         (DebiasOptions, {"tries": 1.5}, "--tries cannot be 1.5; use a whole number of 1 or more."),
         (AugmentOptions, {"extractor": "gpt"}, "--extractor cannot be 'gpt'; use local or llm."),
         (AnnotateOptions, {"panel": "best"}, "The keyword panel takes an object, and cannot be 'best'."),
@@ -99,8 +99,9 @@ def test_an_option_with_no_effect_is_refused_before_anything_is_written(cli, com
     assert not Path("runs").exists()
 
 
-async def test_defaults_and_the_seed_are_never_refused(tmp_path):
-    spelled = {"debate_rounds": 2, "tuple_size": 4, "tuples_per_item": 2, "method": "mle", "seed": 7}
+@pytest.mark.parametrize("method", ["model", "mle"])
+async def test_defaults_and_the_seed_are_never_refused(tmp_path, method):
+    spelled = {"debate_rounds": 2, "tuple_size": 4, "tuples_per_item": 2, "method": method, "seed": 7}
     model = ScriptedModel(PLANTED)
     estimate = await evenhand.estimate(TEXTS, "race", model=model, protocol="direct", out=tmp_path, **spelled)
     assert estimate.calls > 0

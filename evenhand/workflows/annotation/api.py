@@ -50,7 +50,8 @@ class Annotate(Workflow[Annotation]):
     version = 2
     changes: ClassVar = {
         1: "Its presets have new models.",
-        2: "One model now weighs the votes, and it chooses other tuples and more verdicts for the cut.",
+        2: "One model now weighs the votes, and it chooses other tuples and more verdicts for the cut. "
+        "A debate or a discussion ends when nobody moves.",
     }
     source: Source
     bias: str | None

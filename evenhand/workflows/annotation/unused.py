@@ -40,7 +40,7 @@ def unused_options(plan: Plan) -> Unused:
     # These two take their defaults from the protocol, and a default may always be spelled out.
     if options.tuples_per_item == plan.amounts.usual_tuples_per_item:
         unused.pop("tuples_per_item", None)
-    if options.method == defaults.method:
+    if options.method in (defaults.method, "mle"):  # Ratings alone are averaged, which goes by that name.
         unused.pop("method", None)
     return unused | (NO_BUDGET if only_readers or _all_local(plan) else {}) | _unused_seats(plan)
 

@@ -89,7 +89,7 @@ def test_annotate_calls_it_and_records_the_calls(cli, real_server, real_model):
     result = cli("annotate", "corpus.csv", *options)
     with Transcript("out") as transcript:
         calls = transcript.query("SELECT reply, input_tokens FROM calls WHERE status = 'done'")
-        [(status,)] = transcript.query("SELECT status FROM outcomes")
+        [(status,)] = transcript.query("SELECT status FROM outcomes WHERE stage = 'compare'")
     assert calls and all(reply and tokens > 100 for reply, tokens in calls)
     # A model this small seldom keeps to the format, and that must show as a failure, not as a vote.
     assert (status, result.exit_code) in [("done", 0), ("failed", 3)]
