@@ -38,6 +38,18 @@ class Boundary(NamedTuple):
             return np.asarray(expit(distances))
         return np.asarray(ndtr(distances / np.maximum(np.hypot(self.errors, self.cut.error), 1e-9)))
 
+    def on_scale(self, values: Floats, errors: Floats) -> "Boundary":
+        """The same cut among other values of the same items, by matching their means and spreads."""
+        is_known = ~np.isnan(self.values + values)
+        ours, theirs = self.values[is_known], values[is_known]
+        unit = theirs.std() / ours.std() if ours.std() else 1.0
+        cut = Threshold(unit * (self.cut.value - ours.mean()) + theirs.mean(), unit * self.cut.error)
+        return Boundary(values, errors, cut)
+
+    def points(self) -> Floats:
+        """The cut, and the ends of its 95% interval."""
+        return np.asarray(self.cut.value + 1.96 * self.cut.error * np.array([0, -1, 1]))
+
     def share(self) -> tuple[float, float, float]:
         """The expected share of the items that are above the cut, and the ends of its 95% interval."""
         share, low, high = (float(np.nanmean(self.chances(moved))) for moved in (0, 1.96, -1.96))

@@ -19,6 +19,8 @@ from evenhand.scaling.votes import PanelVotes
 _SWEEPS = 150
 _SETTLED = 1e-3
 _SWEEPS_A_DISCOUNT = 4
+_SWEEPS_BEFORE_PRIOR = 6
+"""Until their thresholds are fitted, verdicts of 1 and 5 look extreme, and readers would look flawless."""
 _READERS_SPREAD = 8.0
 """The sharpness that sets the scale of scores where no referee compares. Readers never waver."""
 
@@ -82,7 +84,8 @@ def fit_model(
         for part in parts:
             part.update(belief)
         observed = compared.evidence().plus(judged.evidence())
-        prior.update(Evidence(observed.precision * is_new, observed.shift * is_new))
+        if sweep > _SWEEPS_BEFORE_PRIOR:
+            prior.update(Evidence(observed.precision * is_new, observed.shift * is_new))
         expected = _with_known(prior.evidence(), known)
         belief = expected.plus(observed)
         if sweep % _SWEEPS_A_DISCOUNT == 0:

@@ -98,4 +98,5 @@ class Prior:
         share = 1 / (1 + observed.precision / self.evidence().precision)
         information = (self._features * share * observed.precision) @ self._features.T + self._precision
         pull = self._features @ (share * observed.shift) + self._precision @ self._usual
-        self.coefficients = np.linalg.solve(information, pull)
+        # A full step overshoots, since it also changes how much is left unexplained.
+        self.coefficients = (self.coefficients + np.linalg.solve(information, pull)) / 2

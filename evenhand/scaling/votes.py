@@ -14,8 +14,11 @@ USUAL_SHARPNESS = 2.0
 _LOG_SHARPNESS = Shrinkage(np.log(USUAL_SHARPNESS), panel_sd=1.0, referee_sd=0.35)
 _LEAN = Shrinkage(0.0, panel_sd=0.2, referee_sd=0.3)
 _VALIDITY_SD = 0.15
+_USUAL_SHARING = 0.7
 _SHARPEST = 10.0
 """A flawless referee's sharpness would grow without end."""
+_SOAKING = 2.5
+"""Errors show only in close calls, which are what the fit follows most. Set by coverage in simulations."""
 _BLUR = 0.7
 """A logit choice between uncertain values is like one between known values, by a less sharp referee."""
 
@@ -38,10 +41,11 @@ class Votes:
     def share_tuples(self) -> bool:
         return bool(self._company.max(initial=0) > 1)
 
-    def discount(self, residuals: Floats, determined: float) -> float:
+    def discount(self, residuals: Floats, determined: float, doubt: float = 0.0) -> float:
         """Discount votes on one tuple by how far their errors go together, and return the largest change.
 
-        Three copies of a vote then count as one, and three independent votes as three.
+        Three copies of a vote then count as one, and three independent votes as three. A few tuples cannot
+        show which it is, so `doubt` adds that many imagined ones, on which the votes mostly copy each other.
         """
         shared = self._company > 1
         residuals = np.take_along_axis(residuals[:, shared], self.items[:, shared].argsort(axis=0), axis=0)
@@ -53,6 +57,7 @@ class Votes:
         soaked = min(determined / ((self._groups.max() + 1) * (len(self.items) - 1)), 0.9)
         between = np.sum(means**2) / tuples / (1 - soaked)
         correlation = max(between - within, 0) / (between + (len(groups) / tuples - 1) * within + 1e-12)
+        correlation += (_USUAL_SHARING - correlation) * doubt / (doubt + tuples)
         before, self.weights = self.weights, 1 / (1 + (self._company - 1) * correlation)
         return float(np.abs(self.weights - before).max())
 
@@ -115,7 +120,7 @@ class PanelVotes(Votes):
     def discount_shared_errors(self, determined: float) -> None:
         if self.share_tuples:
             chances = self._chances(self.sharpness[self.referees] * self._means[self._views])
-            self.discount(_residuals(*chances), determined)
+            self.discount(_residuals(*chances), _SOAKING * determined, doubt=10)
 
     def _update_validity(self, mean: Floats, variance: Floats) -> None:
         """One step of Fisher scoring, by how well the other evidence foretells each referee's views."""

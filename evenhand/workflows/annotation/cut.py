@@ -48,6 +48,8 @@ def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[
         below = math.floor(round(cut.score * 1e4, 6)) / 1e4
         sides = np.maximum(scores.values, below + 1e-4), np.minimum(scores.values, below)
         scores = scores._replace(values=np.where(boundary.values > boundary.cut.value, *sides).round(4))
+    elif scores.fit and boundary.errors is None:  # The chances must follow the votes and ratings too.
+        boundary = boundary.on_scale(scores.fit.strengths, scores.fit.errors)
     chances = boundary.chances().round(4)
     chances = np.where(scores.values > cut.score, np.maximum(chances, 0.5001), np.minimum(chances, 0.5))
     return scorer, scores._replace(chances=np.where(np.isnan(scores.values), np.nan, chances)), cut
@@ -130,21 +132,16 @@ def _by_the_model(plan: Plan, pool: Pool, fit: ModelFit) -> Boundary | None:
 
 def _place(plan: Plan, cut: Cut, boundary: Boundary, scores: Scores) -> Cut:
     """The cut with its score, its interval, and the share of the texts that is biased."""
-    is_known = ~np.isnan(boundary.values + scores.values)
-    values, (value, error) = boundary.values[is_known], boundary.cut
-    points = value + 1.96 * error * np.array([0, -1, 1])
-    if scores.fit and values.std():
-        strengths = scores.fit.strengths[is_known]
-        placed = scores.fit.score_at(
-            (points - values.mean()) / values.std() * strengths.std() + strengths.mean()
-        )
+    values = boundary.values[~np.isnan(boundary.values + scores.values)]
+    if scores.fit:
+        placed = scores.fit.score_at(boundary.on_scale(scores.fit.strengths, scores.fit.errors).points())
     else:
-        placed = np.array([cut_at_share(scores.values, float(np.mean(values > point))) for point in points])
+        placed = np.array([cut_at_share(scores.values, np.mean(values > at)) for at in boundary.points()])
     score, low, high = placed.round(5).tolist()
-    share, biased = float(np.mean(values > value)), None
+    share, biased = float(np.mean(values > boundary.cut.value)), None
     if cut.method == "fixed" and plan.reader_cut and plan.reader_cut.error_rates:
         biased = Interval.of(*corrected_share(share, len(values), plan.reader_cut.error_rates))
     elif boundary.errors is not None:
         biased = Interval.of(*boundary.share())
-    interval = {"low": low, "high": high} if error else {}
+    interval = {"low": low, "high": high} if boundary.cut.error else {}
     return cut.model_copy(update={"score": score, "share": share, "biased": biased, **interval})

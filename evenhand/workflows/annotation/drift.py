@@ -79,9 +79,8 @@ def _changed_votes(extension: Extension, then: Judgements, now: NDArray[np.int64
     before, after = first.select(is_held(first)), replace(then, best=now[:, 0], worst=now[:, 1])
     referees, differs = np.unique(then.referees), (after.best != then.best) | (after.worst != then.worst)
     for number in np.unique(then.referees[differs]):
-        p_value, is_worse = changed_votes(
-            *(v.select(v.referees == number) for v in (before, after)), strengths
-        )
+        old, new = (votes.select(votes.referees == number) for votes in (before, after))
+        p_value, is_worse = changed_votes(old, new, strengths)
         if p_value < _FALSE_ALARMS / len(referees):
             yield (
                 f"{pool.referees[number]} has drifted: its votes now follow the earlier scale "

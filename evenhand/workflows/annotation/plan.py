@@ -1,7 +1,7 @@
 """What an annotation will do, checked before any call is made."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from string import ascii_uppercase
@@ -52,12 +52,14 @@ class Plan:
             self.extension.check(self.bias, options.tuple_size)
             self.corpus = with_anchors(self.corpus, self.extension.anchors)
 
-        protocol = plugins.load_protocol(options.protocol)
-        self._is_built_in, variant = protocol in PROTOCOLS.values(), defaults_of(protocol).all_vote
+        protocol: Any = plugins.load_protocol(options.protocol)
+        variant: Any = defaults_of(protocol).all_vote
+        self._is_built_in = protocol in PROTOCOLS.values()
         protocol = variant if options.all_vote and callable(variant) else protocol
         defaults = defaults_of(protocol)
         self.protocol_name, self.defaults, self.is_direct = name_of(protocol), defaults, not defaults.compares
-        self.protocol = partial(protocol, rounds=options.debate_rounds) if defaults.takes_rounds else protocol
+        rounds = {"rounds": options.debate_rounds} if defaults.takes_rounds else {}
+        self.protocol: Callable[..., Any] = partial(protocol, **rounds)
         self.second_opinion = defaults.second_opinion if len(self.panel.comparers) > 1 else None
 
         self.readers = self.seating.readers

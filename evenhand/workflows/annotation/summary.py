@@ -60,9 +60,10 @@ class Screening(BaseModel):
     """How many distinct texts the panel saw."""
 
     def __str__(self) -> str:
+        unit = self.unit.removesuffix("s" * (self.checked == 1))
         asked = "That is too poor to rely on, so the" if self.is_poor else "The"
         return (
-            f"The screen agreed with the panel on {self.agreement} of {self.checked:,} random {self.unit}. "
+            f"The screen agreed with the panel on {self.agreement} of {self.checked:,} random {unit}. "
             f"{asked} panel was asked about {self.texts_asked:,} texts."
         )
 
