@@ -10,6 +10,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from evenhand import Panel, Transcript, annotate
+from evenhand.corpus import write_table
 from evenhand.testing import PlantedOrder, ScriptedModel
 from support.report import print_table
 
@@ -27,13 +28,21 @@ def edits(texts, spare):
     }
 
 
-async def trial(seed, size, noise, folder):
+async def trial(seed, size, noise, groups, folder):
     """For each edit: calls as a share of the first run's, then Spearman, in its folder and in a new one."""
     planted = PlantedOrder.normal(2 * size, noise=noise, seed=seed)
+    # The first spare texts stand for typos in the first texts, and so share their groups.
+    group_of = {text: number % size % (groups or 1) for number, text in enumerate(planted.texts)}
 
     async def run(texts, out):
         model = ScriptedModel(planted)
-        result = await annotate(texts, "political", panel=Panel.of(model), out=out, seed=seed, progress=False)
+        source, options = texts, {}
+        if groups:
+            source, options = folder / "texts.csv", {"within": "group"}
+            write_table(source, ["text", "group"], ([text, str(group_of[text])] for text in texts))
+        result = await annotate(
+            source, "political", panel=Panel.of(model), out=out, seed=seed, progress=False, **options
+        )
         scores = [row.bias_score for row in result.scores]
         return len(model.calls), spearmanr(scores, [planted.truth[text] for text in texts]).statistic
 
@@ -79,7 +88,9 @@ def measure(options):
     trials = []
     for seed in range(options.seeds):
         with tempfile.TemporaryDirectory() as folder:
-            trials.append(asyncio.run(trial(seed, options.texts, options.noise, Path(folder))))
+            trials.append(
+                asyncio.run(trial(seed, options.texts, options.noise, options.within, Path(folder)))
+            )
     return {name: [each[name] for each in trials] for name in trials[0]}
 
 
@@ -88,6 +99,7 @@ def main():
     parser.add_argument("--texts", type=int, default=200)
     parser.add_argument("--noise", type=float, default=0.4)
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--within", type=int, metavar="GROUPS", help="Compare texts only within groups.")
     parser.add_argument("--size-at", type=int, metavar="TEXTS", help="Measure the transcript's size instead.")
     options = parser.parse_args()
     if options.size_at:

@@ -20,10 +20,9 @@ def babe(data: Path, split: Split) -> dict[str, bool]:
 
 def fsb(data: Path, split: Split) -> dict[str, float]:
     """Sentences and people's gender-bias scores (Hada et al. 2023). Even ids are the test split."""
-    texts = read_table(data / "fsb" / "FSB_text.csv")
     published = read_table(data / "fsb" / "fsb_final_scores.csv")
     scores = dict(zip(published.column("id"), map(float, published.column("score")), strict=True))
-    sentences = zip(texts.column("uid"), texts.column("response"), strict=True)
+    sentences = fsb_texts(data).items()
     return {text: scores[uid] for uid, text in sentences if int(uid) % 2 == (split == "train")}
 
 
@@ -37,6 +36,22 @@ def toxicbias(data: Path, split: Split, category: str) -> dict[str, bool]:
 def labelled(data: Path, split: Split, kind: str) -> dict[str, bool]:
     """The set on which UMAD tests this kind of bias."""
     return babe(data, split) if kind == "political" else toxicbias(data, split, kind)
+
+
+def held_out(data: Path, kind: str) -> dict[str, dict[str, bool]]:
+    """A kind's test sets by name. BASIL (Fan et al. 2019) and EDOS (Kirk et al. 2023) are optional."""
+    usual, name = {"political": ("BABE", "BASIL"), "gender": ("", "EDOS")}.get(kind, ("ToxicBias", ""))
+    sets, file = {usual: labelled(data, "test", kind)} if usual else {}, data / name.lower() / "test.csv"
+    if name and file.exists():
+        table = read_table(file)
+        sets[name] = dict(zip(table.column("text"), (x == "1" for x in table.column("label")), strict=True))
+    return sets
+
+
+def fsb_texts(data: Path) -> dict[str, str]:
+    """FSB's sentences by id."""
+    table = read_table(data / "fsb" / "FSB_text.csv")
+    return dict(zip(table.column("uid"), table.column("response"), strict=True))
 
 
 def mere_mentions(data: Path, kind: str) -> dict[str, bool]:

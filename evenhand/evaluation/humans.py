@@ -2,17 +2,22 @@
 
 import tempfile
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from evenhand.agents.base import Agent
 from evenhand.agents.panel.referee import Lineup, Vote
 from evenhand.analysis.tables import Cell, Results
+from evenhand.config.presets import local_panel
 from evenhand.core.context import Context
 from evenhand.core.errors import Refusal
+from evenhand.evaluation import datasets
+from evenhand.evaluation.readings import read, replayed_readers
 from evenhand.protocols.annotation.panel import Panel
-from evenhand.scaling import Judgements, count_scores
+from evenhand.scaling import Floats, Judgements, count_scores
 from evenhand.scaling.agreement import split_half
 from evenhand.scaling.estimators import METHODS
 from evenhand.scaling.ranks import spearman
@@ -20,6 +25,8 @@ from evenhand.transcript import Transcript
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.scoring import read_judgements
 
+_TUPLES_AN_ITEM = (0.4, 1.0)
+_REQUESTS = "SELECT count(DISTINCT key) FROM messages WHERE sender = 'protocol' AND recipient = ?"
 Picks = dict[frozenset[str], list[tuple[str, str]]]
 
 
@@ -39,49 +46,65 @@ class Replay(Agent[Lineup, Vote]):
         return Vote(reason="", most=most, least=least)
 
 
-async def evaluate_on_human_votes(judgements_file: Path, splits: int) -> list[Results]:
-    _, judgements = read_judgements(judgements_file)
-    judgements = judgements.select(~judgements.attention_checks())
+async def evaluate_on_human_votes(data: Path, out: Path, splits: int) -> list[Results]:
+    names, judgements = read_judgements(data / "fsb" / "fsb-tuples-annotations.csv")
+    judgements, by_id = judgements.select(~judgements.attention_checks()), datasets.fsb_texts(data)
+    texts = [by_id[name] for name in names]
+    is_reported = np.array([int(name) % 2 == 0 for name in names])
+    screen = replayed_readers(await read(texts, "gender", "quick", out), local_panel("gender").cut)
+    alone = await _annotate(texts, panel=screen)
     groups, rng = judgements.tuple_numbers(), np.random.default_rng(0)
     runs = defaultdict(list)
     for seed in range(splits):
         half = (rng.permutation(groups.max() + 1) % 2 == 0)[groups]
-        held_out = count_scores(judgements.select(~half))
+        held_out = count_scores(judgements.select(~half))[is_reported]
+        picks = _picks(judgements.select(rng.permutation(np.flatnonzero(half))), texts)
+        tuples = list(map(sorted, picks))
+        replay = partial(_annotate, texts, tuples=tuples, seed=seed)
+        # Every tuple has a first vote, so a panel of one never abstains.
+        one, three = (Panel([Replay(turn, picks) for turn in range(seats)]) for seats in (1, 3))
+        scored = {("The readers alone", ""): alone}
+        for count in _TUPLES_AN_ITEM:
+            scored["One vote a tuple", str(count)] = await replay(
+                panel=one, tuples=tuples[: round(count * len(texts))]
+            )
+            scored["Screened", str(count)] = await replay(panel=one, tuples_per_item=count, screen=screen)
         for protocol in ("umad", "quorum"):
-            scores, calls = await _replay(judgements.select(half), protocol, seed)
-            runs[protocol].append((calls, spearman(np.array(scores, float), held_out)))
+            scored[protocol, "All"] = await replay(panel=three, protocol=protocol)
+        for name, (scores, calls) in scored.items():
+            runs[name].append((calls, spearman(scores[is_reported], held_out)))
 
     rows: list[list[Cell]] = []
-    for protocol, results in runs.items():
+    for name, results in runs.items():
         counts, correlations = np.transpose(results)
-        rows.append([protocol, round(counts.mean()), float(correlations.mean()), float(correlations.std())])
-    halves: list[list[Cell]] = [[method, split_half(judgements, method, splits=100)] for method in METHODS]
+        rows.append([*name, round(counts.mean()), float(correlations.mean()), float(correlations.std())])
+    halves: list[list[Cell]] = [[method, split_half(judgements, method, splits=10)] for method in METHODS]
     return [
         Results(
             f"Half of the tuples replayed, against counts from the other half ({splits} splits)",
-            ["Protocol", "Calls", "Spearman", "SD over splits"],
+            ["Votes", "Tuples an item", "Calls", "Spearman", "SD over splits"],
             rows,
         ),
-        Results("Split-half reliability, halves by tuple (100 splits)", ["Method", "Spearman"], halves),
+        Results("Split-half reliability, halves by tuple (10 splits)", ["Method", "Spearman"], halves),
     ]
 
 
-async def _replay(judgements: Judgements, protocol: str, seed: int) -> tuple[list[float | None], int]:
-    """The scores, and the number of requests to referees and the judge, answered or not."""
+def _picks(judgements: Judgements, texts: list[str]) -> Picks:
     picks: Picks = defaultdict(list)
     for shown, best, worst in zip(judgements.tuples, judgements.best, judgements.worst, strict=True):
-        picks[frozenset(map(str, shown))].append((str(best), str(worst)))
+        picks[frozenset(texts[item] for item in shown)].append((texts[best], texts[worst]))
+    return picks
+
+
+async def _annotate(texts: list[str], panel: Panel, **options: Any) -> tuple[Floats, int]:
+    """The scores, and the number of requests to people and the judge, answered or not.
+
+    A text that has no score is put in the middle, so that every run is measured on the same texts.
+    """
     with tempfile.TemporaryDirectory() as folder:
-        annotation = await annotate(
-            list(map(str, range(judgements.n_items))),
-            "gender",
-            out=folder,
-            panel=Panel([Replay(turn, picks) for turn in range(3)]),
-            protocol=protocol,
-            tuples=map(sorted, picks),
-            seed=seed,
-            progress=False,
-        )
+        annotation = await annotate(texts, "gender", panel=panel, out=folder, progress=False, **options)
         with Transcript(folder) as transcript:
-            calls = transcript.count_requests("protocol")
-    return [row.bias_score for row in annotation.scores], calls
+            calls = sum(
+                transcript.query(_REQUESTS, seat.name)[0][0] for seat in (*panel.comparers, panel.judge)
+            )
+    return np.array([row.bias_score or 0.0 for row in annotation.scores]), calls

@@ -1,22 +1,25 @@
 """How well the local panels agree with people, with no label given to them."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import Any, TypeVar
+from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.agents.kinds import KINDS
-from evenhand.analysis.metrics import auc, bootstrap, f1
+from evenhand.analysis.metrics import Figure, auc, bootstrap, bootstrap_mean, f1
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.evaluation import datasets
+from evenhand.evaluation.readings import read
 from evenhand.scaling.ranks import spearman
-from evenhand.workflows.annotation import annotate
+from evenhand.workflows.annotation import Annotation, annotate
 
 T = TypeVar("T")
+_SHARES = (0.1, 0.5, 0.9)
 _MENTIONS = 40
 """Those sentences come from a few templates, so more of them would add little."""
 
@@ -27,41 +30,79 @@ async def evaluate_panel(
     """Measure a preset on each kind of bias. A kind's runs share a folder, so no text is read twice."""
     if unknown := set(kinds) - set(KINDS):
         raise UsageError(f"There is no test set for {min(unknown)!r}; use {', '.join(KINDS)}.")
-    rows = [row for kind in kinds async for row in _measure(data, out / kind, preset, kind, size)]
-    return [Results(f"The {preset} panel", ["Data", "Bias", "Texts", "Measure", "Value"], rows)]
+    ranking: list[list[Cell]] = []
+    flagging: list[list[Cell]] = []
+    for kind in kinds:
+        if kind == "gender":
+            human = sample(datasets.fsb(data, "test"), size)
+            annotation = await _annotate(human, kind, preset, out)
+            figures = await _ranking(spearman, human, annotation, kind, preset, out)
+            ranking.append(["FSB", kind, len(human), "Spearman", *figures, None])
+        for name, whole in datasets.held_out(data, kind).items():
+            labelled = sample(whole, size)
+            annotation = await _annotate(labelled, kind, preset, out)
+            figures = await _ranking(auc, labelled, annotation, kind, preset, out)
+            flags = bootstrap(f1, list(labelled.values()), _flags(annotation))
+            ranking.append([name, kind, len(labelled), "AUC", *figures, flags])
+            for share in _SHARES:
+                texts = resample(labelled, share)
+                rates = _rates(
+                    [labelled[text] for text in texts], await _annotate(texts, kind, preset, out, "direct")
+                )
+                flagging.append([name, kind, *rates])
+        mentions = sample(datasets.mere_mentions(data, kind), _MENTIONS)
+        rates = _rates(list(mentions.values()), await _annotate(mentions, kind, preset, out, "direct"))
+        flagging.append(["Unbiased mentions", kind, *rates])
+    ranked = ["Measure", "Scores", "Mean log-odds", "F1 of is_biased"]
+    flagged = ["True share", "True positive rate", "False positive rate", "Share flagged", "Estimated share"]
+    return [
+        Results(f"The {preset} panel", ["Data", "Bias", "Texts", *ranked], ranking),
+        Results("Its flags, by the share that is biased", ["Data", "Bias", "Texts", *flagged], flagging),
+    ]
 
 
-async def _measure(
-    data: Path, out: Path, preset: str, kind: str, size: int | None
-) -> AsyncIterator[list[Cell]]:
-    async def run(texts: Iterable[str]) -> tuple[NDArray[Any], NDArray[Any]]:
-        annotation = await annotate(list(texts), kind, preset=preset, out=out)
-        if not annotation.complete:
-            raise RunStopped(str(annotation.summary))
-        scores = np.array([row.bias_score for row in annotation.scores], float)
-        return scores, np.array([bool(row.is_biased) for row in annotation.scores])
-
-    async def share_flagged(name: str, texts: Iterable[str]) -> list[Cell]:
-        _, flagged = await run(texts)
-        return [name, kind, len(flagged), "Share flagged", bootstrap(np.mean, flagged)]
-
-    if kind == "gender":
-        human = _sample(datasets.fsb(data, "test"), size)
-        scores, _ = await run(human)
-        yield ["FSB", kind, len(human), "Spearman", bootstrap(spearman, list(human.values()), scores)]
-    else:
-        name = "BABE" if kind == "political" else "ToxicBias"
-        labelled = _sample(datasets.labelled(data, "test", kind), size)
-        (scores, flagged), labels = await run(labelled), list(labelled.values())
-        yield [name, kind, len(labels), "AUC", bootstrap(auc, labels, scores)]
-        yield [name, kind, len(labels), "F1 of is_biased", bootstrap(f1, labels, flagged)]
-        for share in (0.1, 0.9) if kind == "political" else ():
-            yield await share_flagged(f"BABE, {share:.0%} biased", resample(labelled, share))
-    mentions = _sample(datasets.mere_mentions(data, kind), _MENTIONS)
-    yield await share_flagged("Unbiased mentions of a group", mentions)
+async def _annotate(
+    texts: Iterable[str], kind: str, preset: str, out: Path, protocol: str = "quorum"
+) -> Annotation:
+    """Readers give the same flags under either protocol, and `direct` takes less time."""
+    annotation = await annotate(list(texts), kind, preset=preset, protocol=protocol, out=out / kind)
+    if not annotation.complete:
+        raise RunStopped(str(annotation.summary))
+    return annotation
 
 
-def _sample(rows: dict[str, T], size: int | None) -> dict[str, T]:
+async def _ranking(
+    metric: Callable[..., float],
+    people: Mapping[str, float],
+    ours: Annotation,
+    kind: str,
+    preset: str,
+    out: Path,
+) -> list[Figure]:
+    """The metric of our scores, and of the plain mean of the readers' log-odds."""
+    readings = await read(people, kind, preset, out)
+    means = [fmean(readings[text].values()) for text in people]
+    scores = np.array([row.bias_score for row in ours.scores], float)
+    return [bootstrap(metric, list(people.values()), each) for each in (scores, means)]
+
+
+def _flags(annotation: Annotation) -> NDArray[np.bool_]:
+    return np.array([bool(row.is_biased) for row in annotation.scores])
+
+
+def _rates(labels: Sequence[bool], annotation: Annotation) -> list[Cell]:
+    flags, is_biased, estimate = _flags(annotation), np.array(labels), annotation.summary.cut.biased
+    return [
+        len(labels),
+        fmean(labels),
+        bootstrap_mean(flags[is_biased]),
+        bootstrap_mean(flags[~is_biased]),
+        float(flags.mean()),
+        Figure(estimate.value, estimate.low, estimate.high) if estimate else None,
+    ]
+
+
+def sample(rows: dict[str, T], size: int | None) -> dict[str, T]:
     return dict(Random(0).sample(sorted(rows.items()), size)) if size and size < len(rows) else rows
 
 

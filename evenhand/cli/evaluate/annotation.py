@@ -47,9 +47,9 @@ def debate(
 
 
 @app.command()
-def humans(data: Data, splits: Annotated[int, Option(min=1)] = 10, out: Out = OUT) -> None:
+def humans(data: Data, splits: Annotated[int, Option(min=1)] = 3, out: Out = OUT) -> None:
     """Protocols and scoring methods on FSB's human votes."""
     with common.command():
         from evenhand.evaluation.humans import evaluate_on_human_votes
 
-        report(evaluate_on_human_votes(data / "fsb" / "fsb-tuples-annotations.csv", splits), out, "humans")
+        report(evaluate_on_human_votes(data, out, splits), out, "humans")
