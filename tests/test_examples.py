@@ -91,7 +91,7 @@ def test_ranking_by_politeness(examples):
 
 @pytest.mark.slow
 def test_an_autogen_agent_in_a_seat_and_its_run_in_pandas(examples, provider):
-    assert "guest: 16 votes" in example(examples, "autogen_seat.py", "m", provider.url)
+    assert re.search(r"guest: weight \S+, 16 votes", example(examples, "autogen_seat.py", "m", provider.url))
     assert "differed in 0 of 16 conversations" in example(examples, "audit_with_pandas.py", "runs/autogen")
 
 

@@ -90,10 +90,8 @@ async def test_referees_who_disagree_are_shown_the_explainers_words(trained, tmp
         out=tmp_path,
     )
     prompts = [call.messages[-1]["content"] for call in models[0].calls]
-    assert (
-        all(('most for "vile' in prompt) == ("You picked" in prompt) for prompt in prompts)
-        and len(prompts) == 24
-    )
+    assert all(('most for "vile' in prompt) == ("You picked" in prompt) for prompt in prompts)
+    assert len(prompts) == 16  # Nobody moves, so each of the 8 tuples has one round of debate.
 
 
 @pytest.mark.models
