@@ -104,7 +104,6 @@ async def _annotate(texts: list[str], panel: Panel, **options: Any) -> tuple[Flo
     with tempfile.TemporaryDirectory() as folder:
         annotation = await annotate(texts, "gender", panel=panel, out=folder, progress=False, **options)
         with Transcript(folder) as transcript:
-            calls = sum(
-                transcript.query(_REQUESTS, seat.name)[0][0] for seat in (*panel.comparers, panel.judge)
-            )
+            seats = [panel.judge.name, *(seat.name for seat in panel.comparers)]
+            calls = sum(transcript.query(_REQUESTS, seat)[0][0] for seat in seats)
     return np.array([row.bias_score or 0.0 for row in annotation.scores]), calls
