@@ -3,7 +3,7 @@
 from evenhand.scaling.counts import Tally, count_scores, tally
 from evenhand.scaling.design import design_tuples
 from evenhand.scaling.estimators import Method, check_method, score_items
-from evenhand.scaling.judgements import Floats, Judgements
+from evenhand.scaling.judgements import Floats, Ints, Judgements
 from evenhand.scaling.likelihood import Fit, fit_likelihood
 from evenhand.scaling.model import ModelFit, fit_model
 from evenhand.scaling.selection import adaptive_round
@@ -11,6 +11,7 @@ from evenhand.scaling.selection import adaptive_round
 __all__ = [
     "Fit",
     "Floats",
+    "Ints",
     "Judgements",
     "Method",
     "ModelFit",

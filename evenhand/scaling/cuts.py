@@ -46,6 +46,17 @@ class Boundary(NamedTuple):
         cut = Threshold(unit * (self.cut.value - ours.mean()) + theirs.mean(), unit * self.cut.error)
         return Boundary(values, errors, cut)
 
+    def keep_sides(self, scores: Floats, cut: float) -> Floats:
+        """Scores of four decimals, moved back where rounding took one to the other side of their cut."""
+        below = np.floor(round(cut * 1e4, 6)) / 1e4
+        sides = np.maximum(scores, below + 1e-4), np.minimum(scores, below)
+        return np.where(self.values > self.cut.value, *sides).round(4)
+
+    def chances_beside(self, scores: Floats, cut: float) -> Floats:
+        """The chances to four decimals. They are over a half just where these scores are over their cut."""
+        chances = np.where(np.isnan(scores), np.nan, self.chances().round(4))
+        return np.where(scores > cut, np.maximum(chances, 0.5001), np.minimum(chances, 0.5))
+
     def points(self) -> Floats:
         """The cut, and the ends of its 95% interval."""
         return np.asarray(self.cut.value + 1.96 * self.cut.error * np.array([0, -1, 1]))

@@ -8,11 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenhand.scaling.design import avoid_repeats, design_tuples
-from evenhand.scaling.judgements import Floats
+from evenhand.scaling.judgements import Floats, Ints
 from evenhand.scaling.likelihood import Fit
 from evenhand.scaling.selection import anchored_round, shortfall_round
-
-Ints = NDArray[np.int64]
 
 
 class Group(NamedTuple):

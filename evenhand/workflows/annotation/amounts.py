@@ -9,8 +9,9 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.corpus.table import group_names
 from evenhand.protocols.annotation.defaults import ProtocolDefaults
+from evenhand.scaling import Ints
 from evenhand.scaling.design import count_components
-from evenhand.scaling.top_up import Group, Ints
+from evenhand.scaling.top_up import Group
 from evenhand.workflows.options import AnnotateOptions
 
 _TUPLES_AFTER_A_SCREEN = 0.4

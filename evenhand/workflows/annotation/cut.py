@@ -3,7 +3,6 @@
 Scores are relative: half of any corpus lies above 0, even a clean one. The cut needs outside evidence.
 """
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.scorer import Scorer, Scores
 from evenhand.workflows.annotation.study import without_poor_screen
-from evenhand.workflows.annotation.summary import Cut, Interval, Screening
+from evenhand.workflows.annotation.summary import Cut, CutMethod, Interval, Screening
 
 _FIX = "give --examples or --expected-share"
 
@@ -38,64 +37,47 @@ def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[
         boundary = Boundary(scores.values, scores.errors, Threshold(cut.score))
     else:
         boundary = boundary or _by_the_model(plan, pool, scores.fit or scorer.model(pool))
-        evidence, problem = _evidence(plan, pool, method)
+        evidence = _evidence(plan, pool, method)
         if boundary is None:
-            return scorer, scores, Cut(method=method, explanation=f"{problem}; {_FIX}")
-        cut = _place(plan, Cut(method=method, explanation=evidence), boundary, scores)
+            problem = f"the panel cannot tell the biased from the neutral by {evidence}; {_FIX}"
+            return scorer, scores, Cut(method=method, explanation=problem)
+        cut = _place(plan, Cut(method=method, explanation=f"set by {evidence}"), boundary, scores)
     assert cut.score is not None
-    if scorer.only_reads and scorer.is_model and boundary.errors is None:
-        # Rounding must not take a text to the other side of the cut.
-        below = math.floor(round(cut.score * 1e4, 6)) / 1e4
-        sides = np.maximum(scores.values, below + 1e-4), np.minimum(scores.values, below)
-        scores = scores._replace(values=np.where(boundary.values > boundary.cut.value, *sides).round(4))
-    elif scores.fit and boundary.errors is None:  # The chances must follow the votes and ratings too.
-        boundary = boundary.on_scale(scores.fit.strengths, scores.fit.errors)
-    chances = boundary.chances().round(4)
-    chances = np.where(scores.values > cut.score, np.maximum(chances, 0.5001), np.minimum(chances, 0.5))
-    return scorer, scores._replace(chances=np.where(np.isnan(scores.values), np.nan, chances)), cut
+    if scores.fit and boundary.errors is None:
+        if scorer.only_reads:
+            scores = scores._replace(values=boundary.keep_sides(scores.values, cut.score))
+        else:  # The chances must follow the votes and ratings too.
+            boundary = boundary.on_scale(scores.fit.strengths, scores.fit.errors)
+    return scorer, scores._replace(chances=boundary.chances_beside(scores.values, cut.score)), cut
 
 
-def _given_cut(plan: Plan, method: str, scores: Floats) -> Cut:
-    score, share = None, plan.expected_share
-    if share is not None:  # The user counts rows, not distinct texts.
-        score = round(
-            cut_at_share(scores[[item for item in plan.corpus.items if item is not None]], share), 5
+def _given_cut(plan: Plan, method: CutMethod, scores: Floats) -> Cut:
+    score, share, explanation = None, plan.expected_share, f"this panel has nothing to set it by; {_FIX}"
+    if share is not None:
+        by_row = scores[[item for item in plan.corpus.items if item is not None]]
+        score, explanation = (
+            round(cut_at_share(by_row, share), 5),
+            f"set by your expected share of {share:.0%}",
         )
-        explanation = f"set by your expected share of {share:.0%}"
+    elif method == "zero" and plan.is_direct:
+        score, explanation = 0.0, "the middle of the raters' scale"
     elif method == "zero":
-        score = 0.0
-        explanation = (
-            "the middle of the raters' scale"
-            if plan.is_direct
-            else "the paper's rule, which flags about half"
-        )
+        score, explanation = 0.0, "the paper's rule, which flags about half"
     elif plan.extension:
         score = plan.extension.study.cut
         explanation = "the earlier run had no cut" if score is None else "the earlier run's cut"
     elif plan.within:
         explanation = "scores do not compare across the groups of --within"
-    else:
-        explanation = f"this panel has nothing to set it by; {_FIX}"
-    return Cut.model_validate({"method": method, "explanation": explanation, "share": share, "score": score})
+    return Cut(method=method, explanation=explanation, share=share, score=score)
 
 
-def _evidence(plan: Plan, pool: Pool, method: str) -> tuple[str, str]:
-    """What set the cut, and what to say if it could not."""
+def _evidence(plan: Plan, pool: Pool, method: str) -> str:
     if method == "verdicts":
         count = np.count_nonzero(~np.isnan(plan.scorer.levels(pool)).all(axis=0))
-        return (
-            f"set by the referees' direct verdicts on {count:,} texts",
-            "the referees gave no direct verdicts",
-        )
+        return f"the referees' direct verdicts on {count:,} texts"
     if method == "fixed" and plan.reader_cut:
-        return (
-            f"where the readers' mean log-odds pass {plan.reader_cut.value:g}",
-            "the readers gave no scores",
-        )
-    evidence = (
-        f"{len(plan.labelled)} {'of your examples' if plan.examples else 'packaged reference sentences'}"
-    )
-    return f"set by {evidence}", f"the panel cannot tell the biased from the neutral among {evidence}"
+        return f"the readers' fixed cut of {plan.reader_cut.value:g} in mean log-odds"
+    return f"{len(plan.labelled)} {'of your examples' if plan.examples else 'packaged reference sentences'}"
 
 
 def _by_scores_alone(plan: Plan, pool: Pool, method: str) -> tuple[dict[str, float] | None, Boundary | None]:

@@ -15,8 +15,9 @@ from evenhand.protocols.annotation.tuples import Group, run_tuple
 from evenhand.protocols.engine import Conversation, Outcome
 from evenhand.runs.progress import progress_bar
 from evenhand.runs.run import Run
+from evenhand.scaling import Ints
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.pool import Ask, Ints, Pool, Round
+from evenhand.workflows.annotation.pool import Ask, Pool, Round
 from evenhand.workflows.annotation.reuse import Kept
 from evenhand.workflows.annotation.rounds import Chooser
 

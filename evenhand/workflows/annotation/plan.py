@@ -25,10 +25,9 @@ from evenhand.protocols.annotation.registry import PROTOCOLS
 from evenhand.protocols.annotation.tuples import Subject
 from evenhand.runs.options import flag
 from evenhand.runs.seats import describe_seat
-from evenhand.scaling import Method, check_method
+from evenhand.scaling import Ints, Method, check_method
 from evenhand.workflows.annotation.amounts import Amounts
 from evenhand.workflows.annotation.extension import Extension
-from evenhand.workflows.annotation.pool import Ints
 from evenhand.workflows.annotation.scorer import Anchor, Scorer, with_anchors
 from evenhand.workflows.annotation.seating import Seating
 from evenhand.workflows.annotation.summary import CutMethod
@@ -207,7 +206,6 @@ class Plan:
             "bias": self.bias,
             "protocol": self.protocol_name,
             "debate_rounds": self.options.debate_rounds if self.defaults.takes_rounds else None,
-            "tuple_size": self.tuple_size,
             "referees": [await describe_seat(referee) for referee in self.panel.referees],
             "judge": await describe_seat(self.panel.judge),
             "explainer": self.panel.explainer.fingerprint if self.panel.explainer else None,

@@ -7,14 +7,11 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evenhand.core.text import well_formed
 from evenhand.protocols.annotation.tuples import Ballot, Draw, Verdict
 from evenhand.protocols.engine import Outcome
-from evenhand.scaling import Floats, Judgements
-
-Ints = NDArray[np.int64]
+from evenhand.scaling import Floats, Ints, Judgements
 
 
 class Ask(IntEnum):

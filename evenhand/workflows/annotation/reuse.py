@@ -15,12 +15,12 @@ from evenhand.core.logs import get_logger
 from evenhand.protocols.annotation.tuples import Draw
 from evenhand.protocols.engine import Engine
 from evenhand.runs.recorded import RunRecord, corpus_settings, read_rows, recorded_runs
+from evenhand.scaling import Ints
 from evenhand.scaling.selection import OPENING_ROUNDS
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import RecordedOutcome, RecordedRun
 from evenhand.workflows.annotation.changes import Changes, listed
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.pool import Ints
 from evenhand.workflows.annotation.scorer import Anchor
 
 _SMALL_EDIT = 0.05
@@ -66,28 +66,27 @@ async def keep_earlier_work(plan: Plan, engine: Engine) -> Kept:
         id: _EarlierRun(plan, transcript, runs_then[id], items, choice["until"]) for id in choice["runs"]
     }
     best, finished = (earlier[id] for id in choice["runs"])
-    reviewed = {tuple(row) for each in earlier.values() for row in each.rows("review").tolist()}
+    reviewers = earlier.values() if plan.second_opinion else ()
+    reviewed = {tuple(row) for each in reviewers for row in each.rows("review").tolist()}
     verdicts, verdict_count = max(finished.verdicts(), best.verdicts(), key=lambda found: len(found[0]))
     await engine.note("kept", len(best.tuples))
     return Kept(
-        best.tuples,
-        np.flatnonzero([tuple(row) in reviewed for row in best.tuples.tolist() if plan.second_opinion]),
-        best.rated,
-        verdicts,
-        max(finished.rows("cut"), best.rows("cut"), key=len),
-        sum(each.item.get("draw") != Draw.REPAIR for each in finished.outcomes("compare")),
-        verdict_count if choice["is_small_edit"] else 0,
-        choice["is_small_edit"],
-        choice["is_whole"],
+        tuples=best.tuples,
+        reviewed=np.flatnonzero([tuple(row) in reviewed for row in best.tuples.tolist()]),
+        rated=best.rated,
+        verdicts=verdicts,
+        examples=max(finished.rows("cut"), best.rows("cut"), key=len),
+        tuple_count=sum(each.item.get("draw") != Draw.REPAIR for each in finished.outcomes("compare")),
+        verdict_count=verdict_count if choice["is_small_edit"] else 0,
+        is_small_edit=choice["is_small_edit"],
+        is_whole=choice["is_whole"],
     )
 
 
 async def explain_reuse(plan: Plan, folder: Path) -> None:
     """Say what a run in this folder would say before it starts."""
-    runs, settings = (
-        [run for run in recorded_runs(folder) if run.workflow == "annotate"],
-        await _settings(plan),
-    )
+    runs = [run for run in recorded_runs(folder) if run.workflow == "annotate"]
+    settings = await _settings(plan)
     now = {"workflow": "annotate", **corpus_settings(plan.corpus), **settings, "extends": None}
     same = (run for run in runs if (run.seed, {**run.settings, "extends": None}) == (plan.seed, now))
     if runs and all(Changes.since(run, settings, plan.seed).tuples for run in same):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from evenhand.protocols.annotation.tuples import Draw
-from evenhand.scaling import Fit
+from evenhand.scaling import Fit, Ints
 from evenhand.scaling.selection import (
     OPENING_ROUNDS,
     SHARP,
@@ -19,7 +19,7 @@ from evenhand.scaling.selection import (
 )
 from evenhand.scaling.top_up import Group, one_round, top_up
 from evenhand.workflows.annotation.plan import TUPLES_AN_EXAMPLE, Plan
-from evenhand.workflows.annotation.pool import Ask, Ints, Pool, Round
+from evenhand.workflows.annotation.pool import Ask, Pool, Round
 from evenhand.workflows.annotation.reuse import Kept
 from evenhand.workflows.annotation.screen import MOST_ASKED, check_screen, random_sample
 

@@ -9,10 +9,20 @@ from numpy.typing import NDArray
 from evenhand.corpus import Corpus
 from evenhand.corpus.table import group_names
 from evenhand.protocols.annotation.tuples import Draw
-from evenhand.scaling import Fit, Floats, Judgements, Method, ModelFit, fit_likelihood, fit_model, score_items
+from evenhand.scaling import (
+    Fit,
+    Floats,
+    Ints,
+    Judgements,
+    Method,
+    ModelFit,
+    fit_likelihood,
+    fit_model,
+    score_items,
+)
 from evenhand.scaling.ranks import on_count_scale, percentiles, pooled
 from evenhand.scaling.readings import Readings
-from evenhand.workflows.annotation.pool import Ints, Pool
+from evenhand.workflows.annotation.pool import Pool
 
 
 class Anchor(NamedTuple):

@@ -4,11 +4,11 @@ import numpy as np
 
 from evenhand.core.encoding import digest
 from evenhand.protocols.annotation.tuples import Draw
-from evenhand.scaling import Floats
+from evenhand.scaling import Floats, Ints
 from evenhand.scaling.agreement import wilson_interval
 from evenhand.scaling.ranks import percentiles, pooled
 from evenhand.workflows.annotation.plan import Plan
-from evenhand.workflows.annotation.pool import Ints, Pool
+from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.summary import Interval, Screening
 
 MOST_ASKED = 0.5
