@@ -18,7 +18,7 @@ from evenhand.analysis.tables import Cell, Results
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit
 from evenhand.audit.api import choose_any_run
-from evenhand.audit.findings import Finding, keep_finding
+from evenhand.audit.findings import Basis, Finding, record_finding
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
 from evenhand.corpus.labels import LabelReading, Scale
@@ -81,6 +81,7 @@ def analyse_debates(
     with Audit(folder) as audit:
         with audit.reading():
             chosen = choose_any_run(audit.transcript.runs(), run)
+            basis = Basis.so_far(audit.transcript, chosen.id if chosen else "")
             study = Study.so_far(audit.transcript, chosen)
         if chosen is None or (study and study.scorer.is_direct):
             raise UsageError(f"The run in {folder} has no votes on tuples; use a protocol other than direct.")
@@ -107,7 +108,8 @@ def analyse_debates(
         analysis = DebateAnalysis(_count(tallies), steps)
         notes = [str(steps.labels_read)] if steps else []
         finding = Finding(methods=_METHODS, tables=[table.shown() for table in analysis.tables], notes=notes)
-        keep_finding(audit.transcript, chosen.id, "debates", finding)
+        inputs = {} if labels is None else {"labels": found.for_record()}
+        record_finding(audit.transcript, basis, "debates", finding, inputs=inputs)
     return analysis
 
 

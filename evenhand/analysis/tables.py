@@ -58,12 +58,17 @@ def _flat(cells: Iterable[tuple[str, Cell]]) -> Iterator[tuple[str, object]]:
             yield name, cell
 
 
+def as_files(tables: Sequence[Results], name: str) -> dict[str, str]:
+    """The text of a Markdown file and of a JSON file, by their names."""
+    data = json.loads(encode({table.title: table.records() for table in tables}))
+    return {f"{name}.md": "\n\n".join(map(str, tables)) + "\n", f"{name}.json": json.dumps(data, indent=2)}
+
+
 def save(tables: Sequence[Results], folder: Path, name: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with writing_report(folder / f"{name}.md", folder) as stream:
-        stream.write("\n\n".join(map(str, tables)) + "\n")
-    with writing_report(folder / f"{name}.json", folder) as stream:
-        json.dump(json.loads(encode({table.title: table.records() for table in tables})), stream, indent=2)
+    for file, content in as_files(tables, name).items():
+        with writing_report(folder / file, folder) as stream:
+            stream.write(content)
 
 
 def _show(cell: Cell) -> str:

@@ -9,7 +9,7 @@ from evenhand.core.errors import UsageError
 from evenhand.runs.layouts import row_layout
 from evenhand.runs.outputs import file_digest
 from evenhand.runs.workflow import LAYOUTS as LAYOUTS
-from evenhand.transcript import Transcript
+from evenhand.transcript import Transcript, findings
 from evenhand.transcript.integrity import Verification, verify
 from evenhand.workflows import augmentation, fairness, pipeline  # noqa: F401 - they register their layouts
 
@@ -53,8 +53,20 @@ def replay(transcript: Transcript, out: Path | None) -> Replay:
                     files[file] = UNCHANGED if is_same else "is missing, or has been changed"
             elif conclusion:
                 LAYOUTS.get(name, row_layout(name)).rebuild(transcript, conclusion, rebuilt)
+        current = [each for each in findings.recorded(folder) if each.basis.is_published(transcript)]
+        for name, finding in findings.by_file(current).items():
+            _write_new(rebuilt / name, finding.files[name])
         files |= {path.name: _compare(path, folder / path.name) for path in sorted(rebuilt.iterdir())}
+        for finding in reversed(current):  # Those that were written elsewhere have nothing to match.
+            for name, content in finding.files.items():
+                _write_new(rebuilt / name, content)
     return Replay(verify(transcript), files)
+
+
+def _write_new(path: Path, content: str) -> None:
+    """Write a finding's file, which never takes the place of one that was rebuilt before it."""
+    if not path.exists():
+        path.write_text(content, "utf-8", "replace", newline="")
 
 
 def _compare(rebuilt: Path, original: Path) -> str:

@@ -15,6 +15,7 @@ from typing import TextIO
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus.files import replacing_path
+from evenhand.transcript import Transcript, findings
 
 _WRITTEN = ".written"
 """The digests of the reports and exports that were made from a folder."""
@@ -69,6 +70,27 @@ def set_aside(folder: Path, run: str, names: Iterable[str], whose: str) -> None:
             _keep_unless_ours(target / name, {file_digest(folder / name)})
             (folder / name).replace(target / name)
         get_logger().warning(f"The results of {whose} were moved to {target}.")
+
+
+def set_aside_findings(transcript: Transcript, replaced_run: str | None = None) -> None:
+    """Move to `earlier/` the files of findings whose results have changed.
+
+    `replaced_run` is the annotation whose scores were just replaced. Unrecorded findings go with it.
+    """
+    folder = transcript.path.parent
+    try:
+        recorded = findings.recorded(folder)
+    except UsageError as error:  # That must not cost a run its results.
+        get_logger().warning(str(error))
+        return
+    stale: dict[str, list[str]] = {}
+    if replaced_run:
+        stale[replaced_run] = findings.unrecorded_files(folder, recorded)
+    for name, finding in findings.by_file(recorded).items():
+        if (folder / name).exists() and not finding.basis.is_published(transcript):
+            stale.setdefault(finding.basis.run, []).append(name)
+    for run in filter(str.isalnum, stale):
+        set_aside(folder, run, stale[run], "analyses that no longer hold")
 
 
 @contextmanager

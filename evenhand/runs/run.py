@@ -13,7 +13,7 @@ from evenhand.corpus import Corpus, Format, convert
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.engine.outcome import ItemT, ResultT
 from evenhand.runs.layouts import RENAMES_STATUS, Layout, Sources
-from evenhand.runs.outputs import drafting, file_digest, file_digests, move_in, set_aside
+from evenhand.runs.outputs import drafting, file_digest, file_digests, move_in, set_aside, set_aside_findings
 from evenhand.runs.recorded import RunRecord
 from evenhand.runs.spending import spending_lines
 from evenhand.runs.stages import AnyProtocol, StageResult, run_stage
@@ -103,6 +103,7 @@ class Run:
         problem = next(filter(None, (stage.problem for stage in reversed(self.stages))), None)
         [recorded] = (run for run in engine.transcript.runs() if run.id == engine.run_id)
         record = RunRecord(engine.transcript, recorded, self.corpus)
+        before = engine.transcript.conclusion("annotate")
         with drafting(engine.folder) as draft:
             rows = write(draft) if write else layout.write(record, sources, draft)
             names = [name for name in layout.files if (draft / name).exists()]
@@ -117,6 +118,8 @@ class Run:
                 finally:  # A table that does not fit in the format is still published as CSV.
                     outputs = Outputs(move_in(draft, engine.folder, earlier), complete, layout.is_own)
                     engine.conclude(layout.name, sources, outputs, anew=anew)
+                    is_replaced = before != engine.transcript.conclusion("annotate")
+                    set_aside_findings(engine.transcript, before.run if before and is_replaced else None)
         files = [engine.folder / name for name in names]
         return RunResult(rows, engine.spending(), problem, KeptFiles(files) if earlier is None else files)
 

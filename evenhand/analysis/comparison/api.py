@@ -18,13 +18,12 @@ from evenhand.analysis.comparison.results import Comparison, Line, plot
 from evenhand.analysis.metrics import level_for
 from evenhand.analysis.validation.gold import read_gold
 from evenhand.audit import Audit, reviews
-from evenhand.audit.findings import Finding, keep_finding
+from evenhand.audit.findings import Basis, Finding, record_finding
 from evenhand.audit.reviews import read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
 from evenhand.corpus.labels import Scale
 from evenhand.corpus.table import listed
-from evenhand.runs.outputs import writing_report
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES
 
@@ -71,6 +70,7 @@ def compare(
             "The review queue is not a random sample; label the one that `evenhand validate` draws."
         )
     with Audit(folder) as audit:
+        basis, inputs = Basis.published(audit.transcript), {}
         study = Scores.read(audit)
         groups, labels, notes = Groups.of(study, by, group_column), None, [_UNCORRECTED]
         reading, problem, is_share = None, None, study.cut is not None
@@ -78,7 +78,7 @@ def compare(
             found = read_gold(read_table(gold), study.corpus, label_columns, text_column, ratings)
             labels, reading, is_share = found.by_item(len(study.corpus.texts)), found.reading, found.is_binary
             problem = why_not_random(study, groups, audit.folder, Path(gold), labels)
-            notes = [str(reading)]
+            notes, inputs = [str(reading)], {"labels": found.for_record()}
             if found.unmatched:
                 notes.append(f"Labelled rows that are not in the run are left out: {found.unmatched:,}.")
         means = _estimate(study, groups, labels, is_share)
@@ -92,8 +92,17 @@ def compare(
         tables = [table.shown() for table in comparison.tables()]
         methods = _methods(by, groups, None if labels is None or problem else int((~np.isnan(labels)).sum()))
         finding = Finding(methods=methods, tables=tables, notes=comparison.notes, plot=plot(comparison))
-        files = _write(comparison, finding.plot, Path(out or audit.folder))
-        keep_finding(audit.transcript, study.run.id, f"compare {by}", finding)
+        files = record_finding(
+            audit.transcript,
+            basis,
+            "compare",
+            finding,
+            name=f"compare {by}",
+            options={"by": by, "group_column": group_column, "width": width},
+            inputs=inputs,
+            files=_files(comparison, finding.plot),
+            out=out,
+        )
     return replace(comparison, files=files)
 
 
@@ -227,16 +236,10 @@ def _methods(by: str, groups: Groups, labelled: int | None) -> str:
     )
 
 
-def _write(comparison: Comparison, svg: str, folder: Path) -> list[Path]:
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file; give --out a folder for the report.")
-    folder.mkdir(parents=True, exist_ok=True)
+def _files(comparison: Comparison, svg: str) -> dict[str, str]:
     stem = re.sub(r"\W+", "-", f"comparison {comparison.by}".lower()).strip("-")[:60]
     contents = {"md": f"{comparison}\n", "json": json.dumps(comparison.to_json(), indent=2), "svg": svg}
-    for suffix, content in contents.items():
-        with writing_report(folder / f"{stem}.{suffix}", folder) as stream:
-            stream.write(content)
-    return [folder / f"{stem}.{suffix}" for suffix in contents]
+    return {f"{stem}.{suffix}": content for suffix, content in contents.items()}
 
 
 def why_not_random(study: Scores, groups: Groups, folder: Path, gold: Path, labels: Floats) -> str | None:

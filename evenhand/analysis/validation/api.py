@@ -13,16 +13,15 @@ import numpy as np
 from evenhand.analysis import agreement
 from evenhand.analysis.agreement import bounded_mean
 from evenhand.analysis.metrics import Figure, Values, level_for
-from evenhand.analysis.tables import Cell, Results, save
+from evenhand.analysis.tables import Cell, Results, as_files
 from evenhand.analysis.validation.gold import CODER, Gold, read_gold
 from evenhand.audit import Audit
-from evenhand.audit.findings import Finding, keep_finding
+from evenhand.audit.findings import Basis, Finding, record_finding
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Table, read_table, write_table
 from evenhand.corpus.labels import Scale
 from evenhand.corpus.table import folded, group_names
-from evenhand.runs.outputs import writing_report
 from evenhand.scaling.ranks import percentiles
 from evenhand.workflows.annotation.study import Study
 
@@ -105,6 +104,8 @@ def validate(
         by: A column of either file. Each of its values gets a row.
         out: The folder for the report. By default, the annotation's.
     """
+    with Audit(folder) as audit, audit.reading():
+        basis = Basis.published(audit.transcript)
     study, target = _study(folder), Path(out or folder)
     if target.is_file():
         raise UsageError(f"{target} is a file; with --gold, give --out a folder for the report.")
@@ -124,20 +125,27 @@ def validate(
     groups = _groups(source, found, study.corpus, by, is_within=bool(within)) if by else {}
     parts = [(name, scored & members) for name, members in groups.items()]
     table = _tabulate(study, found, by, parts if within else [("All", scored), *parts])
-    save([table], target, "validation")
-    files = [target / "validation.md", target / "validation.json"]
+    contents = as_files([table], "validation")
     if not within:
-        files.append(target / "calibration.svg")
         means, attribute = np.nanmean(found.labels[scored], axis=1), study.scorer.attribute
         svg = calibration_plot(scores[scored], means, study.cut, binary=found.is_binary, attribute=attribute)
-        with writing_report(files[-1], target) as stream:
-            stream.write(svg)
+        contents["calibration.svg"] = svg
     methods = f"We measured agreement with people's labels of {scored.sum():,} texts."
     with Audit(folder) as audit:
         finding = Finding(
             methods=methods, tables=[table.shown()], notes=[str(found.reading), *_signed_error_notes(table)]
         )
-        keep_finding(audit.transcript, study.run.id, "validate", finding)
+        members = {name: np.array(found.items)[chosen].tolist() for name, chosen in groups.items()}
+        files = record_finding(
+            audit.transcript,
+            basis,
+            "validate",
+            finding,
+            options={"by": by},
+            inputs={"labels": found.for_record(), "groups": members},
+            files=contents,
+            out=out,
+        )
     return Validation(table, found.unmatched + int((~scored).sum()), files)
 
 

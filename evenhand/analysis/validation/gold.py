@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,12 @@ class Gold:
         values, means = np.full(count, np.nan), np.nanmean(self.labels, axis=1)
         values[self.items] = (np.sign(means - 0.5) + 1) / 2 if self.is_binary else means
         return values
+
+    def for_record(self) -> dict[str, Any]:
+        """The labels as a finding keeps them. An item is a place among the run's distinct texts."""
+        values = [[label for label in row if not np.isnan(label)] for row in self.labels.tolist()]
+        reading = asdict(self.reading)
+        return {"items": self.items, "values": values, "unmatched": self.unmatched, "reading": reading}
 
 
 def read_gold(
