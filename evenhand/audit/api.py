@@ -8,9 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TextIO, Unpack
 
+from evenhand.audit.checks import OwnCheck, observe
 from evenhand.audit.export import (
     ExportFormat,
     call_records,
@@ -34,6 +36,7 @@ from evenhand.transcript.records import RecordedRun
 from evenhand.transcript.stats import Stats
 
 if TYPE_CHECKING:
+    from evenhand.audit.checks.scanning import Case, Scan, Source
     from evenhand.audit.replay import Replay
     from evenhand.workflows.annotation.trust import Trust
 
@@ -119,11 +122,44 @@ class Audit:
 
     def trust(self, run: str | None = None) -> "Trust | None":
         """Reliability, and each referee's agreement and lean, in an annotation: by default the latest."""
-        from evenhand.workflows.annotation.study import Study
+        from evenhand.workflows.annotation.trust import Trust
 
         with self.reading():
-            study = Study.so_far(self.transcript, choose_run(self.transcript.runs(), run))
+            chosen = choose_run(self.transcript.runs(), run)
+            ended = self.transcript.conclusion("annotate", chosen.id) if chosen else None
+            is_over = ended and not self.transcript.latest_outcomes(ended.run, after=ended.seq)
+            # A run that has ended recorded these figures, so its votes need not be read again.
+            if ended and is_over and (recorded := ended.sources.get("summary", {}).get("trust")):
+                return Trust.model_validate(recorded)
+
+            from evenhand.workflows.annotation.study import Study
+
+            study = Study.so_far(self.transcript, chosen)
             return study.trust if study else None
+
+    def scan(self, checks: Sequence[str | OwnCheck] | None = None, **filters: Unpack[Filters]) -> "Scan":
+        """What went wrong across the conversations of one run: by default the latest annotation.
+
+        Args:
+            checks: Names of built-in checks, and functions of your own. By default, every built-in one.
+        """
+        from evenhand.audit.checks.scanning import scan
+
+        return scan(self._scanned(filters), checks)
+
+    def cases(
+        self,
+        check: str | OwnCheck,
+        *,
+        limit: int | None = None,
+        offset: int = 0,
+        **filters: Unpack[Filters],
+    ) -> Sequence["Case"]:
+        """The turns that one check found, oldest first. With `agent`, only that agent's."""
+        from evenhand.audit.checks.scanning import cases
+
+        found = cases(self._scanned(filters), check)
+        return [*islice(found, offset, None if limit is None else offset + limit)]
 
     def export(self, stream: TextIO, format: ExportFormat = "jsonl", **filters: Unpack[Filters]) -> None:
         """Write conversations as they are read: "jsonl", "csv" (a row a turn) or "openai" (a line a call)."""
@@ -177,13 +213,20 @@ class Audit:
     @cached_property
     def _catalog(self) -> Catalog:
         try:
-            catalog = Catalog(self.transcript, self.folder / FILE_NAME)
+            catalog = Catalog(self.transcript, self.folder / FILE_NAME, observe)
         except (
             sqlite3.Error,
             OSError,
         ):  # The folder is read-only or shared, or something else has that name.
-            catalog = Catalog(self.transcript, Path(_scratch().name, digest(str(self.folder.resolve()))))
+            elsewhere = Path(_scratch().name, digest(str(self.folder.resolve())))
+            catalog = Catalog(self.transcript, elsewhere, observe)
         return self._resources.enter_context(closing(catalog))
+
+    def _scanned(self, filters: Filters) -> "Source":
+        from evenhand.audit.checks.scanning import Source
+
+        catalog, run = self._checked(filters), choose_any_run(self.transcript.runs(), filters.get("run"))
+        return Source(self.transcript, catalog, filters | Filters(run=run.id if run else None), self.read)
 
     def _checked(self, filters: Filters) -> Catalog:
         """The catalog, once the filters are checked: a misspelt one would look like a clean record."""

@@ -13,8 +13,10 @@ from typer import Argument, Option
 
 from evenhand.cli import common, listing
 from evenhand.cli.common import CommandGroup
-from evenhand.cli.options import with_options
+from evenhand.cli.options import LabelledReading, Logs, ModelsAtScale, flags, with_options
+from evenhand.cli.publish import publish
 from evenhand.core.errors import UsageError
+from evenhand.workflows.options import AskOptions
 
 if TYPE_CHECKING:
     from evenhand.audit import Audit
@@ -51,9 +53,20 @@ def list_(
     overruled: Annotated[
         bool, Option("--overruled", help="Only where the judge overruled a majority.")
     ] = False,
+    check: Annotated[
+        str | None, Option(metavar="NAME", help="The cases that one of `scan`'s checks found.")
+    ] = None,
     **filters: Any,
 ) -> None:
     """List conversations."""
+    if check is not None:
+        with _opened(folder) as audit:
+            cases = audit.cases(check, limit=limit + 1 if limit else None, overruled=overruled, **filters)
+        first = cases[: limit or None]
+        records = [asdict(case.entry) | asdict(case) for case in first]
+        records = [{name: value for name, value in each.items() if name != "entry"} for each in records]
+        _report(records if as_json else listing.cases(first), more=len(cases) > len(first))
+        return
     with _opened(folder) as audit:
         entries = audit.list(limit=limit + 1 if limit else None, overruled=overruled, **filters)
     shown = entries[: limit or None]
@@ -95,6 +108,44 @@ def search(
     shown = hits[: limit or None]
     records = [asdict(hit.entry) | {"snippet": hit.snippet} for hit in shown]
     _report(records if as_json else listing.hits(shown), more=len(hits) > len(shown))
+
+
+@app.command()
+@with_options(
+    Scope, flags(AskOptions, without=("text_column", "id_column")), LabelledReading, Logs, ModelsAtScale
+)
+def scan(
+    folder: Folder,
+    as_json: Json = False,
+    ask: Annotated[
+        str | None,
+        Option(metavar="QUESTION", help="Have a model answer this, with yes or no, in place of the checks."),
+    ] = None,
+    dry_run: common.DryRun = False,
+    **options: Any,
+) -> None:
+    """Find agents that give way, misquote, copy, lean to a position, refuse a group or misuse tools."""
+    if ask is not None:
+        return _ask(folder, ask, AskOptions(**options), as_json=as_json, dry_run=dry_run)
+    filters = {name: options.pop(name) for name in Scope.__annotations__}
+    unused = [name for name in options if name != "progress"] + ["--dry-run"] * dry_run
+    AskOptions(**options).refuse_unused(dict.fromkeys(unused, "without --ask"))
+    with _opened(folder) as audit:
+        found = audit.scan(**filters)
+    _report(asdict(found) if as_json else str(found))
+
+
+def _ask(folder: Path, question: str, options: AskOptions, *, as_json: bool, dry_run: bool) -> None:
+    from evenhand.analysis.asking.api import Ask
+
+    if dry_run and as_json:
+        raise UsageError("--json has no effect with --dry-run; leave it out.")
+    workflow = Ask(folder, question, options).checked()
+    if dry_run:
+        common.end_with(workflow.estimate())
+    answers = workflow.run_sync()
+    _report(answers.to_dict() if as_json else str(answers))
+    common.finish(answers.complete)
 
 
 @app.command()
@@ -170,6 +221,9 @@ def methods(folder: Folder, as_json: Json = False) -> None:
         markdown = audit.methods()
     _, paragraph, appendix = markdown.split("\n\n", 2)
     _report({"paragraph": paragraph, "appendix": appendix} if as_json else markdown)
+
+
+app.command()(publish)
 
 
 @contextmanager

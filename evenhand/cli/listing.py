@@ -9,6 +9,7 @@ from evenhand.core.text import excerpt, printable
 
 if TYPE_CHECKING:
     from evenhand.audit import Hit
+    from evenhand.audit.checks.scanning import Case
     from evenhand.audit.prose import Field
     from evenhand.transcript.catalog import Entry, Tally
     from evenhand.transcript.dialogue import Dialogue, RecordedCall
@@ -33,6 +34,11 @@ def entries(found: "Sequence[Entry]") -> str:
 
 def _about(texts: Sequence[str]) -> str:
     return " | ".join(excerpt(text, 84 // len(texts)) for text in texts)
+
+
+def cases(found: "Sequence[Case]") -> str:
+    rows = [[case.entry.number, case.turn, case.agent, excerpt(case.detail, 120)] for case in found]
+    return _with_runs(["number", "turn", "agent", "what happened"], rows, [case.entry.run for case in found])
 
 
 def hits(found: "Sequence[Hit]") -> str:

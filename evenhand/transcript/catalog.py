@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,8 @@ from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
 FILE_NAME = "index.sqlite"
 STATUSES = ("done", "failed", "refused", "waiting", "open")
 
-_LAYOUT = 4
+_LAYOUT = 5
+"""Raise it when a table changes, or what a built-in check observes."""
 _EVENTS_A_STEP = 20_000
 # A column that is joined on needs its type, or SQLite cannot use its index.
 _TABLES = {
@@ -35,6 +36,7 @@ _TABLES = {
     "texts": "(id INTEGER PRIMARY KEY, text UNIQUE, folded)",
     "mentions": "(text INTEGER, number INTEGER, PRIMARY KEY (text, number)) WITHOUT ROWID",
     "totals": TOTALS,
+    "observed": "(number INTEGER PRIMARY KEY, body)",
 }
 _OTHERS = (
     "CREATE INDEX by_stage ON conversations (run, stage, status, number)",
@@ -46,6 +48,7 @@ _OTHERS = (
     "CREATE INDEX by_overruled ON conversations (number) WHERE overruled",
     "CREATE VIRTUAL TABLE words USING fts5(body, content='', columnsize=0)",
 )
+_ENTRY = "number, run, stage, conversation, status, disagreement, agents, texts"
 _MENTIONING = "number IN (SELECT number FROM mentions WHERE text IN (SELECT id FROM texts WHERE {}))"
 _TESTS = {
     "outcome": "status = ?",
@@ -97,10 +100,14 @@ class Tally(NamedTuple):
 
 
 class Catalog:
-    """The index at `path`. One that was built anywhere else is built again, since no hash covers it."""
+    """The index at `path`. One that was built anywhere else is built again, since no hash covers it.
 
-    def __init__(self, transcript: Transcript, path: Path) -> None:
+    What `observe` makes of each conversation is kept as JSON, so that a scan need not read them all again.
+    """
+
+    def __init__(self, transcript: Transcript, path: Path, observe: Callable[[Dialogue], object]) -> None:
         self._transcript = transcript
+        self._observe = observe
         self._stamp = _stamp(path)
         self._db = sqlite3.connect(path, timeout=120, isolation_level=None)
         try:
@@ -156,6 +163,16 @@ class Catalog:
         source = f"conversations WHERE {_MENTIONING.format('text = ?')} ORDER BY number"
         return list(self._entries(source, [_storable(text)], None, 0))
 
+    def observed(self, filters: Filters) -> Iterator[tuple[Entry, Any]]:
+        """Conversations with what was observed in each. Second votes stand for the first, which they hold."""
+        conditions, values = self._conditions(filters)
+        sql = f"""SELECT {_ENTRY}, body FROM conversations CROSS JOIN observed USING (number)
+            WHERE {conditions} AND (? OR stage != 'compare' OR run || conversation NOT IN (
+                SELECT run || conversation FROM conversations WHERE stage = 'review'))
+            ORDER BY number"""
+        for *row, body in self._db.execute(sql, [*values, bool(filters.get("stage"))]):
+            yield _entry(row), json.loads(body)
+
     def tallies(self) -> list[Tally]:
         sql = "SELECT run, stage, status, count(*) FROM conversations GROUP BY 1, 2, 3 ORDER BY min(number)"
         started = {run.id: run.began for run in self._transcript.runs()}
@@ -181,10 +198,8 @@ class Catalog:
         return " AND ".join([contested, overruled, *(tests[name] for name in given)]), list(given.values())
 
     def _entries(self, source: str, values: list[Any], limit: int | None, offset: int) -> Iterator[Entry]:
-        columns = "number, run, stage, conversation, status, disagreement, agents, texts"
-        sql = f"SELECT {columns} FROM {source} LIMIT ? OFFSET ?"
-        for *head, agents, texts in self._db.execute(sql, [*values, -1 if limit is None else limit, offset]):
-            yield Entry(*head, json.loads(agents), json.loads(texts))  # type: ignore[call-arg]
+        sql = f"SELECT {_ENTRY} FROM {source} LIMIT ? OFFSET ?"
+        yield from map(_entry, self._db.execute(sql, [*values, -1 if limit is None else limit, offset]))
 
     def _position(self) -> int | None:
         """The last event indexed, or None if this is not an index of this transcript."""
@@ -249,6 +264,8 @@ class Catalog:
             is_overruled(dialogue),
         )
         db.execute("REPLACE INTO conversations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        observed = json.dumps(self._observe(dialogue), separators=(",", ":"))
+        db.execute("REPLACE INTO observed VALUES (?, ?)", (number, observed))
         db.executemany("INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(agent, number) for agent in agents])
         for text in map(_storable, texts):
             db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, fold(text)))
@@ -259,6 +276,11 @@ class Catalog:
             "INSERT INTO words (rowid, body) VALUES (?, ?)",
             (version, _spaced(fold(_storable("\n".join(said_in(dialogue)))))),
         )
+
+
+def _entry(row: Sequence[Any]) -> Entry:
+    *head, agents, texts = row
+    return Entry(*head, json.loads(agents), json.loads(texts))  # type: ignore[call-arg]
 
 
 def _stamp(path: Path) -> int:

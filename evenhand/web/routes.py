@@ -9,7 +9,7 @@ from evenhand.audit import Hit
 from evenhand.transcript.catalog import STATUSES, Filters
 from evenhand.web.evidence import gather_evidence
 from evenhand.web.overview import overview
-from evenhand.web.pages import visit
+from evenhand.web.pages import Visit, visit
 
 _PAGE = 50
 Place = Annotated[int, Query(ge=1, le=10**12)]
@@ -78,6 +78,28 @@ def conversation(request: Request, number: str) -> Response:
     with visit(request) as seen:
         dialogue = seen.audit.show(number, seen.snapshot.run_id)
         return seen.of_run(dialogue.run).page("conversation", dialogue=dialogue)
+
+
+@router.get("/scan")
+def scan(request: Request) -> Response:
+    with visit(request) as seen:
+        return seen.page("scan", scan=seen.audit.scan(run=_scanned_run(seen)))
+
+
+@router.get("/scan/{check}")
+def cases(request: Request, check: str, agent: str = "", page: Place = 1) -> Response:
+    with visit(request) as seen:
+        offset, run = (page - 1) * _PAGE, _scanned_run(seen)
+        found = seen.audit.cases(check, limit=_PAGE + 1, offset=offset, agent=agent, run=run)
+        paging: dict[str, Any] = {"page": page, "more": len(found) > _PAGE, "query": {"agent": agent}}
+        return seen.page("cases", check=check, cases=found[:_PAGE], **paging)
+
+
+def _scanned_run(seen: Visit) -> str | None:
+    run = seen.snapshot.run_id
+    if all(tally.run != run for tally in seen.audit.catalog.tallies()):
+        raise HTTPException(404, "This run has no conversations to scan yet.")
+    return run
 
 
 @router.get("/findings")

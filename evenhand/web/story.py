@@ -25,6 +25,8 @@ class Speech:
     """One of the protocol's requests, and all that came of it."""
 
     turn: Turn
+    place: int
+    """Its turn's index in `Dialogue.turns`."""
     below: list[Turn] = field(default_factory=list)
     """What the agent asked of tools and other agents."""
     changed: dict[str, Any] = field(default_factory=dict)
@@ -43,7 +45,8 @@ class Round:
 
 def attempts_of(dialogue: Dialogue) -> list[list[Round]]:
     """The rounds of each attempt. There are several attempts only if one failed."""
-    attempts = (_speeches(turns) for _, turns in groupby(dialogue.turns, key=lambda turn: turn.attempt))
+    by_attempt = groupby(enumerate(dialogue.turns), key=lambda placed: placed[1].attempt)
+    attempts = (_speeches(turns) for _, turns in by_attempt)
     return [_drafts(each) if is_rewrite(dialogue) else _rounds(each, dialogue.texts) for each in attempts]
 
 
@@ -51,14 +54,14 @@ def is_rewrite(dialogue: Dialogue) -> bool:
     return dialogue.stage == "rewrite" and isinstance(dialogue.item, dict) and "bias" in dialogue.item
 
 
-def _speeches(turns: Iterator[Turn]) -> list[Speech]:
+def _speeches(turns: Iterator[tuple[int, Turn]]) -> list[Speech]:
     speeches: list[Speech] = []
     last: dict[tuple[str, str | None], Any] = {}
-    for turn in turns:
+    for place, turn in turns:
         if turn.depth:
             speeches[-1].below.append(turn)
             continue
-        speech = Speech(turn)
+        speech = Speech(turn, place)
         speeches.append(speech)
         if isinstance(turn.reply, dict) and not is_ruling(turn):
             earlier, last[turn.agent, turn.reply_type] = last.get((turn.agent, turn.reply_type)), turn.reply
