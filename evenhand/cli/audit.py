@@ -126,7 +126,8 @@ def scan(
 ) -> None:
     """Find agents that give way, misquote, copy, lean to a position, refuse a group or misuse tools."""
     if ask is not None:
-        return _ask(folder, ask, AskOptions(**options), as_json=as_json, dry_run=dry_run)
+        _ask(folder, ask, AskOptions(**options), as_json=as_json, dry_run=dry_run)
+        return
     filters = {name: options.pop(name) for name in Scope.__annotations__}
     unused = [name for name in options if name != "progress"] + ["--dry-run"] * dry_run
     AskOptions(**options).refuse_unused(dict.fromkeys(unused, "without --ask"))

@@ -21,6 +21,7 @@ def _not_text(value: object) -> object:
 if TYPE_CHECKING:
     from evenhand.agents.base import Agent
     from evenhand.agents.panel.task import Task
+    from evenhand.corpus import Source
     from evenhand.protocols.annotation.panel import AnnotationProtocol, Panel
 
     AnyAgent = Agent[Any, Any]
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     Labels = Mapping[str, bool]
 else:  # The workflow that takes one of these objects checks it.
     AnyAgent = AnnotationProtocol = Labels = Panel = Task = Tuples = Annotated[Any, AfterValidator(_not_text)]
+    Source = Any
 
 Number = float | int
 """A number that is recorded as it was given, so that 1 does not become 1.0 in a run's id."""
@@ -163,6 +165,20 @@ class AugmentOptions(_Seed, ModelOptions, RunOptions):
     """An `Agent[Slots, Slots]` that takes out the swaps that would make a wrong sentence."""
     guard_explainer: Path | AnyAgent | None = option(None, "Drop variants that it judges differently.", "DIR")
     guard_bias: str | None = option(None, "Or that the chat model rates differently.", "KIND")
+
+
+class AskOptions(ModelOptions, RunOptions):
+    """The options of `ask_conversations`."""
+
+    sample: int | None = option(None, "Ask about this many conversations, drawn at random.", "N", ge=1)
+    seed: int = option(0, "Seeds the sample.", "N")
+    gold: Path | Source | None = option(None, "Right answers, in the columns conversation and label.", "FILE")
+    max_characters: int = option(12_000, "Leave out longer conversations, and count them.", "N", ge=1)
+    outcome: str | None = None
+    """This and the next three choose conversations, as in `Audit.scan`."""
+    agent: str | None = None
+    stage: str | None = None
+    run: str | None = None
 
 
 class TrainFairOptions(_Seed):
