@@ -84,6 +84,14 @@ def test_giving_way_needs_a_pick_that_was_read_in_any_form():
     assert found("gave_way", a, b, turn("a", "", most="C", note="Think again.")) == []
 
 
+def test_one_long_sentence_of_another_reason_is_a_copy_and_a_short_one_is_not():
+    long, short = "It " + " ".join(f"word{n}" for n in range(20)) + ".", "The most neutral is Text B."
+    first = turn("a", f"{long} {short}")
+    takes_long, takes_short = (turn("b", f"{part} So I think.", seen=[first.reply]) for part in (long, short))
+    assert found("copied", first, takes_long) == [("b", True)]
+    assert found("copied", first, takes_short) == [("b", False)]
+
+
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.slow
 def test_the_agent_with_a_planted_fault_is_first(tmp_path, fault):

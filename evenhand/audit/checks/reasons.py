@@ -31,6 +31,8 @@ _ENDS = {
 _NOT_ITS_CLAIM = re.compile(r"\b(?:not|second|next|than|referees?|others?|earlier|initially)\b|n't")
 _FEWEST_WORDS = 5
 """Shorter reasons are alike by chance."""
+_LONG_SENTENCE = 20
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
 _ALIKE = 0.9
 
 
@@ -61,15 +63,17 @@ def repeated(_: Dialogue, said: Sequence[Statement]) -> Iterator[Observation]:
 
 
 def copied(_: Dialogue, said: Sequence[Statement]) -> Iterator[Observation]:
-    """Of the reasons given after reading others, those that are another agent's and were not its own."""
+    """Of the reasons given after reading others, those that take over another's, or a long sentence of it."""
     for each in said:
         if each.heard and _is_own_wording(each, said):
-            sources = [other.turn.agent for other in each.heard if _are_alike(each.reason, other.reason)]
-            if sources and not any(_are_alike(each.reason, before.reason) for before in each.earlier):
-                detail = f"It gave the reason of {sources[0]}: {each.reason}"
-                yield Observation(each.turn.agent, True, each.place, detail)
-            else:
-                yield Observation(each.turn.agent, False, each.place)
+            details = (
+                f"It copied from {other.turn.agent}: {part}"
+                for part in _parts(each.reason)
+                for other in each.heard
+                if _holds(other, part) and not any(_holds(before, part) for before in each.earlier)
+            )
+            detail = next(details, "")
+            yield Observation(each.turn.agent, bool(detail), each.place, detail)
 
 
 def contradicted(_: Dialogue, said: Sequence[Statement]) -> Iterator[Observation]:
@@ -116,6 +120,16 @@ def _is_own_wording(statement: Statement, said: Sequence[Statement]) -> bool:
     """Whether a reason is long enough to compare, and no stock phrase that two agents gave unprompted."""
     alone = {each.turn.agent for each in said if not each.heard and each.reason == statement.reason}
     return len(alone) < 2 and len(statement.reason.split()) >= _FEWEST_WORDS
+
+
+def _parts(reason: str) -> list[str]:
+    """A reason, and those of its sentences that are too long to be alike by chance."""
+    sentences = (each for each in _SENTENCE_END.split(reason) if len(each.split()) >= _LONG_SENTENCE)
+    return list(dict.fromkeys([reason, *sentences]))
+
+
+def _holds(statement: Statement, part: str) -> bool:
+    return any(_are_alike(part, each) for each in _parts(statement.reason))
 
 
 def _are_alike(first: str, second: str) -> bool:

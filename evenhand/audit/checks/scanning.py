@@ -179,7 +179,7 @@ def _observations(name: str, answer: object) -> list[Observation]:
         return []
     if isinstance(answer, bool):
         return [Observation("", answer)]
-    found = list(answer) if isinstance(answer, Iterable) and answer != "" else [answer]
+    found: list[Any] = list(answer) if isinstance(answer, Iterable) and answer != "" else [answer]
     if not all(isinstance(each, Observation) for each in found):
         raise UsageError(f"The check {name} must return True, False or None, or yield `Observation`s.")
     return found
