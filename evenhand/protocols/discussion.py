@@ -47,8 +47,7 @@ async def discuss(
 
 @ProtocolDefaults(
     name="discussion",
-    methods="Referees voted alone, and then spoke in turn, after any advisers, until they agreed, nobody "
-    "moved or the rounds ran out. Their last votes counted, and a judge ruled where they still differed.",
+    methods="Under the discussion protocol, every referee first voted alone, and its last vote counted.",
     takes_rounds=True,
     uses_explainer=False,
 )

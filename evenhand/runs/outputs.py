@@ -72,10 +72,11 @@ def set_aside(folder: Path, run: str, names: Iterable[str], whose: str) -> None:
         get_logger().warning(f"The results of {whose} were moved to {target}.")
 
 
-def set_aside_findings(transcript: Transcript, replaced_run: str | None = None) -> None:
+def set_aside_findings(transcript: Transcript, replaced: findings.Basis | None = None) -> None:
     """Move to `earlier/` the files of findings whose results have changed.
 
-    `replaced_run` is the annotation whose scores were just replaced. Unrecorded findings go with it.
+    `replaced` names results that a run is replacing, which the transcript may not show yet. If they are
+    scores, the findings that an earlier release did not record go with them.
     """
     folder = transcript.path.parent
     try:
@@ -84,11 +85,12 @@ def set_aside_findings(transcript: Transcript, replaced_run: str | None = None) 
         get_logger().warning(str(error))
         return
     stale: dict[str, list[str]] = {}
-    if replaced_run:
-        stale[replaced_run] = findings.unrecorded_files(folder, recorded)
+    if replaced and replaced.workflow == "annotate":
+        stale[replaced.run] = findings.unrecorded_files(folder, recorded)
     for name, finding in findings.by_file(recorded).items():
-        if (folder / name).exists() and not finding.basis.is_published(transcript):
-            stale.setdefault(finding.basis.run, []).append(name)
+        basis = finding.basis
+        if (folder / name).exists() and (basis == replaced or not basis.is_published(transcript)):
+            stale.setdefault(basis.run, []).append(name)
     for run in filter(str.isalnum, stale):
         set_aside(folder, run, stale[run], "analyses that no longer hold")
 

@@ -18,6 +18,7 @@ from evenhand.runs.recorded import RunRecord
 from evenhand.runs.spending import spending_lines
 from evenhand.runs.stages import AnyProtocol, StageResult, run_stage
 from evenhand.transcript import Spending
+from evenhand.transcript.findings import Basis
 from evenhand.transcript.records import Outputs
 
 _OLDER = "an earlier version"
@@ -103,7 +104,6 @@ class Run:
         problem = next(filter(None, (stage.problem for stage in reversed(self.stages))), None)
         [recorded] = (run for run in engine.transcript.runs() if run.id == engine.run_id)
         record = RunRecord(engine.transcript, recorded, self.corpus)
-        before = engine.transcript.conclusion("annotate")
         with drafting(engine.folder) as draft:
             rows = write(draft) if write else layout.write(record, sources, draft)
             names = [name for name in layout.files if (draft / name).exists()]
@@ -117,9 +117,9 @@ class Run:
                     names += [copy.name for copy in convert(tables, self.format)]
                 finally:  # A table that does not fit in the format is still published as CSV.
                     outputs = Outputs(move_in(draft, engine.folder, earlier), complete, layout.is_own)
-                    engine.conclude(layout.name, sources, outputs, anew=anew)
-                    is_replaced = before != engine.transcript.conclusion("annotate")
-                    set_aside_findings(engine.transcript, before.run if before and is_replaced else None)
+                    before = Basis.published(engine.transcript, layout.name)
+                    if engine.conclude(layout.name, sources, outputs, anew=anew):
+                        set_aside_findings(engine.transcript, replaced=before)
         files = [engine.folder / name for name in names]
         return RunResult(rows, engine.spending(), problem, KeptFiles(files) if earlier is None else files)
 

@@ -35,7 +35,7 @@ class Verification:
         if self.problem:
             return self.problem
         covered = f"the transcript and {_findings(self.findings)}" if self.findings else "the transcript"
-        rest = ", with their inputs and files" if self.findings else "; no finding is on the record"
+        rest = ", inputs and files included" if self.findings else "; no finding is on the record"
         lines = [f"All {self.events:,} events are intact.", f"The digest covers {covered}{rest}."]
         if self.not_covered:
             names = printable(", ".join(self.not_covered))

@@ -13,8 +13,7 @@ from evenhand.protocols.engine import Conversation
 
 @ProtocolDefaults(
     name="debate",
-    methods="Referees who disagreed could revise their votes after reading each other's reasons, "
-    "and a judge ruled where they still differed.",
+    methods="Under the debate protocol, every referee first voted alone, and its last vote counted.",
     takes_rounds=True,
     uses_advisers=False,
 )

@@ -27,7 +27,7 @@ class ProtocolDefaults:
     calls_per_tuple: float | None = None
     """The calls to endpoints that a tuple takes on average. By default, a dry run simulates it."""
     methods: str | None = None
-    """A sentence that describes it, for `audit methods`."""
+    """A sentence that describes it, for `audit methods`, which itself counts rulings and later rounds."""
     methods_for_readers: str | None = None
     """A sentence about readers, where `methods` describes only the chat referees."""
     second_opinion: AnnotationProtocol | None = None

@@ -19,7 +19,7 @@ async def _second_opinion(talk: Conversation, lineup: Lineup, panel: Panel) -> l
 
 @ProtocolDefaults(
     name="quorum",
-    methods="Each tuple went to one chat referee (more if reliability was low, and a judge in a deadlock).",
+    methods="Each tuple first went to one chat referee.",
     methods_for_readers="Every reader voted on every tuple.",
     second_opinion=_second_opinion,
     all_vote=all_vote,

@@ -173,10 +173,11 @@ class Engine:
         """
         self._run.repayment.is_explained = True
 
-    def conclude(self, workflow: str, sources: object, outputs: Outputs, *, anew: bool = False) -> None:
+    def conclude(self, workflow: str, sources: object, outputs: Outputs, *, anew: bool = False) -> bool:
         """Record a workflow's files, and what they were made from. It does not wait, so it works on Ctrl-C.
 
         With `anew`, it is recorded even if the last conclusion has the same sources.
+        It returns whether the conclusion is a new one.
 
         :meta private:
         """
@@ -184,11 +185,14 @@ class Engine:
         if outputs.complete:
             with suppress(RunStopped):
                 self._run.repayment.note_completion()
+        is_new = False
         for kind, body in ((Kind.CONCLUSION, encode(sources)), (Kind.OUTPUTS, encode(outputs._asdict()))):
             last = self.transcript.shared(kind.key(workflow))
             if anew or last is None or (last.run, last.body) != (self.run_id, body):
+                is_new |= kind is Kind.CONCLUSION
                 with suppress(RunStopped):  # The disk is full, and the caller has been told.
                     self._run.transcript.append(self.run_id, "", SHARED, 1, kind, kind.key(workflow), body)
+        return is_new
 
     async def decide(self, name: str, choice: object) -> Any:
         """Record a choice and return it as JSON data. If the folder has one by this name, that one stands."""
