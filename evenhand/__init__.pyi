@@ -48,6 +48,9 @@ from .agents.swapping.messages import Slot as Slot
 from .agents.swapping.messages import Slots as Slots
 from .agents.swapping.substituter import Substituter as Substituter
 from .agents.swapping.taxonomy import Taxonomy as Taxonomy
+from .analysis.asking import ScanAnswers as ScanAnswers
+from .analysis.asking import ask_conversations as ask_conversations
+from .analysis.asking import ask_conversations_sync as ask_conversations_sync
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.comparison import labels_needed as labels_needed
@@ -59,6 +62,7 @@ from .analysis.validation import Validation as Validation
 from .analysis.validation import export_for_coding as export_for_coding
 from .analysis.validation import validate as validate
 from .audit import Audit as Audit
+from .audit.publishing import publish as publish
 from .compute.cluster import Cluster as Cluster
 from .core.calls import Call as Call
 from .core.calls import Price as Price

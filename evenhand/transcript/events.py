@@ -12,6 +12,9 @@ SHARED = ""
 Queries by key spell it out as '', or SQLite could not use the index of such events.
 """
 
+ARCHIVE = "published archive"
+"""The kind and key of the event that ends a published copy, to which nothing may be added."""
+
 
 class Kind(StrEnum):
     """The kinds of event that the engine writes. Any other kind is a note of a workflow's or a user's."""

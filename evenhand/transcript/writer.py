@@ -15,7 +15,7 @@ import filelock
 from evenhand.core.errors import EvenhandError, RunStopped, UsageError
 from evenhand.core.logs import get_logger
 from evenhand.transcript import parts, schema
-from evenhand.transcript.events import Event
+from evenhand.transcript.events import ARCHIVE, Event
 from evenhand.transcript.reader import Transcript
 
 _ROWS_PER_COMMIT = 1000  # Keeps a statement under SQLite's limit of 32,766 variables.
@@ -121,6 +121,9 @@ class TranscriptWriter:
     async def _migrate(self) -> None:
         [row] = await self._db.execute_fetchall(schema.VERSION_QUERY)
         version = schema.check_version(self.path, *row)
+        marker = "SELECT 1 FROM events WHERE conversation = '' AND key = ?"
+        if version and await self._db.execute_fetchall(marker, [ARCHIVE]):
+            raise UsageError(f"{self.path.parent} is a published archive; give the run a folder of its own.")
         await self._db.executescript(_PRAGMAS)
         await self._db.executescript(schema.upgrade_script(version))
 

@@ -10,6 +10,7 @@ import numpy as np
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus
 from evenhand.transcript import Transcript
+from evenhand.transcript.events import ARCHIVE
 from evenhand.workflows.annotation.scorer import Anchor
 from evenhand.workflows.annotation.study import Study
 
@@ -33,6 +34,8 @@ class Extension:
     @classmethod
     def of(cls, folder: str | os.PathLike[str], corpus: Corpus) -> Self:
         with Transcript(folder) as transcript:
+            if transcript.shared(ARCHIVE):
+                raise UsageError(f"{folder} is a published archive; extend the run's own folder.")
             study, conclusion = Study.published(transcript)
             versions = model_versions(transcript, study.run.id)
         if study.scorer.scale:
