@@ -103,8 +103,8 @@ async def test_logged_text_cannot_end_the_log_or_add_a_turn(tmp_path, ask):
     prompt = model.calls[0].messages[1]["content"]
     assert prompt.count("</log>") == 1
     assert [line for line in prompt.splitlines() if line.startswith("Turn")] == [
-        "Turn 0, first",
-        "Turn 1, second",
+        'Turn 0: the referee "first"',
+        'Turn 1: the referee "second"',
     ]
 
 

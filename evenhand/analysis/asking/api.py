@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from evenhand.agents.scanner import Answer, Inquiry, Scanner
+from evenhand.agents.scanner import Answer, BriefScanner, Inquiry, Scanner
 from evenhand.analysis.asking.logs import Log, write_log
 from evenhand.analysis.asking.results import NOT_ASKED, TOO_LONG, AnswerRow, ScanAnswers
 from evenhand.audit.api import Audit, choose_any_run
@@ -77,8 +77,8 @@ class Ask(Workflow[ScanAnswers]):
 
     @cached_property
     def scanner(self) -> Scanner:
-        model, sampling, _ = choose_chat(self.options.model, self.options.config)
-        return Scanner("scanner", model, **sampling)
+        model, sampling, is_chosen = choose_chat(self.options.model, self.options.config)
+        return (Scanner if is_chosen else BriefScanner)("scanner", model, **sampling)
 
     async def settings(self) -> dict[str, Any]:
         return {"question": self.question, "agents": [await describe_seat(self.scanner)]}

@@ -1,6 +1,7 @@
 """A recorded conversation as text for a model to read, in which all that was recorded is quoted."""
 
 import re
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from evenhand.agents.panel.referee import quote
@@ -8,6 +9,8 @@ from evenhand.audit.prose import Field, fields
 from evenhand.transcript.dialogue import Dialogue, Turn
 
 _PLAIN_NAME = re.compile(r"[\w -]{1,40}", re.ASCII)
+_ROLES: dict[str | None, str] = {"Vote": "referee", "Ruling": "judge"}
+"""By the type of reply. Questions name these roles, which an agent's own name may not show."""
 
 
 class Log(NamedTuple):
@@ -25,10 +28,11 @@ def write_log(dialogue: Dialogue) -> Log:
         if turn.attempt != dialogue.turns[-1].attempt:
             continue
         request = list(fields(turn.request))
-        lines.append(f"Turn {number}, {_name(turn.agent)}")
-        lines.append(f"Given: {_given(request, requests)}")
+        role = _ROLES.get(turn.reply_type, "agent")
+        lines.append(f"Turn {number}: the {role} {quote(turn.agent)}")
+        lines.append(f"The {role} read {_given(request, requests)}")
         lines += [f"Tool use: {_in_line(list(fields(message)))}" for message in _tool_messages(turn)]
-        lines.append(_ending(turn))
+        lines.append(f"The {role} {_ending(turn)}")
         agents[number], requests[number] = turn.agent, request
     return Log("\n".join(lines), agents)
 
@@ -50,8 +54,10 @@ def _tool_messages(turn: Turn) -> list[dict[str, Any]]:
 
 def _ending(turn: Turn) -> str:
     if turn.error is not None:
-        return f"Failed: {quote(turn.error)}"
-    return "No reply." if turn.reply_type is None else f"Replied: {_in_line(list(fields(turn.reply)))}"
+        return f"failed: {quote(turn.error)}"
+    return (
+        "gave no reply." if turn.reply_type is None else f"replied with {_in_line(list(fields(turn.reply)))}"
+    )
 
 
 def _in_line(parts: list[Field]) -> str:
@@ -60,4 +66,6 @@ def _in_line(parts: list[Field]) -> str:
 
 def _name(name: str) -> str:
     """A model may have written a field's name, so one that could pass for part of the log is quoted."""
+    if name in set(ascii_uppercase):
+        return f"Text {name}"
     return name if _PLAIN_NAME.fullmatch(name) else quote(name)
