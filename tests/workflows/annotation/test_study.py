@@ -50,7 +50,7 @@ def test_a_pilot_projects_the_whole(old, tmp_path):
 
 def test_documents_are_scored_by_sentence(tmp_path, rows):
     ranked = sorted(OLD, key=OLD.get)
-    documents = [" ".join(ranked[:12]), "", "  ".join(ranked[-12:]), ranked[100]]
+    documents = [" ".join(ranked[:12]), "", "  ".join(ranked[-12:]), ranked[20]]
     (tmp_path / "in.csv").write_text(
         "id,text,start\n" + "".join(f"d{n},{text},x\n" for n, text in enumerate(documents))
     )
