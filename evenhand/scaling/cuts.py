@@ -50,7 +50,7 @@ class Boundary(NamedTuple):
         """Scores of four decimals, moved back where rounding took one to the other side of their cut."""
         below = np.floor(round(cut * 1e4, 6)) / 1e4
         sides = np.maximum(scores, below + 1e-4), np.minimum(scores, below)
-        return np.where(self.values > self.cut.value, *sides).round(4)
+        return np.asarray(np.where(self.values > self.cut.value, *sides)).round(4)
 
     def chances_beside(self, scores: Floats, cut: float) -> Floats:
         """The chances to four decimals. They are over a half just where these scores are over their cut."""

@@ -43,11 +43,12 @@ def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[
             return scorer, scores, Cut(method=method, explanation=problem)
         cut = _place(plan, Cut(method=method, explanation=f"set by {evidence}"), boundary, scores)
     assert cut.score is not None
-    if scores.fit and boundary.errors is None:
+    fit = scores.fit
+    if fit and boundary.errors is None:
         if scorer.only_reads:
             scores = scores._replace(values=boundary.keep_sides(scores.values, cut.score))
         else:  # The chances must follow the votes and ratings too.
-            boundary = boundary.on_scale(scores.fit.strengths, scores.fit.errors)
+            boundary = boundary.on_scale(fit.strengths, fit.errors)
     return scorer, scores._replace(chances=boundary.chances_beside(scores.values, cut.score)), cut
 
 
