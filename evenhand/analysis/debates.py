@@ -91,7 +91,9 @@ def analyse_debates(
             raise UsageError("Under --within the scores share no scale to set against --gold; leave it out.")
         labels = None
         if study and gold is not None:
-            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, ratings)
+            found = read_gold(
+                read_table(gold), study.corpus, label_columns, text_column, ratings, folder=folder
+            )
             labels = found.by_item(len(study.corpus.texts))
         numbers = (
             filter(None, study.pool.outcome_by_number)

@@ -65,7 +65,9 @@ def compare(
         groups, labels, notes = Groups.of(study, by, group_column), None, [_UNCORRECTED]
         reading, problem, is_share = None, None, study.cut is not None
         if gold is not None:
-            found = read_gold(read_table(gold), study.corpus, label_columns, text_column, ratings)
+            found = read_gold(
+                read_table(gold), study.corpus, label_columns, text_column, ratings, folder=folder
+            )
             labels, reading, is_share = found.by_item(len(study.corpus.texts)), found.reading, found.is_binary
             problem = why_not_random(study, groups, audit.folder, Path(gold), labels)
             notes, inputs = [str(reading)], {"labels": found.for_record()}

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from random import Random
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from evenhand.analysis import agreement
 from evenhand.analysis.agreement import bounded_mean
 from evenhand.analysis.metrics import Figure, Values, level_for
 from evenhand.analysis.tables import Cell, Results, as_files
-from evenhand.analysis.validation.gold import CODER, Gold, read_gold
+from evenhand.analysis.validation.gold import Gold, read_gold
 from evenhand.audit import Audit
 from evenhand.audit.findings import Basis, Finding, record_finding
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
-from evenhand.corpus import Corpus, Table, read_table, write_table
+from evenhand.corpus import Corpus, Table, read_table
 from evenhand.corpus.labels import Scale
 from evenhand.corpus.table import folded, group_names
 from evenhand.scaling.ranks import percentiles
@@ -57,32 +56,6 @@ class Validation:
         return "\n\n".join([str(self.table), *note, f"Wrote {', '.join(map(str, self.files))}"])
 
 
-def export_for_coding(
-    folder: str | os.PathLike[str],
-    *,
-    sample: int = 200,
-    seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
-) -> Path:
-    """Write a random sample of a run's texts, in random order and with nothing else, for people to label."""
-    study, path = _study(folder), Path(out or Path(folder, "to_code.csv"))
-    if sample < 1:
-        raise UsageError("Use a --sample of 1 or more.")
-    if path.exists():
-        raise UsageError(
-            f"{path} exists, and may hold labels; pass it as --gold, or give --out another name."
-        )
-    scored = sorted(
-        {item for item in study.corpus.items if item is not None and not np.isnan(study.measured[0][item])}
-    )
-    # Not the stream of `annotate --sample`, or a prompt tuned on a pilot would be validated on that pilot.
-    Random(f"validate {seed}").shuffle(scored)
-    columns = [study.corpus.by_item(name) for name in (study.corpus.text_column, *study.corpus.beside)]
-    rows = ([*(column[item] for column in columns), "", ""] for item in scored[:sample])
-    write_table(path, ["text", *study.corpus.beside, f"{CODER}1", f"{CODER}2"], rows)
-    return path
-
-
 def validate(
     folder: str | os.PathLike[str],
     gold: str | os.PathLike[str],
@@ -115,7 +88,7 @@ def validate(
             f"This run's scores compare only within each value of {within!r}; pass that column as --by."
         )
     source = read_table(gold)
-    found = read_gold(source, study.corpus, label_columns, text_column, ratings)
+    found = read_gold(source, study.corpus, label_columns, text_column, ratings, folder=folder)
     scores = study.measured[0][found.items]
     scored = ~np.isnan(scores)
     if scored.sum() < _MIN_TEXTS:

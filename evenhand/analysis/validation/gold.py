@@ -1,14 +1,17 @@
 """People's labels, matched to a run's texts."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from evenhand.analysis.metrics import Values
+from evenhand.analysis.validation.draws import chances_of_label, recorded_draws
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
 from evenhand.corpus.columns import find_text_column
@@ -40,6 +43,14 @@ class Gold:
     unmatched: int
     """Labelled rows whose text the run does not have."""
     reading: LabelReading
+    probabilities: Values | None = None
+    """For each of `items`, its chance of having been drawn and labelled. None for a simple random sample."""
+
+    @property
+    def weights(self) -> Values:
+        """For each of `items`, how many of the run's texts it stands for, scaled to a mean of 1."""
+        inverse = np.ones(len(self.items)) if self.probabilities is None else 1 / self.probabilities
+        return np.asarray(inverse / inverse.mean())
 
     @property
     def is_binary(self) -> bool:
@@ -59,9 +70,18 @@ class Gold:
 
 
 def read_gold(
-    table: Table, corpus: Corpus, label_columns: Sequence[str], text_column: str | None, scale: Scale | None
+    table: Table,
+    corpus: Corpus,
+    label_columns: Sequence[str],
+    text_column: str | None,
+    scale: Scale | None,
+    *,
+    folder: str | os.PathLike[str],
 ) -> Gold:
-    """Rows are matched by text, whatever its spacing. Rows that repeat a text count as further coders."""
+    """Rows are matched by text, whatever its spacing. Rows that repeat a text count as further coders.
+
+    `folder` is the run's. Its record says whether the texts were drawn with unequal probabilities.
+    """
     columns, reading = read_labels_or_ratings(table, label_columns or _find_columns(table), scale)
     items = _match(table, corpus, text_column)
     rows: dict[int, list[tuple[float, ...]]] = {}
@@ -84,7 +104,10 @@ def read_gold(
     found = [own[0] if are_copies else sum(own, ()) for own in rows.values()]
     width = max(map(len, found))
     labels = np.array([[*given, *[np.nan] * (width - len(given))] for given in found])
-    return Gold(list(rows), labels, items, unmatched, reading)
+    is_labelled = np.isin(np.arange(len(corpus.texts)), list(rows))
+    chances = chances_of_label(list(recorded_draws(Path(folder), corpus)), is_labelled)
+    probabilities = None if chances is None else chances[list(rows)]
+    return Gold(list(rows), labels, items, unmatched, reading, probabilities)
 
 
 def _find_columns(table: Table) -> list[str]:

@@ -12,7 +12,7 @@ from evenhand.transcript.dialogue import strings
 from evenhand.transcript.findings import Basis, RecordedFinding
 from evenhand.workflows.annotation.study import Study
 
-_ABOUT_NUMBERS = ("compare", "validate", "debates")
+_ABOUT_NUMBERS = ("compare", "validate", "sample", "debates")
 """The kinds of finding that hold no text and no model's words."""
 _IMPERSONAL = re.compile(r"(label|rating|score|gold|bias|biased|is_biased|coder)s?[_ ]?\d*", re.IGNORECASE)
 
