@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from evenhand.core.errors import UsageError
+from evenhand.corpus import label_studio
 from evenhand.corpus.files import filled_lines
 from evenhand.corpus.headers import has_text_column_name
 from evenhand.corpus.limits import too_deep
@@ -50,6 +51,8 @@ def _parse(text: str, name: str, line: int) -> Any:
 
 
 def _table_of_document(document: Any, name: str) -> Table:
+    if label_studio.is_export(document):
+        return label_studio.table_of_tasks(document, name)
     if not isinstance(document, dict):
         return table_of_records(document if isinstance(document, list) else [document], name)
     columns, rows = document.get("columns"), document.get("data")

@@ -5,13 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
-from evenhand.corpus.columns import find_text_column
+from evenhand.corpus import label_studio, votes
+from evenhand.corpus.columns import TEXT_NAMES, find_text_column
 from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table, folded, listed
 
@@ -81,6 +83,8 @@ def plain(cell: str) -> str:
 
 def label_columns_in(table: Table) -> list[str]:
     """The columns whose names say that they hold labels. Of several, those that are likeliest to."""
+    if answers := _answer_columns(table):
+        return answers
     names = [name for usual in _USUAL_NAMES for name in table.columns if folded(name) == usual]
     if table.has("bias_score"):  # Then is_biased is a panel's.
         names = [name for name in names if folded(name) != "is_biased"] or names
@@ -94,7 +98,10 @@ def find_label_column(table: Table) -> str:
     # A column called `bias` may hold the kind of bias, in words, beside the labels.
     rivals = [name for name in names[1:] if any(map(_is_label, table.labels_in(name)))]
     first = list(map(_value, table.labels_in(names[0])))
-    if any(list(map(_value, table.labels_in(name))) != first for name in rivals):
+    is_in_doubt = any(list(map(_value, table.labels_in(name))) != first for name in rivals)
+    if len(answers := _answer_columns(table)) > 1:
+        is_in_doubt, rivals = True, answers[1:]
+    if is_in_doubt:
         raise UsageError(
             f"The labels of {table.name} could be in any of {listed([names[0], *rivals])}; name one with "
             "--label-column where the command has it, or rename the others."
@@ -103,23 +110,38 @@ def find_label_column(table: Table) -> str:
 
 
 def read_labels(table: Table, column: str) -> list[bool | None]:
-    """Whether each row is biased, or None where it has no label."""
+    """Whether each row is biased, or None where it has no label or its votes are tied."""
     [values], reading = read_yes_no(table, [column])
     if reading.left_out:
         get_logger().warning(str(reading))
-    return [None if value is None else bool(value) for value in values]
+    return [None if value is None or value == 0.5 else value > 0.5 for value in values]
 
 
 def read_yes_no(table: Table, columns: Sequence[str]) -> Labels:
-    """Labels that must be yes or no. Codes for a missing answer, and rare slips, are named and left out."""
+    """Labels that must be yes or no. Codes for a missing answer, and rare slips, are named and left out.
+
+    A cell with several votes gives the share of them that say yes.
+    """
     cells = _cells(table, columns)
     if not all(_is_yes_no(column) for column in cells):
         raise _unknown_values(table, columns, cells, "")
-    return _as_yes_no(table, columns, cells)
+    shares = [[_share_of_yes(table, row) for row in votes_in(table, name)] for name in columns]
+    return Labels(shares, _as_yes_no(table, columns, cells).reading)
+
+
+def votes_in(table: Table, column: str) -> list[list[str]]:
+    """Each row's votes in a column. There are several where a cell holds them, as "1,1,0" does."""
+    cells, cancelled = table.column(column), label_studio.cancelled_rows(table)
+    known = {plain(label) or folded(label) for label in table.labels}
+    cells = ["" if row in cancelled else cell for row, cell in enumerate(cells)]
+    return votes.unpack(table, cells, lambda cell: not plain(cell) or plain(cell) in known or _is_label(cell))
 
 
 def read_labels_or_ratings(table: Table, columns: Sequence[str], scale: Scale | None = None) -> Labels:
-    """Labels that are yes or no, or else ratings. With a `scale` they are ratings, and must lie on it."""
+    """Labels that are yes or no, or else ratings. With a `scale` they are ratings, and must lie on it.
+
+    A column whose cells hold several votes gives a column of values for each place in them.
+    """
     cells = _cells(table, columns)
     pooled = [cell for column in cells for cell in column if cell.meant]
     if scale is None and (all(map(_is_yes_no, cells)) or (_is_yes_no(pooled) and len(pooled) > 1)):
@@ -165,10 +187,14 @@ def read_examples(source: Source, text_column: str) -> tuple[dict[str, bool], La
     if table.index(label_column) == texts:
         raise UsageError(f"{table.name} needs a column of texts beside its labels.")
     [labels], reading = read_yes_no(table, [label_column])
-    examples: dict[str, bool] = {}
+    given: dict[str, list[float]] = {}
     for row, label in zip(table.rows, labels, strict=True):
-        if row[texts].strip() and label is not None and examples.setdefault(row[texts], label > 0) != label:
-            raise UsageError(f"{table.name} labels {excerpt(row[texts])!r} both yes and no; keep one.")
+        if row[texts].strip() and label is not None:
+            given.setdefault(row[texts], []).append(label)
+    for text, own in given.items():
+        if min(own) < 0.5 < max(own) and not label_studio.has_annotation_rows(table):
+            raise UsageError(f"{table.name} labels {excerpt(text)!r} both yes and no; keep one.")
+    examples = {text: fmean(own) > 0.5 for text, own in given.items() if fmean(own) != 0.5}
     if not examples:
         raise UsageError(f"{table.name} has no labelled text; fill in its labels.")
     get_logger().warning(f"Examples from {table.name}: {len(examples):,}. {reading}")
@@ -199,11 +225,34 @@ def _names(table: Table, columns: Sequence[str]) -> list[str]:
 def _cells(table: Table, columns: Sequence[str]) -> list[list[_Cell]]:
     if len(set(_names(table, columns))) < len(columns):
         raise UsageError("Give each --label-column once.")
+    places = [list(zip_longest(*votes_in(table, name), fillvalue="")) or [()] for name in columns]
+    return [_interpreted(table, cells) for column in places for cells in column]
+
+
+def _interpreted(table: Table, cells: Iterable[str]) -> list[_Cell]:
     meanings = {plain(label) or folded(label): meaning for label, meaning in table.labels.items()}
+    return [_Cell(c.strip(), plain(meanings.get(plain(c) or folded(c), c))) for c in cells]
+
+
+def _share_of_yes(table: Table, cells: Iterable[str]) -> float | None:
+    given = [_MEANINGS[cell.meant] for cell in _interpreted(table, cells) if cell.meant in _MEANINGS]
+    return fmean(given) if given else None
+
+
+def _answer_columns(table: Table) -> list[str]:
+    """The columns of a Label Studio export that may hold its annotators' labels."""
+    if table.answers or not label_studio.has_annotation_rows(table):
+        return list(table.answers)
+    # The flat exports do not set answers apart from a task's data.
+    names = [name for name in table.columns if folded(name) not in label_studio.OWN_COLUMNS | TEXT_NAMES]
     return [
-        [_Cell(c.strip(), plain(meanings.get(plain(c) or folded(c), c))) for c in table.column(name)]
-        for name in columns
-    ]
+        name for name in names if is_mostly_yes_no(table, name) or label_studio.is_answer(table, name)
+    ] or names
+
+
+def is_mostly_yes_no(table: Table, column: str) -> bool:
+    given = list(filter(plain, table.labels_in(column)))
+    return bool(given) and sum(meaning_of(cell) is not None for cell in given) >= 0.8 * len(given)
 
 
 def _is_yes_no(cells: Sequence[_Cell]) -> bool:
@@ -272,6 +321,11 @@ def _unknown_values(table: Table, columns: Sequence[str], cells: list[list[_Cell
     if len(values) > _MAX_LISTED:
         values = values[: _MAX_LISTED // 2] + values[-_MAX_LISTED // 2 :]
     unknown = values or list(found)
+    if commas := list(filter(votes.MAY_BE_ONE_NUMBER.fullmatch, unknown)):
+        return UsageError(
+            f"{listed(commas[:1])} in {listed(columns)} of {table.name} could be one number or several "
+            "votes. Write a number with a decimal point, as in 3.5, and votes as 3;5 or [3, 5]."
+        )
     verb = "means" if len(unknown) == 1 else "mean"
     return UsageError(
         f"Cannot tell how to read the labels in {listed(columns)} of {table.name}. Use 1/0, true/false, "

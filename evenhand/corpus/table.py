@@ -22,6 +22,8 @@ class Table:
     """The columns that hold lists or objects, as JSON."""
     labels: Mapping[str, str] = field(default_factory=dict, repr=False)
     """What the user has said that its own labels mean."""
+    answers: tuple[str, ...] = ()
+    """The columns that, by the file's own account, hold annotators' answers."""
 
     def has(self, *columns: str) -> bool:
         """Whether the table has all of these columns, whatever their case or padding."""
