@@ -34,17 +34,23 @@ Measure = Callable[[Sample, Values], Values]
 """Takes a sample and rows of weights for its texts, and gives a value for each row."""
 
 
-def estimate(measure: Measure, sample: Sample, scale: tuple[float, float]) -> Figure | None:
-    """A measure with its 95% interval, for labels between the ends of `scale`. None if it is undefined."""
+def estimate(
+    measure: Measure, sample: Sample, scale: tuple[float, float], weights: Values | None = None
+) -> Figure | None:
+    """A measure with its 95% interval, for labels between the ends of `scale`. None if it is undefined.
+
+    `weights` are for texts that were drawn with unequal probabilities, and are the inverses of those.
+    """
     (low, high), (count, coders) = scale, sample.labels.shape
+    design = _scaled(weights, count)
 
     def draws(scores: list[float], labels: Values) -> Values:
         added = Sample(np.array(scores), np.array([low, high]), labels)
         both = Sample(*map(np.concatenate, zip(sample, added, strict=True)))
-        return _draw(lambda weights: measure(both, weights), count, imagined=2)
+        return _draw(lambda drawn: measure(both, drawn), design, imagined=2)
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        [value] = measure(sample, np.ones((1, count)))
+        [value] = measure(sample, design[None])
         if not np.isfinite(value):
             return None
         worst = draws([np.inf, -np.inf], np.tile(np.resize([low, high], coders), (2, 1)))
@@ -52,14 +58,24 @@ def estimate(measure: Measure, sample: Sample, scale: tuple[float, float]) -> Fi
     return _figure(value, worst, best, 0.95)
 
 
-def bounded_mean(values: Values, bounds: tuple[float, float], level: float = 0.95) -> Figure:
+def bounded_mean(
+    values: Values, bounds: tuple[float, float], level: float = 0.95, weights: Values | None = None
+) -> Figure:
     """The mean of values that cannot lie outside `bounds`, with its interval."""
+    design = _scaled(weights, len(values))
 
     def draws(bound: float) -> Values:
         both = np.append(values, bound)
-        return _draw(lambda weights: _mean(both, weights), len(values), imagined=1)
+        return _draw(lambda drawn: _mean(both, drawn), design, imagined=1)
 
-    return _figure(values.mean(), draws(bounds[0]), draws(bounds[1]), level)
+    return _figure(float(np.average(values, weights=design)), draws(bounds[0]), draws(bounds[1]), level)
+
+
+def weighted_ranks(values: Values, weights: Values) -> Values:
+    """Percentile ranks among the texts that the sample stands for. A NaN stays one."""
+    ranks, is_known = np.full(len(values), np.nan), ~np.isnan(values)
+    ranks[is_known] = _ranks(values[is_known], weights[None, is_known])[0]
+    return ranks
 
 
 def auc(sample: Sample, weights: Values) -> Values:
@@ -96,11 +112,17 @@ def spearman(sample: Sample, weights: Values) -> Values:
     return np.asarray(_mean(ours * theirs, weights) / spread)
 
 
-def _draw(measure: Callable[[Values], Values], count: int, *, imagined: int) -> Values:
-    """The measure under random weights. The imagined texts come last, and together weigh as much as one."""
-    rng, shapes = np.random.default_rng(0), np.append(np.ones(count), np.full(imagined, 1 / imagined))
-    size = (_DRAWS_AT_ONCE, len(shapes))
-    return np.concatenate([measure(rng.standard_gamma(shapes, size)) for _ in range(_DRAWS // size[0])])
+def _scaled(weights: Values | None, count: int) -> Values:
+    return np.ones(count) if weights is None else np.asarray(weights / weights.mean())
+
+
+def _draw(measure: Callable[[Values], Values], design: Values, *, imagined: int) -> Values:
+    """The measure under random weights. The imagined texts come last, and together weigh as the heaviest."""
+    rng, shapes = np.random.default_rng(0), np.append(np.ones(len(design)), np.full(imagined, 1 / imagined))
+    size, scales = (_DRAWS_AT_ONCE, len(shapes)), np.append(design, np.full(imagined, design.max()))
+    return np.concatenate(
+        [measure(scales * rng.standard_gamma(shapes, size)) for _ in range(_DRAWS // size[0])]
+    )
 
 
 def _figure(value: float, worst: Values, best: Values, level: float) -> Figure:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +14,21 @@ from evenhand.analysis.metrics import Values
 from evenhand.analysis.validation.draws import chances_of_label, recorded_draws
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Table
+from evenhand.corpus.coders import CODER, WHO, coder_names
 from evenhand.corpus.columns import find_text_column
+from evenhand.corpus.label_studio import has_annotation_rows
 from evenhand.corpus.labels import (
     LabelReading,
     Scale,
     find_label_column,
+    is_mostly_yes_no,
     label_columns_in,
-    meaning_of,
     plain,
     read_labels_or_ratings,
 )
 from evenhand.corpus.table import folded, listed
 
-CODER = "coder_"
 _NUMBERED_CODER = re.compile(rf"{CODER}(\d+|[a-z])")
-_WHO = ("coder_id", "coder_name")
-"""These say whose row it is, and hold no labels."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,14 @@ class Gold:
     reading: LabelReading
     probabilities: Values | None = None
     """For each of `items`, its chance of having been drawn and labelled. None for a simple random sample."""
+    by_coder: dict[str, Values] = field(default_factory=dict)
+    """Each coder's label for each of `items`, or NaN."""
+
+    @property
+    def weighting(self) -> list[str]:
+        """A sentence that says how the labels are weighted, if they are."""
+        sentence = "Each labelled text is weighted by the inverse of its chance of having been drawn."
+        return [] if self.probabilities is None else [sentence]
 
     @property
     def weights(self) -> Values:
@@ -66,7 +73,20 @@ class Gold:
         """The labels as a finding keeps them. An item is a place among the run's distinct texts."""
         values = [[label for label in row if not np.isnan(label)] for row in self.labels.tolist()]
         reading = asdict(self.reading)
-        return {"items": self.items, "values": values, "unmatched": self.unmatched, "reading": reading}
+        record = {"items": self.items, "values": values, "unmatched": self.unmatched, "reading": reading}
+        if self.probabilities is not None:
+            record["probabilities"] = self.probabilities.tolist()
+        if len(self.by_coder) > 1:
+            record["coders"] = list(self.by_coder)
+            record["by_coder"] = [
+                [
+                    [item, label]
+                    for item, label in zip(self.items, own.tolist(), strict=True)
+                    if not np.isnan(label)
+                ]
+                for own in self.by_coder.values()
+            ]
+        return record
 
 
 def read_gold(
@@ -82,7 +102,7 @@ def read_gold(
 
     `folder` is the run's. Its record says whether the texts were drawn with unequal probabilities.
     """
-    columns, reading = read_labels_or_ratings(table, label_columns or _find_columns(table), scale)
+    columns, reading = read_labels_or_ratings(table, label_columns or find_label_columns(table), scale)
     items = _match(table, corpus, text_column)
     rows: dict[int, list[tuple[float, ...]]] = {}
     unmatched = 0
@@ -100,19 +120,41 @@ def read_gold(
         raise UsageError(f"{table.name} cannot be used: {problem}.")
     # Rows that repeat only where the corpus does, and never differ, are copies and not further coders.
     repeats = Counter(corpus.items)
-    are_copies = all(len(set(own)) == 1 and len(own) <= repeats[item] for item, own in rows.items())
+    are_copies = not has_annotation_rows(table) and all(
+        len(set(own)) == 1 and len(own) <= repeats[item] for item, own in rows.items()
+    )
     found = [own[0] if are_copies else sum(own, ()) for own in rows.values()]
     width = max(map(len, found))
     labels = np.array([[*given, *[np.nan] * (width - len(given))] for given in found])
     is_labelled = np.isin(np.arange(len(corpus.texts)), list(rows))
     chances = chances_of_label(list(recorded_draws(Path(folder), corpus)), is_labelled)
     probabilities = None if chances is None else chances[list(rows)]
-    return Gold(list(rows), labels, items, unmatched, reading, probabilities)
+    by_coder = _by_coder(list(rows), items, columns, list(coder_names(table, reading.columns)))
+    return Gold(list(rows), labels, items, unmatched, reading, probabilities, by_coder)
 
 
-def _find_columns(table: Table) -> list[str]:
+def _by_coder(
+    labelled: list[int],
+    items: list[int | None],
+    columns: Sequence[Sequence[float | None]],
+    names: list[list[str]],
+) -> dict[str, Values]:
+    """Each coder's labels of the texts in `labelled`. Of one coder's labels of a text, the last counts."""
+    given: dict[str, dict[int, float]] = {}
+    for column, coders in zip(columns, names, strict=True):
+        for item, label, coder in zip(items, column, coders, strict=True):
+            if item is not None and label is not None:
+                given.setdefault(coder, {})[item] = label
+    return {
+        name: np.array([given[name].get(item, np.nan) for item in labelled], float) for name in sorted(given)
+    }
+
+
+def find_label_columns(table: Table) -> list[str]:
     """The coders' columns, or else the one of labels, when there is no doubt about them."""
-    named = [name for name in table.columns if folded(name).startswith(CODER) and folded(name) not in _WHO]
+    if has_annotation_rows(table):
+        return [find_label_column(table)]
+    named = [name for name in table.columns if folded(name).startswith(CODER) and folded(name) not in WHO]
     coders = [name for name in named if any(map(plain, table.column(name)))]
     others = [name for name in label_columns_in(table) if not _is_panels(table, name)]
     if not coders:
@@ -123,7 +165,7 @@ def _find_columns(table: Table) -> list[str]:
     others = [name for name in others if any(map(plain, table.column(name)))]
     numbered = [name for name in coders if _NUMBERED_CODER.fullmatch(folded(name))]
     # A word after coder_ may be a person's name, or something about the coding, such as its minutes.
-    are_people = not numbered and all(_is_mostly_yes_no(table, name) for name in coders)
+    are_people = not numbered and all(is_mostly_yes_no(table, name) for name in coders)
     if others or not (numbered == coders or are_people):
         raise UsageError(
             f"Cannot tell which of {listed([*coders, *others])} in {table.name} hold labels; "
@@ -134,11 +176,6 @@ def _find_columns(table: Table) -> list[str]:
 
 def _is_panels(table: Table, column: str) -> bool:
     return folded(column) == "is_biased" and table.has("bias_score")
-
-
-def _is_mostly_yes_no(table: Table, column: str) -> bool:
-    given = list(filter(plain, table.labels_in(column)))
-    return sum(meaning_of(cell) is not None for cell in given) >= 0.8 * len(given)
 
 
 def _match(table: Table, corpus: Corpus, text_column: str | None) -> list[int | None]:

@@ -64,7 +64,8 @@ def copy_findings(chosen: list[RecordedFinding], rewriter: Rewriter, copy: Trans
 
 
 def _coders(finding: RecordedFinding) -> list[str]:
-    return list(finding.inputs.get("labels", {}).get("reading", {}).get("columns", ()))
+    labels = finding.inputs.get("labels", {})
+    return [*labels.get("reading", {}).get("columns", ()), *labels.get("coders", ())]
 
 
 def _spellings(name: str) -> re.Pattern[str]:
