@@ -52,7 +52,9 @@ from .analysis.asking import ScanAnswers as ScanAnswers
 from .analysis.asking import ask_conversations as ask_conversations
 from .analysis.asking import ask_conversations_sync as ask_conversations_sync
 from .analysis.comparison import Comparison as Comparison
+from .analysis.comparison import Robustness as Robustness
 from .analysis.comparison import compare as compare
+from .analysis.comparison import compare_runs as compare_runs
 from .analysis.comparison import labels_needed as labels_needed
 from .analysis.debates import DebateAnalysis as DebateAnalysis
 from .analysis.debates import analyse_debates as analyse_debates

@@ -120,3 +120,23 @@ def test_a_workflow_of_ones_own_resumes_and_replays_without_its_code(examples, c
     assert provider.answered == 16
     assert list(rows("runs/screen/screen.csv")[0]) == ["text", "status", "reason", "loaded"]
     assert "screen.csv matches." in cli("audit", "replay", "runs/screen").stdout
+
+
+def test_a_three_class_workflow_from_run_to_validated_comparison(examples):
+    def answer(body):
+        text = body["messages"][-1]["content"]
+        tone = (
+            "critical"
+            if re.search("bungled|mess", text)
+            else "approving"
+            if re.search("credit|success|skill", text)
+            else "neutral"
+        )
+        return json.dumps({"reason": "", "tone": tone})
+
+    with FakeProvider(answer) as provider:
+        printed = example(examples, "three_classes.py", "m", provider.url)
+    assert len((examples / "three_classes.py").read_text().splitlines()) < 50
+    assert "Against people's labels of 40 texts, the column tone has an accuracy of 0." in printed
+    assert "Confusion matrix" in printed
+    assert "| critical | Courier | Gazette |" in printed

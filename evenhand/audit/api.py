@@ -171,12 +171,16 @@ class Audit:
             raise UsageError("Give the whole digest, which is 64 hexadecimal digits.")
         return verify(self.transcript, expect)
 
-    def methods(self) -> str:
-        """A methods paragraph and an appendix, in Markdown, for the folder's latest annotation."""
+    def methods(self, column: str | None = None) -> str:
+        """A methods paragraph and an appendix, in Markdown, for the folder's latest annotation.
+
+        Args:
+            column: Describe the workflow that made this column of results.
+        """
         from evenhand.audit.methods import write_methods
 
         with self.reading():
-            return write_methods(self.transcript)
+            return write_methods(self.transcript, column)
 
     def replay(self, out: str | os.PathLike[str] | None = None) -> "Replay":
         """Rebuild the outputs from the transcript, in `out` or a scratch folder, and compare them."""

@@ -27,6 +27,8 @@ class Finding(BaseModel):
     notes: list[str] = []
     plot: str = ""
     """SVG."""
+    lead: str = ""
+    """The result in one sentence, shown first."""
 
 
 class _OldFinding(Finding):

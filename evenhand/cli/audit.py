@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
 app = typer.Typer(cls=CommandGroup, no_args_is_help=True, help="Read, search and check the record of a run.")
 
+Column = Annotated[
+    str | None, Option(metavar="NAME", help="A flag, a number or a category among any workflow's results.")
+]
 Folder = Annotated[Path, Argument(metavar="DIR", help="The run's folder.")]
 Limit = Annotated[int, Option(metavar="N", min=0, max=10**9, help="At most this many. 0 means all.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
@@ -216,10 +219,10 @@ def replay(
 
 
 @app.command()
-def methods(folder: Folder, as_json: Json = False) -> None:
+def methods(folder: Folder, column: Column = None, as_json: Json = False) -> None:
     """Print a methods paragraph and an appendix in Markdown, with any analyses that were run."""
     with _opened(folder) as audit:
-        markdown = audit.methods()
+        markdown = audit.methods(column)
     _, paragraph, appendix = markdown.split("\n\n", 2)
     _report({"paragraph": paragraph, "appendix": appendix} if as_json else markdown)
 

@@ -124,7 +124,7 @@ class Snapshot:
 
     def findings(self, audit: Audit) -> list[Finding]:
         """The analyses that were run on it, and what its debates did if none of them says."""
-        kept = read_findings(audit.transcript, self.study.run.id) if self.study else []
+        kept = read_findings(audit.transcript, self.run.id) if self.run else []
         return kept + [each for each in self.debates if all(each.methods != k.methods for k in kept)]
 
     def reviewed_score(self, row: Ranked) -> float | None:

@@ -2,5 +2,7 @@
 
 from evenhand.analysis.comparison.api import compare, labels_needed
 from evenhand.analysis.comparison.results import Comparison
+from evenhand.analysis.comparison.robustness import Robustness
+from evenhand.analysis.comparison.variants import compare_runs
 
-__all__ = ["Comparison", "compare", "labels_needed"]
+__all__ = ["Comparison", "Robustness", "compare", "compare_runs", "labels_needed"]

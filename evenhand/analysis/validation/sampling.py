@@ -7,15 +7,16 @@ from random import Random
 
 import numpy as np
 
+from evenhand.analysis.scores import Scores
 from evenhand.analysis.validation import draws
-from evenhand.analysis.validation.gold import CODER
 from evenhand.audit import Audit
 from evenhand.audit.findings import Basis, Finding
 from evenhand.core.encoding import encode
 from evenhand.core.errors import UsageError
 from evenhand.corpus import replacing, write_table
+from evenhand.corpus.coders import CODER
+from evenhand.corpus.label_studio import labelling_config
 from evenhand.transcript import findings
-from evenhand.workflows.annotation.study import Study
 
 
 def export_for_coding(
@@ -25,20 +26,22 @@ def export_for_coding(
     seed: int = 0,
     out: str | os.PathLike[str] | None = None,
     unsure: bool = False,
+    column: str | None = None,
 ) -> Path:
     """Write a random sample of a run's texts, in random order and with nothing else, for people to label.
 
     Args:
-        folder: An annotation's.
+        folder: A run's.
         sample: How many texts.
         seed: Another gives another sample.
         out: The file, by default `to_code.csv` in the folder. A `.json` file gets tasks for Label Studio.
         unsure: Favour the texts that the panel is unsure of. The probabilities go on the folder's record,
             and `validate` and `compare` weigh the labels by them.
+        column: Draw from the texts that have a value in this column of any workflow's results.
     """
     with Audit(folder) as audit, audit.reading():
         basis, events = Basis.published(audit.transcript), audit.transcript.last()[0]
-        study = Study.published(audit.transcript)[0]
+        study = Scores.read(audit, column)
     path = Path(out or Path(folder, "to_code.csv"))
     if sample < 1:
         raise UsageError("Use a --sample of 1 or more.")
@@ -47,7 +50,7 @@ def export_for_coding(
             f"{path} exists, and may hold labels; pass it as --gold, or give --out another name."
         )
     items = sorted(
-        {item for item in study.corpus.items if item is not None and not np.isnan(study.measured[0][item])}
+        {item for item in study.corpus.items if item is not None and not np.isnan(study.values[item])}
     )
     if unsure:
         items, probabilities = _draw_unsure(study, items, sample, seed)
@@ -73,9 +76,20 @@ def export_for_coding(
     return path
 
 
-def _draw_unsure(study: Study, scored: list[int], size: int, seed: int) -> tuple[list[int], list[float]]:
+def how_to_label(path: Path) -> str:
+    """What to do with a sample's file."""
+    if path.suffix.lower() != ".json":
+        return "Have each coder fill a column with yes or no, or the text's class, then pass it as --gold."
+    fields = next((list(task["data"]) for task in json.loads(path.read_text("utf-8"))), [])
+    return (
+        "Import it into a Label Studio project with this labelling interface, then pass the project's export "
+        f"as --gold.\n{labelling_config(fields[1:])}"
+    )
+
+
+def _draw_unsure(study: Scores, scored: list[int], size: int, seed: int) -> tuple[list[int], list[float]]:
     """The texts that were drawn, and every text's probability."""
-    chances = study.scores.chances[scored]
+    chances = np.full(len(scored), np.nan) if study.chances is None else study.chances[scored]
     if np.isnan(chances).all():
         raise UsageError("This run gives no chance of being above a cut, which --unsure needs; leave it out.")
     probabilities = np.zeros(len(study.corpus.texts))
@@ -86,7 +100,7 @@ def _draw_unsure(study: Study, scored: list[int], size: int, seed: int) -> tuple
     return [scored[place] for place in draws.draw(probabilities[scored], rng)], rounded
 
 
-def _write(path: Path, study: Study, items: list[int]) -> None:
+def _write(path: Path, study: Scores, items: list[int]) -> None:
     corpus = study.corpus
     names = ["text", *corpus.beside]
     columns = [corpus.by_item(name) for name in (corpus.text_column, *corpus.beside)]

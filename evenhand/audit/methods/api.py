@@ -1,10 +1,12 @@
 """Putting the methods paragraph together, with its appendix and references."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from evenhand.audit.columns import read_column
 from evenhand.audit.findings import read_findings
+from evenhand.audit.methods.column import describe_column
 from evenhand.audit.methods.conduct import Conduct, other_runs, refusals
 from evenhand.audit.methods.design import dates, design
 from evenhand.audit.methods.results import results
@@ -14,12 +16,17 @@ from evenhand.protocols.annotation.defaults import defaults_of, name_of
 from evenhand.runs.spending import dollars
 from evenhand.transcript import Transcript
 from evenhand.transcript.integrity import cited_digest
-from evenhand.transcript.records import RecordedRun
+from evenhand.transcript.records import ModelUse, RecordedRun
 from evenhand.workflows.annotation.study import Study
 
 _REFERENCES = {
     "Angelopoulos": "Angelopoulos, A. N., Duchi, J. C. and Zrnic, T. (2023). PPI++: Efficient "
     "Prediction-Powered Inference. arXiv:2311.01453.",
+    "Calderon": "Calderon, N., Reichart, R. and Dror, R. (2025). The Alternative Annotator Test for "
+    "LLM-as-a-Judge: How to Statistically Justify Replacing Human Annotators with LLMs. ACL 2025.",
+    "Egami": "Egami, N., Hinck, M., Stewart, B. M. and Wei, H. (2023). Using Imperfect Surrogates for "
+    "Downstream Inference: Design-based Supervised Learning for Social Science Applications of Large "
+    "Language Models. NeurIPS 2023.",
     "Gu et al.": "Gu, H., Ma, J., Qin, Y. and Hu, L. (2025). UMAD: Enhancing LLM Debiasing via Multi-Agent "
     "Debate and Token-Level Bias Interpretation. CCL 2025.",
     "Kiritchenko": "Kiritchenko, S. and Mohammad, S. M. (2017). Best-Worst Scaling More Reliable than "
@@ -33,18 +40,43 @@ _REFERENCES = {
 }
 
 
-def write_methods(transcript: Transcript) -> str:
+def write_methods(transcript: Transcript, column: str | None = None) -> str:
+    """For an annotation or, with a `column` or no annotation, for one column of any workflow."""
+    if column is not None or not transcript.conclusion("annotate"):
+        found = read_column(transcript, column)
+        if found.run.workflow != "annotate":
+            sentences = [
+                *describe_column(found, _uses(transcript, found.run)),
+                *other_runs(transcript, found.run),
+            ]
+            return _write(transcript, found.run, sentences, found.run.settings)
     study, conclusion = Study.published(transcript)
     summary, run = study.summary, study.run
     assert summary is not None
-    uses = [use for use in transcript.usage(run.id) if use.version is not None]
-    events, conduct = transcript.last()[0], Conduct.read(transcript, conclusion)
+    uses, conduct = _uses(transcript, run), Conduct.read(transcript, conclusion)
     sentences = [
         *design(study, summary, uses, transcript, conduct),
         *refusals(conduct),
         *results(study, summary, uses),
         *other_runs(transcript, run),
     ]
+    lost = [(text.id, text.cause) for text in summary.lost_texts]
+    last = ["### Texts without a score", table(["Id", "Cause"], lost)] if lost else []
+    return _write(transcript, run, sentences, _settings(run, conduct), last)
+
+
+def _uses(transcript: Transcript, run: RecordedRun) -> list[ModelUse]:
+    return [use for use in transcript.usage(run.id) if use.version is not None]
+
+
+def _write(
+    transcript: Transcript,
+    run: RecordedRun,
+    sentences: list[str],
+    given: dict[str, Any],
+    last_sections: Sequence[str] = (),
+) -> str:
+    uses, events = _uses(transcript, run), transcript.last()[0]
     analyses = read_findings(transcript, run.id)
     sentences += (inline(each.methods) for each in analyses)
     digest = cited_digest(transcript)
@@ -58,7 +90,7 @@ def write_methods(transcript: Transcript) -> str:
         "run": run.id,
         "seed": run.seed,
         "events": events,
-        **_settings(run, conduct),
+        **given,
     }
     sections = [
         "## Methods",
@@ -73,14 +105,14 @@ def write_methods(transcript: Transcript) -> str:
         *_prompts(transcript, run.id),
     ]
     for each in analyses:
+        sections += [inline(each.lead)] if each.lead else []
         for title, header, *rows in each.tables:
             sections += [f"### {inline(*title)}", table(header, rows)]
         sections += map(inline, each.notes)
-    if summary.lost_texts:
-        lost = [(text.id, text.cause) for text in summary.lost_texts]
-        sections += ["### Texts without a score", table(["Id", "Cause"], lost)]
+    sections += last_sections
     cited = (f"- {reference}" for name, reference in _REFERENCES.items() if name in paragraph)
-    return "\n\n".join([*sections, "### References", "\n".join(cited)])
+    references = "\n".join(cited)
+    return "\n\n".join([*sections, *(["### References", references] if references else [])])
 
 
 def _settings(run: RecordedRun, conduct: Conduct) -> dict[str, Any]:

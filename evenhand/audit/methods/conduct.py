@@ -76,8 +76,8 @@ def refusals(conduct: Conduct) -> Iterator[str]:
 
 
 def other_runs(transcript: Transcript, run: RecordedRun) -> Iterator[str]:
-    """The folder's other annotations, from which this one may have been picked."""
-    others = [each for each in transcript.runs() if each.workflow == "annotate" and each.id != run.id]
+    """The folder's other runs of the same workflow, from which this one may have been picked."""
+    others = [each for each in transcript.runs() if each.workflow == run.workflow and each.id != run.id]
     for when, runs in (
         ("earlier", [each for each in others if each.began <= run.began]),
         ("later", [each for each in others if each.began > run.began]),
@@ -91,7 +91,15 @@ def other_runs(transcript: Transcript, run: RecordedRun) -> Iterator[str]:
 
 
 def differences(other: RecordedRun, run: RecordedRun) -> list[str]:
-    """The names of the settings in which two annotations differ."""
+    """The names of the settings in which two runs of a workflow differ."""
+    if run.workflow != "annotate":
+        keys = [
+            key for key in other.settings | run.settings if other.settings.get(key) != run.settings.get(key)
+        ]
+        named = ["the input" if key in ("corpus", "texts") else key for key in keys]
+        return list(dict.fromkeys(named + ["the seed"] * (other.seed != run.seed))) or [
+            "the workflow's version"
+        ]
     changes = Changes.since(other, run.settings, run.seed)
     texts = ["the input"] * (other.settings["corpus"] != run.settings["corpus"])
     names = [*texts, *changes.tuples, *changes.calls, *changes.amount]
