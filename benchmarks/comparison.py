@@ -10,10 +10,12 @@ import numpy as np
 
 from evenhand import Agent, Panel, Passage, Reading, ReadingReferee, annotate_sync, compare
 from evenhand.analysis.comparison.inference import difference, estimate_mean
+from evenhand.analysis.comparison.regression import Control, Regression
 from evenhand.analysis.metrics import level_for
+from evenhand.analysis.validation import draws as sampling
 from evenhand.corpus import read_table, write_table
 from evenhand.corpus.labels import read_labels
-from evenhand.testing.simulation import leaning_panel
+from evenhand.testing.simulation import confounded_outlets, leaning_panel
 
 METHODS = ("Panel alone", "Labels alone", "Corrected")
 
@@ -44,6 +46,69 @@ def simulate(draws):
             print(f"| {title} | {method} | {covered.mean():.3f} | {width.mean():.3f} |")
 
 
+def simulate_controls(draws):
+    print(
+        "| Case | Corrected, with the control | Labels alone | No control | Panel alone, with the control |"
+    )
+    for title, term, size, weighted in (
+        ("Gap", "outlets", 1, False),
+        ("Gap, clusters of 10", "outlets", 10, False),
+        ("Gap, weighted sample", "outlets", 1, True),
+        ("Trend", "years", 1, False),
+        ("Trend, clusters of 10", "years", 10, False),
+        ("Trend, weighted sample", "years", 1, True),
+    ):
+        found = []
+        for seed in range(draws):
+            texts = confounded_outlets(np.random.default_rng(seed), size, weighted=weighted)
+            held, plain = (
+                Regression(term, getattr(texts, term)[:, None], controls, texts.clusters)
+                for controls in ([Control("topic", texts.topics, is_category=True)], [])
+            )
+            fits = (
+                held.fit(texts.labels, texts.scores, texts.weights),
+                held.fit(texts.labels, None, texts.weights),
+                plain.fit(texts.labels, texts.scores, texts.weights),
+                held.fit((texts.scores > 0).astype(float)),
+            )
+            found.append([fit.interval(np.ones(1)) for fit in fits])
+        _, low, high = np.transpose(found)
+        cells = zip(((low <= 0) & (high >= 0)).mean(axis=1), (high - low).mean(axis=1), strict=True)
+        print(f"| {title} |", *(f"{covered:.3f}, {width:.3f} |" for covered, width in cells))
+
+
+def simulate_weighted(draws):
+    """Two equally biased groups, with labels drawn more often where the panel is unsure."""
+    found = []
+    for seed in range(draws):
+        rng, rows = np.random.default_rng(seed), np.arange(1000)
+        bias = rng.normal(size=1000)
+        scores = np.tanh(bias - 0.3 + rng.normal(0, 0.5, 1000) + 0.45 * (rows < 500))
+        chances = 4 - 3 * np.abs(scores)
+        chances *= 0.2 / chances.mean()
+        labels = np.where(rng.random(1000) < chances, bias > 0.3, np.nan)
+        a, b = (
+            estimate_mean(labels[at], at, scores[at], is_share=True, weights=1 / chances[at])
+            for at in np.split(rows, 2)
+        )
+        found.append(difference(a, b))
+    _, low, high = np.transpose(found)
+    covered = np.mean((low <= 0) & (high >= 0))
+    print(f"| Weighted sample | Corrected | {covered:.3f} | {np.mean(high - low):.3f} |")
+
+
+def predictors(folder, label_column):
+    """How well a line through each predictor gives a text's label, when fitted without that text."""
+    table = read_table(folder / "scores.csv")
+    labels = np.array(read_labels(table, label_column), float)
+    known = ~np.isnan(labels)
+    for names in ([], ["bias_score"], ["p_biased"], ["bias_score", "p_biased"]):
+        design = np.array([np.ones(len(labels)), *map(table.column, names)], float).T[known]
+        hat = design @ np.linalg.pinv(design)
+        errors = (labels[known] - hat @ labels[known]) / (1 - hat.diagonal())
+        print(f"{' and '.join(names) or 'None'}: mean squared error {np.mean(errors**2):.4f}")
+
+
 def resample(folder, by, label_column, draws):
     """Hide all but 200 random labels, and see whether the intervals hold the answer from all of them."""
     table = read_table(folder / "scores.csv")
@@ -55,10 +120,17 @@ def resample(folder, by, label_column, draws):
     rows = [np.flatnonzero((groups == name) & ~np.isnan(labels)) for name in sorted(set(groups) - {""})]
     pairs, found = list(combinations(range(len(rows)), 2)), []
     truth = np.array([labels[rows[a]].mean() - labels[rows[b]].mean() for a, b in pairs])
+    pool, weights = np.concatenate(rows), np.ones(len(labels))
+    weights[pool] = 1 / sampling.probabilities_for(np.array(table.column("p_biased"), float)[pool], 200)
     for seed in range(draws):
         sample = np.random.default_rng(seed).choice(np.concatenate(rows), 200, replace=False)
         known = np.where(np.isin(np.arange(len(labels)), sample), labels, np.nan)
         each = [means(known[at], scores[at], cut, at) for at in rows]
+        rng, favoured = np.random.default_rng(seed), np.full(len(labels), np.nan)
+        drawn = pool[sampling.draw(1 / weights[pool], rng)]
+        favoured[drawn] = labels[drawn]
+        for own, at in zip(each, rows, strict=True):
+            own.append(estimate_mean(favoured[at], at, scores[at], is_share=True, weights=weights[at]))
         found.append(
             [
                 [difference(x, y, level_for(len(pairs))) for x, y in zip(each[a], each[b], strict=True)]
@@ -69,7 +141,9 @@ def resample(folder, by, label_column, draws):
     print(
         f"{sum(map(len, rows))} texts\n| Method | All covered | Mean width | RMS error | Worth, in labels |"
     )
-    for method, gaps, lows, highs in zip(METHODS, value, low, high, strict=True):
+    for method, gaps, lows, highs in zip(
+        (*METHODS, "Corrected, with --unsure"), value, low, high, strict=True
+    ):
         covered, width = ((lows <= truth) & (truth <= highs)).all(axis=1).mean(), (highs - lows).mean()
         worth = 200 * ((high[1] - low[1]).mean() / width) ** 2
         error = np.sqrt(np.mean((gaps - truth) ** 2))
@@ -88,8 +162,18 @@ def speed(rows):
         folder = Path(name)
         write_table(
             folder / "in.csv",
-            ["text", "outlet", "article"],
-            ([f"Text {n}", n % 5, n // 50] for n in range(rows)),
+            ["text", "outlet", "article", "topic", "words", "date"],
+            (
+                [
+                    f"Text {n}",
+                    n % 5,
+                    n // 50,
+                    f"t{n * n % 4001}",
+                    n % 41,
+                    f"March {n % 28 + 1}, {2000 + n % 23}",
+                ]
+                for n in range(rows)
+            ),
         )
         write_table(
             folder / "gold.csv",
@@ -100,21 +184,32 @@ def speed(rows):
         annotate_sync(
             folder / "in.csv", "political", panel=panel, protocol="direct", expected_share=0.4, out=folder
         )
-        began = time.perf_counter()
-        compare(folder, "outlet", gold=folder / "gold.csv", group_column="article")
-        middle = time.perf_counter()
+        for options in (
+            {},
+            {"controls": ["topic", "words"]},
+            {"controls": ["topic", "words"], "trend": "date"},
+        ):
+            began = time.process_time()
+            compare(folder, "outlet", gold=folder / "gold.csv", group_column="article", **options)
+            print(f"{rows:,} rows: compare {options} {time.process_time() - began:.1f} s of CPU")
+        began = time.process_time()
         pandas.read_csv(folder / "scores.csv").groupby("outlet")["bias_score"].agg(["mean", "sem"])
-        print(f"{rows:,} rows: compare {middle - began:.1f} s; pandas {time.perf_counter() - middle:.1f} s")
+        print(f"pandas {time.process_time() - began:.1f} s")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--run", type=Path, help="An annotation of babe/test.csv.")
+    parser.add_argument("--predictors", type=Path, help="An annotation of rows of babe/train.csv.")
     parser.add_argument("--rows", type=int, help="Time it on this many rows.")
     arguments = parser.parse_args()
     if arguments.run:
         resample(arguments.run, "type", "label_bias", 200)
+    elif arguments.predictors:
+        predictors(arguments.predictors, "label_bias")
     elif arguments.rows:
         speed(arguments.rows)
     else:
         simulate(500)
+        simulate_weighted(500)
+        simulate_controls(500)

@@ -55,37 +55,66 @@ def _scale_of(ratings: str | None) -> tuple[float, float] | None:
 def validate(
     folder: audit.Folder,
     by: Annotated[str | None, Option(metavar="COLUMN", help="Also report for each of its values.")] = None,
+    column: audit.Column = None,
     sample: Annotated[int, Option(metavar="N", help="Texts to export, without --gold.")] = 200,
     seed: Annotated[int, Option(metavar="N")] = 0,
+    unsure: Annotated[bool, Option("--unsure", help="Favour the texts that the panel is unsure of.")] = False,
+    epsilon: Annotated[
+        float, Option(metavar="E", help="How far the panel may trail a coder: 0.2 for experts.")
+    ] = 0.1,
     out: Annotated[
-        Path | None, Option(metavar="PATH", help="The sample's file, or the report's folder.")
+        Path | None,
+        Option(metavar="PATH", help="The sample's file (.json for Label Studio), or the report's folder."),
     ] = None,
     width: _Width = None,
     **labels: Any,
 ) -> None:
     """Export a blind sample for people to code or, with --gold, measure agreement with their labels."""
     from evenhand.analysis import comparison, validation
+    from evenhand.analysis.validation.sampling import how_to_label
 
     if width is not None:
         if labels["gold"] or not by:
             raise UsageError(
                 "--width sizes a new sample; give it --by, and use `evenhand compare` with --gold."
             )
-        sample, by = comparison.labels_needed(folder, by, width), None
+        sample, by = comparison.labels_needed(folder, by, width, column=column), None
         common.say(f"That width needs at most {sample:,} labels, or fewer if the panel is good.")
     if labels["gold"]:
-        common.say(validation.validate(folder, by=by, out=out, **_as_keywords(**labels)))
+        if unsure:
+            raise UsageError("--unsure draws a new sample; leave it out, as --gold finds its weights itself.")
+        common.say(
+            validation.validate(
+                folder, by=by, column=column, epsilon=epsilon, out=out, **_as_keywords(**labels)
+            )
+        )
         return
     if by or labels["label_column"] or labels["ratings"]:
         raise UsageError("--by, --label-column and --ratings need --gold, the file of labels.")
-    path = validation.export_for_coding(folder, sample=sample, seed=seed, out=out)
-    common.say(f"Wrote {path}. Have each coder fill a column with yes or no, then pass it as --gold.")
+    path = validation.export_for_coding(
+        folder, column=column, sample=sample, seed=seed, out=out, unsure=unsure
+    )
+    common.say(f"Wrote {path}. {how_to_label(path)}")
 
 
 @with_options(Gold)
 def compare(
-    folder: audit.Folder,
-    by: Annotated[str, Option(metavar="COLUMN", help="The column that names the groups.")],
+    folders: Annotated[
+        list[Path],
+        Argument(metavar="DIR...", help="A run's folder, or several to see whether a gap holds in each."),
+    ],
+    by: Annotated[str | None, Option(metavar="COLUMN", help="The column that names the groups.")] = None,
+    column: audit.Column = None,
+    referees: Annotated[
+        bool | None,
+        Option(help="Give the gaps under each referee. By default, in a small run.", show_default=False),
+    ] = None,
+    control: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Hold this fixed, such as the topic. Repeatable.")
+    ] = None,
+    trend: Annotated[
+        str | None, Option(metavar="DATE_COLUMN", help="Give each group's slope over these dates.")
+    ] = None,
     group_column: Annotated[
         str | None, Option(metavar="NAME", help="Texts that share this, such as an article, go together.")
     ] = None,
@@ -97,9 +126,16 @@ def compare(
     """Compare groups of texts, with intervals. People's labels of a random sample correct the panel."""
     from evenhand.analysis import comparison
 
-    found = comparison.compare(
-        folder, by, group_column=group_column, width=width, out=out, **_as_keywords(**labels)
+    keywords = _as_keywords(
+        column=column, controls=control or (), group_column=group_column, out=out, **labels
     )
+    found: comparison.Comparison | comparison.Robustness
+    if len(folders) == 1:
+        found = comparison.compare(folders[0], by, referees=referees, trend=trend, width=width, **keywords)
+    elif by is None or trend or referees or width is not None:
+        raise UsageError("Give several folders --by, and leave out --trend, --referees and --width.")
+    else:
+        found = comparison.compare_runs(folders, by, **keywords)
     common.say(json.dumps(found.to_json(), indent=2) if as_json else found)
 
 

@@ -1,5 +1,7 @@
 """Votes from simulated referees, as arrays, for checking estimators against a known truth."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
@@ -32,6 +34,37 @@ def true_scores(truth: Floats, noise: float, tuple_size: int = 4) -> Floats:
     beats_one = ndtr((truth[:, None] + noise * nodes) / np.hypot(1, noise))
     net = beats_one ** (tuple_size - 1) - (1 - beats_one) ** (tuple_size - 1)
     return np.asarray(np.average(net, axis=1, weights=weights))
+
+
+class Outlets(NamedTuple):
+    """Simulated texts, with a value for each in every field."""
+
+    labels: Floats
+    """NaN outside the sample."""
+    weights: Floats
+    scores: Floats
+    clusters: NDArray[np.int64]
+    outlets: Floats
+    topics: NDArray[np.int64]
+    years: Floats
+
+
+def confounded_outlets(rng: np.random.Generator, cluster_size: int = 1, *, weighted: bool = False) -> Outlets:
+    """1,000 texts whose bias depends only on their topic, of which about 200 have labels.
+
+    The second outlet, and the later years, have more of the heated topics, and the panel scores both too
+    high. A weighted sample is up to four times as likely to hold a text that the panel is unsure of.
+    """
+    clusters = np.arange(1000) // cluster_size
+    outlets, years = (clusters % 2).astype(float), rng.uniform(0, 4, 1000)[clusters]
+    topics = rng.binomial(3, 0.15 + 0.3 * outlets + 0.1 * years)
+    bias, error = ((rng.normal(size=1000)[clusters] + rng.normal(size=1000)) / 2**0.5 for _ in range(2))
+    bias += 0.5 * topics - 1
+    scores = np.tanh(bias + 0.5 * error + 0.45 * outlets + 0.15 * years - 0.5)
+    chances = 4 - 3 * np.abs(scores) if weighted else np.ones(1000)
+    chances *= 0.2 / chances.mean()
+    labels = np.where(rng.random(1000) < chances, bias > 0, np.nan)
+    return Outlets(labels, 1 / chances, scores, clusters, outlets, topics, years)
 
 
 def leaning_panel(

@@ -1,24 +1,32 @@
-"""Comparing the groups of a run's texts, and judging the sample of people's labels that corrects them."""
+"""Comparing the groups of a run's texts, or following them over time, and recording what was found."""
 
 import json
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
-from evenhand.analysis.comparison.estimates import Means, differences_of, estimate_means
+from evenhand.analysis.comparison import wording
+from evenhand.analysis.comparison.estimates import (
+    Means,
+    estimate_differences,
+    estimate_means,
+    estimate_trend,
+)
 from evenhand.analysis.comparison.groups import Groups
-from evenhand.analysis.comparison.results import Comparison, Line, plot
-from evenhand.analysis.comparison.samples import label_notes, max_labels_needed, why_not_random
+from evenhand.analysis.comparison.labels import Labelling, as_part, measures_of
+from evenhand.analysis.comparison.results import Comparison, Line, Trend, plot
+from evenhand.analysis.comparison.robustness import Robustness
+from evenhand.analysis.comparison.samples import label_notes, max_labels_needed
+from evenhand.analysis.comparison.trend_plot import plot_trend
+from evenhand.analysis.comparison.variants import earlier_runs, for_each_referee, record
 from evenhand.analysis.scores import Scores
-from evenhand.analysis.validation.gold import read_gold
-from evenhand.audit import Audit, reviews
+from evenhand.audit import Audit
 from evenhand.audit.findings import Basis, Finding, record_finding
+from evenhand.core.encoding import digest
 from evenhand.core.errors import UsageError
-from evenhand.corpus import read_table
 from evenhand.corpus.labels import Scale
 from evenhand.scaling import Floats
 
@@ -31,8 +39,12 @@ _UNCORRECTED = (
 
 def compare(
     folder: str | os.PathLike[str],
-    by: str,
+    by: str | None = None,
     *,
+    column: str | None = None,
+    referees: bool | None = None,
+    controls: Sequence[str] = (),
+    trend: str | None = None,
     gold: str | os.PathLike[str] | None = None,
     label_columns: Sequence[str] = (),
     text_column: str | None = None,
@@ -44,119 +56,146 @@ def compare(
     """Each group's share of flagged texts and mean score, and the differences between groups.
 
     Args:
-        folder: An annotation's.
-        by: The column of its input that names the groups.
+        folder: A run's.
+        by: The column of its input that names the groups. It may be left out with `trend`.
+        column: A flag, a number or a category among any workflow's results. By default, an annotation's
+            scores, or else the only such column.
+        referees: Also give the gaps under each referee. By default, where that takes little time.
+        controls: Columns of numbers or categories to hold fixed in the differences and the trend.
+        trend: A column of dates. Each group gets its slope over them.
         gold: People's labels of a random sample, as for `validate`. They correct the panel's estimates.
         label_columns, text_column: The gold file's, if they are not obvious.
         ratings: The lowest and highest rating, for labels that could be taken for something else.
         group_column: Texts that share a value in this column, such as an article, are not independent.
         width: Also say how many labels would make each difference's interval this wide.
-        out: The folder for the report and the plot. By default, the annotation's.
+        out: The folder for the report and the plot. By default, the run's.
     """
-    if gold is None and (label_columns or text_column or ratings):
-        raise UsageError("--label-column, --text-column and --ratings need --gold, the file of labels.")
-    if gold is not None and Path(gold).name == reviews.FILE_NAME:
-        raise UsageError(
-            "The review queue is not a random sample; label the one that `evenhand validate` draws."
-        )
+    controls = [controls] if isinstance(controls, str) else list(controls)
+    if by is None and trend is None:
+        raise UsageError("Give --by, the column that names the groups, or --trend, a column of dates.")
+    if width is not None and (controls or trend):
+        raise UsageError("--width plans for plain differences; use it without --control and --trend.")
+    labelling = Labelling(gold, label_columns, text_column, ratings)
     with Audit(folder) as audit:
-        basis, inputs = Basis.published(audit.transcript), {}
-        study = Scores.read(audit)
-        groups, labels, notes = Groups.of(study, by, group_column), None, [_UNCORRECTED]
-        reading, problem, is_share = None, None, study.cut is not None
-        if gold is not None:
-            found = read_gold(
-                read_table(gold), study.corpus, label_columns, text_column, ratings, folder=folder
+        before, study = Basis.published(audit.transcript), Scores.read(audit, column)
+        if study.classes and (trend or width is not None):
+            raise UsageError(
+                f"--trend and --width need a flag or a number, and {study.attribute!r} is a category."
             )
-            labels, reading, is_share = found.by_item(len(study.corpus.texts)), found.reading, found.is_binary
-            problem = why_not_random(study, groups, audit.folder, Path(gold), labels)
-            notes, inputs = [str(reading)], {"labels": found.for_record()}
-            if found.unmatched:
-                notes.append(f"Labelled rows that are not in the run are left out: {found.unmatched:,}.")
-        means = estimate_means(study, groups, labels, is_share)
-        notes += [*_run_warnings(study), *groups.notes]
-        if problem:
-            means = {name: own | {"labels": None, "corrected": None} for name, own in means.items()}
-        notes += [problem] if problem else label_notes(means, groups, labels, width)
-        comparison = replace(
-            _tabulate(study, by, groups, labels, is_share, means, notes), labels_read=reading
+        groups = Groups.of(study, by, group_column, controls, trend)
+        found = labelling.read(study, groups, audit.folder)
+        basis, inputs = study.basis(before), {"labels": found.record} if found else {}
+        problem, weights = (found.problem, found.weights) if found else (None, None)
+        is_share = bool(study.classes) or (found.gold.is_binary if found else study.cut is not None)
+        notes = [*(found.notes if found else [_UNCORRECTED]), *study.warnings, *groups.notes]
+        notes += earlier_runs(audit, study)
+        measure, headline = _measure(study, found is not None, is_share)
+        parts, lines, differences, slopes = measures_of(study, found), [], [], None
+        for part, own, labels in parts:
+            means = estimate_means(own, groups, labels, is_share, weights)
+            if problem:
+                means = {name: each | {"labels": None, "corrected": None} for name, each in means.items()}
+            said = [problem] if problem else label_notes(means, groups, labels, width, weights is not None)
+            notes += (f"For {part}: {note}" if part and "worth" in note else note for note in said)
+            usable = np.full(len(own.values), np.nan) if problem else labels
+            lines += as_part(_group_lines(groups, labels, means), part, own)
+            gaps = estimate_differences(own, groups, usable, is_share, weights, len(parts)) if by else []
+            differences += as_part(gaps, part, own)
+            slopes = estimate_trend(own, groups, usable, is_share, weights) if trend else None
+        by_referee = for_each_referee(audit, study, groups, found, referees)
+        notes = [*dict.fromkeys(notes), *([by_referee] if isinstance(by_referee, str) else [])]
+        comparison = Comparison(
+            by,
+            measure,
+            headline,
+            lines,
+            differences,
+            [*notes, *_widening_notes(differences, slopes)],
+            labels_read=found.gold.reading if found and not study.classes else None,
+            column=study.column.name if study.column else None,
+            controls=[control.name for control in groups.controls],
+            trend=slopes,
         )
-        tables = [table.shown() for table in comparison.tables()]
-        methods = _methods(by, groups, None if labels is None or problem else int((~np.isnan(labels)).sum()))
-        finding = Finding(methods=methods, tables=tables, notes=comparison.notes, plot=plot(comparison))
+        comparison = replace(comparison, lead=wording.lead(comparison))
+        labelled = None if found is None or problem else len(found.gold.items)
+        finding = Finding(
+            lead=comparison.lead,
+            methods=wording.methods(comparison, groups, labelled, weights is not None),
+            tables=[table.shown() for table in comparison.tables()],
+            notes=comparison.notes,
+            plot=(slopes and plot_trend(slopes, measure)) or plot(comparison),
+        )
         files = record_finding(
             audit.transcript,
             basis,
             "compare",
             finding,
-            name=f"compare {by}",
-            options={"by": by, "group_column": group_column, "width": width},
+            name=f"compare {_subject(comparison)}",
+            options={
+                "by": by,
+                "group_column": group_column,
+                "width": width,
+                "controls": controls,
+                "trend": trend,
+                "column": comparison.column,
+            },
             inputs=inputs,
             files=_files(comparison, finding.plot),
             out=out,
         )
+        if isinstance(by_referee, Robustness):
+            options = {"by": by, "group_column": group_column, "controls": controls}
+            comparison = replace(comparison, referees=record(audit, basis, by_referee, options, inputs, out))
     return replace(comparison, files=files)
 
 
-def labels_needed(folder: str | os.PathLike[str], by: str, width: float) -> int:
+def labels_needed(folder: str | os.PathLike[str], by: str, width: float, *, column: str | None = None) -> int:
     """How many random labels make each difference of shares this wide, even if the panel is of no help."""
     with Audit(folder) as audit:
-        study = Scores.read(audit)
+        study = Scores.read(audit, column)
     texts = int((~np.isnan(study.values)).sum())
     return max_labels_needed(Groups.of(study, by, None), width, texts) or texts
 
 
-def _tabulate(
-    study: Scores,
-    by: str,
-    groups: Groups,
-    labels: Floats | None,
-    is_share: bool,
-    means: Means,
-    notes: list[str],
-) -> Comparison:
-    lines, differences = [], differences_of(means)
+def _group_lines(groups: Groups, labels: Floats | None, means: Means) -> list[Line]:
+    lines = []
     for name, items in groups.items.items():
         labelled = {} if labels is None else {"labelled": int((~np.isnan(labels[items])).sum())}
         figures = {method: mean.interval() if mean else None for method, mean in means[name].items()}
         lines.append(Line({"group": name, "texts": len(items), **labelled}, figures))
-    if len(differences) > 1:
-        notes = [
-            *notes,
-            f"The {len(differences)} differences' intervals are widened so that all hold 95% of the time.",
-        ]
-    high = f"high in {study.summary.attribute}" if study.summary.attribute else "biased"
-    if labels is not None:
-        measure, headline = f"Share {high}" if is_share else "People's mean rating", "corrected"
-    else:
-        measure, headline = (
-            (f"Share flagged as {high}", "panel") if is_share else ("Mean score", "mean_score")
-        )
-    return Comparison(by, measure, headline, lines, differences, notes)
+    return lines
 
 
-def _run_warnings(study: Scores) -> Iterator[str]:
-    trust = study.summary.trust
-    yield from (f"Warning: {warning}" for warning in (trust.warnings if trust else ()))
-    if not study.summary.complete:
-        yield "Warning: the run is not complete."
+def _widening_notes(differences: list[Line], trend: Trend | None) -> Iterator[str]:
+    for kind, lines in (("differences", differences), ("slopes", trend.slopes if trend else [])):
+        if len(lines) > 1:
+            yield f"The {len(lines)} {kind}' intervals are widened so that all hold 95% of the time."
 
 
-def _methods(by: str, groups: Groups, labelled: int | None) -> str:
-    clusters = f", clustered by {groups.cluster_column}" if groups.cluster_column else ""
-    correction = (
-        "These intervals leave out the panel's own error."
-        if labelled is None
-        else f"Estimates were corrected with people's labels of {labelled:,} texts, by power-tuned "
-        "prediction-powered inference on the panel's scores (Angelopoulos et al., 2023)."
-    )
-    return (
-        f"We compared {len(groups.items)} groups of {by}, with jackknife errors{clusters} and Bonferroni's "
-        f"adjustment of the differences. {correction}"
-    )
+def _measure(study: Scores, has_labels: bool, is_share: bool) -> tuple[str, str]:
+    """What the headline figures estimate, and their method."""
+    if study.column and is_share and (study.classes or study.column.kind == "flag"):
+        which = f"in each class of {study.attribute}" if study.classes else f"with {study.attribute}"
+        return f"Share {which}", "corrected" if has_labels else "panel"
+    if study.column and not has_labels:
+        return f"Mean {study.attribute}", "mean_score"
+    high = f"high in {study.attribute}" if study.attribute else "biased"
+    if has_labels:
+        return f"Share {high}" if is_share else "People's mean rating", "corrected"
+    return (f"Share flagged as {high}", "panel") if is_share else ("Mean score", "mean_score")
+
+
+def _subject(comparison: Comparison) -> str:
+    """What tells a comparison from the folder's others, so that it does not take their place."""
+    of = comparison.column and f"of {comparison.column}"
+    over = comparison.trend and f"over {comparison.trend.column}"
+    given = comparison.controls and f"given {' '.join(sorted(comparison.controls))}"
+    return " ".join(part for part in (comparison.by, of, over, given) if part)
 
 
 def _files(comparison: Comparison, svg: str) -> dict[str, str]:
-    stem = re.sub(r"\W+", "-", f"comparison {comparison.by}".lower()).strip("-")[:60]
+    stem = re.sub(r"\W+", "-", f"comparison {_subject(comparison)}".lower()).strip("-")
+    if len(stem) > 60:
+        stem = f"{stem[:51]}-{digest(stem)[:8]}"
     contents = {"md": f"{comparison}\n", "json": json.dumps(comparison.to_json(), indent=2), "svg": svg}
     return {f"{stem}.{suffix}": content for suffix, content in contents.items()}

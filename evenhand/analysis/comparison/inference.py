@@ -44,17 +44,24 @@ class Mean:
 
 
 def estimate_mean(
-    values: Floats, clusters: Ints, predictions: Floats | None = None, *, is_share: bool
+    values: Floats,
+    clusters: Ints,
+    predictions: Floats | None = None,
+    *,
+    is_share: bool,
+    weights: Floats | None = None,
 ) -> Mean:
     """The mean of `values`, of which a random sample is known and the rest are NaN.
 
     With `predictions` for every row, the sample's mean is moved by how far its predictions stray from
     those of all rows, times the slope of values on predictions. A slope of 0 leaves it as it is.
+    `weights` are 1 over each row's chance of being in the sample, if those differ.
     """
     known = ~np.isnan(values)
     y, f = np.nan_to_num(values), np.zeros(len(values)) if predictions is None else predictions
     ids, places = np.unique(clusters, return_inverse=True)
-    columns = (np.ones(len(y)), f, known, y, f * known, f * f * known, f * y)
+    w = np.where(known, 1.0 if weights is None else weights, 0)
+    columns = (np.ones(len(y)), f, w, w * y, w * f, w * f * f, w * f * y)
     sums = np.array([np.bincount(places, column) for column in columns])
     total, sampled = sums.sum(axis=1, keepdims=True), np.count_nonzero(sums[2])
     value = float(_tuned_mean(total)[0])

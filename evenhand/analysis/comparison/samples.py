@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import ndtri
 
-from evenhand.analysis.comparison.estimates import MIN_LABELS, Means
-from evenhand.analysis.comparison.groups import Groups
+from evenhand.analysis.comparison.estimates import Means
+from evenhand.analysis.comparison.groups import MIN_LABELS, Groups
 from evenhand.analysis.comparison.inference import Ints, Mean
 from evenhand.analysis.metrics import level_for
 from evenhand.analysis.scores import Scores
@@ -23,7 +23,9 @@ _SIGNIFICANCE = 0.001
 _FIX = "Nothing is estimated from them: that needs a random sample, such as the command validate draws."
 
 
-def label_notes(means: Means, groups: Groups, labels: Floats | None, width: float | None) -> Iterator[str]:
+def label_notes(
+    means: Means, groups: Groups, labels: Floats | None, width: float | None, is_weighted: bool
+) -> Iterator[str]:
     texts = len(np.unique(np.concatenate(list(groups.items.values()))))
     pairs: dict[str, tuple[Mean, Mean]] = {}
     for name, own in means.items():
@@ -35,7 +37,9 @@ def label_notes(means: Means, groups: Groups, labels: Floats | None, width: floa
     if labels is not None and few:
         yield f"Groups with fewer than {MIN_LABELS} independent labels are not corrected: {listed(few)}."
     alone, corrected = (sum(pair[side].variance for pair in pairs.values()) for side in (0, 1))
-    if corrected:
+    if is_weighted:
+        yield "The labels are weighted by their chances of having been drawn."
+    elif corrected:
         worth = round(count * alone / corrected)
         yield f"With the panel's help, these {count:,} labels are worth about {worth:,}."
     if width is None:
@@ -70,9 +74,14 @@ def max_labels_needed(groups: Groups, width: float, texts: int) -> int | None:
     return labels_for(width, {name: (0, 0.25 * texts / size) for name, size in sizes.items()}, texts)
 
 
-def why_not_random(study: Scores, groups: Groups, folder: Path, gold: Path, labels: Floats) -> str | None:
-    """The evidence, if any, that the labelled texts are not a random sample of each group."""
-    from scipy.stats import hypergeom, ks_2samp
+def why_not_random(
+    study: Scores, groups: Groups, folder: Path, gold: Path, labels: Floats, weights: Floats | None = None
+) -> str | None:
+    """The evidence, if any, that the labelled texts are not a random sample of each group.
+
+    A sample that was drawn with unequal probabilities is judged with its `weights`.
+    """
+    from scipy.stats import binom, hypergeom, ks_2samp
 
     scores = study.values
     scored = ~np.isnan(scores)
@@ -80,15 +89,31 @@ def why_not_random(study: Scores, groups: Groups, folder: Path, gold: Path, labe
     texts = {text for review in read_reviews(folder, study.run) for text in review.texts}
     reviewed = scored & np.array([text in texts for text in study.corpus.texts])
     overlap = hypergeom.sf((chosen & reviewed).sum() - 1, scored.sum(), reviewed.sum(), chosen.sum())
+    if weights is not None:  # It may favour the hard cases too, but by no more than its highest chance.
+        overlap = binom.sf((chosen & reviewed).sum() - 1, reviewed.sum(), 1 / np.nanmin(weights))
     if gold.name == REVIEWED_SCORES or overlap < _SIGNIFICANCE:
         return f"The labels seem to come from the review queue, which puts hard cases first. {_FIX}"
     for items in groups.items.values():
         ours, rest = scores[items[chosen[items]]], scores[items[others[items]]]
         if min(len(ours), len(rest)) < 2:
             continue
-        if ks_2samp(ours, rest, method="asymp").pvalue < _SIGNIFICANCE / len(groups.items):
+        if weights is None:
+            chance = ks_2samp(ours, rest, method="asymp").pvalue
+        else:
+            chance = _chance_if_random(ours, weights[items[chosen[items]]], scores[items])
+        if chance < _SIGNIFICANCE / len(groups.items):
             return f"The labelled texts' scores are unlike the rest's, so they seem hand-picked. {_FIX}"
     return None
+
+
+def _chance_if_random(sample: Floats, weights: Floats, everything: Floats) -> float:
+    """Kolmogorov and Smirnov's test of a weighted sample, on a size that allows for its heaviest weight."""
+    from scipy.stats import kstwo
+
+    steps, counts = np.unique(everything, return_counts=True)
+    weighted = np.bincount(steps.searchsorted(sample), weights, len(steps))
+    distance = np.abs(np.cumsum(weighted / weights.sum() - counts / len(everything))).max()
+    return float(kstwo.sf(distance, int(weights.sum() / weights.max())))
 
 
 def labels_for(width: float, variances: Mapping[str, tuple[float, float]], texts: int) -> int | None:
