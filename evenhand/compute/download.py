@@ -2,12 +2,14 @@
 
 import hashlib
 import io
+import shutil
 import tarfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import IO, cast
 
 from filelock import FileLock
 
@@ -20,12 +22,12 @@ CONDA_CHANNEL = "https://conda.anaconda.org/conda-forge/noarch"
 
 def download(url: str, checksum: str, *, if_different: str) -> bytes:
     """The content at a URL. `if_different` says what to do if its SHA-256 is not the checksum."""
-    import httpx2
+    from huggingface_hub import get_session
 
-    try:
-        content = httpx2.get(url, follow_redirects=True, timeout=60).raise_for_status().content
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise UsageError(f"Could not get {url} ({type(error).__name__}); check your connection.") from error
+    try:  # The hub's client keeps to HF_HUB_OFFLINE, and to the user's proxy and certificates.
+        content = get_session().get(url, follow_redirects=True, timeout=60).raise_for_status().content
+    except Exception as error:  # Its HTTP library varies by release.
+        raise _failure(url, error, "Check your connection.") from error
     if hashlib.sha256(content).hexdigest() != checksum:
         raise UsageError(f"{url} does not match its checksum, and was not saved; {if_different}.")
     return content
@@ -49,8 +51,11 @@ def download_from_hub(repository: str, file: str, revision: str | None) -> Path:
 
 
 def announce_download(what: str, size: int) -> None:
+    from huggingface_hub import is_offline_mode
+
     in_words = f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
-    get_logger().warning(f"Downloading {what} ({in_words}); this happens once")
+    if not is_offline_mode():
+        get_logger().warning(f"Downloading {what} ({in_words}); this happens once")
 
 
 @contextmanager
@@ -63,10 +68,19 @@ def hub_errors(repository: str, revision: str | None) -> Iterator[None]:
         raise
     except Exception as error:  # The hub lets through its HTTP library's errors, which vary by release.
         wanted = f"{repository} at revision {revision}" if revision else repository
-        raise UsageError(
-            f"Could not get {wanted} from the Hugging Face hub ({type(error).__name__}). Check the name, "
-            "your connection and your disk space, set HF_TOKEN if the model is gated, or give its folder."
-        ) from error
+        advice = (
+            "Check the name, your connection and your disk space, set HF_TOKEN if the model is gated, "
+            "or give its folder."
+        )
+        raise _failure(f"{wanted} from the Hugging Face hub", error, advice) from error
+
+
+def _failure(wanted: str, error: Exception, advice: str) -> UsageError:
+    from huggingface_hub import is_offline_mode
+
+    if is_offline_mode():
+        advice = "It is not in the cache, and HF_HUB_OFFLINE is set. Unset that for one run."
+    return UsageError(f"Could not get {wanted} ({type(error).__name__}). {advice}")
 
 
 def fetch_conda_package(package: str, checksum: str, size: int) -> Path:
@@ -100,4 +114,11 @@ def _extract(content: bytes, package: str, folder: Path) -> None:
     packed = zipfile.ZipFile(io.BytesIO(content)).read(f"pkg-{package}.tar.zst")
     stream = pyarrow.CompressedInputStream(pyarrow.BufferReader(packed), "zstd")
     with tarfile.open(fileobj=stream, mode="r|") as archive:
-        archive.extractall(folder, filter="data")
+        # Only plain files are taken. Python has no filter for `extractall` before 3.11.4.
+        for member in filter(tarfile.TarInfo.isfile, archive):
+            path = (folder / member.name).resolve()
+            if not path.is_relative_to(folder.resolve()):
+                raise UsageError(f"{package} has a file outside its own folder, and was not saved.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                shutil.copyfileobj(cast(IO[bytes], archive.extractfile(member)), file)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from evenhand.compute.download import announce_download, download_from_hub, hub_errors, list_files
+from evenhand.compute.pins import PINS
 from evenhand.core.errors import UsageError
 
 WEIGHTS = ("model.safetensors", "model-*-of-*.safetensors")
@@ -73,11 +74,14 @@ class Folder:
 
 
 class HubRepo:
-    """A model on the hub. Once it is in the local cache, the network is never used."""
+    """A model on the hub. Once it is in the local cache, the network is never used.
+
+    Without a revision, a default model is taken at its pinned commit.
+    """
 
     def __init__(self, name: str, revision: str | None) -> None:
         self._name = name
-        self._revision = revision
+        self._revisions = [revision] if revision else PINS.get(name, ["main"])
 
     @property
     def fingerprint(self) -> str:
@@ -88,13 +92,18 @@ class HubRepo:
         """The path of `config.json`, fetched alone to fix the commit before weights are downloaded."""
         from huggingface_hub import try_to_load_from_cache
 
-        with hub_errors(self._name, self._revision):
-            cached = try_to_load_from_cache(self._name, "config.json", revision=self._revision)
-            return Path(
-                cached
-                if isinstance(cached, str)
-                else download_from_hub(self._name, "config.json", self._revision)
-            )
+        for revision in self._revisions:
+            with hub_errors(self._name, revision):
+                cached = try_to_load_from_cache(self._name, "config.json", revision=revision)
+            if isinstance(cached, str):
+                return Path(cached)
+        failures = []
+        for revision in self._revisions:
+            try:
+                return download_from_hub(self._name, "config.json", revision)
+            except UsageError as error:
+                failures.append(error)
+        raise failures[0]
 
     def file(self, name: str) -> Path | None:
         """One of the model's small files, if it has that one. The weights are not downloaded for it."""
@@ -228,7 +237,12 @@ class GgufRepo:
         # A projector is for images, and a model in several files would need them all.
         whole = [file for file in files if file.endswith(".gguf") and not re.search(r"mmproj|-of-\d", file)]
         whole.sort(key=lambda file: (len(file), file))
-        return next((file for tag in self._tags for file in whole if tag.lower() in file.lower()), None)
+        return next((file for tag in self._tags for file in whole if _has_tag(file, tag)), None)
+
+
+def _has_tag(file: str, tag: str) -> bool:
+    """Whether a tag is whole words of a file's name, so that F16 is not found in BF16."""
+    return not tag or bool(re.search(rf"(?<![a-z0-9]){re.escape(tag)}(?![a-z0-9])", file, re.IGNORECASE))
 
 
 def find_gguf(name: str, revision: str | None) -> GgufFile | GgufRepo | None:

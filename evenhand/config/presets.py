@@ -16,15 +16,12 @@ from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import read_table
 from evenhand.models import LocalModel
+from evenhand.models.local.llama.support import llama_support
 from evenhand.protocols.annotation.panel import Panel, ReaderCut
 from evenhand.scaling.cuts import ErrorRates
 
 GRANITE, SMOLLM = "ibm-granite/granite-3.3-2b-instruct", "HuggingFaceTB/SmolLM3-3B"
 _SMOLLM2 = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-_REVISIONS = {
-    GRANITE: "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
-    SMOLLM: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
-}
 _CAP = 128
 """A low cap on tokens lets more of a local model's replies share a batch."""
 
@@ -59,7 +56,7 @@ def _readers(bias: str, preset: str) -> dict[str, Reader]:
     kind = _kind(bias)
     if preset not in kind["presets"]:
         raise UsageError(f"There is no preset {preset!r}; use {' or '.join(kind['presets'])}.")
-    open_model = cache(_pinned)  # Seats on one model share its weights.
+    open_model = cache(LocalModel)  # Seats on one model share its weights.
     return {
         name: Reader(name, open_model(kind["models"][name]), [Wording(**wording) for wording in kind[name]])
         for name in kind["presets"][preset]
@@ -76,16 +73,12 @@ def _kind(bias: str) -> dict[str, Any]:
 
 def chat_panel(readers: Sequence[Referee] = ()) -> Panel:
     """Two chat models of different families, any readers, and a judge on the first model."""
-    granite, smollm = _pinned(GRANITE), _pinned(SMOLLM)
+    granite, smollm = LocalModel(GRANITE), LocalModel(SMOLLM)
     referees = (
         BriefReferee("granite", granite, max_tokens=_CAP),
         BriefReferee("smollm", smollm, max_tokens=_CAP),
     )
     return Panel([*referees, *readers], TieBreaker("judge", granite, max_tokens=_CAP))
-
-
-def _pinned(name: str) -> LocalModel:
-    return LocalModel(name, revision=_REVISIONS.get(name))
 
 
 class Chat(NamedTuple):
@@ -103,15 +96,15 @@ def choose_chat(model: Model | None, config: AnyConfig | None, local: Model | No
         return Chat(seat.model, seat.sampling)
     if model:
         return Chat(model, {})
-    local = local or _pinned(GRANITE)
+    local = local or LocalModel(GRANITE)
     return Chat(local, {"max_tokens": _CAP}, is_chosen=False)
 
 
 def local_parser_model() -> Model:
     """SmolLM2, which reads feedback better than the larger local models do."""
-    return LocalModel(_SMOLLM2, quantization="q8_0")
+    return LocalModel(_SMOLLM2, quantization=None if llama_support().problem else "q8_0")
 
 
 def local_debiaser() -> Debiaser:
     """A debiaser on SmolLM3, which keeps more of a sentence's words than Granite does."""
-    return Debiaser("debiaser", _pinned(SMOLLM), max_tokens=_CAP)
+    return Debiaser("debiaser", LocalModel(SMOLLM), max_tokens=_CAP)

@@ -54,6 +54,10 @@ class Model(ABC):
     """It keeps the calls that it makes wait, and `deliver` gets them answered."""
     reports_attempts: bool = False
     """It awaits `Report.before_sending`. Otherwise a call counts as sent once `complete` begins."""
+    provider_name: str = "custom"
+    """Who serves it, for spans."""
+    server: tuple[str, int] | None = None
+    """The host and port that serve it, for spans."""
     trial_calls: int | None = None
     """The most calls in flight until one has had a whole reply, so that few show what the server needs."""
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,12 +57,13 @@ def call_span(model: Model, call: Call) -> AbstractContextManager[Any]:
         return _NO_SPAN
     settings = {f"request.{key}": call.sampling.get(key) for key in ("temperature", "top_p", "seed")}
     attributes = {
-        "provider.name": "openai" if model.metered else "local",
+        "provider.name": model.provider_name,
         "request.model": model.name,
         "request.max_tokens": call.max_tokens,
         "input.messages": json.dumps(list(map(_message, call.messages))) if _active[-1].texts else None,
     }
-    return _span("chat", model.name, attributes | settings, kind="CLIENT")
+    server = dict(zip(("server.address", "server.port"), model.server or (), strict=False))
+    return _span("chat", model.name, attributes | settings | server, kind="CLIENT")
 
 
 def note_result(span: Any, body: Mapping[str, Any]) -> None:
@@ -70,8 +71,9 @@ def note_result(span: Any, body: Mapping[str, Any]) -> None:
     if body["status"] == "failed":
         _mark_failed(span, "CallFailed", body["errors"][-1])
     if reply := body.get("reply"):
-        ending = "length" if reply["cut_off"] else "tool_calls" if reply["tool_calls"] else "stop"
-        said = _message({"role": "assistant", "content": reply["text"]}) | {"finish_reason": ending}
+        ending = "length" if reply["cut_off"] else "tool_call" if reply["tool_calls"] else "stop"
+        turn = {"role": "assistant", "content": reply["text"], "tool_calls": reply["tool_calls"]}
+        said = _message(turn) | {"finish_reason": ending}
         attributes = {
             "response.model": reply["model"],
             "response.finish_reasons": [ending],
@@ -111,11 +113,33 @@ def _mark_failed(span: Any, kind: str, message: str) -> None:
 
 
 def _named(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {f"gen_ai.{name}": value for name, value in attributes.items() if value is not None}
+    return {
+        name if name.startswith("server.") else f"gen_ai.{name}": value
+        for name, value in attributes.items()
+        if value is not None
+    }
 
 
 def _message(turn: Mapping[str, Any]) -> dict[str, Any]:
-    return {"role": turn["role"], "parts": [{"type": "text", "content": turn.get("content") or ""}]}
+    content = turn.get("content") or []
+    if turn["role"] == "tool":
+        parts = [{"type": "tool_call_response", "id": turn.get("tool_call_id"), "response": content or ""}]
+    else:
+        pieces = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        parts = [*map(_content_part, pieces), *map(_tool_call_part, turn.get("tool_calls") or ())]
+    return {"role": turn["role"], "parts": parts}
+
+
+def _content_part(piece: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": "text", "content": piece["text"]} if "text" in piece else {"type": piece.get("type")}
+
+
+def _tool_call_part(call: Mapping[str, Any]) -> dict[str, Any]:
+    function = call.get("function") or {}
+    arguments = function.get("arguments")
+    with suppress(TypeError, ValueError):  # A model may write arguments that are not JSON.
+        arguments = json.loads(arguments or "{}")
+    return {"type": "tool_call", "id": call.get("id"), "name": function.get("name"), "arguments": arguments}
 
 
 def _otlp_provider() -> Any:

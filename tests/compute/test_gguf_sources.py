@@ -45,3 +45,9 @@ def test_a_tag_picks_the_file_and_the_cache_then_serves_it(hub, monkeypatch, tag
 def test_an_unknown_tag_lists_the_files(hub):
     with pytest.raises(UsageError, match="m-Q8_0"):
         find_gguf("owner/m-GGUF:F16", None).fetch()
+
+
+@pytest.mark.parametrize(("tag", "file"), [("F16", "model.f16.gguf"), ("BF16", "m-BF16.gguf")])
+def test_a_tag_is_not_found_inside_another(hub, monkeypatch, tag, file):
+    monkeypatch.setattr(sources, "list_files", lambda *_: {"m-BF16.gguf": 1, "model.f16.gguf": 1})
+    assert find_gguf(f"owner/m-GGUF:{tag}", None).fetch().name == file

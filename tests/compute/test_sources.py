@@ -75,7 +75,7 @@ async def test_a_cached_model_is_identified_offline(snapshot):
 
 
 async def test_no_network_names_the_fix(empty_cache_offline):
-    with pytest.raises(UsageError, match="your connection"):
+    with pytest.raises(UsageError, match="HF_HUB_OFFLINE is set"):
         await LocalModel("some/model").identify()
 
 
@@ -83,6 +83,7 @@ def test_a_download_is_announced_and_takes_only_safe_files(snapshot, monkeypatch
     files = {"model.safetensors": 990e6, "pytorch_model.bin": 990e6, "modeling.py": 9, "tokenizer.json": 9}
     listing = [huggingface_hub.RepoFile(path=path, size=size, oid="") for path, size in files.items()]
     fetched = []
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(huggingface_hub, "list_repo_tree", lambda *_, **__: listing)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda _, file, **__: fetched.append(file) or "")
     with capture_logs() as logs:

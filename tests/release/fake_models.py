@@ -75,6 +75,8 @@ def offline(root):
     with ExitStack() as stack:
         stack.enter_context(chdir(root))
         stack.enter_context(patch.multiple(constants, HF_HUB_CACHE=str(root / "hub"), HF_HUB_OFFLINE=True))
+        if pins := sys.modules.get("evenhand.compute.pins"):  # The toys have commits of their own.
+            stack.enter_context(patch.dict(pins.PINS, clear=True))
         stack.enter_context(patch.object(Endpoint, "complete", complete))
         stack.enter_context(patch.object(LocalModel, "complete", complete))
         stack.enter_context(patch.object(sys, "path", [*sys.path, str(root / "hub")]))

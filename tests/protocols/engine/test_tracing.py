@@ -1,8 +1,12 @@
+import json
+
+import pytest
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
-from evenhand import CallFailed, Engine, LLMAgent, Reply, Text, trace
+from evenhand import Call, CallFailed, Endpoint, Engine, LLMAgent, Reply, Text, trace
+from evenhand.core.tracing import call_span
 from evenhand.testing import ScriptedModel
 
 TOOL_CALL = {"id": "1", "function": {"name": "echo", "arguments": '{"word": "secret"}'}}
@@ -42,3 +46,27 @@ async def test_texts_are_included_when_asked_for(tmp_path):
     call, _ = await traced(tmp_path, ["An answer."], texts=True)
     assert "secret" in call.attributes["gen_ai.input.messages"]
     assert "An answer." in call.attributes["gen_ai.output.messages"]
+
+
+async def test_tool_calls_and_their_results_are_parts(tmp_path):
+    lines = [Reply("", "v1", tool_calls=[TOOL_CALL]), "Done."]
+    first, _, second, _ = await traced(tmp_path, lines, texts=True)
+    asked = {"type": "tool_call", "id": "1", "name": "echo", "arguments": {"word": "secret"}}
+    said = json.loads(first.attributes["gen_ai.output.messages"])
+    *_, call, result = json.loads(second.attributes["gen_ai.input.messages"])
+    assert said == [{"role": "assistant", "parts": [asked], "finish_reason": "tool_call"}]
+    assert call["parts"] == [asked]
+    assert result["parts"] == [{"type": "tool_call_response", "id": "1", "response": "secret"}]
+
+
+@pytest.mark.parametrize(
+    ("url", "expected"),
+    [
+        ("https://api.groq.com/openai/v1", ["groq", "api.groq.com", 443]),
+        ("http://user:password@localhost:8000/v1", ["openai", "localhost", 8000]),
+    ],
+)
+def test_a_span_names_the_provider_and_its_server(url, expected):
+    with trace(TracerProvider()), call_span(Endpoint("m", base_url=url), Call([])) as span:
+        found = [span.attributes[name] for name in ("gen_ai.provider.name", "server.address", "server.port")]
+    assert found == expected

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from functools import cache
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any, ClassVar
@@ -22,15 +21,6 @@ from evenhand.core.text import excerpt
 
 _HOST = "127.0.0.1"
 _MEMORY_BESIDE_WEIGHTS = 2**30
-
-
-@cache
-def has_gpu() -> bool:
-    """Whether the installed build of llama.cpp can use a GPU of this machine."""
-    import xllamacpp
-
-    gpu = xllamacpp.ggml_backend_dev_type.GGML_BACKEND_DEVICE_TYPE_GPU
-    return any(device["type"] == gpu for device in xllamacpp.get_device_info())
 
 
 class Server:
