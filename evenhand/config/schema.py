@@ -55,6 +55,8 @@ class _Endpoint(_Table):
     name: str = Field(min_length=1)
     base_url: str | None = None
     api_key_env: str | None = None
+    headers: dict[str, str] | None = Field(None, repr=False)
+    headers_env: dict[str, str] | None = None
     rpm: float | None = None
     tpm: float | None = None
     concurrency: int | None = None

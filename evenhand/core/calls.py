@@ -39,6 +39,8 @@ class Call:
     """When given, a local model writes nothing: it replies with the log-odds of the first answer."""
     is_refusal: Callable[[str], bool] | None = field(default=None, compare=False, repr=False)
     """The agent's own test of a reply's text. It is not sent, nor recorded."""
+    answer_schema: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
+    """With `tools`, the schema of a reply that calls none. Only a local model uses it; it is not recorded."""
 
     @property
     def max_tokens(self) -> int:
@@ -108,6 +110,10 @@ class Reply:
     tool_calls: Sequence[Mapping[str, Any]] = ()
     logprobs: Mapping[str, float] = field(default_factory=dict, hash=False)
     """Those of the likeliest first tokens, if the call asked for them and the server gave them."""
+    padded: bool = False
+    """The reply filled `max_tokens` with white space. It is not `cut_off`, since more room would not help."""
+    turn_fields: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The other fields of a turn that calls tools, such as its reasoning. They go back with that turn."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ Each habit in the list sees the responses of those after it. Errors are worded a
 """
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -161,6 +162,142 @@ def signed_tool_calls(request: Body, respond: Respond) -> Response:
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
         body["choices"][0] |= {"message": message, "finish_reason": "tool_calls"}
     return status, body
+
+
+def answer_in_reasoning_with(content: str) -> Habit:
+    """LM Studio's reply with the whole answer in `reasoning_content`, beside an empty or blank `content`."""
+
+    def habit(request: Body, respond: Respond) -> Response:
+        status, body = answer_in_reasoning(request, respond)
+        if status == 200:
+            body["choices"][0]["message"]["content"] = content
+        return status, body
+
+    return habit
+
+
+def calls_first_tool(arguments: Any = "{}", **fields: Any) -> Habit:
+    """A call of the first tool offered, once in each chat. Its turn has any further `fields`."""
+
+    def habit(request: Body, respond: Respond) -> Response:
+        status, body = respond()
+        if status == 200 and "tools" in request and not _tool_turns(request):
+            function = {"name": request["tools"][0]["function"]["name"], "arguments": arguments}
+            call = {"id": "call-1", "type": "function", "function": function}
+            message = {"role": "assistant", "content": None, "tool_calls": [call], **fields}
+            body["choices"][0] |= {"message": message, "finish_reason": "tool_calls"}
+        return status, body
+
+    return habit
+
+
+def tool_call_as_text(request: Body, respond: Respond) -> Response:
+    """A call of the first tool that the server leaves in `content`, as llama.cpp does with SmolLM3's."""
+    status, body = respond()
+    if status == 200 and "tools" in request and not _tool_turns(request):
+        call = json.dumps({"name": request["tools"][0]["function"]["name"], "arguments": {}})
+        body["choices"][0]["message"]["content"] = f"\n<tool_call>\n{call}\n</tool_call>"
+    return status, body
+
+
+def wants_turn_back(**fields: Any) -> Habit:
+    """DeepSeek's and OpenRouter's call of a tool, and their 400 unless its turn's `fields` come back."""
+
+    def habit(request: Body, respond: Respond) -> Response:
+        for name, value in fields.items():
+            if any(turn.get(name) != value for turn in _tool_turns(request)):
+                return _error(400, f"The `{name}` in the thinking mode must be passed back to the API.")
+        return calls_first_tool(**fields)(request, respond)
+
+    return habit
+
+
+def rejects_turn_field(name: str) -> Habit:
+    """A strict server's 400 for an earlier turn that has a field of this name."""
+    return only_when(
+        lambda request: any(name in turn for turn in request["messages"]),
+        lambda *_: _error(400, f"For 'role:assistant', property '{name}' is unsupported"),
+    )
+
+
+def parses_earlier_arguments(request: Body, respond: Respond) -> Response:
+    """The 400 that vLLM gives an earlier tool call whose arguments are empty or not JSON."""
+    for turn in _tool_turns(request):
+        for call in turn["tool_calls"]:
+            try:
+                json.loads(call["function"]["arguments"])
+            except (TypeError, ValueError) as error:
+                return _error(400, str(error))
+    return respond()
+
+
+def pads_to_the_cap(request: Body, respond: Respond) -> Response:
+    """A reply from vLLM under a schema, which stops halfway and fills the cap with white space."""
+    status, body = respond()
+    if status == 200:
+        choice, cap = body["choices"][0], int(min(_cap(request), 2**16))
+        text = choice["message"]["content"]
+        choice["message"]["content"] = text[: len(text) // 2] + " \n" * cap
+        choice["finish_reason"] = "length"
+        body["usage"] |= {"completion_tokens": cap, "total_tokens": body["usage"]["prompt_tokens"] + cap}
+    return status, body
+
+
+def thinks_first(token: str = "<think>", *, can_stop: bool = True) -> Habit:
+    """A thinking model's logprobs, of a thought's first `token` unless it `can_stop` and is told to."""
+
+    def habit(request: Body, respond: Respond) -> Response:
+        status, body = respond()
+        is_off = can_stop and request.get("chat_template_kwargs", {}).get("enable_thinking") is False
+        if status == 200 and request.get("logprobs") and not is_off:
+            top = [{"token": token, "logprob": 0.0}, {"token": "Yes", "logprob": -19.0}]
+            body["choices"][0] |= {
+                "message": {"role": "assistant", "content": f"{token} so the question is"},
+                "finish_reason": "length",
+                "logprobs": {"content": [{"top_logprobs": top}]},
+            }
+        return status, body
+
+    return habit
+
+
+def rejects_in_camel_case(setting: str) -> Habit:
+    """A gateway's 400 for a `setting`, which it calls `topP` where the request had `top_p`."""
+    name = re.sub(r"_(.)", lambda match: match[1].upper(), setting)
+    error = _error(400, f"This model doesn't support the {name} field.")
+    return only_when(lambda request: setting in request, lambda *_: error)
+
+
+def tools_only_on_responses(request: Body, respond: Respond) -> Response:
+    """OpenAI's 400s for tools on a model that cannot go without reasoning."""
+    if request.get("reasoning_effort") == "none":
+        return _error(400, "Unsupported value: 'reasoning_effort' does not support 'none' with this model.")
+    return tools_without_reasoning(request, respond)
+
+
+def drops_earlier_turns(window: int) -> Habit:
+    """Ollama's count of tokens, after it has left out the earlier turns that overflow its `window`."""
+
+    def habit(request: Body, respond: Respond) -> Response:
+        status, body = respond()
+        if status == 200:
+            sizes = [(turn["role"], len(turn.get("content") or "") // 4) for turn in request["messages"]]
+            read = sum(size for _, size in sizes)
+            for role, size in sizes[:-1]:
+                if read > window and role != "system":
+                    read -= size
+            body["system_fingerprint"] = "fp_ollama"
+            body["usage"] |= {
+                "prompt_tokens": read,
+                "total_tokens": read + body["usage"]["completion_tokens"],
+            }
+        return status, body
+
+    return habit
+
+
+def _tool_turns(request: Body) -> list[Body]:
+    return [turn for turn in request["messages"] if turn.get("tool_calls")]
 
 
 def _error(status: int, message: str, **fields: Any) -> Response:

@@ -115,6 +115,9 @@ class FakeProvider:
         answer: From a request's body to the reply's content.
         latency: Seconds that each answer takes.
         api_key: When given, any other key gets a 401.
+        required_headers: A request without these gets a 400, as Anthropic gives some keys.
+        shared_context: The prompt tokens that calls in flight may hold together, as on llama.cpp.
+            When they hold more, each of them gets a 500.
         faults: From a request's body to what goes wrong with it, or None.
         habits: Behaviours of real providers, from `evenhand.testing.habits`.
         limits: The rate limits to enforce. `throttled` counts the 429s that they cause.
@@ -132,6 +135,8 @@ class FakeProvider:
         *,
         latency: float = 0.0,
         api_key: str | None = None,
+        required_headers: Mapping[str, str] | None = None,
+        shared_context: int | None = None,
         faults: Callable[[Body], Fault | None] | None = None,
         habits: Sequence[Habit] = (),
         limits: Limits | None = None,
@@ -141,6 +146,8 @@ class FakeProvider:
         self.answer = answer
         self.latency = latency
         self.api_key = api_key
+        self.required_headers = required_headers or {}
+        self.shared_context = shared_context
         self.faults = faults
         self.habits = habits
         self.keep_requests = keep_requests
@@ -152,7 +159,7 @@ class FakeProvider:
         self.peak_in_flight = 0
         self.batches = FakeBatches(self._answer_line)
         self._limiter = RateLimiter(limits or Limits())
-        self._in_flight = 0
+        self._in_flight = self._tokens_held = self._overflows = 0
         self._script_error: Exception | None = None
         self._cleanup = ExitStack()
 
@@ -192,6 +199,9 @@ class FakeProvider:
         content = await request.read()
         if self.api_key and _key(request) != self.api_key:
             return web.json_response(_error("Incorrect API key provided."), status=401)
+        for name, value in self.required_headers.items():
+            if request.headers.getall(name, []) != [value]:
+                return web.json_response(_error(f"The {name} header is required."), status=400)
         self._in_flight += 1
         self.peak_in_flight = max(self.peak_in_flight, self._in_flight)
         try:
@@ -243,9 +253,21 @@ class FakeProvider:
             sent = _error("A scripted fault.") if fault.body is None else fault.body
             text = sent if isinstance(sent, str) else json.dumps(sent)
             return web.json_response(text=text, status=fault.status or 200, headers=headers)
-        await asyncio.sleep(self.latency)
+        if not await self._work_on(len(content) // 4):
+            return web.json_response(_error("Context size has been exceeded."), status=500, headers=headers)
         status, sent = self._complete(body, prompt_tokens=len(content) // 4)
         return web.json_response(sent, status=status, headers=headers)
+
+    async def _work_on(self, tokens: int) -> bool:
+        """Hold a prompt for the length of an answer. Returns whether the context had room throughout."""
+        overflows = self._overflows
+        self._tokens_held += tokens
+        self._overflows += self._tokens_held > (self.shared_context or math.inf)
+        try:
+            await asyncio.sleep(self.latency)
+        finally:
+            self._tokens_held -= tokens
+        return self._overflows == overflows
 
 
 def _key(request: web.Request) -> str | None:

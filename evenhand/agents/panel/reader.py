@@ -1,7 +1,8 @@
 """The reading referee: it scores each text alone, once, and votes in any tuple from those scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from statistics import fmean
 from typing import Any
@@ -48,12 +49,15 @@ YES_OR_NO = Wording(
 """A wording that any chat model can answer."""
 _PROBE = Passage(bias="any bias", text="The sky is blue.")
 _LOGPROBS = {"logprobs": True, "top_logprobs": 5, "max_tokens": 16}
+_FARTHEST_ANSWER = 3.0
+"""An answer whose logprob is further than this below the likeliest token's is not how the reply begins."""
 
 
 class Reader(Agent[Passage, Reading], stored_as="Reader"):
     """Scores a text by the log-odds that a model gives the biased answer, averaged over wordings.
 
-    An endpoint's odds come from its logprobs. One that gives none is asked for a rating from 1 to 5.
+    An endpoint's odds come from its logprobs. One that gives none, or that cannot be kept from thinking
+    first, is asked for a rating from 1 to 5.
 
     Args:
         name: Its name in the transcript.
@@ -80,11 +84,11 @@ class Reader(Agent[Passage, Reading], stored_as="Reader"):
             raise UsageError(f"{name} weighs answers and writes nothing; leave out {min(sampling)}.")
 
     async def respond(self, passage: Passage, context: Context) -> Reading:
+        score: Callable[[Wording, Passage, Context], Coroutine[Any, Any, float]]
         if self.model.weighs_answers:
             score = self._weigh
-        # One recorded call settles which way is taken, so that all of a reader's scores have one scale.
-        elif (await self._ask_for_logprobs(YES_OR_NO, _PROBE, context)).logprobs:
-            score = self._weigh_logprobs
+        elif sampling := await self._sampling_for_logprobs(context):
+            score = partial(self._weigh_logprobs, sampling)
         else:
             return Reading(score=(await self.rater.respond(passage, context)).score)
         return Reading(score=fmean(await gather(score(each, passage, context) for each in self.wordings)))
@@ -97,8 +101,23 @@ class Reader(Agent[Passage, Reading], stored_as="Reader"):
     async def _weigh(self, wording: Wording, passage: Passage, context: Context) -> float:
         return wording.score(await context.call(self.model, wording.call(passage)))
 
-    async def _weigh_logprobs(self, wording: Wording, passage: Passage, context: Context) -> float:
-        listed = (await self._ask_for_logprobs(wording, passage, context)).logprobs
+    async def _sampling_for_logprobs(self, context: Context) -> dict[str, Any] | None:
+        """The settings under which the first token is an answer, if there are any.
+
+        Recorded calls settle this once, so that all of a reader's scores have one scale.
+        """
+        sampling: dict[str, Any] = self.rater.sampling | _LOGPROBS
+        reply = await self._ask_for_logprobs(sampling, YES_OR_NO, _PROBE, context)
+        if reply.logprobs and not _opens_with_answer(reply):
+            template = {**sampling.get("chat_template_kwargs", {}), "enable_thinking": False}
+            sampling = sampling | {"chat_template_kwargs": template}
+            reply = await self._ask_for_logprobs(sampling, YES_OR_NO, _PROBE, context)
+        return sampling if _opens_with_answer(reply) else None
+
+    async def _weigh_logprobs(
+        self, sampling: dict[str, Any], wording: Wording, passage: Passage, context: Context
+    ) -> float:
+        listed = (await self._ask_for_logprobs(sampling, wording, passage, context)).logprobs
         found = [
             [logprob for token, logprob in listed.items() if _begins(answer, token)]
             for answer in wording.answers
@@ -109,11 +128,13 @@ class Reader(Agent[Passage, Reading], stored_as="Reader"):
         first, second = (max(each, default=min(listed.values())) for each in found)
         return second - first if wording.reverse else first - second
 
-    async def _ask_for_logprobs(self, wording: Wording, passage: Passage, context: Context) -> Reply:
+    async def _ask_for_logprobs(
+        self, sampling: dict[str, Any], wording: Wording, passage: Passage, context: Context
+    ) -> Reply:
         turns = wording.call(Passage(bias=passage.bias, text=quote(passage.text))).messages
         if preamble := "\n\n".join([*self.system_notes, *passage.context_lines()]):
             turns = [{"role": "system", "content": preamble}, *turns]
-        return await context.call(self.model, Call(turns, sampling=self.rater.sampling | _LOGPROBS))
+        return await context.call(self.model, Call(turns, sampling=sampling))
 
     def __capabilities__(self) -> Capabilities:
         return Capabilities(only_shared_calls=True)
@@ -147,6 +168,15 @@ class ReadingReferee(Agent[Lineup, Vote], stored_as="ReadingReferee"):
             # Its calls are shared and on the record already; asking would add two messages for each text.
             return await self.reader.respond(passage, context)
         return await context.ask(self.reader, passage)
+
+
+def _opens_with_answer(reply: Reply) -> bool:
+    """Whether a reply to the probe has a yes or a no among its likely first tokens, and not a thought."""
+    if not (reply.logprobs and reply.text.strip()):
+        return False
+    least = max(reply.logprobs.values()) - _FARTHEST_ANSWER
+    likely = [token for token, logprob in reply.logprobs.items() if logprob >= least]
+    return any(_begins(answer, token) for answer in YES_OR_NO.answers for token in likely)
 
 
 def _begins(answer: str, token: str) -> bool:

@@ -12,6 +12,7 @@ from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from evenhand.core.calls import Reply
 from evenhand.core.errors import UsageError
+from evenhand.models.endpoint.headers import ExtraHeaders
 from evenhand.models.endpoint.providers import (
     AZURE,
     AZURE_PATH,
@@ -28,7 +29,13 @@ _NAME_A_VARIABLE = "a variable, and name it with --api-key-env (api_key_env in a
 class Address:
     """A server's URL, taken apart so that its secrets are sent but never shown."""
 
-    def __init__(self, base_url: str | None, api_key: str | None, api_key_env: str | None) -> None:
+    def __init__(
+        self,
+        base_url: str | None,
+        api_key: str | None,
+        api_key_env: str | None,
+        headers: ExtraHeaders | None = None,
+    ) -> None:
         if (
             api_key_env
             and not (api_key_env.isidentifier() and api_key_env.isupper())
@@ -46,6 +53,7 @@ class Address:
         if hosted is AZURE and path in ("", "/openai"):
             path = "/openai/v1"
         self._host = parts.hostname or ""
+        self.server = self._host, parts.port or (443 if parts.scheme == "https" else 80)
         self.takes_openai_key = hosted is OPENAI or _is_own(self._host, "OPENAI_BASE_URL")
         """Whether OpenAI's variables, which hold its key and the account's ids, are meant for this host."""
         variable = api_key_env or self._usual_variable(hosted)
@@ -58,11 +66,17 @@ class Address:
         in_query = [value for name, value in parse_qsl(parts.query) if name != "api-version"]
         secrets = [self._key, self._login, password or user, *in_query]
         self._secrets = _any_of(secrets)
-        self._secrets_in_prose = _any_of(secret for secret in secrets if not _is_placeholder(secret))
 
         self.url = origin + self.redact(path)
         """The base URL, safe to show and record."""
         self.request_url = f"{origin}{path}/chat/completions" + (f"?{parts.query}" if parts.query else "")
+
+        # The headers' values are added only now, since they must not change the URL that is recorded.
+        self.headers = headers or ExtraHeaders(None, None)
+        in_headers = self.headers.secrets()
+        self._secrets = _any_of([*secrets, *in_headers])
+        in_prose = [*secrets, *(value for value in in_headers if len(value) >= 12 and " " not in value)]
+        self._secrets_in_prose = _any_of(secret for secret in in_prose if not _is_placeholder(secret))
 
     def _usual_variable(self, hosted: Provider) -> str | None:
         """The variable whose key belongs to this host. A key is sent to no other host unless it is named."""
@@ -74,9 +88,14 @@ class Address:
         return next(filter(os.environ.get, variables), variables[0] if variables else None)
 
     def key_headers(self) -> dict[str, str]:
-        """The headers that carry the key. Azure gets two, as it may be an API key or an Entra token."""
+        """The user's headers, and the key's. Azure gets two, as it may be an API key or an Entra token."""
         headers = {"Authorization": self.authorization()}
-        return headers | {"api-key": self._key} if self.provider is AZURE and self._key else headers
+        if self.provider is AZURE and self._key:
+            headers["api-key"] = self._key
+        extra = self.headers.to_send()
+        if "authorization" in extra:
+            headers["Authorization"] = extra.pop("authorization")
+        return headers | extra
 
     def authorization(self) -> str:
         """The `Authorization` header's value. Only calls need it, so reading a run needs no key."""
@@ -84,7 +103,7 @@ class Address:
             raise UsageError(f"{self.url} would get the key unencrypted: begin the base URL with https://.")
         if self._login:
             return f"Basic {self._login}"
-        if self._needs_key and not self._key:
+        if self._needs_key and not self._key and "authorization" not in self.headers.names:
             raise UsageError(f"{self.url} needs an API key: set {self.key_source}.")
         if not (self._key.isascii() and self._key.isprintable()):
             raise UsageError(f"The API key holds a character that no key has: check {self.key_source}.")
@@ -104,6 +123,7 @@ class Address:
             refusal=reply.refusal and self.redact(reply.refusal),
             tool_calls=self._redact_json(reply.tool_calls),
             logprobs=self._redact_json(reply.logprobs),
+            turn_fields=self._redact_json(reply.turn_fields),
         )
 
     def _redact_json(self, value: Any) -> Any:

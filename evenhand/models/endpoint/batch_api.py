@@ -13,7 +13,7 @@ from openai.types import Batch
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
 from evenhand.models.endpoint.address import Address
-from evenhand.models.endpoint.connection import EVENT_HOOKS, headers_for, redacting_logs
+from evenhand.models.endpoint.connection import headers_for, hooks_for, redacting_logs
 from evenhand.models.endpoint.failures import FinalErrors, Kind, QueueFull, classify
 from evenhand.models.endpoint.providers import QUEUE_FULL
 from evenhand.models.endpoint.response import Response, dig
@@ -34,7 +34,7 @@ class BatchApi:
             default_headers=headers_for(address),
             default_query=dict(parse_qsl(parts.query)),
             max_retries=5,
-            http_client=openai.DefaultAsyncHttpxClient(event_hooks=EVENT_HOOKS),
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks=hooks_for(address)),
         )
 
     async def __aenter__(self) -> Self:

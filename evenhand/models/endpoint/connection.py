@@ -19,13 +19,16 @@ _NOT_CONNECTED = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, 
 _HTTP_LOGS = [logging.getLogger(name) for name in ("httpx2", "openai._base_client")]
 
 
-async def _keep_key_from_redirects(request: httpx2.Request) -> None:
-    """The client drops `Authorization` on a redirect to another server, but not Azure's header."""
-    if "Authorization" not in request.headers:
-        request.headers.pop("api-key", None)
+def hooks_for(address: Address) -> Any:
+    """The client drops `Authorization` on a redirect to another server. These drop the other secrets too."""
+    private = ["api-key", *address.headers.names]
 
+    async def keep_from_redirects(request: httpx2.Request) -> None:
+        if "Authorization" not in request.headers:
+            for name in private:
+                request.headers.pop(name, None)
 
-EVENT_HOOKS = {"request": [_keep_key_from_redirects]}
+    return {"request": [keep_from_redirects]}
 
 
 def headers_for(address: Address) -> Any:
@@ -49,13 +52,15 @@ class Connection:
         self._timeout = timeout
         # The engine bounds the calls in flight. A second bound here would eat into their timeouts.
         self._http = openai.DefaultAioHttpClient(
-            limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0), event_hooks=EVENT_HOOKS
+            limits=httpx2.Limits(max_connections=0, keepalive_expiry=5.0), event_hooks=hooks_for(address)
         )
         sdk = openai.AsyncOpenAI(
             api_key="in-the-header", default_headers=headers_for(address), http_client=self._http
         )
         # The SDK's `post` would work out the same URL and headers for every call, which costs much CPU.
-        headers = {name: value for name, value in sdk.default_headers.items() if isinstance(value, str)}
+        headers = {
+            name.lower(): value for name, value in sdk.default_headers.items() if isinstance(value, str)
+        }
         patience = openai.Timeout(None, connect=min(_CONNECT_TIMEOUT, timeout / 2))
         self._template = self._http.build_request(
             "POST", address.request_url, headers=headers, timeout=patience

@@ -40,6 +40,8 @@ class Kind(Enum):
     REJECTED = auto()
     """This call will never be answered, though others may be."""
     TOO_LONG = auto()
+    CROWDED = auto()
+    """The server ran out of context, which the other calls in flight may have filled."""
     CUT_OFF = auto()
     """The reply ran into `max_tokens`, which some providers report as an error."""
     REFUSED = auto()
@@ -127,6 +129,8 @@ def _kind(status: int, signs: str, headers: Mapping[str, str]) -> Kind:
         return Kind.BAD_KEY
     if providers.QUOTA_SPENT.search(signs) or (status == 402 and "retry-after" not in headers):
         return Kind.QUOTA_SPENT
+    if status >= 500 and providers.OUT_OF_ROOM.search(signs):
+        return Kind.CROWDED
     if status == 413 or providers.TOO_LONG.search(signs):
         return Kind.TOO_LONG
     if status == 429:
@@ -207,6 +211,12 @@ class FinalErrors:
                 return RunStopped(f"{url} asks for a wait of {_minutes(wait)} ({detail}): run again then.")
             case _:
                 return None
+
+    def no_chat_tools(self, detail: str) -> UsageError:
+        return UsageError(
+            f"{self._name} takes tools only on the Responses API, which Evenhand does not use ({detail}):"
+            " give this agent another model, or no tools."
+        )
 
     def out_of_retries(self, kind: Kind, detail: str) -> EvenhandError:
         if kind is Kind.UNREACHABLE:

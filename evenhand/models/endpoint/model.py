@@ -4,6 +4,7 @@ import asyncio
 import time
 import weakref
 from collections import Counter
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -16,13 +17,16 @@ from evenhand.core.text import excerpt
 from evenhand.models.endpoint.address import Address
 from evenhand.models.endpoint.batching import Batches
 from evenhand.models.endpoint.failures import FinalErrors, Kind, backoff, classify, retry_after
+from evenhand.models.endpoint.headers import ExtraHeaders
 from evenhand.models.endpoint.limits import Pacer, TokenCounter
+from evenhand.models.endpoint.limits.crowding import Gate
 from evenhand.models.endpoint.request import Dialect, RequestEncoder
 from evenhand.models.endpoint.response import (
     NoResponse,
     Response,
     add_billed,
     check_reply,
+    drops_turns,
     estimate_usage,
     read_reply,
     reported_usage,
@@ -36,6 +40,8 @@ if TYPE_CHECKING:
 # For this many seconds, a call's 429s are put down to a busy limit, and cost it no retries.
 _PATIENCE = 600
 _BATCH_PRICE = 0.5
+# After this many overflows, a call is sent alone, which shows whether it fits at all.
+_OVERFLOWS_IN_COMPANY = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +61,8 @@ class Endpoint(Model):
         api_key: By default read from the environment.
         api_key_env: The variable that holds the key. By default, a known provider's usual one.
             `OPENAI_API_KEY` goes only to OpenAI, to the host of `OPENAI_BASE_URL` and to loopback.
+        headers: Further HTTP headers. They go only to this server, and are never recorded or logged.
+        headers_env: The same, with the name of an environment variable in place of each value.
         rpm: The most requests a minute, retries included. By default it is found.
         tpm: The most tokens a minute, counted as the provider counts them.
         concurrency: The most calls in flight.
@@ -75,6 +83,8 @@ class Endpoint(Model):
         base_url: str | None = None,
         api_key: str | None = None,
         api_key_env: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        headers_env: Mapping[str, str] | None = None,
         rpm: float | None = None,
         tpm: float | None = None,
         concurrency: int = 64,
@@ -99,7 +109,7 @@ class Endpoint(Model):
         self.concurrency = concurrency
         self.timeout = timeout
         self.retries = retries
-        self._address = Address(base_url, api_key, api_key_env)
+        self._address = Address(base_url, api_key, api_key_env, ExtraHeaders(headers, headers_env))
         self.price = price or list_price(name, self.base_url)
         self.batch = batch
         if batch and self.price:
@@ -108,12 +118,14 @@ class Endpoint(Model):
         self._submits_batches = True
         self._sent_in: Dialect | None = None
         provider = self._address.provider
+        self.provider_name, self.server = provider.name, self._address.server
         self._dialect = Dialect(provider.cap_field)
         self._encoder = RequestEncoder(name)
         self._tokens = TokenCounter(provider)
         self._pacer = Pacer(rpm, tpm, time.monotonic, daily_requests=provider.daily_requests)
         self._final_errors = FinalErrors(name, self._address)
         self._connections: dict[asyncio.AbstractEventLoop, tuple[Connection, asyncio.Lock]] = {}
+        self._gates: dict[asyncio.AbstractEventLoop, Gate] = {}
         self._unanswered: Counter[asyncio.AbstractEventLoop] = Counter()
         self._replied_at = 0.0
 
@@ -129,6 +141,8 @@ class Endpoint(Model):
         return f"{self.base_url} {self.name}"
 
     async def complete(self, call: Call, report: Report) -> Reply:
+        if call.tools and self.name.startswith(self._address.provider.no_chat_tools):
+            raise self._final_errors.no_chat_tools("nothing was sent")
         if self.batch:
             return self._batches_of(report.batch_log).take(call, report)
         loop = asyncio.get_running_loop()
@@ -139,13 +153,21 @@ class Endpoint(Model):
             self._unanswered[loop] -= 1
 
     async def _complete_live(self, call: Call, report: Report) -> Reply:
-        retry, first_throttled = 0, None
+        retry, overflows, first_throttled = 0, 0, None
         while True:
-            attempt = await self._attempt(call, report)
-            if isinstance(read := self._read(call, attempt, report), Reply):
+            attempt, read = await self._attempt_in_turn(
+                call, report, alone=overflows >= _OVERFLOWS_IN_COMPANY
+            )
+            if isinstance(read, Reply):
                 return read
 
             (kind, detail), outcome = read, attempt.outcome
+            if kind is Kind.CROWDED:
+                overflows += 1
+                report.errors.append(f"{detail} (sending fewer calls at once)")
+                continue
+            if kind is Kind.REJECTED and attempt.dialect.rules_out_tools(call, detail):
+                raise self._final_errors.no_chat_tools(detail)
             if kind is Kind.REJECTED and (change := self._adapt(call, attempt.dialect, detail)):
                 report.errors.append(f"{detail} ({change})")
                 continue
@@ -180,8 +202,29 @@ class Endpoint(Model):
         if self._unanswered[loop]:  # Another engine is using the connection, and will close it in turn.
             return
         del self._unanswered[loop]
+        self._gates.pop(loop, None)
         if opened := self._connections.pop(loop, None):
             await opened[0].close()
+
+    async def _attempt_in_turn(
+        self, call: Call, report: Report, *, alone: bool
+    ) -> tuple[_Attempt, Reply | tuple[Kind, str]]:
+        """Make and read an attempt once the server has room. One that overflows it alone is too long."""
+        loop = asyncio.get_running_loop()
+        if loop not in self._gates:
+            self._gates[loop] = Gate()
+        gate, overflowed = self._gates[loop], False
+        entry = await gate.enter(alone=alone)
+        try:
+            attempt = await self._attempt(call, report)
+            read = self._read(call, attempt, report)
+            if not isinstance(read, Reply) and read[0] is Kind.CROWDED:
+                overflowed = True
+                if gate.was_alone(entry):
+                    read = Kind.TOO_LONG, read[1]
+            return attempt, read
+        finally:
+            gate.leave(entry, overflowed=overflowed)
 
     async def _attempt(self, call: Call, report: Report) -> _Attempt:
         connection, line = self._open()
@@ -225,7 +268,9 @@ class Endpoint(Model):
             self._tokens.learn(request, reply.usage)
             self._replied_at = time.monotonic()
             try:
-                return check_reply(call, self._address.redact_reply(reply))
+                return check_reply(
+                    call, self._address.redact_reply(reply), may_drop_turns=drops_turns(outcome)
+                )
             except CallFailed:
                 add_billed(report, reply.usage)
                 raise

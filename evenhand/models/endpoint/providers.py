@@ -23,29 +23,45 @@ class Provider:
     """Its headers give the limit on requests for a day."""
     quota_returns: str | None = None
     """When its daily quota starts again."""
+    name: str = "openai"
+    """Its name in spans. A server that is not known is named for the API that it speaks."""
+    no_chat_tools: tuple[str, ...] = ()
+    """How the names begin of the models that take tools only on the Responses API."""
 
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_KEY = "OPENAI_API_KEY"
-OPENAI = Provider(OPENAI_KEY, cap_field="max_completion_tokens", counted_tokens=max)
-AZURE = Provider("AZURE_OPENAI_API_KEY", cap_field="max_completion_tokens")
+_NO_CHAT_TOOLS = ("gpt-6-astra", "gpt-6.1-sol")
+OPENAI = Provider(
+    OPENAI_KEY, cap_field="max_completion_tokens", counted_tokens=max, no_chat_tools=_NO_CHAT_TOOLS
+)
+AZURE = Provider(
+    "AZURE_OPENAI_API_KEY",
+    cap_field="max_completion_tokens",
+    name="azure.ai.openai",
+    no_chat_tools=_NO_CHAT_TOOLS,
+)
 AZURE_PATH = "/openai/deployments/"
 _GOOGLE_QUOTA = "after midnight, Pacific time"
 
 _BY_DOMAIN = {
     "api.openai.com": OPENAI,
-    "api.anthropic.com": Provider("ANTHROPIC_API_KEY", counted_tokens=lambda prompt, cap: prompt),
-    "api.groq.com": Provider("GROQ_API_KEY", daily_requests=True),
-    "generativelanguage.googleapis.com": Provider("GEMINI_API_KEY", quota_returns=_GOOGLE_QUOTA),
-    "googleapis.com": Provider(quota_returns=_GOOGLE_QUOTA),
-    "openrouter.ai": Provider("OPENROUTER_API_KEY"),
-    "api.together.xyz": Provider("TOGETHER_API_KEY"),
-    "api.together.ai": Provider("TOGETHER_API_KEY"),
-    "api.mistral.ai": Provider("MISTRAL_API_KEY"),
-    "api.deepseek.com": Provider("DEEPSEEK_API_KEY"),
-    "api.x.ai": Provider("XAI_API_KEY"),
-    "api.fireworks.ai": Provider("FIREWORKS_API_KEY"),
-    "api.cerebras.ai": Provider("CEREBRAS_API_KEY"),
+    "api.anthropic.com": Provider(
+        "ANTHROPIC_API_KEY", counted_tokens=lambda prompt, cap: prompt, name="anthropic"
+    ),
+    "api.groq.com": Provider("GROQ_API_KEY", daily_requests=True, name="groq"),
+    "generativelanguage.googleapis.com": Provider(
+        "GEMINI_API_KEY", quota_returns=_GOOGLE_QUOTA, name="gcp.gemini"
+    ),
+    "googleapis.com": Provider(quota_returns=_GOOGLE_QUOTA, name="gcp.gen_ai"),
+    "openrouter.ai": Provider("OPENROUTER_API_KEY", name="openrouter"),
+    "api.together.xyz": Provider("TOGETHER_API_KEY", name="together"),
+    "api.together.ai": Provider("TOGETHER_API_KEY", name="together"),
+    "api.mistral.ai": Provider("MISTRAL_API_KEY", name="mistral_ai"),
+    "api.deepseek.com": Provider("DEEPSEEK_API_KEY", name="deepseek"),
+    "api.x.ai": Provider("XAI_API_KEY", name="x_ai"),
+    "api.fireworks.ai": Provider("FIREWORKS_API_KEY", name="fireworks"),
+    "api.cerebras.ai": Provider("CEREBRAS_API_KEY", name="cerebras"),
     "openai.azure.com": AZURE,
     "cognitiveservices.azure.com": AZURE,
     "services.ai.azure.com": AZURE,
@@ -67,6 +83,8 @@ def _any(*patterns: str) -> re.Pattern[str]:
 REFUSING_FINISHES = ("content_filter", "refusal", "guardrail_intervened", "sensitive")
 """How a `finish_reason` begins when the text was withheld."""
 THOUGHT_FIELDS = ("reasoning_content", "reasoning")
+DROPS_TURNS = ("fp_ollama",)
+"""The `system_fingerprint` of servers that leave out earlier turns, and count cached tokens as read."""
 
 # In an error, which `failures` classifies by them.
 
@@ -86,6 +104,8 @@ TOO_LONG = _any(
     "exceeds the maximum number of tokens",  # Gemini
     r"(tokens|token count) \+ .?max_(new_)?tokens",  # Together
 )
+OUT_OF_ROOM = _any(r"context[_ ](length|size|window)|\bkv[_ ](cache|size)")
+"""In a 5xx, which blames the server's state and not the request."""
 CUT_OFF = _any(
     "max_tokens or model output limit was reached",  # OpenAI, Azure
     "max completion tokens reached before generating",  # Groq, in `failed_generation`
@@ -102,8 +122,10 @@ QUEUE_FULL = "token_limit_exceeded"
 # In a rejection, which `adapting` answers by changing the request.
 
 NO_SYSTEM_ROLE = _any("system role (is )?not supported|roles must alternate")  # Gemma 2, Mistral
-TOOLS_WITH_REASONING = _any(r"\btools\b.*reasoning_effort|reasoning_effort.*\btools\b")  # OpenAI
-ABOUT_FORMAT = _any("response_?format|json[_ ](schema|object|mode)|response_schema|structured output")
+TOOLS_WITH_REASONING = _any(r"\btools\b.*reasoning.?effort|reasoning.?effort.*\btools\b")  # OpenAI
+ABOUT_EFFORT = _any("reasoning.?effort")
+RESPONSES_API = _any("v1/responses|responses (api|endpoint)")
+ABOUT_FORMAT = _any("response.?format|json.?(schema|object|mode\\b)|response.?schema|structured output")
 UNWANTED = _any(
     "unsupported|not support|n't support|unknown (name|field|param|arg)|unrecogni[sz]ed|unexpected",
     "extra.(inputs|fields|forbidden)|not (permitted|allowed|enabled)|deprecated|only be|cannot both",

@@ -5,13 +5,14 @@ A reply's JSON Schema is turned into the subset that strict mode takes, on OpenA
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
 from evenhand.core.calls import CAP_SETTINGS, Call
 from evenhand.core.text import well_formed
 from evenhand.models.endpoint import providers
+from evenhand.models.endpoint.response import parse_body
 from evenhand.models.system_role import without_system_role
 
 _FORMATS = ("json_schema", "json_object", None)
@@ -31,6 +32,18 @@ class Dialect:
     dropped: frozenset[str] = frozenset()
     system_role: bool = True
     reasons_with_tools: bool = True
+    dropped_from_turns: frozenset[str] = frozenset()
+
+    def rules_out_tools(self, call: Call, complaint: str) -> bool:
+        """Whether the complaint leaves no way to offer this model tools through chat completions."""
+        if not call.tools:
+            return False
+        complaint = complaint.lower()
+        if not self.reasons_with_tools and providers.ABOUT_EFFORT.search(complaint):
+            return True
+        return bool(providers.RESPONSES_API.search(complaint)) and not providers.ABOUT_EFFORT.search(
+            complaint
+        )
 
     def adapted(self, call: Call, complaint: str) -> "tuple[Dialect, str] | None":
         """A dialect that avoids the server's complaint, and a description of the change; or None."""
@@ -42,12 +55,15 @@ class Dialect:
             change = "setting reasoning_effort to none in calls with tools"
             return (replace(self, reasons_with_tools=False), change) if self.reasons_with_tools else None
         if providers.UNWANTED.search(complaint):
-            if not self.cap_swapped and self.cap_field in complaint:
+            if not self.cap_swapped and _letters(self.cap_field) in _letters(complaint):
                 other = _OTHER_CAP[self.cap_field]
                 change = f"sending {other} instead of {self.cap_field}"
                 return replace(self, cap_field=other, cap_swapped=True), change
             if setting := self._setting_named(call, complaint):
                 return replace(self, dropped=self.dropped | {setting}), f"leaving out {setting}"
+            if name := _first_named(_added_fields(call) - self.dropped_from_turns, complaint):
+                dropped = self.dropped_from_turns | {name}
+                return replace(self, dropped_from_turns=dropped), f"leaving {name} out of earlier turns"
         if call.schema is not None and self.reply_format and providers.ABOUT_FORMAT.search(complaint):
             simpler = _FORMATS[_FORMATS.index(self.reply_format) + 1]
             change = f"asking for {simpler or 'plain text'} instead of {self.reply_format}"
@@ -55,11 +71,45 @@ class Dialect:
         return None
 
     def _setting_named(self, call: Call, complaint: str) -> str | None:
-        """The first setting that the complaint names, since it may go on to mention others."""
-        names = call.sampling.keys() - self.dropped - set(CAP_SETTINGS)
-        words = re.findall(r"\w+", complaint)
-        aliases = map(providers.SETTING_ALIASES.get, words)
-        return next((word for word in (*words, *aliases) if word in names), None)
+        return _first_named(call.sampling.keys() - self.dropped - set(CAP_SETTINGS), complaint)
+
+
+def _first_named(names: Set[str], complaint: str) -> str | None:
+    """The first name in the complaint, in any spelling, since it may go on to mention others."""
+    by_letters = {_letters(name): name for name in names}
+    words = re.findall(r"[\w-]+", complaint)
+    aliases = [providers.SETTING_ALIASES.get(word, "") for word in words]
+    return next(filter(None, (by_letters.get(_letters(word)) for word in (*words, *aliases))), None)
+
+
+def _letters(name: str) -> str:
+    """What `top_p`, `topP` and `top-p` have in common."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def _added_fields(call: Call) -> set[str]:
+    """The fields that a server put in its turns that called tools, which it may not take back."""
+    fields = {name for turn in call.messages if turn.get("tool_calls") for name in turn}
+    return fields - {"role", "content", "tool_calls"}
+
+
+def _sendable(turn: Mapping[str, Any], dialect: Dialect) -> Mapping[str, Any]:
+    """A turn whose tool calls have a JSON object for arguments, since some servers parse them again."""
+    if not turn.get("tool_calls"):
+        return turn
+    kept = {name: value for name, value in turn.items() if name not in dialect.dropped_from_turns}
+    return kept | {"tool_calls": [_with_valid_arguments(each) for each in turn["tool_calls"]]}
+
+
+def _with_valid_arguments(tool_call: Mapping[str, Any]) -> Mapping[str, Any]:
+    function = tool_call.get("function")
+    if not isinstance(function, Mapping):
+        return tool_call
+    arguments = function.get("arguments")
+    if isinstance(arguments, str) and isinstance(parse_body(arguments.encode(errors="replace")), dict):
+        return tool_call
+    valid = _to_json(arguments) if isinstance(arguments, Mapping) else "{}"
+    return {**tool_call, "function": {**function, "arguments": valid}}
 
 
 class RequestEncoder:
@@ -71,7 +121,11 @@ class RequestEncoder:
 
     def encode(self, call: Call, dialect: Dialect) -> bytes:
         messages = call.messages if dialect.system_role else without_system_role(call.messages)
-        body = {**call.sampling, "model": self._model, "messages": messages}
+        body = {
+            **call.sampling,
+            "model": self._model,
+            "messages": [_sendable(turn, dialect) for turn in messages],
+        }
         for setting in (*CAP_SETTINGS, *dialect.dropped):
             body.pop(setting, None)
         body[dialect.cap_field] = call.max_tokens

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from evenhand.core.calls import Call, Reply, Usage
 from evenhand.core.errors import TooLong
 from evenhand.core.models import Report
 from evenhand.core.text import excerpt
-from evenhand.models.endpoint.providers import REFUSING_FINISHES, THOUGHT_FIELDS
+from evenhand.models.endpoint.providers import DROPS_TURNS, REFUSING_FINISHES, THOUGHT_FIELDS
 
 _BYTES_A_TOKEN = 4
 _LEAST_LOGPROB = -50.0
@@ -24,6 +24,10 @@ _DECLINES = re.compile(
 )
 _OPENING = 200
 _WINDOW_STEP = 1024
+_PADDING = re.compile(r"(?:\s|\\[nrt])+")
+_PADDING_LENGTH = 32
+_TOOL_CALL_TAG = re.compile(r"</?tool_call>")
+_READ_FIELDS = ("role", "content", "tool_calls")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,18 +79,37 @@ def read_reply(response: Response, request: bytes, model: str) -> Reply | None:
         return None
     refusal = dig(message, "refusal") or (finish if filtered else None)
     content, tool_calls = dig(message, "content"), dig(message, "tool_calls") or ()
-    if content is None and finish == "stop" and not (refusal or tool_calls):
+    text = _text(content)
+    thought = next(filter(None, (_text(dig(message, name)) for name in THOUGHT_FIELDS)), "")
+    if not text.strip() and finish == "stop" and not (refusal or tool_calls):
         # A server that waits for the end of thinking takes all that a model writes without any for thought.
-        content = next(filter(None, (dig(message, name) for name in THOUGHT_FIELDS)), None)
+        text = thought or text
+    padded = finish == "length" and _ends_in_padding(text or thought)
     return Reply(
-        text=_text(content),
+        text=text,
         model=str(body.get("model") or model),
         usage=reported_usage(response) or estimate_usage(request, _all_written(body["choices"])),
-        cut_off=finish == "length",
+        cut_off=finish == "length" and not padded,
         refusal=str(refusal) if refusal else None,
         tool_calls=tool_calls,
         logprobs=_logprobs(dig(choice, "logprobs", "content", 0, "top_logprobs")),
+        padded=padded,
+        turn_fields=_other_fields(message) if tool_calls else {},
     )
+
+
+def _ends_in_padding(text: str) -> bool:
+    """Whether the text ends in a long run of white space, which inside a JSON string is escaped."""
+    end = text.removesuffix("\\")[-_PADDING_LENGTH:]
+    # The slice may begin in the middle of an escape.
+    return len(end) == _PADDING_LENGTH and any(_PADDING.fullmatch(end, start) for start in (0, 1))
+
+
+def _other_fields(message: Any) -> dict[str, Any]:
+    """An empty string is kept, since DeepSeek wants even that back."""
+    return {
+        name: value for name, value in message.items() if name not in _READ_FIELDS and value not in (None, [])
+    }
 
 
 def _all_written(choices: list[Any]) -> str:
@@ -144,18 +167,46 @@ def tokens_in(text: str | bytes) -> int:
     return math.ceil(len(text) / _BYTES_A_TOKEN)
 
 
-def check_reply(call: Call, reply: Reply) -> Reply:
-    """The reply, marked if it is a refusal in prose. Raises `TooLong` if the prompt was cut."""
-    if _prompt_was_cut(call, reply):
+def drops_turns(response: Response) -> bool:
+    """Whether the response is from a server that makes a long chat fit by leaving out its earlier turns."""
+    return dig(response.body, "system_fingerprint") in DROPS_TURNS
+
+
+def check_reply(call: Call, reply: Reply, *, may_drop_turns: bool = False) -> Reply:
+    """The reply, with any refusal or tool call in its prose marked. Raises `TooLong` for a cut prompt."""
+    if _prompt_was_cut(call, reply) or (may_drop_turns and _turns_were_dropped(call, reply)):
         raise TooLong(
             f"{reply.model} read only {reply.usage.input} tokens of a longer prompt: raise the server's"
             " context length (on Ollama, num_ctx in a Modelfile)."
         )
+    if call.tools and not (reply.refusal or reply.cut_off or reply.tool_calls):
+        reply = replace(reply, tool_calls=_tool_calls_in_text(call, reply.text))
     if call.schema is not None and not (reply.refusal or reply.cut_off or reply.tool_calls):
         said = reply.text.rpartition("</think>")[2].strip()
         if "{" not in said and _DECLINES.search(said, 0, _OPENING):
             return replace(reply, refusal=excerpt(said, 240))
     return reply
+
+
+def _tool_calls_in_text(call: Call, text: str) -> Sequence[Mapping[str, Any]]:
+    """The calls in a reply that is nothing but `<tool_call>` blocks, which a server has failed to parse."""
+    said = text.rpartition("</think>")[2].strip()
+    if not said.startswith("<tool_call>"):
+        return ()
+    blocks = [
+        parse_body(part.encode(errors="replace")) for part in _TOOL_CALL_TAG.split(said) if part.strip()
+    ]
+    if not all(isinstance(dig(block, "name"), str) for block in blocks):
+        return ()
+    calls = []
+    for place, block in enumerate(blocks):
+        arguments = block.get("arguments", {})
+        written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        function = {"name": block["name"], "arguments": written}
+        calls.append(
+            {"id": f"call{len(call.messages):03}{place:02}", "type": "function", "function": function}
+        )
+    return calls
 
 
 def _prompt_was_cut(call: Call, reply: Reply) -> bool:
@@ -164,5 +215,16 @@ def _prompt_was_cut(call: Call, reply: Reply) -> bool:
     nearest = round(read / _WINDOW_STEP) * _WINDOW_STEP
     if reply.usage.estimated or not nearest or abs(read - nearest) > 16:
         return False
-    texts = (turn["content"] for turn in call.messages if isinstance(turn.get("content"), str))
-    return read < 0.9 * sum(len(text.split()) for text in texts)
+    return read < 0.9 * _words_in(call)
+
+
+def _turns_were_dropped(call: Call, reply: Reply) -> bool:
+    """Whether a chat that could fill a window was read as fewer tokens than it has words."""
+    if reply.usage.estimated or sum(turn.get("role") != "system" for turn in call.messages) < 2:
+        return False
+    words = _words_in(call)
+    return words > _WINDOW_STEP and reply.usage.input < 0.9 * words
+
+
+def _words_in(call: Call) -> int:
+    return sum(len(_text(turn.get("content")).split()) for turn in call.messages)

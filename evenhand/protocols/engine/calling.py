@@ -21,6 +21,7 @@ from evenhand.protocols.engine.payment import Payment
 from evenhand.transcript import Kind
 
 _RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
+_RECORDED_IF_SET = ("cache_write", "logprobs", "padded", "turn_fields")
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
 
@@ -339,4 +340,4 @@ async def _complete(model: Model, call: Call, report: Report) -> tuple[dict[str,
 def _fields(value: Reply | Usage) -> dict[str, Any]:
     # `asdict` deep-copies, at 10x the cost.
     fields = {name: getattr(value, name) for name in value.__slots__}
-    return {name: each for name, each in fields.items() if each or name not in ("cache_write", "logprobs")}
+    return {name: each for name, each in fields.items() if each or name not in _RECORDED_IF_SET}
