@@ -1,9 +1,9 @@
-"""A role with a tool and a plain-text reply. Run it as `python fact_checker.py MODEL BASE_URL`."""
+"""A role with a tool and a plain-text reply. Run it as `python fact_checker.py MODEL [BASE_URL]`."""
 
 import asyncio
 import sys
 
-from evenhand import Endpoint, Engine, LLMAgent, Message
+from evenhand import Endpoint, Engine, LLMAgent, LocalModel, Message
 
 
 class Claim(Message):
@@ -15,7 +15,7 @@ def look_up(country: str) -> str:
     return {"Australia": "Canberra", "Canada": "Ottawa"}[country]
 
 
-model = Endpoint(sys.argv[1], base_url=sys.argv[2])
+model = Endpoint(sys.argv[1], base_url=sys.argv[2]) if sys.argv[2:] else LocalModel(sys.argv[1])
 checker = LLMAgent[Claim, str]("checker", model, instructions="Check the claim.", tools=[look_up])
 
 

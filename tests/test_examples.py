@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from evenhand import Transcript
 from evenhand.testing import FakeProvider, PlantedOrder, habits
 
 ROOT = Path(__file__).parents[1]
 SKEPTICS = ROOT / "examples" / "skeptics.py"
 CHECKER = ROOT / "examples" / "fact_checker.py"
+CONSULTING = ROOT / "examples" / "consulting_referee.py"
 
 
 def test_a_new_role_and_protocol_run_and_resume(tmp_path):
@@ -38,7 +40,8 @@ def test_mypy_catches_a_request_of_the_wrong_type(tmp_path):
         f"[mypy]\nfollow_imports = silent\ncache_dir = .mypy_cache/examples\n"
         f"[mypy-{heavy}]\nfollow_imports = skip\nfollow_imports_for_stubs = True"
     )
-    command = [sys.executable, "-m", "mypy", "--strict", "--config-file", config, SKEPTICS, CHECKER, wrong]
+    command = [sys.executable, "-m", "mypy", "--strict", "--config-file", config]
+    command += [SKEPTICS, CHECKER, CONSULTING, wrong]
     errors = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()[:-1]
     assert any("ask_all" in error or "List item" in error for error in errors)
     assert all("wrong.py" in error for error in errors)
@@ -76,6 +79,20 @@ def test_a_mixed_panel_from_a_config(examples, provider, cli, rows):
         float(plain[f"bias_score_{name}"]) < float(loaded[f"bias_score_{name}"])
         for name in ("chat", "reader")
     )
+
+
+@pytest.mark.models
+def test_a_local_referee_consults_the_explainer_and_reruns_with_no_call(tmp_path, trained):
+    printed, calls = [], []
+    for _ in range(2):
+        printed.append(example(tmp_path, CONSULTING, "ibm-granite/granite-3.3-2b-instruct", trained))
+        with Transcript(tmp_path / "runs" / "consulting") as transcript:
+            calls.append(transcript.query("SELECT count(*) FROM calls"))
+            said = transcript.query("SELECT type FROM messages")
+    assert ("Explanation",) in said
+    assert "most='B'" in printed[0]
+    assert printed[1] == printed[0]
+    assert calls[1] == calls[0]
 
 
 @pytest.mark.slow

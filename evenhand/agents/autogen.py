@@ -1,5 +1,6 @@
 """The adapter that lets an AutoGen agent take a role in our protocols."""
 
+import logging
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from copy import copy
 from typing import Any
@@ -7,20 +8,33 @@ from typing import Any
 from autogen_agentchat.base import TaskRunner
 from autogen_core import CancellationToken, FunctionCall, models
 from autogen_core.tools import Tool, ToolSchema
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from evenhand.agents.base import Agent, Capabilities
 from evenhand.agents.llm import LLMAgent
 from evenhand.agents.redaction import holds_secret
 from evenhand.core.calls import Call, Reply
 from evenhand.core.context import Context, ReplyT, RequestT, Responder
-from evenhand.core.errors import Refusal, UsageError
+from evenhand.core.errors import EvenhandError, InvalidReply, Refusal, UsageError
 from evenhand.core.models import Model
 
 Factory = Callable[[models.ChatCompletionClient], TaskRunner]
 _ToolCall = tuple[str, str, str]
 """A tool call's id, name and arguments. Some providers reuse ids."""
 _USUAL_FIELDS = ("id", "type", "function", "index")
+_NO_TEXT = "Reflect on tool use produced no valid text response"
+"""AutoGen's error for a model that calls a tool when it should answer."""
+
+
+def _is_unexpected(record: logging.LogRecord) -> bool:
+    """A team logs each member's error with a traceback. Ours are raised again, and reported by the engine."""
+    error = record.exc_info[1] if record.exc_info else None
+    # The other members are then sent that error, and each logs that it has no handler for it.
+    is_echo = isinstance(error, ValueError) and str(error).endswith("GroupChatError'>")
+    return not (is_echo or isinstance(error, EvenhandError))
+
+
+logging.getLogger("autogen_core").addFilter(_is_unexpected)
 
 
 class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
@@ -47,7 +61,7 @@ class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
 
     async def respond(self, request: RequestT, context: Context) -> ReplyT:
         client = _Client(context, self.model, self.role.sampling)
-        return await self.role.respond(request, _AutoGenContext(self._factory(client), client, context))
+        return await self.role.respond(request, _AutoGenContext(self._factory, client, context))
 
     def __capabilities__(self) -> Capabilities:
         return Capabilities(chat_role=self.role)
@@ -56,25 +70,41 @@ class AutoGenAgent(Agent[RequestT, ReplyT], stored_as="AutoGenAgent"):
 class _AutoGenContext:
     """A context that sends the role's calls to the AutoGen agent, as tasks."""
 
-    def __init__(self, runner: TaskRunner, client: "_Client", context: Context) -> None:
-        self._runner = runner
+    def __init__(self, factory: Factory, client: "_Client", context: Context) -> None:
+        self._factory = factory
+        self._runner = factory(client)
         self._client = client
         self._context = context
         self._turns_sent = 0
 
     async def call(self, model: Model, call: Call) -> Reply:
+        if self._client.cut_off and len(call.messages) == self._turns_sent:
+            # The role asks again with more room, so the agent starts afresh, without its unfinished reply.
+            self._client.sampling = {**self._client.sampling, "max_tokens": call.max_tokens}
+            self._runner, self._turns_sent = self._factory(self._client), 0
         new = [turn["content"] for turn in call.messages[self._turns_sent :] if turn["role"] != "assistant"]
         self._turns_sent = len(call.messages)
         self._client.task, self._client.is_refusal = "\n\n".join(new), call.is_refusal
         try:
             text = (await self._runner.run(task=self._client.task)).messages[-1].to_text()
-        except RuntimeError as error:  # A team wraps its members' errors.
-            if self._client.refusal:
-                raise self._client.refusal from error
+        except (RuntimeError, ValidationError) as error:
+            if self._client.error:  # A team wraps its members' errors.
+                raise self._client.error from None
+            if self._client.cut_off:
+                return Reply("", model.name, cut_off=True)
+            if (
+                isinstance(error, ValidationError)
+                or str(error).startswith("ValidationError")
+                or _NO_TEXT in str(error)
+            ):
+                problem = str(error).partition("\nTraceback")[0]
+                raise InvalidReply(
+                    f"The AutoGen agent could not use {model.name}'s reply: {problem}"
+                ) from None
             raise
         if call.is_refusal and call.is_refusal(text):
             raise Refusal(text)
-        return Reply(text, model.name)
+        return Reply(text, model.name, cut_off=self._client.cut_off)
 
     async def ask(self, agent: Responder[RequestT, ReplyT], request: RequestT) -> ReplyT:
         return await self._context.ask(agent, request)
@@ -86,13 +116,17 @@ class _Client(models.ChatCompletionClient):
     def __init__(self, context: Context, model: Model, sampling: Mapping[str, Any]) -> None:
         self._context = context
         self._model = model
-        self._sampling = sampling
+        self.sampling = sampling
         self._used = models.RequestUsage(0, 0)
         self._extras: dict[_ToolCall, dict[str, Any]] = {}
         """What a provider added to each tool call, such as Gemini's signature. It must be sent back."""
+        self._turn_fields: dict[_ToolCall, Mapping[str, Any]] = {}
+        """What it added to each turn, such as its reasoning, by the turn's tool calls."""
         self.task = ""
         self.is_refusal: Callable[[str], bool] | None = None
-        self.refusal: Refusal | None = None
+        self.error: EvenhandError | None = None
+        self.cut_off = False
+        """Whether the latest reply ran into its cap."""
 
     async def create(
         self,
@@ -107,30 +141,39 @@ class _Client(models.ChatCompletionClient):
         offered = [tool_choice] if isinstance(tool_choice, Tool) else () if tool_choice == "none" else tools
         forced = {"tool_choice": "required"} if offered and tool_choice != "auto" else {}
         call = Call(
-            [turn for message in messages for turn in _turns(message, self._extras)],
+            [self._whole(turn) for message in messages for turn in _turns(message, self._extras)],
             json_output.model_json_schema() if isinstance(json_output, type) else None,
-            {**self._sampling, **forced, **extra_create_args},
+            {**self.sampling, **forced, **extra_create_args},
             [_offer(tool.schema if isinstance(tool, Tool) else tool) for tool in offered],
             # Only a reply to the task can refuse it: a team's critic may well say "I cannot accept this".
             is_refusal=self.is_refusal if messages and messages[-1].content == self.task else None,
         )
         try:
             reply = await self._context.call(self._model, call)
-        except Refusal as refusal:
-            self.refusal = refusal
+        except EvenhandError as error:
+            self.error = error
             raise
+        self.cut_off = reply.cut_off
         self._used.prompt_tokens += reply.usage.input
         self._used.completion_tokens += reply.usage.output
         wanted = [FunctionCall(id=tool["id"], **tool["function"]) for tool in reply.tool_calls]
         for each, tool in zip(wanted, reply.tool_calls, strict=True):
             extra = {field: value for field, value in tool.items() if field not in _USUAL_FIELDS}
             self._extras[each.id, each.name, each.arguments] = extra
+            self._turn_fields[each.id, each.name, each.arguments] = reply.turn_fields
         return models.CreateResult(
             finish_reason="function_calls" if wanted else "length" if reply.cut_off else "stop",
             content=wanted or reply.text,
             usage=models.RequestUsage(reply.usage.input, reply.usage.output),
             cached=False,
         )
+
+    def _whole(self, turn: dict[str, Any]) -> dict[str, Any]:
+        if not turn.get("tool_calls"):
+            return turn
+        first = turn["tool_calls"][0]
+        key = first["id"], first["function"]["name"], first["function"]["arguments"]
+        return {**turn, **self._turn_fields.get(key, {})}
 
     async def create_stream(
         self, messages: Sequence[models.LLMMessage], **options: Any

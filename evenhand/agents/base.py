@@ -103,6 +103,8 @@ class Capabilities(NamedTuple):
     """Its reply follows from shared calls alone, so it need not be recorded as a message."""
     tools: Sequence[object] = ()
     """What its model is told of the functions that it may call."""
+    consulted: Sequence["Agent[Any, Any]"] = ()
+    """The agents among its tools."""
 
 
 class Agent(TeamMember, Generic[RequestT, ReplyT]):

@@ -1,7 +1,7 @@
 """The base class of agents whose replies a chat model writes, and the check of their sampling settings."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, partial
@@ -9,8 +9,9 @@ from types import GenericAlias, new_class
 from typing import Any, Self
 
 from evenhand.agents.base import Agent, Capabilities
+from evenhand.agents.consulting import using_tools
 from evenhand.agents.replies import Complaint, ReplyFormat
-from evenhand.agents.tools import Toolbox, ToolLimits
+from evenhand.agents.tools import AnyTool, Toolbox, ToolLimits
 from evenhand.core.calls import Call
 from evenhand.core.context import Context, ReplyT, RequestT
 from evenhand.core.errors import InvalidReply, UsageError
@@ -70,7 +71,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         name: Its name in the transcript.
         model: The model that answers.
         instructions: The system prompt, in place of the class's.
-        tools: Plain or async functions that the model may call.
+        tools: Functions that the model may call, and agents that it may consult.
         **sampling: `temperature`, `max_tokens`, `reasoning_effort` and the like, sent with each call.
             A keyword that names one of the attributes below, such as `retries`, sets that instead.
     """
@@ -80,8 +81,8 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
     """Shown as earlier turns, in place of the schema, which small models take for something to copy."""
     retries: int = 2
     """How many times a reply that does not parse, or fails `check`, goes back to the model."""
-    tools: Sequence[Callable[..., Any]] = ()
-    """Plain or async functions that the model may call."""
+    tools: Sequence[AnyTool] = ()
+    """Plain or async functions that the model may call, and agents that it may consult."""
     tool_timeout: float = ToolLimits().seconds
     """Seconds that one call of a tool may take. After them, the model is told that it failed."""
     max_tool_result: int = ToolLimits().characters
@@ -100,7 +101,7 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         model: Model,
         *,
         instructions: str | None = None,
-        tools: Sequence[Callable[..., Any]] = (),
+        tools: Sequence[AnyTool] = (),
         **sampling: Any,
     ) -> None:
         super().__init__(name)
@@ -157,18 +158,24 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         call = Call(turns, self.schema(request) or None, sampling, is_refusal=refuses)
         for _ in range(self.retries + 1):
             if self.tools:
-                call, written = await self._toolbox().call(self.model, call, context, self.max_tool_steps)
+                with using_tools(self):
+                    call, written = await self._toolbox().call(self.model, call, context, self.max_tool_steps)
             else:
                 written = await context.call(self.model, call)
             is_text = self.__format.is_text
             try:
                 reply = self._parse(written.text)
                 complaint = self.check(request, reply)
-                if not complaint and not (is_text and written.cut_off):
+                if not complaint and not (is_text and (written.cut_off or written.padded)):
                     return reply
             except Complaint as error:
                 complaint = str(error)
-            if written.cut_off:
+            if written.padded:
+                complaint = "it ran on in white space"
+                call = _with_complaint(
+                    call, written.text.rstrip(), complaint, "reply" if is_text else "JSON object"
+                )
+            elif written.cut_off:
                 complaint = f"it was cut off at {call.max_tokens:,} tokens; raise max_tokens"
                 _warn_of_cut_off(self.name, call.max_tokens)
                 call = replace(call, sampling={**call.sampling, "max_tokens": 4 * call.max_tokens})
@@ -177,7 +184,8 @@ class LLMAgent(Agent[RequestT, ReplyT], stored_as="LLMAgent"):
         raise InvalidReply(f"{self.name} gave no valid reply in {self.retries + 1} tries: {complaint}")
 
     def __capabilities__(self) -> Capabilities:
-        return Capabilities(chat_role=self, tools=self._toolbox().offers)
+        consulted = [tool for tool in self.tools if isinstance(tool, Agent)]
+        return Capabilities(chat_role=self, tools=self._toolbox().offers, consulted=consulted)
 
     def _toolbox(self) -> Toolbox:
         limits = ToolLimits(self.tool_timeout, self.max_tool_result)

@@ -7,6 +7,7 @@ from functools import cache
 from random import Random
 from typing import Any, NoReturn, cast
 
+from evenhand.agents.base import Agent, capabilities
 from evenhand.agents.identity import STORED_NAMES
 from evenhand.agents.llm import LLMAgent
 from evenhand.core.calls import Call, Reply
@@ -135,6 +136,8 @@ class _SimulatedConversation(Conversation):
                 raise
             _warn_of_lost_calls(agent.name)
         reply = simulation.reply(agent, request) if reply is None else reply
+        for consulted in capabilities(agent).consulted if isinstance(agent, Agent) else ():
+            _warn_of_consulted(agent.name, consulted.name)
         for model, call in turn.calls:
             if model.metered:
                 first = Expected(call, self._times, simulation.written(reply))
@@ -142,6 +145,9 @@ class _SimulatedConversation(Conversation):
         if agent.shareable:
             simulation.shared[agent.name, repr(request)] = reply
         return cast(ReplyT, reply)
+
+    def ruled_by(self, agent: Responder[Any, Any]) -> None:
+        """Nothing is recorded."""
 
     def suspect_item(self) -> None:
         """No call is made, so none fails."""
@@ -176,6 +182,13 @@ class _SimulatedTurn:
 def _warn_of_lost_calls(agent: str) -> None:
     get_logger().warning(
         f"{agent} could not read a made-up reply, so any later calls of its are not counted."
+    )
+
+
+@cache
+def _warn_of_consulted(agent: str, consulted: str) -> None:
+    get_logger().warning(
+        f"{agent} may consult {consulted}. A dry run does not count that agent's calls; --max-cost does."
     )
 
 

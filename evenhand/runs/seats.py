@@ -3,6 +3,7 @@
 from typing import Any
 
 from evenhand.agents.base import Agent, capabilities
+from evenhand.agents.consulting import check_chain
 from evenhand.agents.identity import role_name
 from evenhand.core.models import Model
 
@@ -16,7 +17,12 @@ async def describe_seat(agent: Agent[Any, Any]) -> dict[str, Any]:
     model, inner = model_of(agent), capabilities(agent).reader or agent
     keys = [key for key in ("instructions", "sampling", "wordings") if hasattr(inner, key)]
     role = capabilities(inner).chat_role or inner
-    further = {"notes": getattr(role, "system_notes", ()), "tools": capabilities(role).tools}
+    check_chain((), role)
+    further = {
+        "notes": getattr(role, "system_notes", ()),
+        "tools": capabilities(role).tools,
+        "consults": [await describe_seat(each) for each in capabilities(role).consulted],
+    }
     return {
         "name": agent.name,
         "role": role_name(type(inner)),

@@ -20,6 +20,7 @@ from evenhand import (
     Transcript,
     annotate,
 )
+from evenhand.core.errors import BudgetExceeded, CallFailed
 from evenhand.testing import FakeProvider, PlantedOrder, ScriptedModel, habits
 
 
@@ -131,3 +132,29 @@ async def test_an_objection_inside_a_team_is_no_refusal(tmp_path):
 async def test_a_team_that_ends_by_declining_has_refused(tmp_path):
     model = ScriptedModel(["Over to you.", "And to you.", DECLINED])
     assert (await rewrite(tmp_path, model, team)).status == "refused"
+
+
+def structured(client):
+    return AssistantAgent("guest", client, output_content_type=Rewrite)
+
+
+@pytest.mark.parametrize("factory", [assistant, team, structured])
+async def test_a_reply_that_is_cut_off_gets_more_room(tmp_path, factory):
+    draft = Rewrite(rewrite="The council agreed again.")
+    model = ScriptedModel(
+        lambda call: draft if call.max_tokens > model.calls[0].max_tokens else Reply("{", "m", cut_off=True)
+    )
+    assert (await rewrite(tmp_path, model, factory)).result == draft
+    assert model.calls[-1].messages[1] == model.calls[0].messages[1]
+
+
+@pytest.mark.parametrize(("factory", "line"), [(team, CallFailed("Down.")), (structured, "Not JSON.")])
+async def test_an_ordinary_failure_has_no_traceback(tmp_path, caplog, factory, line):
+    outcome = await rewrite(tmp_path, ScriptedModel(lambda _: line), factory)
+    assert outcome.status == "failed"
+    assert "Traceback" not in f"{outcome.error} {caplog.text}"
+
+
+async def test_a_budget_stops_a_team(tmp_path):
+    with pytest.raises(BudgetExceeded):
+        await rewrite(tmp_path, ScriptedModel(lambda _: "Over to you."), team, max_calls=1)

@@ -80,9 +80,10 @@ def log_odds(value: float, usage: Usage) -> Result:
     return Result(json.dumps(round(value, 4)), usage)
 
 
-def grammar_for(schema: Mapping[str, Any]) -> str:
-    """The grammar of the JSON that fits a schema."""
-    grammar = f"start: %json {json.dumps({**schema, 'x-guidance': _OPTIONS})}"
+def grammar_for(schema: Mapping[str, Any], *, lenient: bool = False) -> str:
+    """The grammar of the JSON that fits a schema. A lenient one passes over what its engine does not know."""
+    options = {**_OPTIONS, "lenient": True} if lenient else _OPTIONS
+    grammar = f"start: %json {json.dumps({**schema, 'x-guidance': options})}"
     if error := LLMatcher.validate_grammar(grammar):
         raise UsageError(f"A local model cannot follow this schema ({excerpt(error, 200)}). Simplify it.")
     return grammar
@@ -90,8 +91,6 @@ def grammar_for(schema: Mapping[str, Any]) -> str:
 
 def plain_turns(call: Call) -> list[dict[str, str]]:
     """Each turn's role, and its content as one string."""
-    if call.tools:
-        raise UsageError("A local model cannot call tools. Give this seat an endpoint.")
     turns = []
     for message in call.messages:
         content = message.get("content") or ""

@@ -14,6 +14,7 @@ from evenhand.core.calls import FREE, Call, Reply
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model, Report
 from evenhand.models.local.runtime import Quantization, Runtime
+from evenhand.models.local.tool_calling import with_tool_calls, without_tools
 
 if TYPE_CHECKING:
     from evenhand.models.local.jobs import Job, Result
@@ -31,7 +32,7 @@ class LocalModel(Model):
 
     Args:
         name_or_folder: Also a GGUF file, or a repository of them as `OWNER/REPOSITORY:TAG`.
-        revision: A commit, tag or branch on the hub.
+        revision: A commit, tag or branch on the hub. By default `main`, or a default model's pinned commit.
         device: Such as `cpu` or `cuda:1`. By default, the best there is.
         quantization: `q4_0` or `q8_0` to run a chat model on llama.cpp, or `none` to run it on
             transformers. By default it is quantised if its architecture allows.
@@ -39,6 +40,7 @@ class LocalModel(Model):
 
     price = FREE
     metered = False
+    provider_name = "local"
 
     def __init__(
         self,
@@ -66,6 +68,9 @@ class LocalModel(Model):
         return (await self._runtime()).fingerprint
 
     async def complete(self, call: Call, report: Report) -> Reply:
+        return with_tool_calls(call, await self._complete(without_tools(call), report))
+
+    async def _complete(self, call: Call, report: Report) -> Reply:
         runtime = await self._runtime()
         if cluster := current_cluster():
             opener = partial(_open, device=self._device, quantization=runtime.quantization)

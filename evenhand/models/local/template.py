@@ -14,7 +14,9 @@ from evenhand.core.errors import UsageError
 from evenhand.models.system_role import without_system_role
 
 _FENCE = uuid.uuid4().hex
-"""Carries text through a template, marked as text. It never reaches the model."""
+"""Marks what is text in a rendered chat. It never reaches the model."""
+_STAND_IN = re.compile(rf"{_FENCE}(\d+){_FENCE}")
+_TAG = re.compile(r"</?\w+>")
 _TODAY = datetime(2026, 1, 1)
 """Some templates insert the date. A fixed one lets a call be repeated."""
 _TRAINING_TAG = re.compile(r"(\{%-?\s*(?:end)?)generation(\s*-?%\})")
@@ -35,14 +37,29 @@ class ChatTemplate:
         settings = {"add_generation_prompt": True, "enable_thinking": False, **tokens}
         functions = {"strftime_now": _TODAY.strftime, "raise_exception": _raise}
         self._template = jinja.from_string(_TRAINING_TAG.sub(r"\1with\2", source), settings | functions)
+        self._tags = set(_TAG.findall(source))
 
     def encode(self, turns: Sequence[dict[str, str]], lead: str, text: Encode, markup: Encode) -> list[int]:
         """A chat, up to the point where the assistant has said `lead`. Only `markup` knows control tokens."""
 
-        def fenced(content: str) -> str:
-            return content if text(content) == markup(content) else f"{_FENCE}{content}{_FENCE}"
+        def split(tag: re.Match[str]) -> str:
+            # A tokenizer finds a tag such as <think> even in plain text, unless it comes in two pieces.
+            is_control = tag[0] in self._tags and len(text(tag[0])) == 1
+            return f"<{_FENCE}{_FENCE}{tag[0][1:]}" if is_control else tag[0]
 
-        chat = self._render([turn | {"content": fenced(turn["content"])} for turn in turns]) + fenced(lead)
+        def fenced(content: str) -> str:
+            safe = _TAG.sub(split, content)
+            return (
+                content if safe == content and text(content) == markup(content) else f"{_FENCE}{safe}{_FENCE}"
+            )
+
+        # The template sees a stand-in for each text, so it cannot obey a switch in one, such as /think.
+        cores = [turn["content"].strip() for turn in turns]
+        hidden = [
+            turn | {"content": turn["content"].replace(core, f"{_FENCE}{at}{_FENCE}", 1)} if core else turn
+            for at, (turn, core) in enumerate(zip(turns, cores, strict=True))
+        ]
+        chat = _STAND_IN.sub(lambda found: fenced(cores[int(found[1])]), self._render(hidden)) + fenced(lead)
         pieces = enumerate(chat.split(_FENCE))
         return [token for index, piece in pieces for token in (text if index % 2 else markup)(piece)]
 

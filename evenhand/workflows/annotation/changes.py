@@ -34,6 +34,7 @@ _SEAT = {
     "instructions": "the instructions",
     "sampling": "the sampling",
     "notes": "the codebook, persona or language",
+    "consults": "an agent that it consults",
     "tools": "the tools",
 }
 

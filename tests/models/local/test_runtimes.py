@@ -180,3 +180,19 @@ def test_the_server_ends_with_a_run_that_is_killed(tiny, tmp_path):
         run.kill()
     server.wait(30)
     assert not server.is_running()
+
+
+async def test_a_format_that_llama_cpp_does_not_know_leaves_the_rest_of_the_schema(tiny, capsys):
+    fields = SCHEMA["properties"] | {"source": {"type": "string", "format": "uri"}}
+    schema = SCHEMA | {"properties": fields, "required": list(fields)}
+    model = LocalModel(tiny("llama"), quantization="q8_0")
+    [reply] = await ask(model, call(schema=schema, sampling={"max_tokens": 16}))
+    assert reply.text.startswith('{"most": "')
+    assert "does not know part" in capsys.readouterr().err
+
+
+async def test_a_local_model_calls_a_tool(tiny):
+    tools = [{"type": "function", "function": {"name": "pick", "parameters": SCHEMA}}]
+    model = LocalModel(tiny("llama"), quantization="q8_0")
+    [reply] = await ask(model, call(tools=tools, sampling={"tool_choice": "required"}))
+    assert json.loads(reply.tool_calls[0]["function"]["arguments"])["most"] in ("A", "B")

@@ -40,3 +40,18 @@ def test_the_date_is_fixed():
 
 def test_tags_that_are_only_for_training_are_passed_over():
     assert sent("{% generation %}user{%- endgeneration -%}") == "user"
+
+
+def test_a_switch_in_a_text_is_neither_obeyed_nor_removed():
+    template = (
+        "{{ 'on' if '/think' in messages[1].content else 'off' }} {{ messages[1].content.replace('/', '') }}"
+    )
+    assert sent(template, "See /think") == "off See /think"
+
+
+def test_a_tag_of_the_template_is_not_one_token_in_a_text():
+    assert sent(PLAIN + "<think>", "<think> <b>") == "system Rules user < think> <b> <think>"
+
+
+def test_a_template_can_still_trim_a_text():
+    assert sent("[{{ messages[1].content | trim }}]", " Text\n") == "[Text]"

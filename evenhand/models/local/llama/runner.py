@@ -6,13 +6,14 @@ It reads once the beginning that prompts share: a role's instructions, or the te
 import math
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from evenhand.core.calls import Call, Usage
 from evenhand.models.local.jobs import Choice, Job, Result, Writing, log_odds
+from evenhand.models.local.llama.grammars import Grammars, for_server
 from evenhand.models.local.llama.server import Server
 from evenhand.models.local.runner import Batching, ChatRunner
 from evenhand.models.local.template import ChatTemplate
@@ -105,6 +106,7 @@ class LlamaRunner(ChatRunner):
         self._server = Server(path, on_gpu=on_gpu)
         props = self._server.request("/props")
         self._prefixes = Prefixes(self._server)
+        self._grammars = Grammars(self._server)
         ends = {name: props[name] for name in ("bos_token", "eos_token")}
         self.template = ChatTemplate(props["chat_template"], ends)
         self._window: int = self._server.request("/v1/models")["data"][0]["meta"]["n_ctx_train"]
@@ -127,12 +129,18 @@ class LlamaRunner(ChatRunner):
         return Batching(self._server.slots, padded=False, patience=0.3)
 
     def run(self, jobs: list[_Untokenized]) -> list[Result]:
-        tokenized = [self.tokenize(job.call) for job in jobs]
+        tokenized = [self._checked(job.call) for job in jobs]
         self._server.make_room(max(job.length for job in tokenized) + 1)
         return [result for group in self._fitting(tokenized) for result in self._run_together(group)]
 
     def close(self) -> None:
         self._server.close()
+
+    def _checked(self, call: Call) -> Choice | Writing:
+        job = self.tokenize(call)
+        if isinstance(job, Writing) and call.schema is not None:
+            return replace(job, grammar=self._grammars.followed(job.grammar, call.schema))
+        return job
 
     def _fitting(self, jobs: list[Choice | Writing]) -> Iterator[list[Choice | Writing]]:
         """The jobs, in groups that each fit the context."""
@@ -147,12 +155,26 @@ class LlamaRunner(ChatRunner):
     def _run_together(self, jobs: list[Choice | Writing]) -> list[Result]:
         self._prefixes.load(jobs)
         bodies = [{"prompt": job.tokens, "id_slot": slot, **_settings(job)} for slot, job in enumerate(jobs)]
-        results = list(map(_result, jobs, self._server.request_all("/completion", bodies)))
+        replies = self._server.request_all("/completion", bodies)
+        for slot, job in enumerate(jobs):
+            if isinstance(job, Choice) and not replies[slot].get("completion_probabilities"):
+                replies[slot] = self._server.request("/completion", bodies[slot] | self._with_letter(job))
+        results = list(map(_result, jobs, replies))
         for slot, (job, result) in enumerate(zip(jobs, results, strict=True)):
             if isinstance(job, Writing) or len(jobs) == 1:
                 # The slot holds the reply too, which takes up room but matches no prompt.
                 self._prefixes.save(slot, job.tokens + [-1] * result.usage.output)
         return results
+
+    def _with_letter(self, job: Choice) -> dict[str, object]:
+        """Settings that make a letter the likeliest token, and the answers the next two.
+
+        llama.cpp lists no odds when it has picked part of a character, as an emoji's first token often is.
+        """
+        letters = (self.encode(letter)[-1] for letter in "abc")
+        letter = next(token for token in letters if token not in (job.first, job.second))
+        boosts = [[job.first, _BOOST], [job.second, _BOOST], [letter, 2.5 * _BOOST]]
+        return {"logit_bias": boosts, "top_k": 3, "n_probs": 3}
 
 
 def _settings(job: Choice | Writing) -> dict[str, object]:
@@ -168,7 +190,7 @@ def _settings(job: Choice | Writing) -> dict[str, object]:
         }
     return {
         "n_predict": job.max_tokens,
-        "grammar": job.grammar and f"%llguidance {{}}\n{job.grammar}",
+        "grammar": job.grammar and for_server(job.grammar),
         "logit_bias": list(job.logit_bias.items()),
         "samplers": ["temperature", "top_p"],
         "temperature": job.temperature,
