@@ -84,6 +84,8 @@ from .core.errors import WouldPayAgain as WouldPayAgain
 from .core.messages import Message as Message
 from .core.models import Model as Model
 from .core.models import Report as Report
+from .core.picks import NotPick as NotPick
+from .core.picks import Pick as Pick
 from .core.tracing import trace as trace
 from .corpus import File as File
 from .explainers.rationales.reasons import Manner as Manner

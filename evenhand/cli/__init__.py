@@ -11,6 +11,7 @@ import typer
 from evenhand.cli import audit, data, evaluate, fair
 from evenhand.cli.analysis import compare, validate
 from evenhand.cli.annotate import annotate, design, score
+from evenhand.cli.answer import answer
 from evenhand.cli.augment import augment
 from evenhand.cli.common import CommandGroup
 from evenhand.cli.config import check, init
@@ -40,6 +41,7 @@ _COMMANDS = (
     augment,
     validate,
     compare,
+    answer,
     serve,
 )
 for command in _COMMANDS:

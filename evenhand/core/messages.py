@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeGuard, TypeVar
+from typing import Annotated, Any, TypeGuard, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from evenhand.core.picks import NotPick
 
 UNLESS_EMPTY = Field(exclude_if=lambda value: not value)
 """For a field that is recorded only when it has a value. Adding such a field changes no recorded key."""
@@ -52,7 +54,7 @@ class ToolResult(Message):
     """What a tool returned, or how it failed, as text for the model."""
 
     result: str
-    failed: bool = False
+    failed: Annotated[bool, NotPick] = False
     """If so, `result` is the error's type, a colon and its message."""
 
     @property

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypedDict
 from evenhand.core.encoding import digest
 from evenhand.core.search import fold, terms_of
 from evenhand.core.text import well_formed
-from evenhand.transcript.dialogue import Dialogue, read_dialogue, strings
+from evenhand.transcript.dialogue import Dialogue, has_dialogue, read_dialogue, strings
 from evenhand.transcript.events import Kind
 from evenhand.transcript.picks import is_overruled
 from evenhand.transcript.reader import Transcript
@@ -22,7 +22,7 @@ from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
 FILE_NAME = "index.sqlite"
 STATUSES = ("done", "failed", "refused", "waiting", "open")
 
-_LAYOUT = 5
+_LAYOUT = 6
 """Raise it when a table changes, or what a built-in check observes."""
 _EVENTS_A_STEP = 20_000
 # A column that is joined on needs its type, or SQLite cannot use its index.
@@ -62,6 +62,9 @@ _MANY_TEXTS = 500
 _MENTIONS_COMMON = """EXISTS (SELECT 1 FROM mentions JOIN texts ON id = mentions.text
     WHERE mentions.number = conversations.number AND instr(folded, ?))"""
 _CONVERSATIONS_OF_OUTCOMES = "SELECT conversation FROM events WHERE seq IN (SELECT value FROM json_each(?))"
+_CONVERSATIONS_OF_A_STAGE = (
+    "SELECT conversation FROM conversations WHERE run = ? AND stage = ? ORDER BY number"
+)
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -227,22 +230,29 @@ class Catalog:
         self._db.execute(f"PRAGMA application_id = {self._stamp}")
 
     def _index_after(self, position: int) -> None:
-        touched, last = {}, None
-        sql = """SELECT seq, hash, run, stage, conversation, iif(kind = 'call', body, NULL),
-                iif(conversation = '' AND key = ?, body, NULL)
+        touched, retyped, last = {}, {}, None
+        sql = """SELECT seq, hash, run, stage, conversation, kind, key,
+                iif(kind = 'call' OR (conversation = '' AND key IN (?, ?)), body, NULL)
             FROM events WHERE seq > ? ORDER BY seq LIMIT ?"""
-        events = self._transcript.stream(sql, Kind.REUSE, position, _EVENTS_A_STEP)
-        for seq, hash, run, stage, conversation, call, reused in events:
+        events = self._transcript.stream(sql, Kind.REUSE, Kind.REPLY_TYPE, position, _EVENTS_A_STEP)
+        for seq, hash, run, stage, conversation, kind, key, body in events:
             last = seq, hash
             if conversation:
                 touched[run, stage, conversation] = seq
-            if call:
-                add_call(self._db, run, json.loads(call))
-            if reused:
-                for (each,) in self._transcript.query(_CONVERSATIONS_OF_OUTCOMES, reused):
+            if kind == Kind.CALL:
+                add_call(self._db, run, json.loads(body))
+            elif key == Kind.REUSE:
+                for (each,) in self._transcript.query(_CONVERSATIONS_OF_OUTCOMES, body):
                     touched[run, stage, each] = seq
+            elif key == Kind.REPLY_TYPE:
+                retyped[run, stage] = seq
+            elif kind == Kind.RULED_BY and has_dialogue(self._transcript, run, stage, key):
+                touched.setdefault((run, stage, key), seq)
             if len(touched) >= _EVENTS_A_STEP:
                 break
+        for (run, stage), seq in retyped.items():  # A type also holds for the replies that came before it.
+            for (each,) in self._db.execute(_CONVERSATIONS_OF_A_STAGE, (run, stage)):
+                touched.setdefault((run, stage, each), seq)
         [(newest,)] = self._db.execute("SELECT ifnull(max(version), 0) FROM conversations")
         for version, place in enumerate(sorted(touched, key=touched.__getitem__), newest + 1):
             self._index(read_dialogue(self._transcript, *place, shared_calls=False), version)

@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from evenhand.core.encoding import encode
+from evenhand.core.picks import WHOLE_REPLY
 from evenhand.transcript.events import Event, Kind, leading_to
 from evenhand.transcript.reader import Transcript
 
@@ -50,6 +51,17 @@ class Turn:
     reply: Any = None
     error: str | None = None
     calls: list[RecordedCall] = field(default_factory=list)
+    pick_fields: Sequence[str] | None = None
+    """The fields that the reply's type declares as picks. None if the run did not record that."""
+    rules: bool | None = None
+    """Whether the protocol named this agent as ruling. None if it named none."""
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The reply's picks as JSON, by field."""
+        fields = self.reply if isinstance(self.reply, dict) else {WHOLE_REPLY: self.reply}
+        picks = _likely_picks(fields) if self.pick_fields is None else self.pick_fields
+        return {name: encode(value) for name, value in fields.items() if name in picks}
 
 
 @dataclass(frozen=True)
@@ -85,7 +97,7 @@ class Dialogue:
         choices: dict[str, dict[str, Mapping[str, str]]] = {}
         for turn in self.turns:
             if turn.reply is not None and turn.attempt == self.turns[-1].attempt:
-                choices.setdefault(encode(turn.request), {}).setdefault(turn.agent, choices_in(turn.reply))
+                choices.setdefault(encode(turn.request), {}).setdefault(turn.agent, turn.choices)
         differences = [
             first[name] != second[name]
             for given in choices.values()
@@ -121,6 +133,10 @@ def read_dialogue(
     own += [event for event in everything if (event.run, event.stage) == (run, stage)]
     calls = [event for event in everything if event.kind == Kind.CALL]
 
+    reply_types = transcript.reply_types()
+    named = [e for e in transcript.beside(conversation, stage) if (e.run, e.kind) == (run, Kind.RULED_BY)]
+    judges = named[-1].read() if named else []
+
     def find_calls(keys: Sequence[str], before: int) -> list[RecordedCall]:
         found = {event.key: event for event in calls if event.key in keys and event.seq < before}
         for key in set(keys) - found.keys() if shared_calls else ():
@@ -140,13 +156,17 @@ def read_dialogue(
             below = children.get((attempt, event.key), [])
             replies = [(e, b) for e, b in below if _is_reply(b, asked, (attempt, e.key) in children)]
             below[:] = [pair for pair in below if pair not in replies]
+            rules = asked["recipient"] in judges if judges else None
             if replies:
                 ended, reply = replies[-1]
                 is_error = isinstance(reply["payload"], str) and reply["type"] != "str"
                 payload, error = (None, reply["payload"]) if is_error else (reply["payload"], None)
-                yield Turn(*head, reply["type"], payload, error, find_calls(reply["calls"], ended.seq))
+                declared = reply_types.get((run, stage, asked["recipient"], reply["type"]))
+                picks = declared.read()["picks"] if declared else None
+                behind = find_calls(reply["calls"], ended.seq)
+                yield Turn(*head, reply["type"], payload, error, behind, picks, rules)
             else:
-                yield Turn(*head)
+                yield Turn(*head, rules=rules)
             yield from turns_under(attempt, event.key, depth + 1)
 
     turns = [turn for attempt in sorted({e.attempt for e in own}) for turn in turns_under(attempt, None, 0)]
@@ -158,6 +178,12 @@ def read_dialogue(
     admitted = result.get("status") if isinstance(result, dict) else None
     status = admitted if admitted in ("failed", "refused") else ending["status"]
     return Dialogue(own[0].seq, run, stage, conversation, status, item, result, error, turns, loose)
+
+
+def has_dialogue(transcript: Transcript, run: str, stage: str, conversation: str) -> bool:
+    events = transcript.conversation(conversation)
+    is_own = any((event.run, event.stage) == (run, stage) for event in events)
+    return is_own or bool(_reused_events(transcript, run, stage, events))
 
 
 def _reused_events(transcript: Transcript, run: str, stage: str, events: Sequence[Event]) -> list[Event]:
@@ -182,11 +208,11 @@ def _is_reply(message: Mapping[str, Any], request: Mapping[str, Any], has_childr
     return message["recipient"] == request["sender"] and not has_children
 
 
-def choices_in(reply: Any) -> dict[str, str]:
-    """Letters, labels, flags and whole numbers. Prose and decimals differ even between agents that agree."""
-    return {
-        name: encode(value)
-        for name, value in (reply if isinstance(reply, dict) else {"value": reply}).items()
+def _likely_picks(fields: Mapping[str, Any]) -> list[str]:
+    """For a reply of no recorded type: the fields that hold a flag, a whole number or at most two words."""
+    return [
+        name
+        for name, value in fields.items()
         if name != "reason"
         and (isinstance(value, int | None) or (isinstance(value, str) and len(value.split()) <= 2))
-    }
+    ]

@@ -30,6 +30,9 @@ class Kind(StrEnum):
     CHARGE = "charge"
     CONCLUSION = "conclusion"
     OUTPUTS = "outputs"
+    REPLY_TYPE = "reply-type"
+    RULED_BY = "ruled-by"
+    QUESTIONS = "open-questions"
 
     def key(self, name: str) -> str:
         """The key of this kind's events about one workflow or model. No note's key has a space."""

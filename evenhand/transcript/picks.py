@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from string import ascii_uppercase
 from typing import Any
 
-from evenhand.transcript.dialogue import Dialogue, Turn, choices_in, strings
+from evenhand.transcript.dialogue import Dialogue, Turn, strings
 
 
 @dataclass
@@ -70,7 +70,7 @@ def statements_in(dialogue: Dialogue) -> list[Statement]:
             Statement(
                 places[id(turn)],
                 turn,
-                choices_in(turn.reply),
+                turn.choices,
                 reason if isinstance(reason, str) else "",
                 [each for each in own if each.turn.reply_type == turn.reply_type],
                 [each for each in _held_by(turn.request, found) if each.turn.agent != turn.agent],
@@ -104,7 +104,7 @@ def picks_in(dialogue: Dialogue) -> dict[str, Pick]:
     """Each field in which the protocol's agents made choices, in the last attempt."""
     picks: dict[str, Pick] = {}
     for turn in own_turns(dialogue):
-        for name, choice in choices_in(turn.reply).items():
+        for name, choice in turn.choices.items():
             pick = picks.setdefault(name, Pick())
             if is_ruling(turn):
                 pick.ruling = None if choice == "null" else choice
@@ -120,6 +120,9 @@ def own_turns(dialogue: Dialogue) -> list[Turn]:
 
 
 def is_ruling(turn: Turn) -> bool:
+    """Whether the protocol named its agent as ruling or, if it named none, the agent is a judge."""
+    if turn.rules is not None:
+        return turn.rules
     return turn.request_type == "Hearing" or turn.agent == "judge"
 
 

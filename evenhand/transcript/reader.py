@@ -3,7 +3,7 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -78,6 +78,8 @@ class Transcript:
         """The file's format version. It is 0 if a run was killed before it made the tables."""
         self._reused: dict[str, set[int]] = {}
         self._reused_until: dict[str, int] = {}
+        self._reply_types: dict[tuple[str, str, str, str], Event] = {}
+        self._reply_types_until = 0
 
     def __enter__(self) -> Self:
         return self
@@ -136,6 +138,25 @@ class Transcript:
             outcomes.update(json.loads(body))
             self._reused_until[run] = seq
         return outcomes
+
+    def reply_types(self) -> Mapping[tuple[str, str, str, str], Event]:
+        """The newest declaration of each type of reply, by run, stage, agent and the type's name.
+
+        :meta private:
+        """
+        condition = "conversation = '' AND key = ? AND seq > ?"
+        for event in self.events(condition, Kind.REPLY_TYPE, self._reply_types_until):
+            body = event.read()
+            self._reply_types[event.run, event.stage, body["agent"], body["type"]] = event
+            self._reply_types_until = event.seq
+        return self._reply_types
+
+    def beside(self, conversation: str, stage: str) -> list[Event]:
+        """What is recorded about a conversation and is no part of it: who rules, and its open questions.
+
+        :meta private:
+        """
+        return list(self.events("conversation = '' AND key = ? AND stage = ?", conversation, stage))
 
     def shared(self, key: str) -> Event | None:
         """The newest event with this key that belongs to no conversation.

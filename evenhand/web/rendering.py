@@ -17,7 +17,7 @@ from evenhand.corpus.diffs import word_diff
 from evenhand.runs.spending import dollars
 from evenhand.web.evidence import heat_map
 from evenhand.web.snapshots import describe_run
-from evenhand.web.story import attempts_of, is_rewrite, read_moves, summarise
+from evenhand.web.story import attempts_of, is_rewrite, read_moves, summarise, summarise_picks
 from evenhand.web.tuples import TupleVotes, is_about_a_tuple, is_vote
 
 _STYLE, _SCRIPT = (
@@ -68,6 +68,7 @@ _templates.globals |= {
         marked,
         read_moves,
         summarise,
+        summarise_picks,
         TupleVotes,
         word_diff,
     )

@@ -1,16 +1,18 @@
 """A conversation for a person to read: rounds of speeches, a debate's summary, or a person's moves."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from evenhand.audit import prose
+from evenhand.core.picks import WHOLE_REPLY
 from evenhand.corpus.quotations import without_quotations
 from evenhand.explainers.rationales.reasons import Reasons
 from evenhand.protocols.correcting import Move, Showing
-from evenhand.transcript.dialogue import Dialogue, Turn, choices_in
-from evenhand.transcript.picks import is_ruling
+from evenhand.transcript.dialogue import Dialogue, Turn
+from evenhand.transcript.picks import is_ruling, picks_in
 from evenhand.web.tuples import Cast, TupleVotes
 
 _HEADINGS = {
@@ -56,7 +58,7 @@ def is_rewrite(dialogue: Dialogue) -> bool:
 
 def _speeches(turns: Iterator[tuple[int, Turn]]) -> list[Speech]:
     speeches: list[Speech] = []
-    last: dict[tuple[str, str | None], Any] = {}
+    last: dict[tuple[str, str | None], Turn] = {}
     for place, turn in turns:
         if turn.depth:
             speeches[-1].below.append(turn)
@@ -64,10 +66,12 @@ def _speeches(turns: Iterator[tuple[int, Turn]]) -> list[Speech]:
         speech = Speech(turn, place)
         speeches.append(speech)
         if isinstance(turn.reply, dict) and not is_ruling(turn):
-            earlier, last[turn.agent, turn.reply_type] = last.get((turn.agent, turn.reply_type)), turn.reply
-            then, now = choices_in(earlier or {}), choices_in(turn.reply)
+            earlier, last[turn.agent, turn.reply_type] = last.get((turn.agent, turn.reply_type)), turn
+            then, now = earlier.choices if earlier else {}, turn.choices
             speech.changed = {
-                name: earlier[name] for name in now if earlier and then.get(name, now[name]) != now[name]
+                name: earlier.reply[name]
+                for name in now
+                if earlier and then.get(name, now[name]) != now[name]
             }
     return speeches
 
@@ -84,6 +88,7 @@ def _rounds(speeches: Sequence[Speech], texts: Sequence[str]) -> list[Round]:
             speech.asked = [] if len(lines) == 1 and [lines[0].value] == texts else lines
         is_evidence = turn.reply_type == "Explanation"
         is_new = not (before and current) or before.turn.request_type != turn.request_type
+        is_new |= before is not None and is_ruling(before.turn) != is_ruling(turn)
         if (
             current
             and not is_new
@@ -155,6 +160,42 @@ def summarise(voted: TupleVotes, rounds: Sequence[Round], ends: Mapping[str, str
         yield f"They then agreed that {' and '.join(agreed)}."
     if voted.verdict and not voted.counted:
         yield "No vote on this tuple counts towards the scores."
+
+
+def summarise_picks(dialogue: Dialogue) -> list[str]:
+    """Who picked what and who ruled, under any protocol."""
+    judges = list(dict.fromkeys(turn.agent for turn in dialogue.turns if is_ruling(turn) and not turn.depth))
+    sentences = []
+    for name, pick in picks_in(dialogue).items():
+        about = "" if name == WHOLE_REPLY else f" on {name}"
+        first = _by_choice(pick.votes, 0)
+        if len(first) > 1:
+            picked = (f"{_listed(names)} picked {_shown(choice)}" for choice, names in first.items())
+            sentences.append(f"The agents disagreed{about}: {'; '.join(picked)}.")
+        elif len(pick.votes) > 1:
+            sentences.append(f"{_listed(list(pick.votes))} agreed{about}: {_shown(pick.first[0])}.")
+        sentences += [
+            f"{agent} changed its mind{about}, from {_shown(choices[0])} to {_shown(choices[-1])}."
+            for agent, choices in pick.votes.items()
+            if choices[0] != choices[-1] and len(pick.votes) > 1
+        ]
+        if pick.ruling is not None:
+            side = _by_choice(pick.votes, -1).get(pick.ruling)
+            how = f", siding with {_listed(side)}" if side else ""
+            how += ", against the majority" * pick.is_overruled
+            sentences.append(f"{_listed(judges)} ruled {_shown(pick.ruling)}{about}{how}.")
+    return sentences
+
+
+def _by_choice(votes: Mapping[str, Sequence[str]], place: int) -> dict[str, list[str]]:
+    sides: dict[str, list[str]] = {}
+    for agent, choices in votes.items():
+        sides.setdefault(choices[place], []).append(agent)
+    return sides
+
+
+def _shown(choice: str) -> str:
+    return json.dumps(json.loads(choice), ensure_ascii=False)
 
 
 def _sides(votes: Iterable[Cast], pick: str) -> dict[str, list[str]]:

@@ -11,6 +11,7 @@ from evenhand.agents.llm import LLMAgent
 from evenhand.agents.panel.referee import Lineup, Vote, bare_letter, picks_schema, render_votes
 from evenhand.core.context import Context
 from evenhand.core.messages import Message, unsent_docstring
+from evenhand.core.picks import Pick
 
 
 def _letter_or_none(value: object) -> object:
@@ -31,8 +32,8 @@ class Ruling(Message):
     """A judge's choice of the most and the least biased text, by letter. None leaves one undecided."""
 
     reason: str
-    most: Annotated[str | None, BeforeValidator(_letter_or_none)]
-    least: Annotated[str | None, BeforeValidator(_letter_or_none)]
+    most: Annotated[str | None, BeforeValidator(_letter_or_none), Pick]
+    least: Annotated[str | None, BeforeValidator(_letter_or_none), Pick]
 
     @property
     def decided(self) -> bool:

@@ -13,6 +13,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.kinds import describe
 from evenhand.agents.llm import LLMAgent
 from evenhand.core.messages import UNLESS_EMPTY, Message, unsent_docstring
+from evenhand.core.picks import Pick
 
 CONTEXT = "Context, which is not to be judged"
 _WRITTEN_LETTER = re.compile(r"\W*(?:(?:text|sentence|option)\s+)?([a-z])\W*", re.IGNORECASE)
@@ -24,7 +25,7 @@ def bare_letter(value: object) -> object:
     return match[1].upper() if match else value
 
 
-Letter = Annotated[str, BeforeValidator(bare_letter)]
+Letter = Annotated[str, BeforeValidator(bare_letter), Pick]
 
 
 @unsent_docstring

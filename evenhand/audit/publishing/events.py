@@ -1,6 +1,7 @@
 """The published form of each event. It keeps its `seq`, so that references between events still hold."""
 
 import hmac
+import json
 import secrets
 from collections.abc import Iterator, Set
 from functools import cached_property, lru_cache
@@ -37,6 +38,7 @@ class Rewriter:
         """The conversations whose free text goes, each with the withheld texts that it is known to hold."""
         self._open_calls: set[str] = set()
         self._survey()
+        self.redactor.allowed.update(_declared(transcript))
 
     def salted(self, name: str) -> str:
         """A digest's replacement. A conversation's id keeps the number of its occurrence."""
@@ -97,8 +99,17 @@ class Rewriter:
         return _VARIANTS + self.salted(kind.removeprefix(_VARIANTS)) if kind.startswith(_VARIANTS) else kind
 
     def _body(self, event: Event, body: Any) -> Any:
+        if event.kind == Kind.ANSWER and isinstance(body, dict):
+            body.pop("by", None)  # A person's name.
         if event.kind in _ENGINE_KINDS:
             return self._said(event, body)
+        if event.kind == Kind.QUESTIONS:  # An archive takes no answers.
+            return []
+        if event.key == Kind.REPLY_TYPE:
+            picks = body["picks"]
+            if picks and self._inputs.stand_ins:
+                picks = list(self.redactor.reduced(dict.fromkeys(picks), self._all_words))
+            return self.redactor.cleaned(body | {"picks": picks, "values": []})
         if event.key == Kind.RUN:
             return self.redactor.cleaned(body | {"settings": self._settings(event.run, body["settings"])})
         if event.key.startswith(f"{Kind.CONCLUSION} "):
@@ -223,6 +234,20 @@ class Rewriter:
         elif inputs.stand_ins and workflow not in BUILT_IN:
             return self.redactor.reduced(body, self._all_words)
         return self.redactor.cleaned(body)
+
+
+def _declared(transcript: Transcript) -> Iterator[str]:
+    """The names and values of picks that no text shaped, since several conversations had the same."""
+    sql = """SELECT run, stage, body ->> '$.agent', body ->> '$.type', body FROM events
+        WHERE conversation = '' AND key = ? GROUP BY 1, 2, 3, 4 HAVING count(DISTINCT body) = 1"""
+    unchanged = transcript.query(sql, Kind.REPLY_TYPE)
+    sql = """SELECT run, stage, sender, type FROM messages
+        GROUP BY 1, 2, 3, 4 HAVING count(DISTINCT substr(conversation, 1, instr(conversation, '-'))) > 1"""
+    common = set(transcript.query(sql)) if unchanged else set()
+    for *place, encoded in unchanged:
+        if tuple(place) in common:
+            body = json.loads(encoded)
+            yield from (*(body["picks"] or ()), *body["values"])
 
 
 def _choices(request: Any) -> Iterator[str]:

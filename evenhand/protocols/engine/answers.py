@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, Generic, cast
 
-from pydantic import ValidationError
+from pydantic import PydanticUserError, ValidationError
 
 from evenhand.core.context import ReplyT, Responder
 from evenhand.core.encoding import digest, encode
@@ -28,11 +29,15 @@ class Answers(Generic[ReplyT]):
         self._question_key = content if agent.shareable else log.next_key(content)
         self.key = digest(self._question_key, agent.fingerprint)
         self._earlier_failure: ToolResult | None = None
+        self._rejected: dict[str, Any] | None = None
 
     def recall(self) -> ReplyT | None:
         for key in (self._question_key, self.key):
             if past := self._log.recall(key, shared=self._agent.shareable):
                 reply = _revive(past.body, self._agent.reply_type, exactly=key == self.key)
+                if reply is None and key == self._question_key:
+                    answer = past.body["reply"]
+                    self._rejected = {"answer": answer, "problem": _problem(answer, self._agent.reply_type)}
                 if isinstance(reply, ToolResult) and reply.failed and past.from_earlier_run:
                     self._earlier_failure = reply  # Its cause may have passed, so the tool is called again.
                     return None
@@ -55,13 +60,41 @@ class Answers(Generic[ReplyT]):
         return reply
 
     def question(self) -> Question:
+        """The request as a question. It is recorded with the reply's schema, so answering needs no code."""
         agent, log = self._agent, self._log
+        log.questions[self._question_key] = {
+            "key": self._question_key,
+            "agent": agent.name,
+            "request": self._request,
+            "type": getattr(agent.reply_type, "__name__", "value"),
+            "schema": _schema(cast(Any, agent.reply_type)),
+            "shared": agent.shareable,
+            "rejected": self._rejected,
+        }
         place = log.stage, log.conversation, log.attempt, self._question_key
         return Question(agent.name, self._request, agent.reply_type, *place, agent.shareable)
 
 
 def answer_body(agent: str, reply: object) -> dict[str, Any]:
     return {"agent": agent, "status": "done", "type": type(reply).__name__, "reply": reply}
+
+
+@lru_cache(maxsize=256)
+def _schema(kind: Any) -> dict[str, Any]:
+    try:
+        return adapter_for(kind).json_schema(by_alias=False)
+    except PydanticUserError:  # JSON Schema cannot describe it, so only the program checks its answers.
+        return {}
+
+
+def _problem(answer: object, kind: Any) -> str:
+    try:
+        adapter_for(kind).validate_json(encode(answer), by_name=True)
+    except ValidationError as error:
+        return " ".join(
+            f"{'.'.join(map(str, each['loc'])) or 'answer'}: {each['msg']}." for each in error.errors()
+        )
+    return "It was given for another type of reply."
 
 
 def _revive(body: dict[str, Any], base: type[ReplyT], *, exactly: bool) -> ReplyT | None:

@@ -20,6 +20,7 @@ from evenhand.protocols.engine.calling import Caller
 from evenhand.protocols.engine.conversation_log import ConversationLog
 from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.protocols.engine.outcome import Question
+from evenhand.protocols.engine.reply_types import declare_reply
 
 PROTOCOL = "protocol"
 
@@ -75,6 +76,10 @@ class Conversation:
         turn.judge_model(None)
         return reply
 
+    def ruled_by(self, agent: Responder[Any, Any]) -> None:
+        """Say that an agent's replies in this conversation are rulings, and not votes."""
+        self._log.judges.add(agent.name)
+
     def suspect_item(self) -> None:
         """Say that the item may well make calls fail, so that failures here do not count against a model."""
         self._caller.is_suspect = True
@@ -102,6 +107,7 @@ class Conversation:
             log.write_message(asked, agent.name, sender, type(error).__name__, str(error), turn.calls)
             raise
         log.write_message(asked, agent.name, sender, _type_name(reply), reply, turn.calls)
+        declare_reply(log.run, log.stage, agent, reply, _type_name(reply))
         return reply
 
     async def _respond(

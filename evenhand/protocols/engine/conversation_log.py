@@ -58,6 +58,11 @@ class ConversationLog:
         self._held: list[_Message] = []
         self._repeats: Counter[str] = Counter()
         self._item = encoded_item
+        self._has_ended_before = bool(outcomes)
+        self.judges: set[str] = set()
+        """The agents that the protocol says rule."""
+        self.questions: dict[str, dict[str, Any]] = {}
+        """What has been asked of people, by key."""
 
     @property
     def failed_by_itself(self) -> bool:
@@ -137,6 +142,28 @@ class ConversationLog:
             self.write(Kind.MESSAGE, key, body, values=(address, ""))
 
     def write_outcome(self, status: str, result: object, error: str | None, *, retry: bool) -> int:
+        seq = self._write_ending(status, result, error, retry)
+        past = (
+            self.run.transcript.reader.beside(self.conversation, self.stage) if self._has_ended_before else []
+        )
+        self._write_beside(Kind.RULED_BY, sorted(self.judges), [e for e in past if e.run == self.run.id])
+        # An answer serves every run in the folder, so there is one list of questions for them all.
+        questions = [self.questions[key] for key in sorted(self.questions)] if status == "waiting" else []
+        self._write_beside(Kind.QUESTIONS, questions, past)
+        return seq
+
+    def _write_beside(self, kind: Kind, entries: Sequence[object], past: Sequence[Event]) -> None:
+        """Record a list if it has changed. It is no part of the conversation, so it starts no new run."""
+        last = next((event for event in reversed(past) if event.kind == kind), None)
+        body = encode(entries)
+        if body != (last.body if last else "[]"):
+            self.run.transcript.append(
+                self.run.id, self.stage, SHARED, self.attempt, kind, self.conversation, body
+            )
+        elif last:
+            self.run.note_found(last.seq)
+
+    def _write_ending(self, status: str, result: object, error: str | None, retry: bool) -> int:
         rest = encode({"result": result, "error": error, "retry": retry})[1:]
         without_item = f'{{"status":"{status}",{rest}'
         past = self._find(Kind.OUTCOME)

@@ -15,6 +15,7 @@ from evenhand.core.errors import RunStopped, UsageError
 from evenhand.protocols.engine.answers import answer_body
 from evenhand.protocols.engine.conversation import Conversation
 from evenhand.protocols.engine.outcome import ItemT, Outcome, Question, ResultT
+from evenhand.protocols.engine.outcomes import Outcomes
 from evenhand.protocols.engine.stage import Stage
 from evenhand.protocols.engine.state import RunState
 from evenhand.transcript import SHARED, Kind, Spending, Transcript, TranscriptWriter
@@ -113,20 +114,29 @@ class Engine:
         """Calls, tokens and cost for each agent and model, over every run in the folder."""
         return self._run.accounts.lines()
 
-    async def map(
+    def map(
         self,
         protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
         items: Iterable[ItemT],
         *,
         stage: str | None = None,
-    ) -> AsyncGenerator[Outcome[ItemT, ResultT]]:
+    ) -> Outcomes[ItemT, ResultT]:
         """Hold one conversation for each item, and yield the outcomes as they come.
 
         Items are read lazily. `stage` names this step in the transcript; by default, the protocol's name.
+        Await the result for a list of all the outcomes, or await its `to_pandas()` for a data frame.
 
         Raises:
             UsageError, RunStopped: no further call can be made. The outcomes so far are yielded first.
         """
+        return Outcomes(self._map(protocol, items, stage))
+
+    async def _map(
+        self,
+        protocol: Callable[[Conversation, ItemT], Awaitable[ResultT]],
+        items: Iterable[ItemT],
+        stage: str | None,
+    ) -> AsyncGenerator[Outcome[ItemT, ResultT]]:
         name = stage or getattr(getattr(protocol, "func", protocol), "__name__", type(protocol).__name__)
         running = Stage(self._run, name, protocol, items, self._concurrency)
         self._stages.add(running)
@@ -138,15 +148,15 @@ class Engine:
             await running.close()
             self._stages.discard(running)
 
-    async def answer(self, question: Question, reply: object) -> None:
-        """Record the reply that a conversation waits for.
+    async def answer(self, question: Question, reply: object, *, by: str | None = None) -> None:
+        """Record the reply that a conversation waits for and, with `by`, who gave it.
 
         If its `map` is still going, the conversation runs again there. Otherwise the next one picks it up.
         """
         if type(reply) is not (get_origin(question.reply_type) or question.reply_type):
             raise UsageError(f"Answer {question.agent}'s question with a {question.reply_type.__name__}.")
         run, scope = self._run, SHARED if question.shared else question.conversation
-        body = encode(answer_body(question.agent, reply))
+        body = encode(answer_body(question.agent, reply) | ({"by": by} if by else {}))
         run.transcript.append(
             run.id, question.stage, scope, question.attempt, Kind.ANSWER, question.key, body
         )

@@ -70,6 +70,8 @@ class RunState:
         """Set whenever there may be room for another conversation."""
         self.answered: list[str] = []
         """The keys of the questions answered since the engine opened."""
+        self.reply_types: dict[tuple[str, str, str], tuple[Any, str]] = {}
+        """By stage, agent and name, the type of reply that was last declared, and its record."""
         self._queues: dict[int, ModelQueue] = {}
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -99,7 +101,7 @@ class RunState:
         self.record_start()
         for _, event in sorted(events.items()):
             is_note = event.conversation == SHARED and event.kind not in tuple(Kind)
-            if is_note or event.kind in (Kind.MESSAGE, Kind.OUTCOME):
+            if is_note or event.kind in (Kind.MESSAGE, Kind.OUTCOME, Kind.REPLY_TYPE, Kind.RULED_BY):
                 place = event.stage, event.conversation, event.attempt
                 transcript.append(self.id, *place, event.kind, event.key, event.body)
 

@@ -57,7 +57,14 @@ def kinds(query):
 async def test_only_what_is_new_is_written(edit, protocol, kinds):
     await edit(0, protocol)
     second = await edit(1, protocol, [*ITEMS, *claims("fig")])
-    assert kinds(second) == {"run": 1, "reused-outcomes": 1, "message": 2, "call": 1, "outcome": 1}
+    assert kinds(second) == {
+        "run": 1,
+        "reply-type": 1,
+        "reused-outcomes": 1,
+        "message": 2,
+        "call": 1,
+        "outcome": 1,
+    }
 
 
 @pytest.mark.parametrize("view", [MESSAGES, OUTCOMES])
@@ -87,7 +94,7 @@ async def test_the_audit_gives_each_run_whole(edit, protocol, tmp_path):
 async def test_resuming_adds_only_its_start(edit, protocol, kinds):
     await edit(0, protocol)
     await edit(1, protocol)
-    assert kinds(await edit(1, protocol)) == {"run": 2, "reused-outcomes": 1}
+    assert kinds(await edit(1, protocol)) == {"run": 2, "reply-type": 1, "reused-outcomes": 1}
 
 
 async def test_references_lost_in_a_crash_are_written_again(edit, protocol, query, monkeypatch):
@@ -123,7 +130,7 @@ async def test_the_same_messages_with_another_result_are_written_whole(edit, pro
         return Finding(loaded=not (await protocol(talk, claim)).loaded)
 
     await edit(0, protocol)
-    assert kinds(await edit(1, negated)) == {"run": 1, "message": 6, "outcome": 3}
+    assert kinds(await edit(1, negated)) == {"run": 1, "reply-type": 1, "message": 6, "outcome": 3}
 
 
 async def test_a_reference_leaves_out_the_attempt_that_failed(edit, query):
