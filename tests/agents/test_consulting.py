@@ -158,3 +158,12 @@ async def test_a_dry_run_asks_nobody_and_says_what_it_leaves_out(capsys):
     assert list(simulation.calls) == [agent.model]
     assert not inner.model.calls
     assert "dry may consult expert" in capsys.readouterr().err
+
+
+async def test_the_schema_that_is_kept_for_local_models_is_no_part_of_a_calls_key(tmp_path):
+    model = ScriptedModel([Claim(text="Yes.")])
+    await ask(tmp_path, LLMAgent[Claim, Claim]("asker", model, tools=[expert()]))
+    with Transcript(tmp_path) as transcript:
+        [(request,)] = transcript.query("SELECT request FROM calls")
+    assert model.calls[0].answer_schema
+    assert list(json.loads(request)) == ["messages", "tools"]
