@@ -1,6 +1,7 @@
 """Client CPU for each model call, for one debate written on Evenhand, AutoGen, LangGraph and `openai`.
 
-It needs the `bench` extra. A run is void unless all of them send the same prompts and schemas.
+It needs the `bench` extra, unless `--bare-only` is given.
+A run is void unless all of them send the same prompts and schemas.
 """
 
 import argparse
@@ -118,6 +119,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--in-flight", type=int, default=256)
     parser.add_argument("--latency", type=float, default=0.1, help="seconds")
+    parser.add_argument("--bare-only", action="store_true", help="compare with the `openai` client alone")
     options = parser.parse_args()
     os.environ["LANGSMITH_TRACING_V2"] = "false"  # Traces would leave the machine, and count as CPU.
 
@@ -126,7 +128,8 @@ def main() -> None:
         Lineup(bias="political", texts=tuple(random.sample(planted.texts, 4)))
         for _ in range(options.warm_up + options.debates)
     ]
-    samples: dict[Contender, list[Sample]] = {contender: [] for contender in CONTENDERS}
+    contenders = CONTENDERS[:2] if options.bare_only else CONTENDERS
+    samples: dict[Contender, list[Sample]] = {contender: [] for contender in contenders}
     with serve(planted, latency=options.latency) as provider:
         for _ in range(options.repeats):  # Interleaved, so that a busy spell falls on all alike.
             for contender, taken in samples.items():

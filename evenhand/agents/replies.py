@@ -83,6 +83,7 @@ class ReplyFormat:
             raise UsageError(
                 f"A model cannot write a {kind}; use str or a type that pydantic knows."
             ) from error
+        self._shape = json.dumps(_without_titles(self.schema), separators=(",", ":"), ensure_ascii=False)
 
     def request(self, *, with_schema: bool) -> str:
         """The end of a system prompt, which says how to reply."""
@@ -90,8 +91,7 @@ class ReplyFormat:
             return ""
         if not with_schema:
             return " Reply with one JSON object."
-        shape = json.dumps(_without_titles(self.schema), separators=(",", ":"), ensure_ascii=False)
-        return f"\n\nReply with one JSON object that fits this schema: {shape}"
+        return f"\n\nReply with one JSON object that fits this schema: {self._shape}"
 
     def read(self, written: str) -> Any:
         if not self.is_text:

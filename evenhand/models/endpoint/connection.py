@@ -61,6 +61,12 @@ class Connection:
         headers = {
             name.lower(): value for name, value in sdk.default_headers.items() if isinstance(value, str)
         }
+        # Each header costs CPU in every call, and these only describe the SDK and this machine.
+        headers = {
+            name: value
+            for name, value in headers.items()
+            if not name.startswith("x-stainless-") or name in address.headers.names
+        }
         patience = openai.Timeout(None, connect=min(_CONNECT_TIMEOUT, timeout / 2))
         self._template = self._http.build_request(
             "POST", address.request_url, headers=headers, timeout=patience

@@ -20,7 +20,7 @@ from evenhand.protocols.engine.model_queue import ModelQueue
 from evenhand.protocols.engine.payment import Payment
 from evenhand.transcript import Kind
 
-_RECORDED = [name for name in Call.__slots__ if name != "is_refusal"]
+_RECORDED = [name for name in Call.__slots__ if name not in ("is_refusal", "answer_schema")]
 _RECORDED_IF_SET = ("cache_write", "logprobs", "padded", "turn_fields")
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"')
 
