@@ -4,7 +4,7 @@ import inspect
 import re
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from typing import get_args, get_origin, get_type_hints
+from typing import get_args, get_origin
 
 from pydantic import BaseModel
 from typer.main import get_command
@@ -106,7 +106,7 @@ def _signature(name, thing):
 def _parameters(function):
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
-            hint = get_type_hints(function).get(name)
+            hint = parameter.annotation
             yield from ["*", *get_args(hint)[0].__annotations__] if get_origin(hint) else [f"**{name}"]
         elif parameter.kind is parameter.KEYWORD_ONLY:
             yield from ("*", name)

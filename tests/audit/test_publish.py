@@ -122,7 +122,7 @@ def test_findings_stay_unless_they_rest_on_a_dropped_column(archive):
     assert {"comparison-outlet.md", "validation.md", "reviewed_scores.csv", "methods.md"} <= set(
         archive.files
     )
-    assert archive.omissions.findings_left_out == 1
+    assert archive.omissions.findings_left_out == 2  # The comparison, and its gaps under each referee.
 
 
 def test_no_digest_of_the_source_can_confirm_a_guess(run, archive):
