@@ -9,8 +9,8 @@ demo: .venv/installed
 	$(BIN)/evenhand demo
 
 test: .venv/installed
-	$(PYTEST) --cov --cov-report json:.coverage.json
-	$(BIN)/python tests/package_coverage.py .coverage.json
+	$(PYTEST) --cov --cov-report json:coverage.json
+	$(BIN)/python tests/package_coverage.py coverage.json
 
 quick: .venv/installed
 	$(PYTEST) -m "not models and not slow"

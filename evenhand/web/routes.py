@@ -83,23 +83,23 @@ def conversation(request: Request, number: str) -> Response:
 @router.get("/scan")
 def scan(request: Request) -> Response:
     with visit(request) as seen:
-        return seen.page("scan", scan=seen.audit.scan(run=_scanned_run(seen)))
+        found = seen.audit.scan(run=seen.snapshot.run_id) if _has_conversations(seen) else None
+        return seen.page("scan", scan=found)
 
 
 @router.get("/scan/{check}")
 def cases(request: Request, check: str, agent: str = "", page: Place = 1) -> Response:
     with visit(request) as seen:
-        offset, run = (page - 1) * _PAGE, _scanned_run(seen)
+        if not _has_conversations(seen):
+            raise HTTPException(404, "This run has no conversations to scan yet.")
+        offset, run = (page - 1) * _PAGE, seen.snapshot.run_id
         found = seen.audit.cases(check, limit=_PAGE + 1, offset=offset, agent=agent, run=run)
         paging: dict[str, Any] = {"page": page, "more": len(found) > _PAGE, "query": {"agent": agent}}
         return seen.page("cases", check=check, cases=found[:_PAGE], **paging)
 
 
-def _scanned_run(seen: Visit) -> str | None:
-    run = seen.snapshot.run_id
-    if all(tally.run != run for tally in seen.audit.catalog.tallies()):
-        raise HTTPException(404, "This run has no conversations to scan yet.")
-    return run
+def _has_conversations(seen: Visit) -> bool:
+    return any(tally.run == seen.snapshot.run_id for tally in seen.audit.catalog.tallies())
 
 
 @router.get("/findings")

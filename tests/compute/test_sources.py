@@ -6,7 +6,7 @@ import huggingface_hub
 import pytest
 from structlog.testing import capture_logs
 
-from evenhand.compute.sources import HubRepo
+from evenhand.compute.sources import HubRepo, find_source
 from evenhand.core.calls import Call
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Report
@@ -90,3 +90,8 @@ def test_a_download_is_announced_and_takes_only_safe_files(snapshot, monkeypatch
         HubRepo("some/model", None).fetch()
     assert [log["event"] for log in logs] == ["Downloading some/model (990 MB); this happens once"]
     assert fetched == ["tokenizer.json", "model.safetensors"]
+
+
+def test_a_folder_has_no_revision(tmp_path):
+    with pytest.raises(UsageError, match="Leave the revision out"):
+        find_source(str(tmp_path), "main")

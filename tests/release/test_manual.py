@@ -3,8 +3,10 @@
 import json
 import runpy
 import sys
+from contextlib import chdir
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from release import command_listing
@@ -24,11 +26,12 @@ class Length(dict):
 
 
 @pytest.fixture
-def examples(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", [*sys.path])
-    for name, text in MANUAL["examples"].items():
-        Path(name).write_text(text, "utf-8")
+def examples(tmp_path):
+    # Not monkeypatch, which is undone after `copy` and would put its toy models back on the path.
+    with chdir(tmp_path), patch.object(sys, "path", [*sys.path]):
+        for name, text in MANUAL["examples"].items():
+            Path(name).write_text(text, "utf-8")
+        yield
 
 
 @pytest.fixture

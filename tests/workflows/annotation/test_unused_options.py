@@ -72,7 +72,7 @@ async def observe(folder, kind, protocol, name=None):
         return None, str(error)
     models = [getattr(each, "reader", each).model for each in [*panel.referees, *panel.advisers]]
     asked = sorted(json.dumps(call.messages) for model in models for call in model.calls)
-    found = annotation.summary.cut, (folder / "scores.csv").read_text()
+    found = annotation.summary.cut, [(folder / name).read_text() for name in ("scores.csv", "judgements.csv")]
     return (asked, found), ""
 
 
