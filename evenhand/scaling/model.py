@@ -23,6 +23,8 @@ _SWEEPS_BEFORE_PRIOR = 6
 """Until their thresholds are fitted, verdicts of 1 and 5 look extreme, and readers would look flawless."""
 _READERS_SPREAD = 8.0
 """The sharpness that sets the scale of scores where no referee compares. Readers never waver."""
+_UNSTATED_PRECISION = 10.0
+"""A single reader's scale has no errors. Its items must still hold new ones to it."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -117,9 +119,9 @@ def fit_model(
 def _with_known(prior: Evidence, known: Fit | None) -> Evidence:
     if known is None:
         return prior
-    precision = (known.spread / known.errors) ** 2
+    precision = np.nan_to_num((known.spread / known.errors) ** 2, nan=_UNSTATED_PRECISION)
     earlier = [precision, precision * known.strengths / known.spread]
-    return Evidence(*np.where(np.isnan(precision), prior, earlier))
+    return Evidence(*np.where(np.isnan(known.strengths), prior, earlier))
 
 
 def _fit_readings(readings: Readings, tuple_size: int, known: Fit | None) -> ModelFit:

@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from panels import comparers, readers
 
-from evenhand import ComparingReferee, Panel, Viewer, annotate_sync, write_report
+from evenhand import ComparingReferee, LLMJudge, Panel, Viewer, annotate_sync, write_report
 from evenhand.testing import PlantedOrder, ScriptedModel
 
 PLANTED = PlantedOrder.normal(60)
@@ -68,3 +68,14 @@ def test_a_screen_under_direct_is_shown_and_has_no_votes(tmp_path, cli):
     assert f"Rests on the {result.scores[0].score_basis}" in text_page(tmp_path)
     assert "first screened every text" in methods(cli, tmp_path)
     assert "vote" not in methods(cli, tmp_path)
+
+
+def test_a_judges_rulings_are_counted_beside_its_weight(tmp_path, rows):
+    judge = LLMJudge("judge", ScriptedModel(PLANTED))
+    panel = Panel(comparers(PLANTED.truth, 1, 1, 1).referees, judge)
+    result = annotate(tmp_path, panel, protocol="debate", tuples_per_item=0.5, expected_share=0.5)
+    rulings = sum(row["Referee"] == "judge" for row in rows(tmp_path / "judgements.csv"))
+    weight = result.summary.trust.referees[-1].weight
+    assert rulings > 0
+    assert f"judge {weight:.2f} {rulings} " in report(tmp_path)
+    assert f"judge: weight {weight:.2f}, {rulings} votes\n" in str(result)

@@ -115,7 +115,11 @@ def _screening(screening: Screening) -> Iterator[str]:
     )
     yield f"On {screening.checked:,} random {screening.unit} the screen {how} in {screening.agreement}."
     if screening.is_poor:
-        yield "That was too poor to rely on, so the panel was asked as it would have been without a screen."
+        few = ", or had too few biased or neutral texts to tell" * (screening.unit == "texts")
+        yield (
+            f"That was too poor to rely on{few}, "
+            "so the panel was asked as it would have been without a screen."
+        )
     else:
         yield f"The panel saw {screening.texts_asked:,} texts, mostly where it could change the result."
 

@@ -41,7 +41,7 @@ class Amounts:
         self.unscreened = sum(group.count for group in self.groups) if defaults.compares else 0
         if design is not None:
             self.unscreened = min(len(design), self.unscreened) if given else len(design)
-        screened = max(round(self.tuples_per_item * total), 2 * _FEWEST_CHECKS)
+        screened = screened_tuples(self.tuples_per_item, total)
         self.tuples = min(screened, self.unscreened) if options.screen and not given else self.unscreened
         self.checks = min(max(_FEWEST_CHECKS, self.tuples // 8), math.ceil(self.tuples / 2))
         """The tuples, or texts under `direct`, that go to the panel at random so that a screen is checked."""
@@ -53,6 +53,10 @@ class Amounts:
         self.scored: Ints = np.unique(np.concatenate(together))
         """The texts that get a score."""
         self.cautions = cautions(together, total)
+
+
+def screened_tuples(per_text: float, texts: int) -> int:
+    return max(round(per_text * texts), 2 * _FEWEST_CHECKS)
 
 
 def verdicts_for(texts: int) -> int:

@@ -24,7 +24,7 @@ from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow, read_corpus
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
-from evenhand.workflows.annotation.amounts import verdicts_for
+from evenhand.workflows.annotation.amounts import screened_tuples, verdicts_for
 from evenhand.workflows.annotation.cut import score_and_cut
 from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.estimating import estimate_plan
@@ -33,9 +33,9 @@ from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, wr
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
-from evenhand.workflows.annotation.screen import check_screen
+from evenhand.workflows.annotation.screen import MOST_ASKED, check_screen
 from evenhand.workflows.annotation.study import Study
-from evenhand.workflows.annotation.summary import Annotation, Drift, LostText, Projection, Summary
+from evenhand.workflows.annotation.summary import Annotation, Drift, LostText, Projection, Screening, Summary
 from evenhand.workflows.annotation.trust import assess, known
 from evenhand.workflows.annotation.unused import unused_options
 from evenhand.workflows.options import AnnotateOptions
@@ -151,13 +151,13 @@ def _publish(
 ) -> Annotation:
     """Sum the run up, and write its files. In haste, as after Ctrl-C, reliability is left out."""
     corpus, engine, screening = plan.corpus, run.engine, check_screen(plan, pool)
-    scorer, scores, cut = score_and_cut(plan, pool, screening)
+    scorer, scores, cut = score_and_cut(plan, pool, bool(stopped))
     trust = None if in_haste else assess(scorer, pool, scores.fit, is_preset=plan.seating.is_preset)
     by_referee = scorer.measure_each(pool, scorer.referees)
     pairs = {f"{a} and {b}": spearman(by_referee[a], by_referee[b]) for a, b in combinations(by_referee, 2)}
     study = Study(engine.transcript.runs()[-1], corpus, scorer, pool, None)
     rows = score_rows(study, scores, cut.score)
-    lost = np.flatnonzero(np.isnan(scores.values) & (pool.answered + pool.refused + pool.failed > 0))
+    lost = np.flatnonzero(np.isnan(scores.values) & pool.is_asked)
     causes = np.where(pool.answered, "discarded", np.where(pool.failed, "failed", "refused"))
     summary = Summary(
         run=engine.run_id,
@@ -176,7 +176,7 @@ def _publish(
         stopped=stopped,
         between_referees={pair: round(value, 4) for pair, value in pairs.items() if not math.isnan(value)},
         drift=drift,
-        pilot=_project(plan, engine, plan.pilot_for) if plan.pilot_for and not stopped else None,
+        pilot=_project(plan, engine, plan.pilot_for, screening) if plan.pilot_for and not stopped else None,
         screening=screening,
         labels_read=plan.labels_read,
     )
@@ -199,10 +199,14 @@ def _publish(
     return Annotation(rows, summary, files, corpus.table)
 
 
-def _project(plan: Plan, engine: Engine, texts: int) -> Projection:
+def _project(plan: Plan, engine: Engine, texts: int, screening: Screening | None) -> Projection:
     """What all of a pilot's texts would take. Verdicts grow slowly, and other checks not at all."""
     usage, run, piloted = engine.transcript.usage, engine.run_id, len(set(plan.corpus.items) - {None})
     growth = texts / piloted
+    if screening and not screening.is_poor:  # A pilot's calls go mostly to checking the screen.
+        most = MOST_ASKED * texts if plan.is_direct else screened_tuples(plan.amounts.tuples_per_item, texts)
+        asked = screening.texts_asked if plan.is_direct else plan.amounts.tuples
+        growth = min(growth, max(most / asked, 1))
     for_cut = verdicts_for(texts) / verdicts_for(piloted) if plan.cut_method == "verdicts" else 1
     uses = [(use, growth) for use in usage(run)]
     uses += [(use, for_cut - growth) for use in usage(run, "cut")]

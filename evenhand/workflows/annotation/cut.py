@@ -13,14 +13,16 @@ from evenhand.scaling.verdicts import Threshold
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.scorer import Scorer, Scores
+from evenhand.workflows.annotation.screen import check_screen
 from evenhand.workflows.annotation.study import without_poor_screen
-from evenhand.workflows.annotation.summary import Cut, CutMethod, Interval, Screening
+from evenhand.workflows.annotation.summary import Cut, CutMethod, Interval
 
-_FIX = "give --examples or --expected-share"
+_FIX, _EARLY = "give --examples or --expected-share", "the run did not get far enough to set it"
 
 
-def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[Scorer, Scores, Cut]:
+def score_and_cut(plan: Plan, pool: Pool, stopped: bool) -> tuple[Scorer, Scores, Cut]:
     """The scores and the cut that the pool gives, and the scorer with any weights that examples set."""
+    screening, is_unfinished = check_screen(plan, pool), stopped or pool.incomplete or pool.endings["waiting"]
     scorer, method = without_poor_screen(plan.scorer, pool, screening), plan.cut_method
     if screening and screening.is_poor and method in ("verdicts", "fixed"):
         method = "none" if method == "fixed" else method if scorer.is_model else "zero"
@@ -29,7 +31,7 @@ def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[
         scorer = scorer._replace(reader_weights=weights)
     scores = scorer.measure(pool)
     if np.isnan(scores.values).all():
-        return scorer, scores, Cut(method=method, explanation="the run did not get far enough to set it")
+        return scorer, scores, Cut(method=method, explanation=_EARLY)
     if method in ("zero", "share", "earlier", "none"):
         cut = _given_cut(plan, method, scores.values)
         if cut.score is None:
@@ -40,7 +42,7 @@ def score_and_cut(plan: Plan, pool: Pool, screening: Screening | None) -> tuple[
         evidence = _evidence(plan, pool, method)
         if boundary is None:
             problem = f"the panel cannot tell the biased from the neutral by {evidence}; {_FIX}"
-            return scorer, scores, Cut(method=method, explanation=problem)
+            return scorer, scores, Cut(method=method, explanation=_EARLY if is_unfinished else problem)
         cut = _place(plan, Cut(method=method, explanation=f"set by {evidence}"), boundary, scores)
     assert cut.score is not None
     fit = scores.fit
@@ -56,10 +58,8 @@ def _given_cut(plan: Plan, method: CutMethod, scores: Floats) -> Cut:
     score, share, explanation = None, plan.expected_share, f"this panel has nothing to set it by; {_FIX}"
     if share is not None:
         by_row = scores[[item for item in plan.corpus.items if item is not None]]
-        score, explanation = (
-            round(cut_at_share(by_row, share), 5),
-            f"set by your expected share of {share:.0%}",
-        )
+        score = round(cut_at_share(by_row, share), 5)
+        explanation = f"set by your expected share of {share:.0%}"
     elif method == "zero" and plan.is_direct:
         score, explanation = 0.0, "the middle of the raters' scale"
     elif method == "zero":

@@ -72,9 +72,10 @@ async def _collect(plan: Plan, pool: Pool, round: Round, run: Run) -> None:
             target.enter(number, row[1], row[2:], outcome)
         elif outcome.result:
             pool.revise(number, row[1], row[2:], outcome.result, outcome.seq)
-        if ask is Ask.RATINGS:
+        is_counted = ask in (Ask.VOTES, Ask.REPAIRS)  # Of the other kinds, only those that wait are.
+        if ask is Ask.RATINGS or (outcome.status == "waiting" and not is_counted):
             pool.end(row, outcome)
-        elif ask not in (Ask.VOTES, Ask.REPAIRS):  # Those that are not counted among the conversations.
+        elif not is_counted:
             pool.note_error(outcome)
 
     protocol, items = (_in_tuples if are_tuples else _one_by_one)(plan, ask, rows)

@@ -7,6 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evenhand.core.text import well_formed
 from evenhand.protocols.annotation.tuples import Ballot, Draw, Verdict
@@ -111,6 +112,10 @@ class Pool:
     def referees(self) -> list[str]:
         """Names for the numbers in `Judgements.referees`."""
         return sorted(self._referees)
+
+    @property
+    def is_asked(self) -> NDArray[np.bool_]:
+        return self.answered + self.refused + self.failed > 0
 
     def counted(self, *draws: Draw) -> Judgements:
         """The votes that the protocol returned, on tuples that were drawn in these ways or in any."""

@@ -176,9 +176,8 @@ class _EarlierRun:
         """A few failures do not change how far a run goes."""
         conclusion = self.transcript.conclusion("annotate", self.run.id)
         ended = [each.status in _FINAL for stage in ("compare", "rate") for each in self.outcomes(stage)]
-        return bool(conclusion and not conclusion.sources["summary"]["stopped"]) and sum(ended) >= 0.9 * len(
-            ended
-        )
+        has_ended = bool(conclusion and not conclusion.sources["summary"]["stopped"])
+        return has_ended and sum(ended) >= 0.9 * len(ended)
 
     @cached_property
     def edits(self) -> tuple[int, int]:

@@ -56,6 +56,8 @@ class Chooser:
     def next_round(self) -> Round | None:
         """None when there is enough, or when answers that the choice depends on are still awaited."""
         pool = self.pool
+        if pool.rounds and pool.endings["waiting"]:
+            return None
         steps: dict[Ask, Callable[[], Ints | Round | None]] = {
             Ask.RATINGS: self._ratings,
             Ask.VOTES: self._votes,
@@ -65,7 +67,8 @@ class Chooser:
             Ask.SECOND_VOTES: self._second_votes,  # After the cut, since they may use up the budget.
         }
         for ask, step in steps.items():
-            is_past = bool(pool.rounds) and (ask < pool.rounds[-1].ask or pool.endings["waiting"] > 0)
+            # The run moves on from verdicts that fail, so it comes back to them once they are retried.
+            is_past = bool(pool.rounds) and ask < pool.rounds[-1].ask and ask is not Ask.VERDICTS
             is_kept = self.kept.is_whole and ask not in (Ask.VERDICTS, Ask.EXAMPLES)
             if is_past or is_kept or self.plan.is_direct != (ask is Ask.RATINGS):
                 continue
@@ -81,7 +84,7 @@ class Chooser:
         plan, pool = self.plan, self.pool
         if not plan.screen:
             return None
-        is_unasked, sample = pool.answered + pool.refused + pool.failed == 0, random_sample(plan, pool)
+        is_unasked, sample = ~pool.is_asked, random_sample(plan, pool)
         if is_unasked[sample].any():
             return np.extract(is_unasked[sample], sample)
         fit, screening = plan.scorer.model(pool), check_screen(plan, pool)
@@ -100,9 +103,8 @@ class Chooser:
         if plan.screen and not (is_checked and screening and screening.is_poor):
             return self._screened_votes()
         if plan.design is not None:
-            return self._rows(
-                self._unsent()[: max(plan.amounts.unscreened - len(self._sent()), 0)], Draw.RANDOM
-            )
+            left = max(plan.amounts.unscreened - len(self._sent()), 0)
+            return self._rows(self._unsent()[:left], Draw.RANDOM)
         groups, target = plan.amounts.groups, plan.options.target_reliability
         if target is not None and kept.is_small_edit:  # The earlier run's choice of how far to go stands.
             groups, target = [groups[0]._replace(count=kept.tuple_count)], None

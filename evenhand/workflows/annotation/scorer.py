@@ -140,11 +140,8 @@ class Scorer(NamedTuple):
 
     def fit(self, pool: Pool) -> Fit:
         """The fit by which tuples are chosen."""
-        return (
-            self.model(pool)
-            if self.is_model
-            else fit_likelihood(pool.counted(), self.scale and self.scale.known)
-        )
+        known = self.scale and self.scale.known
+        return self.model(pool) if self.is_model else fit_likelihood(pool.counted(), known)
 
     def score(self, votes: Judgements) -> tuple[Floats, Floats]:
         """The scores from some votes alone, with every referee counted alike."""

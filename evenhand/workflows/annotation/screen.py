@@ -26,8 +26,7 @@ def random_sample(plan: Plan, pool: Pool) -> Ints:
     """
     order = np.argsort([digest("screen", plan.seed, text) for text in plan.corpus.texts], kind="stable")
     ratings, size = _ratings(plan, pool)[order], plan.amounts.checks
-    is_asked = (pool.answered + pool.refused + pool.failed)[order] > 0
-    while size < len(order) and is_asked[:size].all():
+    while size < len(order) and pool.is_asked[order[:size]].all():
         if min(np.sum(ratings[:size] > 0), np.sum(ratings[:size] < 0)) >= _FEWEST:
             break
         size *= 2
@@ -46,7 +45,7 @@ def check_screen(plan: Plan, pool: Pool) -> Screening | None:
         agrees = (ranks > 1 - is_biased.sum() / max(len(sample), 1)) == is_biased
         fewest = min(is_biased.sum(), (~is_biased).sum())
         ordered = 0.5 + ranks[is_biased].mean() - ranks[~is_biased].mean() if fewest else 0.5
-        is_poor = fewest < _FEWEST or ordered < _GOOD
+        is_poor = ordered < _GOOD if fewest >= _FEWEST else pool.is_asked.all()  # Until then, it may pass.
     else:
         votes = plan.scorer.votes(pool, Draw.CHECK)
         # The votes on one tuple make one observation.

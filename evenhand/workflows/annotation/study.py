@@ -61,14 +61,8 @@ class Study:
         summary = Summary.model_validate(sources["summary"]) if "summary" in sources else None
         scorer = scorer._replace(reader_weights=sources.get("reader_weights"))
         scores = Scores(*np.array(sources["scores"], float)) if "scores" in sources else None
-        return cls(
-            run,
-            corpus,
-            without_poor_screen(scorer, pool, summary.screening if summary else None),
-            pool,
-            summary,
-            scores,
-        )
+        scorer = without_poor_screen(scorer, pool, summary.screening if summary else None)
+        return cls(run, corpus, scorer, pool, summary, scores)
 
     @classmethod
     def published(cls, transcript: Transcript) -> tuple[Self, Conclusion]:

@@ -61,7 +61,8 @@ class Screening(BaseModel):
 
     def __str__(self) -> str:
         unit = self.unit.removesuffix("s" * (self.checked == 1))
-        asked = "That is too poor to rely on, so the" if self.is_poor else "The"
+        few = ", or has too few biased or neutral texts to tell" * (self.unit == "texts")
+        asked = f"That is too poor to rely on{few}, so the" if self.is_poor else "The"
         return (
             f"The screen agreed with the panel on {self.agreement} of {self.checked:,} random {unit}. "
             f"{asked} panel was asked about {self.texts_asked:,} texts."
@@ -220,7 +221,7 @@ def trust_lines(trust: Trust, pick: str = "most biased") -> Iterator[str]:
     for referee in trust.referees:
         places = "/".join(f"{100 * share:.0f}" for share in referee.most_by_position)
         agreement = shown(referee.agreement, ".0%")
-        habits = f", agreement with the rest {agreement}, {pick} by position {places}%"
+        habits = f", agreement with the rest {agreement}, {pick} by position {places}%" * bool(places)
         weight = [] if referee.weight is None else [f"weight {referee.weight:.2f}"]
         votes = [f"{referee.votes:,} votes{habits}"] if referee.votes else [] if weight else ["0 votes"]
         yield f"  {referee.name}: {', '.join(weight + votes)}"

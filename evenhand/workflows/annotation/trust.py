@@ -77,9 +77,11 @@ def assess(scorer: Scorer, pool: Pool, fit: ModelFit | None, *, is_preset: bool 
     ]
     for record in records:
         warnings += _warnings(scorer, pool, record, is_preset=is_preset)
-    silent = (name for name in weights if scorer.is_direct or name not in scorer.referees)
+    cast = dict(zip(pool.referees, np.bincount(votes.referees).tolist(), strict=False))  # A judge's rulings.
     records += [
-        RefereeRecord(name=name, votes=0, refusals=0, failures=0, weight=weights[name]) for name in silent
+        RefereeRecord(name=name, votes=cast.get(name, 0), refusals=0, failures=0, weight=weight)
+        for name, weight in weights.items()
+        if scorer.is_direct or name not in scorer.referees
     ]
     ended = max(pool.endings.total(), 1)
     return Trust(
@@ -132,10 +134,8 @@ def _record(scorer: Scorer, pool: Pool, name: str, weight: float | None) -> Refe
     if len(votes):
         lean = position_lean(votes)
         record.agreement = known(_concordance(scorer, pool, name).share)
-        record.most_by_position, record.least_by_position = (
-            lean.best.round(3).tolist(),
-            lean.worst.round(3).tolist(),
-        )
+        record.most_by_position = lean.best.round(3).tolist()
+        record.least_by_position = lean.worst.round(3).tolist()
     return record
 
 
@@ -148,11 +148,8 @@ def _warnings(scorer: Scorer, pool: Pool, record: RefereeRecord, *, is_preset: b
     share, checked = _concordance(scorer, pool, name)
     independent = min(checked, pool.n_items // 2) if name in pool.solo else checked
     # To pass, it must be three standard errors above chance or, with few votes, plainly good.
-    if (
-        independent >= _FEWEST_VOTES
-        and share < min(0.5 + 1.5 / math.sqrt(independent), 0.7)
-        and not is_preset
-    ):
+    is_poor = independent >= _FEWEST_VOTES and share < min(0.5 + 1.5 / math.sqrt(independent), 0.7)
+    if is_poor and not is_preset:
         fix = "replace it" if record.weight is None else f"its weight is {record.weight:.2f}"
         yield f"{name} agrees with the other votes no better than chance; {fix}."
     lean = position_lean(_own_votes(pool, name)[1])

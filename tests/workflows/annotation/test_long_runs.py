@@ -4,13 +4,17 @@ from collections import Counter
 import pytest
 
 from evenhand import (
+    Agent,
     CallFailed,
     ComparingReferee,
+    Lineup,
     LLMJudge,
     Panel,
     Price,
     Reply,
     UsageError,
+    Vote,
+    Waiting,
     WouldPayAgain,
     annotate,
     estimate,
@@ -188,3 +192,34 @@ async def test_nothing_is_published_when_an_upgrade_would_pay_again(tmp_path, mo
     assert model.calls == []
     assert {name: (tmp_path / name).read_bytes() for name in before} == before
     assert not (tmp_path / "earlier").exists()
+
+
+async def test_the_cut_gets_all_its_verdicts_after_an_outage(tmp_path):
+    planted = PlantedOrder.normal(60, noise=1.2)
+
+    def down(call):
+        return CallFailed("Down.") if "rater" in str(call.messages) else planted(call)
+
+    async def attempt(script):
+        panel = Panel([ComparingReferee(name, ScriptedModel(script, name=name)) for name in "ab"])
+        return (await annotate(planted.texts, "race", panel=panel, out=tmp_path)).summary
+
+    broken = await attempt(down)
+    assert broken.trust.agreement is not None  # It went on to second votes.
+    assert "did not get far enough" in broken.cut.explanation
+    assert "verdicts on 54 texts" in (await attempt(planted)).cut.explanation
+
+
+async def test_a_run_is_incomplete_while_a_person_has_examples_to_compare(tmp_path):
+    planted, examples = PlantedOrder.normal(8), {"Loaded.": True, "Plain.": False}
+
+    class Person(Agent[Lineup, Vote]):
+        async def respond(self, lineup, context):
+            if examples.keys() & set(lineup.texts):
+                raise Waiting
+            return lineup.vote_by([planted.truth[text] for text in lineup.texts], "")
+
+    panel = Panel([Person("person")])
+    annotation = await annotate(planted.texts, "race", panel=panel, examples=examples, out=tmp_path)
+    assert not annotation.complete
+    assert annotation.summary.conversations["waiting"] == 16

@@ -93,3 +93,23 @@ async def test_the_check_grows_until_a_mostly_clean_corpus_has_shown_both_verdic
 async def test_a_screen_that_cannot_work_is_refused(run, options, fix):
     with pytest.raises(UsageError, match=fix):
         await run(PLANTED, **{"panel": comparers(PLANTED.truth, 0.5, 0.5, 0.5), "screen": GOOD} | options)
+
+
+async def test_a_run_stopped_while_checking_its_screen_keeps_the_readings(run):
+    stopped = await run(PLANTED, comparers(PLANTED.truth, 0.5), screen=GOOD, protocol="direct", max_calls=15)
+    assert not stopped.summary.screening.is_poor
+    assert stopped.summary.rows_scored == 200
+
+
+async def test_a_clean_corpus_is_said_to_leave_the_screen_unchecked(run):
+    clean = PlantedOrder({text: PLANTED.truth[text] - 9 for text in PLANTED.texts[:12]})
+    annotation = await run(clean, comparers(clean.truth, 0.3), screen=GOOD, protocol="direct")
+    assert "too few biased or neutral texts to tell" in str(annotation)
+
+
+@PROTOCOLS
+async def test_a_screened_pilot_projects_a_screened_run(run, protocol):
+    options = {"panel": comparers(PLANTED.truth, 0.5), "screen": GOOD, "protocol": protocol}
+    pilot = await run(PLANTED, sample=40, **options)
+    forecast = await estimate(PLANTED.texts, "political", **options)
+    assert pilot.summary.pilot.calls == pytest.approx(forecast.calls, rel=0.1)

@@ -214,3 +214,10 @@ async def test_only_referees_get_a_column_of_scores(run, rows):
     annotation = await run(planted, comparers(planted.truth, 2, 2, 2), all_vote=True, protocol="debate")
     columns = [name for name in rows(annotation.files[0])[0] if name.startswith("bias_score_")]
     assert columns == ["bias_score_referee_0", "bias_score_referee_1", "bias_score_referee_2"]
+
+
+def test_votes_extend_the_scale_of_a_single_reader(tmp_path):
+    old, new = list(OLD)[:35], list(OLD)[35:50]
+    run(old, tmp_path / "old", Panel([ReadingReferee(NoisyReader("a", OLD, 0.2))]))
+    added = run(new, tmp_path / "new", extend=tmp_path / "old")
+    assert added.summary.rows_biased == pytest.approx(sum(OLD[text] > 0 for text in new), abs=2)
