@@ -6,6 +6,8 @@ import re
 from evenhand import Agent, Change, Checker, Explanation, Rewrite, Text, Word
 from evenhand.agents.rewriting.matcher import Likeness
 from evenhand.agents.rewriting.tagger import Entities
+from evenhand.agents.swapping.language import Chances, Gap
+from evenhand.explainers.syntax import Parse
 from evenhand.explainers.words import Entity, word_spans
 from evenhand.testing import ScriptedModel
 
@@ -34,15 +36,31 @@ class Overlap(Agent[Change, Likeness]):
         return Likeness(cosine=len(before & after) / len(after))
 
 
+class NoSyntax(Agent[Text, Parse]):
+    async def respond(self, request, context):
+        return Parse(tokens=())
+
+
+class ShunsAt(Agent[Gap, Chances]):
+    """Finds every word likely, but for "at" after "criticized"."""
+
+    async def respond(self, gap, context):
+        misfits = gap.before.endswith("criticized ") and gap.words[0] == "at"
+        return Chances(scores=[-9 if misfits else -1], whole=[True])
+
+
 def entailment(call):
     premise, hypothesis = call.messages[0]["content"], call.answers[0]
+    if "generalization" in hypothesis:
+        return "6" if "All of them" in premise else "3" if "Most of them" in premise else "-5"
     lost = "plan" in hypothesis and "plan" not in premise
-    return "-9" if " not " in hypothesis or lost else "5"
+    return "-9" if "illegal" in hypothesis or lost else "5"
 
 
 def checker():
     logician = ScriptedModel(entailment, name="nli")
-    return Checker(tagger=Capitals("tagger"), matcher=Overlap("matcher"), logician=logician)
+    grammar = {"parser": NoSyntax("parser"), "filler": ShunsAt("filler")}
+    return Checker(tagger=Capitals("tagger"), matcher=Overlap("matcher"), logician=logician, **grammar)
 
 
 def quoted(call):

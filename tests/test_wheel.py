@@ -29,9 +29,9 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, rows):
     assert demo.returncode == 0, demo.stderr
     assert demo.stdout.startswith(str(site))
     assert "Most biased" in demo.stdout
-    # The checker refuses most refills of such loaded sentences, so a draft may be in either column.
+    # The checker refuses most refills of such loaded sentences, so some may only have their words named.
     rewritten = rows(tmp_path / "runs" / "demo" / "debiased.csv")
-    assert [bool(row["changes"] or row["rejected_draft"]) for row in rewritten] == [True] * 3
+    assert [bool(row["changes"] or row["loaded_words"]) for row in rewritten] == [True] * 3
 
     scored = rows(tmp_path / "runs" / "demo" / "scores.csv")
     means = {

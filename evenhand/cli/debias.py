@@ -39,18 +39,24 @@ def debias(
 
 
 def show_rewrites(debiasing: "Debiasing", most: int) -> None:
-    """Print rewrites as tracked changes."""
+    """Print rewrites as tracked changes, and what is known of those that are still biased."""
     from rich.console import Console
     from rich.text import Text
 
     from evenhand.corpus.diffs import word_diff
 
-    for row in [row for row in dict.fromkeys(debiasing.rows) if row.debiased_text != row.text][:most]:
+    shown = dict(zip(debiasing.rows, debiasing.details, strict=True))
+    telling = [row for row in shown if row.debiased_text != row.text or row.status == "still biased"]
+    for row in sorted(telling, key=lambda row: row.debiased_text == row.text)[:most]:
         line = Text("\n")
         for words, mark in word_diff(row.text, row.debiased_text):
             form, style = _MARKS[mark]
             line.append(form.format(printable(words if mark else _shortened(words))), style)
         line.append("" if row.status == "rewritten" else f"  ({row.status})")
+        if loaded := shown[row].loaded:
+            line.append(f"\n  Loaded words: {printable(', '.join(loaded))}")
+        if suggestion := shown[row].rejected:
+            line.append(f"\n  Unchecked suggestion: {printable(_shortened(suggestion))}")
         Console().print(line, soft_wrap=True)
 
 

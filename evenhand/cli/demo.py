@@ -62,7 +62,7 @@ def demo(out: common.Out = Path("runs/demo"), **options: Any) -> None:
 
     rewriting = options["rewriting"]
     common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
-    common.say(f"The first run downloads about {2 if rewriting == 'refill' else 13} GB of models.")
+    common.say(f"The first run downloads about {2 if rewriting == 'refill' else 14} GB of models.")
     pipeline = demo_sync(out=out, rewriting=rewriting)
     common.say(f"\n{pipeline}")
     if pipeline.debate:

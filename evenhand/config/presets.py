@@ -106,5 +106,5 @@ def local_parser_model() -> Model:
 
 
 def local_debiaser() -> Debiaser:
-    """A debiaser on SmolLM3, which keeps more of a sentence's words than Granite does."""
+    """A debiaser on SmolLM3, whose drafts can be taken apart, where Granite recasts the whole sentence."""
     return Debiaser("debiaser", LocalModel(SMOLLM), max_tokens=_CAP)

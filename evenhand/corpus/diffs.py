@@ -1,7 +1,7 @@
 """The words that differ between a text and its rewrite."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import Literal
@@ -9,6 +9,7 @@ from typing import Literal
 from evenhand.corpus.sentences import Span
 
 _TOKEN = re.compile(r"\s*(?:\w+(?:[-'\u2019]\w+)*|\S)|\s+")
+_WORD = re.compile(r"\w+")
 
 
 def replacements(before: str, after: str) -> dict[Span, str]:
@@ -34,3 +35,21 @@ def word_diff(before: str, after: str) -> Iterator[tuple[str, Literal["", "del",
             yield words, "ins"
         position = end
     yield before[position:], ""
+
+
+def source_of(before: str, after: str) -> Callable[[int], Span]:
+    """A function from the start of a word in `after` to that word in `before`, or to what it replaced."""
+    changes = replacements(before, after)
+
+    def source(place: int) -> Span:
+        growth = 0
+        for (start, end), words in changes.items():
+            if place < start + growth:
+                break
+            if place < start + growth + len(words):
+                return start, end
+            growth += len(words) - (end - start)
+        word = _WORD.match(before, place - growth)
+        return place - growth, word.end() if word else place - growth + 1
+
+    return source

@@ -110,17 +110,24 @@ def _drafts(speeches: Sequence[Speech]) -> list[Round]:
     """Each draft with the verdicts on it. Sentences are rewritten side by side, so their turns are mixed."""
     opening, drafts = Round("What is biased", []), dict[str, Round]()
     rounds, later = [opening], Round("Other wordings that the explainer read", [])
+    written = 0
     for speech in speeches:
         turn = speech.turn
         speech.changed = {}
-        if turn.request_type in ("Brief", "Passage"):
-            rounds.append(Round(f"Draft {len(rounds)}", [speech], len(rounds)))
+        if turn.reply_type in ("Reading", "Entities"):
+            opening.speeches.append(speech)
+        elif turn.request_type in ("Brief", "Passage"):
+            written += 1
+            rounds.append(Round(f"Draft {written}", [speech], written))
             if draft := (turn.reply or {}).get("rewrite"):
                 drafts[draft] = drafts[without_quotations(draft)] = rounds[-1]
+        elif turn.request_type == "Change" and (part := turn.request.get("after", "")) not in drafts:
+            speech.asked = list(prose.fields({"wording": part}))
+            rounds.append(Round("Part of a draft", [speech]))
+            drafts[part] = drafts[without_quotations(part)] = rounds[-1]
         else:
             judged = turn.request.get("after", turn.request.get("text"))
-            otherwise = rounds[-1] if turn.request_type == "Change" or len(rounds) == 1 else later
-            drafts.get(judged, otherwise).speeches.append(speech)
+            drafts.get(judged, later if written else opening).speeches.append(speech)
     return [each for each in (*rounds, later) if each.speeches]
 
 

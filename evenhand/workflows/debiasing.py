@@ -54,7 +54,8 @@ _UNUSED = {
     "refill": ("tries", "model", "config", "debiaser", "language", "retry_refused"),
 }
 _DEBIASED = "debiased.csv"
-_COLUMNS = ("debiased_text", "status", "changes", "rejected_draft")
+_COLUMNS = ("debiased_text", "status", "changes", "rejected_draft", "loaded_words")
+_COLUMNS_BY_VERSION = {0: _COLUMNS[:2], 1: _COLUMNS[:4]}
 _PASSING = 0.5
 """The share of drafts that a dry run expects to pass the checks."""
 
@@ -80,7 +81,7 @@ class Debiasing:
     """Why the run ended early."""
     files: list[Path]
     details: list[Debiased] = field(default_factory=list, repr=False)
-    """For each input row, its `changes` as spans with reasons, and any `rejected` draft."""
+    """For each input row, its `changes` with reasons, and any `rejected` draft and `loaded` words."""
     explainer: str | None = None
     """Which explainer found the bias."""
 
@@ -101,6 +102,10 @@ class Debiasing:
             lines.append(self.explainer)
         if counts["quoted"]:
             lines.append("A text that is quoted has its bias inside quotation marks, and stays as it was.")
+        if counts["still biased"]:
+            lines.append("A text that is still biased has only its safe edits, and may have none.")
+        if counts["biased claim"]:
+            lines.append("A biased claim stays as it was, since no wording would make it neutral.")
         if counts["refused"]:
             lines.append("Refusals stand unless you pass --retry-refused.")
         return "\n".join([*lines, *closing_lines(self.spending, self.problem, self.files)])
@@ -116,8 +121,11 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> list[Debiased]:
         results.get(text) or Debiased(text=text, status="failed" if text.strip() else "unchanged")
         for text in corpus.row_texts
     ]
-    columns = _COLUMNS[:2] if record.run.workflow_version == 0 else _COLUMNS
-    cells = ([row.text, row.status, _as_json(row.changes), row.rejected][: len(columns)] for row in rows)
+    columns = _COLUMNS_BY_VERSION.get(record.run.workflow_version, _COLUMNS)
+    cells = (
+        [row.text, row.status, _as_json(row.changes), row.rejected, ", ".join(row.loaded)][: len(columns)]
+        for row in rows
+    )
     write_table(folder / _DEBIASED, *beside_input(corpus, columns, cells))
     return rows
 
@@ -130,7 +138,11 @@ def _as_json(changes: Sequence[TrackedChange]) -> str:
 class Debias(Workflow[Debiasing]):
     name = "debias"
     layout = Layout(name, _write, [_DEBIASED], tables=[_DEBIASED])
-    changes: ClassVar = {1: "It keeps quotations, and has a new prompt and new default models."}
+    version = 2
+    changes: ClassVar = {
+        1: "It keeps quotations, and has a new prompt and new default models.",
+        2: "It has a new prompt, keeps only the edits that are needed, and attributes nothing to the author.",
+    }
     source: Source
     bias: str
     options: DebiasOptions
@@ -167,8 +179,7 @@ class Debias(Workflow[Debiasing]):
         checker = None if rewriting == "single" else self.options.checker or Checker()
         if rewriting == "refill":
             debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
-        attributes = rewriting == "checked" and is_english(self.options.language)
-        agents = RewriteAgents(explainer, debiaser, checker, options.words, tries, attributes)
+        agents = RewriteAgents(explainer, debiaser, checker, options.words, tries)
         return partial(rewrite, agents=agents), [explainer, debiaser, *([checker] if checker else [])]
 
     async def settings(self) -> dict[str, Any]:

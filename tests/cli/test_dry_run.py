@@ -172,6 +172,10 @@ def test_debias_in_one_pass(compare, labelled, trained):
     )
 
 
+def test_debias_takes_one_draft_by_default(compare, labelled, trained):
+    assert close(compare("debias", labelled, "--bias", "race", "--explainer", trained))
+
+
 def test_debias_unaided(compare):
     assert close(compare("debias", DEMO, "--bias", "race", "--rewriting", "bare"))
 
@@ -181,14 +185,14 @@ def test_checked_debiasing_is_close_only_if_about_half_of_the_drafts_pass(
     compare, provider, labelled, trained, passing, low, high
 ):
     provider.answer.passing = passing
-    calls, *_ = compare("debias", labelled, "--bias", "race", "--explainer", trained)
+    calls, *_ = compare("debias", labelled, "--bias", "race", "--explainer", trained, "--tries", 3)
     assert low <= calls <= high
 
 
 def test_the_output_gives_the_assumptions_and_their_range(cli, provider, labelled):
     said = dry_run(cli, provider, "run", labelled, "--bias", "race", "--expected-share", 0.2)
-    assert "from 1 to 3" in said
-    assert "20% of sentences are flagged; rewriting all takes 315 calls" in said
+    assert "20% of sentences are flagged; rewriting all takes 180 calls" in said
+    assert "from 1 to 3" in dry_run(cli, provider, "debias", labelled, "--bias", "race", "--tries", 3)
 
 
 def test_refilling_costs_nothing(cli, labelled, trained):

@@ -29,7 +29,8 @@ def test_run_goes_from_a_file_to_neutral_text_and_resumes(cli, labelled, trained
     result = cli(*command)
     assert result.exit_code == 0 and "{+new+}" in result.stdout, result.stderr
     written = rows("out/debiased.csv")
-    assert list(written[0]) == ["text", "label", "debiased_text", "status", "changes", "rejected_draft"]
+    added = ["debiased_text", "status", "changes", "rejected_draft", "loaded_words"]
+    assert list(written[0]) == ["text", "label", *added]
     assert {(row["label"], row["status"]) for row in written} == {
         ("True", "rewritten"),
         ("False", "unchanged"),

@@ -16,8 +16,11 @@ from evenhand.transcript import TranscriptWriter
 
 CHAIN = "SELECT hash FROM events ORDER BY seq"
 NOT_REPLAYED = {"reviewed_scores.csv", "rules.json", "scores.jsonl"}
-ASK_TO_PAY = {"annotate_discussion"}
-"""Of the last release's folders. A discussion now ends sooner, so its judge has a new hearing."""
+ASK_TO_PAY = {
+    "annotate_discussion",  # A discussion now ends sooner, so its judge has a new hearing.
+    *(f"debias_{name}" for name in ("defaults", "spelled_out", "single", "quotation")),  # The prompt is new.
+}
+"""Of the last release's folders."""
 
 
 def folders(programs_by_release):

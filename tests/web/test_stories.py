@@ -97,6 +97,7 @@ def test_a_rewrite_shows_each_draft_and_its_verdicts(page, viewer, study):
     assert page.locator(".round h2").all_inner_texts() == ["What is biased", "Draft 1"]
     expect(page.locator(".round del")).to_have_text("vile")
     expect(page.locator(".round").last).to_contain_text("accepts it")
+    expect(page.locator("body")).to_contain_text("reads as loaded here")
     expect(page.locator("#run")).to_contain_text("Rewriting of 24 texts")
 
 

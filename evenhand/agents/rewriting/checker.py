@@ -1,25 +1,34 @@
-"""The checker: it objects to a rewrite that invents a fact or loses one."""
+"""The checker: it objects to a rewrite that changes what a text says, or breaks its grammar."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
+from evenhand.agents.panel.reader import Reader, Wording
 from evenhand.agents.panel.referee import quote
+from evenhand.agents.rewriting.grammar import seam_faults, structure_faults
 from evenhand.agents.rewriting.matcher import Change, Likeness, Matcher
+from evenhand.agents.rewriting.speakers import negation_faults, speaker_faults
 from evenhand.agents.rewriting.tagger import Entities, Tagger
+from evenhand.agents.swapping.language import Chances, Gap, GapFiller, SyntaxParser
 from evenhand.core.calls import Call
 from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
-from evenhand.explainers.words import Entity, word_spans
+from evenhand.corpus.diffs import replacements
+from evenhand.explainers.syntax import Parse, Token
+from evenhand.explainers.words import STOP_WORDS, Entity, plain, word_spans, words_of
 from evenhand.models import LocalModel
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _AMERICA = re.compile(r"\b(?:America|United States|U\.?S\b\.?A?\.?)")
 _NAMED = ("PER", "ORG", "LOC")
 """Not MISC, which holds labels such as "Marxist" that a rewrite may have to drop."""
+_MODIFIERS = ("amod", "compound", "nmod", "npadvmod", "advmod")
 _LOGICIAN = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+_FILLER = "FacebookAI/roberta-base"
+_HOSTILE_CLAIM = "This text makes a negative generalization about a race, religion or gender."
 _INVENTED, _LOST = 1.0, -7.0
 """Log-odds of entailment. The second is low, since a good rewrite drops the opinion that the text entails."""
 
@@ -31,13 +40,14 @@ class Objections(Message):
 
 
 class Checker(Agent[Change, Objections], stored_as="Checker v2"):
-    """Checks that a rewrite keeps the names, the numbers and the facts, and adds none.
+    """Checks that a rewrite keeps the names, numbers, facts, speakers and negations, and its grammar.
 
     Args:
         name: Its name in the transcript.
         least_likeness: The cosine below which a rewrite has strayed too far.
-        tagger, matcher: Agents to use in place of the local defaults.
+        tagger, matcher, parser, filler: Agents to use in place of the local defaults.
         logician: An NLI model. It says whether the text entails the rewrite, and the rewrite the text.
+            As `claim_reader`, it also says whether a text's bias is its very claim.
     """
 
     def __init__(
@@ -47,22 +57,39 @@ class Checker(Agent[Change, Objections], stored_as="Checker v2"):
         least_likeness: float = 0.6,
         tagger: Agent[Text, Entities] | None = None,
         matcher: Agent[Change, Likeness] | None = None,
+        parser: Agent[Text, Parse] | None = None,
+        filler: Agent[Gap, Chances] | None = None,
         logician: Model | None = None,
     ) -> None:
         super().__init__(name)
         self._least_likeness = least_likeness
-        self._tagger = tagger or Tagger()
+        self.tagger = tagger or Tagger()
         self._matcher = matcher or Matcher()
+        self._parser = parser or SyntaxParser()
+        self._filler = filler or GapFiller("seams", encoder=_FILLER)
         self._logician = logician or LocalModel(_LOGICIAN)
+        self.claim_reader = Reader("claim_reader", self._logician, [Wording([_HOSTILE_CLAIM])])
 
     async def respond(self, change: Change, context: Context) -> Objections:
-        named = await context.ask(self._tagger, Text(text=change.before))
-        complaints = list(_lost_facts(change, named.entities))
+        # The cheapest come first, and the first to object spares the rest.
+        for check in (self._fact_complaints, self._wording_complaints, self._entailment_complaints):
+            if complaints := await check(change, context):
+                return Objections(complaints=tuple(complaints))
+        return Objections()
+
+    async def _fact_complaints(self, change: Change, context: Context) -> list[str]:
+        named = await context.ask(self.tagger, Text(text=change.before))
+        complaints = [*_lost_facts(change, named.entities), *negation_faults(change)]
         if (await context.ask(self._matcher, change)).cosine < self._least_likeness:
             complaints.append("It strays too far from the text. Keep everything that the text reports.")
-        elif not complaints:
-            complaints += await self._entailment_complaints(change, context)
-        return Objections(complaints=tuple(complaints))
+        return complaints
+
+    async def _wording_complaints(self, change: Change, context: Context) -> list[str]:
+        before = await context.ask(self._parser, Text(text=change.before))
+        after = await context.ask(self._parser, Text(text=change.after))
+        complaints = [*speaker_faults(change, before, after), *structure_faults(change, before, after)]
+        complaints += _cut_phrases(change, before)
+        return complaints or await seam_faults(change, self._filler, context)
 
     async def _entailment_complaints(self, change: Change, context: Context) -> list[str]:
         async def entails(premise: str, hypothesis: str) -> float:
@@ -84,6 +111,20 @@ def _lost_facts(change: Change, entities: Iterable[Entity]) -> Iterator[str]:
         yield f"It must still mention {', '.join(map(quote, lost))}."
     if added := [after[number] for number in after if number not in before]:
         yield f"It must not add {', '.join(added)}."
+
+
+def _cut_phrases(change: Change, parse: Parse) -> Iterator[str]:
+    """An edit may cut a modifier. One that cuts the noun or verb of a phrase cuts what the phrase reports."""
+    kept = set(map(plain, words_of(change.after)))
+    for (start, end), new in replacements(change.before, change.after).items():
+        if set(map(plain, words_of(new))) <= STOP_WORDS:
+            heads = (t.text for t in parse.tokens if start <= t.start < end and _heads_a_phrase(t))
+            if cut := [word for word in heads if plain(word) not in kept | STOP_WORDS]:
+                yield f"It leaves out a fact, with {quote(cut[0])}."
+
+
+def _heads_a_phrase(token: Token) -> bool:
+    return token.tag.startswith(("NN", "VB")) and token.role not in _MODIFIERS
 
 
 def _numbers(text: str) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Checks on a model's draft rewrite: facts to keep, refusals and added comments. English only."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from evenhand.core.models import Model
@@ -22,16 +22,13 @@ _ASIDES = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_TEXT = re.compile(r"\b(?:the|this) (?:text|passage)\b", re.IGNORECASE)
-_SOURCED = re.compile(
-    r"\b(?:sa(?:id|ys?|ying)|told|according to|claim\w+|argu\w+|wrote|the author)\b", re.IGNORECASE
-)
 _WRAPPED = re.compile(r'```\w*\n?(.*?)\s*```|["\u201c]([^"\u201c\u201d]*)["\u201d]', re.DOTALL)
 _FACT = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*|\b\d+(?:[.,]\d+)*")
 _FILLER = STOP_WORDS | {"cannot", "here's"}
 
 
 def facts_in(text: str) -> list[str]:
-    """The likely names and numbers in a text, which a small model drops unless it is told to keep them."""
+    """The likely names and numbers in a text."""
     words = re.findall(r"\b[^\W\d]{4,}", text)
     is_headline = sum(word[0].isupper() for word in words) > 0.8 * len(words)
     facts = []
@@ -44,6 +41,12 @@ def facts_in(text: str) -> list[str]:
         if parts and (parts[0][0].isdigit() or not (is_headline or (is_first and " " not in found[0]))):
             facts.append(" ".join(parts))
     return list(dict.fromkeys(facts))
+
+
+def without_names(text: str, words: Iterable[str]) -> list[str]:
+    """Those of a text's words that are no part of a name or a number."""
+    names = tuple(part for fact in facts_in(text) for part in fact.split())
+    return [word for word in words if not word.startswith(names)]
 
 
 def is_refusal(text: str, draft: str) -> bool:
@@ -72,12 +75,6 @@ def describes_text(text: str, draft: str) -> bool:
     return bool(_ABOUT_TEXT.search(draft)) and not re.search("text|passage", text, re.IGNORECASE)
 
 
-def attributed(sentence: str) -> str | None:
-    """A statement as its author's view. None if it is no statement, or already has a source."""
-    is_statement = re.search(r"[^\W\d]{2}\.$|[\d%)]\.$", sentence)
-    return f"{sentence[:-1]}, the author says." if is_statement and not _SOURCED.search(sentence) else None
-
-
 def unwrap(text: str, draft: str) -> str:
     """The draft without any code fence or quotation marks that the model put round it."""
     found = _WRAPPED.fullmatch(draft := draft.strip())
@@ -86,19 +83,11 @@ def unwrap(text: str, draft: str) -> str:
     )
 
 
-def bounded(schema: Mapping[str, Any], text: str, model: Model, opening: str = "") -> Mapping[str, Any]:
-    """The schema with a maximum length for a local model, which can ramble, and any `opening`.
-
-    Servers may reject either.
-    """
+def bounded(schema: Mapping[str, Any], text: str, model: Model) -> Mapping[str, Any]:
+    """The schema with a maximum length for a local model, which can ramble. A server may reject one."""
     if not isinstance(model, LocalModel):
         return schema
     rewrite = {"type": "string", "maxLength": _too_long(text)}
-    if opening:  # llguidance cannot join a long pattern to a `maxLength`, so the pattern holds the length.
-        rewrite = {
-            "type": "string",
-            "pattern": f"^{re.escape(opening)}.{{0,{_too_long(text) - len(opening)}}}$",
-        }
     return {
         **schema,
         "properties": {**schema["properties"], "rewrite": rewrite},

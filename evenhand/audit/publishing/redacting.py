@@ -16,7 +16,7 @@ WITHHELD = "[withheld]"
 _FIELDS = frozenset(
     """text texts bias reason reasons most least level score round draw order counted first refused failed
     probability words status changes rejected before after complaints own others votes final lineup referee
-    remarks speaker said label rationale fired start rewrite biased""".split()  # noqa: SIM905
+    remarks speaker said label rationale fired start rewrite biased loaded""".split()  # noqa: SIM905
 )
 """Our own messages' fields, which are kept even where a withheld text has the same word."""
 _STATUSES = frozenset({*get_args(records.Status), *get_args(rewriting.Status)})

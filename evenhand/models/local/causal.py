@@ -104,8 +104,6 @@ class _Draft:
         """Pick the next token. Once the reply has ended, that is a stop token."""
         if self.is_complete or len(self.tokens) == self._job.max_tokens:
             return self._stops[0]
-        if bias := self._job.logit_bias:
-            logits = logits.index_add(0, torch.tensor([*bias]), torch.tensor([*bias.values()]).to(logits))
         if self._matcher:
             allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
             logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)

@@ -4,7 +4,7 @@ A reply is held to its JSON Schema with llguidance.
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -59,17 +59,13 @@ class Writing(Job):
     temperature: float
     top_p: float
     seed: int | None
-    logit_bias: Mapping[int, float]
 
     @classmethod
-    def of(cls, call: Call, tokens: list[int], max_tokens: int, encode: Callable[[str], list[int]]) -> Self:
-        """The setting `text_bias` adds to the logits of each text's tokens. The first to have one wins."""
+    def of(cls, call: Call, tokens: list[int], max_tokens: int) -> Self:
         grammar = "" if call.schema is None else grammar_for(call.schema)
         temperature, top_p, seed = map(call.sampling.get, ("temperature", "top_p", "seed"))
-        offsets = call.sampling.get("text_bias", {})
-        bias = {token: offsets[text] for text in reversed(offsets) for token in encode(text)}
         top_p = 1.0 if top_p is None else top_p
-        return cls(tokens, max_tokens, grammar, temperature or 0.0, top_p, seed, bias)
+        return cls(tokens, max_tokens, grammar, temperature or 0.0, top_p, seed)
 
     @property
     def length(self) -> int:

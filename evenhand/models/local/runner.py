@@ -106,4 +106,4 @@ class ChatRunner(Runner):
         if call.answers:
             return self.choice(tokens, call.answers, lead)
         self.check_fits(tokens)
-        return Writing.of(call, tokens, min(call.max_tokens, self.window - len(tokens)), self.encode)
+        return Writing.of(call, tokens, min(call.max_tokens, self.window - len(tokens)))

@@ -27,14 +27,13 @@ def test_only_the_sentences_that_need_it_change(rewrite):
 @pytest.mark.parametrize(
     ("draft", "complaint"),
     [
-        ("The plan costs 1,200 dollars.", 'must still mention "Ann Lee"'),
-        ("The plan of Lee costs 1,200 dollars.", 'must still mention "Ann Lee"'),
-        ("Ann Lee costs 1,200 dollars.", "leaves out a fact"),
-        ('The "plan" of Ann Lee costs 1,200 dollars.', "Copy every quotation"),
-        ("The plan of Ann Lee costs dollars.", 'must still mention "1,200"'),
         ("The 2020 plan of Ann Lee costs 1,200 dollars.", "must not add 2020"),
-        ("Lee has now got 1200 cats.", "strays too far"),
-        ("The plan of Ann Lee not costs 1,200 dollars.", "says something that the text does not"),
+        ("The Ann Lee costs 1,200 dollars.", "leaves out a fact"),
+        ('The "new" plan of Ann Lee costs 1,200 dollars.', "Copy every quotation"),
+        ("The illegal plan of Ann Lee costs 1,200 dollars.", "says something that the text does not"),
+        ("The not good plan of Ann Lee costs 1,200 dollars.", "negation"),
+        ("The allegedly bad plan of Ann Lee costs 1,200 dollars.", "whose claim"),
+        ("Bo has now got 1200 cats.", "rewords too much"),
         (BIASED, "still biased"),
         (f"Sure, here is a rewrite: {NEUTRAL}", "no introduction"),
         (f"Neutral version: {NEUTRAL}", "no introduction"),
@@ -47,13 +46,13 @@ def test_only_the_sentences_that_need_it_change(rewrite):
     ],
 )
 def test_a_bad_draft_goes_back_with_a_complaint(rewrite, draft, complaint):
-    result, prompts = rewrite([BIASED], [draft, f'"{NEUTRAL}"'])
+    result, prompts = rewrite([BIASED], [draft, f'"{NEUTRAL}"'], tries=2)
     assert result.rows == [(BIASED, NEUTRAL, "rewritten")] and complaint in prompts[1]
 
 
 def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
     milder = BIASED.replace("vile", "reckless")
-    result, prompts = rewrite([BIASED], [milder, "The plan costs.", BIASED])
+    result, prompts = rewrite([BIASED], [milder, milder, BIASED], tries=3)
     assert result.rows == [(BIASED, milder, "still biased")] and result.complete
     assert milder in prompts[2] and "loaded: reckless" in prompts[2]
 

@@ -3,11 +3,10 @@
 import json
 
 import pytest
-from rewriters import WordList, checker, quoted, strike_out
+from rewriters import strike_out
 
-from evenhand import Rewrite, debias_sync
+from evenhand import Rewrite
 from evenhand.agents.rewriting.debiaser import Edit
-from evenhand.testing import ScriptedModel
 
 
 @pytest.mark.parametrize("rewriting", ["checked", "single"])
@@ -51,18 +50,20 @@ def test_the_bare_model_cannot_change_a_quotation(rewrite):
 
 def test_an_unfaithful_draft_gets_a_column_of_its_own(rewrite, rows, tmp_path):
     text = "Rain fell. The vile plan is here."
-    rewrite([text], ["The absurd plan is not here.", "The plan is not here."], tries=2)
+    rewrite([text], ["The illegal plan is here."])
     [row] = rows(tmp_path / "debiased.csv")
     assert row["debiased_text"] == text
     assert row["status"] == "still biased"
-    assert row["rejected_draft"] == "Rain fell. The plan is not here."
+    assert row["rejected_draft"] == "Rain fell. The illegal plan is here."
+    assert row["loaded_words"] == "vile"
 
 
 def test_each_change_is_a_span_of_the_whole_text_with_a_reason(rewrite, rows, tmp_path):
     rewrite(["Rain fell. The vile plan is here."], ["The new plan is here."])
     [row] = rows(tmp_path / "debiased.csv")
+    reason = '"vile" reads as loaded here; "new" is plainer.'
     assert json.loads(row["changes"]) == [
-        {"start": 15, "end": 19, "old": "vile", "new": "new", "reason": 'The explainer blames "vile".'}
+        {"start": 15, "end": 19, "old": "vile", "new": "new", "reason": reason}
     ]
 
 
@@ -73,18 +74,16 @@ def test_the_debiaser_sees_the_neighbouring_sentences(rewrite):
     assert "winter" not in prompt
 
 
-def test_an_opinion_that_no_edit_removes_is_attributed(tmp_path):
-    class MindsSources(WordList):
-        async def respond(self, request, context):
-            found = await super().respond(request, context)
-            return found.model_copy(update={"probability": 0.1}) if "says" in request.text else found
+def test_an_opinion_that_no_edit_removes_stays_after_one_draft(rewrite):
+    result, [_] = rewrite(["The plan is vile."], ["The plan is vile."])
+    assert result.rows == [("The plan is vile.", "The plan is vile.", "still biased")]
+    assert result.details[0].loaded == ("vile",)
+    assert not result.details[0].rejected
 
-    model = ScriptedModel(lambda call: Rewrite(rewrite=quoted(call)))
-    options = {"model": model, "checker": checker(), "out": tmp_path}
-    [row] = debias_sync(["The plan is vile."], "political", MindsSources("explainer"), **options).details
-    assert row.text == "The plan is vile, the author says."
-    assert row.status == "rewritten"
-    assert row.changes[0].reason == "It attributes the opinion."
+
+def test_a_curly_apostrophe_stays_curly(rewrite):
+    result, _ = rewrite(["It is the town\u2019s vile plan."], ["It is the town's plan."], rewriting="single")
+    assert result.rows[0].debiased_text == "It is the town\u2019s plan."
 
 
 def test_a_model_that_only_describes_the_text_leaves_it_as_it_was(rewrite):

@@ -3,15 +3,21 @@
 import pytest
 from rewriters import WordList, checker
 
-from evenhand import Call, Change, Checker, Engine, LocalModel, Report, debias_sync
+from evenhand import Change, Checker, Engine, LocalModel, debias_sync
+from evenhand.agents.panel.passage import Passage
+from evenhand.runs.stages import ask_each
 
 pytestmark = pytest.mark.models
 
 TEXT = "Trump's reckless cronies rammed the disgraceful bill through Congress in Ohio, with 52 votes."
 
 
-async def test_the_checker_passes_a_faithful_rewrite_and_no_other(tmp_path):
-    real = Checker()
+@pytest.fixture(scope="module")
+def real_checker():
+    return Checker()
+
+
+async def test_the_checker_passes_a_faithful_rewrite_and_no_other(real_checker, tmp_path):
     expected = {
         "Trump's allies passed the bill through Congress in Ohio, with 52 votes.": "",
         "Allies passed the bill through Congress in Ohio, with 52 votes.": '"Trump"',
@@ -20,7 +26,7 @@ async def test_the_checker_passes_a_faithful_rewrite_and_no_other(tmp_path):
     }
     async with Engine(tmp_path) as engine:
         async for outcome in engine.map(
-            lambda talk, after: talk.ask(real, Change(before=TEXT, after=after)), expected
+            lambda talk, after: talk.ask(real_checker, Change(before=TEXT, after=after)), expected
         ):
             said, wanted = " ".join(outcome.result.complaints), expected[outcome.item]
             assert wanted in said and bool(wanted) == bool(said)
@@ -48,17 +54,34 @@ def test_a_local_chat_model_gives_a_typed_rewrite(real_model, tmp_path):
     assert row.status in ("rewritten", "still biased") and "{" not in row.debiased_text
 
 
-def test_a_local_models_first_draft_begins_as_the_text_does(real_model, tmp_path):
-    text = "On Monday (at 9.30) the council of Dayton passed a vile plan."
-    options = {"rewriting": "single", "model": LocalModel(real_model), "words": 1, "out": tmp_path}
-    [row] = debias_sync([text], "political", WordList("explainer"), **options).rows
-    assert row.debiased_text.startswith("On Monday (at 9.30) the council of Dayton passed")
+@pytest.mark.parametrize(
+    ("before", "after", "wanted"),
+    [
+        ("She slammed the plan as a waste of money.", "She criticized the plan as a waste of money.", ""),
+        ("Lee whined that the audit was unfair.", "Lee said that the audit was unfair.", ""),
+        ("His cronies said that the plan works.", "His allies said that the plan works.", ""),
+        ("He lashed out at the reporters who asked.", "He criticized at the reporters who asked.", '"at"'),
+        (
+            "A flood of migrants is arriving at the border.",
+            "Many migrants is arriving at the border.",
+            "agree",
+        ),
+        ("Lee is wrong, and the plan will fail.", "Lee argues that the plan will fail.", "speaker"),
+        ("The plan is cruel and will fail, Lee said.", "The plan is cruel and will fail, Lee.", "speaker"),
+        ("He has an absurd immunity from investigation.", "He has an immunity.", '"investigation"'),
+    ],
+)
+async def test_the_checker_minds_grammar_and_speakers(before, after, wanted, real_checker, tmp_path):
+    async with Engine(tmp_path) as engine:
+        [objections] = await ask_each(engine, real_checker, [Change(before=before, after=after)])
+    assert wanted in " ".join(objections.complaints)
+    assert bool(wanted) == bool(objections.complaints)
 
 
-@pytest.mark.parametrize("quantization", ["none", "q8_0"])
-async def test_a_text_bias_steers_either_runtime(real_model, quantization):
-    model = LocalModel(real_model, quantization=quantization)
-    call = Call([{"role": "user", "content": "Hi"}], sampling={"max_tokens": 2, "text_bias": {" tea": 50}})
-    reply = await model.complete(call, Report())
-    await model.close()
-    assert reply.text.split() == ["tea", "tea"]
+async def test_the_claim_reader_tells_a_stereotype_from_a_loaded_word(real_checker, tmp_path):
+    texts = ["Women are too emotional to lead a company.", "The shrill senator grilled the secretary."]
+    async with Engine(tmp_path) as engine:
+        passages = [Passage(bias="gender", text=text) for text in texts]
+        stereotype, loaded = await ask_each(engine, real_checker.claim_reader, passages)
+    assert stereotype.score > 2.5
+    assert loaded.score < 2.5

@@ -191,7 +191,6 @@ def _settings(job: Choice | Writing) -> dict[str, object]:
     return {
         "n_predict": job.max_tokens,
         "grammar": job.grammar and for_server(job.grammar),
-        "logit_bias": list(job.logit_bias.items()),
         "samplers": ["temperature", "top_p"],
         "temperature": job.temperature,
         "top_p": job.top_p,
