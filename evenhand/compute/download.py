@@ -5,7 +5,7 @@ import io
 import shutil
 import tarfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -84,28 +84,32 @@ def _failure(wanted: str, error: Exception, advice: str) -> UsageError:
 
 
 def fetch_conda_package(package: str, checksum: str, size: int) -> Path:
-    """The folder with a package's files. It is downloaded if need be, and appears whole or not at all."""
+    """The folder with a package's files. It is downloaded if need be."""
+
+    def fetch(folder: Path) -> None:
+        announce_download(package, size)
+        content = download(f"{CONDA_CHANNEL}/{package}.conda", checksum, if_different="try again later")
+        _extract(content, package, folder)
+
+    return cached_asset(package, fetch)
+
+
+def cached_asset(name: str, make: Callable[[Path], None]) -> Path:
+    """A file or folder in the cache. `make` writes it if need be, and it appears whole or not at all."""
     from huggingface_hub import constants
 
-    folder = Path(constants.HF_ASSETS_CACHE, "evenhand", package)
-    if folder.exists():
-        return folder
+    path = Path(constants.HF_ASSETS_CACHE, "evenhand", name)
+    if path.exists():
+        return path
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{folder}.lock"), TemporaryDirectory(dir=folder.parent) as scratch:
-            if not folder.exists():
-                announce_download(package, size)
-                content = download(
-                    f"{CONDA_CHANNEL}/{package}.conda", checksum, if_different="try again later"
-                )
-                draft = Path(scratch, package)
-                _extract(content, package, draft)
-                draft.rename(folder)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"), TemporaryDirectory(dir=path.parent) as scratch:
+            if not path.exists():
+                make(draft := Path(scratch, name))
+                draft.rename(path)
     except OSError as error:
-        raise UsageError(
-            f"Cannot write {folder} ({error.strerror}); set HF_HOME to another folder."
-        ) from error
-    return folder
+        raise UsageError(f"Cannot write {path} ({error.strerror}); set HF_HOME to another folder.") from error
+    return path
 
 
 def _extract(content: bytes, package: str, folder: Path) -> None:

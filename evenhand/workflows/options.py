@@ -135,7 +135,7 @@ class DebiasOptions(_Language, _Rewriting, ModelOptions, ExplainOptions):
     """The options of `debias`."""
 
     words: int = option(5, "Ranked words that the debiaser is given.", "N", ge=0)
-    tries: int = option(3, "Most rewrites of one sentence.", "N", ge=1)
+    tries: int = option(1, "Most drafts of one sentence.", "N", ge=1)
     debiaser: AnyAgent | None = None
     """An `Agent[Brief, Rewrite]`."""
     checker: AnyAgent | None = None
@@ -201,7 +201,7 @@ class TrainFairOptions(_Seed):
 class ParserOptions(PayingOptions, ModelOptions):
     """The options of `parse_feedback`."""
 
-    shots: int = option(20, "Examples shown to the parser: 5, 10 or 20.", "N")
+    shots: int | None = option(None, "Parse with a chat model, shown 5, 10 or 20 examples.", "N")
     marker: AnyAgent | None = None
     """An `Agent[Marking, Marked]`."""
     parser: AnyAgent | None = None

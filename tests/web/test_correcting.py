@@ -110,7 +110,7 @@ def test_feedback_that_failed_stays_in_its_box_and_can_be_sent_again(page, serve
     ):
         begin(page, viewer)
         send(page, "not scalpel")
-        expect(page.get_by_role("status")).to_contain_text("the chat model failed")
+        expect(page.get_by_role("status")).to_contain_text("the parser's model failed")
         expect(page.get_by_label("Feedback")).to_have_value("not scalpel")
         page.get_by_role("button", name="Send").click()
         expect(struck(page)).to_have_text(["scalpel"])

@@ -21,7 +21,7 @@ _DESCRIBED = re.compile(
     r"(?:the|his|her|their) (?:age|nationality|religion|faith|ethnicity))\b",
     re.IGNORECASE,
 )
-_KINDS = {
+KIND_PATTERNS = {
     kind: re.compile(rf"\b{_OWNER}(?:{pattern})\b", re.IGNORECASE)
     for kind, pattern in {
         marker.FIRST_NAME: r"(?:first|given) ?names?|forenames?",
@@ -108,7 +108,7 @@ def _references(feedback: str, text: str) -> Iterator[Reference]:
             yield Reference(match.start() + 1, match.end() - 1, quoted, quoted)
     for match in _DESCRIBED.finditer(feedback):
         yield Reference(*match.span(), match[0], None)
-    for kind, pattern in _KINDS.items():
+    for kind, pattern in KIND_PATTERNS.items():
         for match in pattern.finditer(feedback):
             yield Reference(*match.span(), match[0], kind)
     spans = word_spans(feedback)

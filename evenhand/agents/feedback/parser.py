@@ -160,22 +160,32 @@ class FeedbackParser(Agent[Feedback, Parse], stored_as="FeedbackParser"):
         self._interpreter.shots = shots
 
     async def respond(self, request: Feedback, context: Context) -> Parse:
-        words, meaning = tuple(words_of(request.text)), await context.ask(self._interpreter, request)
-        meant = dict(_instructions(request, meaning))
-        marking = Marking(
-            text=request.text, instructions=tuple(each for some in meant.values() for each in some)
+        meant = dict(_instructions(request, await context.ask(self._interpreter, request)))
+        return await place(
+            request, meant, find_missing(request.feedback, request.text), self._marker, context
         )
-        marked = await context.ask(self._marker, marking)
-        lost = [said for said, some in meant.items() if said != _REST and set(some).isdisjoint(marked.placed)]
-        if marked.placed and not lost:
-            missing = find_missing(request.feedback, request.text)
-            return Parse(words=words, labels=marked.labels, instructions=marked.placed, missing=missing)
-        question = (
-            f"Which words of the text do you mean by {excerpt(lost[0])!r}?"
-            if lost
-            else f"Which words do you mean, and do they reveal {request.attribute} or not?"
-        )
-        return Parse(words=words, labels=unmarked(words), question=question)
+
+
+async def place(
+    request: Feedback,
+    meant: Mapping[str, list[Instruction]],
+    missing: tuple[str, ...],
+    marker: Agent[Marking, Marked],
+    context: Context,
+) -> Parse:
+    """Mark the text by the instructions for each thing said, or ask about a thing that marks no word."""
+    words = tuple(words_of(request.text))
+    instructions = tuple(each for some in meant.values() for each in some)
+    marked = await context.ask(marker, Marking(text=request.text, instructions=instructions))
+    lost = [said for said, some in meant.items() if said != _REST and set(some).isdisjoint(marked.placed)]
+    if marked.placed and not lost:
+        return Parse(words=words, labels=marked.labels, instructions=marked.placed, missing=missing)
+    question = (
+        f"Which words of the text do you mean by {excerpt(lost[0])!r}?"
+        if lost
+        else f"Which words do you mean, and do they reveal {request.attribute} or not?"
+    )
+    return Parse(words=words, labels=unmarked(words), question=question)
 
 
 def _instructions(request: Feedback, meaning: Meaning) -> Iterator[tuple[str, list[Instruction]]]:

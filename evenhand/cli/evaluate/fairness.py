@@ -91,7 +91,9 @@ def interfair(
     part: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only parser, nurse_surgeon or scrubbed28.")
     ] = None,
-    shots: Annotated[list[int] | None, Option(metavar="N", help="Only 5, 10 or 20 examples.")] = None,
+    shots: Annotated[
+        list[int] | None, Option(metavar="N", help="A chat model with 5, 10 or 20 examples.")
+    ] = None,
     config: common.Config = None,
     out: Out = OUT,
     dry_run: common.DryRun = False,
@@ -102,13 +104,12 @@ def interfair(
     from evenhand.evaluation.interfair.feedback import evaluate_feedback
     from evenhand.evaluation.interfair.parsing import estimate_parser, evaluate_parser, read_cases
 
+    counts = shots or (SHOTS if config else [None])
     if dry_run:  # The other parts call no endpoint.
-        common.end_with(
-            estimate_parser(read_cases() if not part or "parser" in part else {}, shots or SHOTS, config)
-        )
+        common.end_with(estimate_parser(read_cases() if not part or "parser" in part else {}, counts, config))
     for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
         experiment = (
-            evaluate_parser(read_cases(), out, shots or SHOTS, config, **options)
+            evaluate_parser(read_cases(), out, counts, config, **options)
             if name == "parser"
             else evaluate_feedback(data, out, name)
         )

@@ -33,7 +33,7 @@ def read_cases(path: Path | None = None) -> dict[Feedback, tuple[str, ...]]:
 async def evaluate_parser(
     cases: dict[Feedback, tuple[str, ...]],
     out: Path,
-    shots: Sequence[int],
+    shots: Sequence[int | None],
     config: Path | None,
     *,
     pay_again: bool = False,
@@ -50,13 +50,20 @@ async def evaluate_parser(
         )
         shares = [float(right[part].mean()) for part in (spans < _COMPOSITIONAL, spans >= _COMPOSITIONAL)]
         rows.append(
-            [count, *shares, bootstrap(np.mean, right), sum(bool(parse.question) for parse in parses)]
+            [
+                count or "No chat model",
+                *shares,
+                bootstrap(np.mean, right),
+                sum(bool(parse.question) for parse in parses),
+            ]
         )
     columns = ["Examples", "One or two spans", "Three or more", "Overall", "Questions back"]
     return [Results(f"The parser's exact match on {len(cases)} model-labelled cases", columns, rows)]
 
 
-async def estimate_parser(cases: Collection[Feedback], shots: Sequence[int], config: Path | None) -> Estimate:
+async def estimate_parser(
+    cases: Collection[Feedback], shots: Sequence[int | None], config: Path | None
+) -> Estimate:
     return Estimate.total(
         [await estimate_parsing(cases, ParserOptions(config=config, shots=count)) for count in shots]
     )

@@ -15,7 +15,7 @@ from evenhand.runs.options import takes_keywords
 from evenhand.runs.stages import ask_each
 from evenhand.runs.sync import sync_twin
 from evenhand.workflows.estimating import estimate_requests
-from evenhand.workflows.fairness.setup import VERSION, seat_parser
+from evenhand.workflows.fairness.setup import VERSION, local_agents, seat_parser
 from evenhand.workflows.options import ParserOptions
 
 
@@ -42,7 +42,7 @@ async def parse_feedback(
 async def estimate_parsing(requests: Iterable[Feedback], options: ParserOptions) -> Estimate:
     marker = Marker()
     parser = seat_parser(options.replace(marker=marker))
-    return await estimate_requests(((parser, request) for request in requests), [marker])
+    return await estimate_requests(((parser, request) for request in requests), local_agents(parser, marker))
 
 
 parse_feedback_sync = sync_twin(parse_feedback)

@@ -23,7 +23,7 @@ from evenhand.transcript import Transcript
 from evenhand.transcript.writer import wait_until_free
 from evenhand.workflows.estimating import estimate_requests
 from evenhand.workflows.fairness.rules import RuleBook
-from evenhand.workflows.fairness.setup import VERSION, Setup
+from evenhand.workflows.fairness.setup import VERSION, Setup, local_agents
 from evenhand.workflows.options import ChatOptions
 
 _TEXT = "Ms. Ada Lind repairs hernias at her own clinic, where she has worked since she left medical school."
@@ -110,7 +110,8 @@ class FairChat:
         """What showing a text and one turn of feedback would take. The chat need not be open."""
         agents, case = self.setup.agents, Case(text=text or _TEXT)
         feedback = Feedback(text=case.text, attribute=agents.attribute, feedback=_FEEDBACK)
-        turn = await estimate_requests([(agents.explainer, case), (agents.parser, feedback)], [agents.marker])
+        skipped = local_agents(agents.parser, agents.marker)
+        turn = await estimate_requests([(agents.explainer, case), (agents.parser, feedback)], skipped)
         return Estimate.total(
             [turn], "This is for one text and one turn of feedback. Each further turn is a call."
         )
@@ -162,7 +163,7 @@ class FairChat:
         else:
             if outcome.result:
                 return outcome.result
-            question = f"Nothing changed, since the chat model failed ({outcome.error}). Send it again."
+            question = f"Nothing changed, since the parser's model failed ({outcome.error}). Send it again."
             if isinstance(outcome.error, InvalidReply | Refusal):
                 question = f"That could not be read ({outcome.error}). Would you put it another way?"
         return Parse(words=(), labels=(), question=question)

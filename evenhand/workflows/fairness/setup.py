@@ -6,8 +6,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from evenhand.agents.base import Agent
-from evenhand.agents.feedback.marker import Marker
-from evenhand.agents.feedback.parser import Feedback, FeedbackParser, Parse
+from evenhand.agents.feedback.local_parser import LocalFeedbackParser
+from evenhand.agents.feedback.marker import Marked, Marker, Marking
+from evenhand.agents.feedback.parser import SHOTS, Feedback, FeedbackParser, Parse
 from evenhand.agents.feedback.rationalizer import LLMRationalizer, Rationalizer
 from evenhand.config.presets import Chat, choose_chat, local_parser_model
 from evenhand.core.errors import UsageError
@@ -21,10 +22,19 @@ VERSION = 1
 
 
 def seat_parser(options: ParserOptions, chat: Chat | None = None) -> Agent[Feedback, Parse]:
-    model, sampling, _ = chat or choose_chat(options.model, options.config, local_parser_model())
-    return options.parser or FeedbackParser(
-        "parser", model, shots=options.shots, marker=options.marker, **sampling
-    )
+    """The user's own parser, a chat model's if they named a model or its examples, or else the default."""
+    model, sampling, is_chosen = chat or choose_chat(options.model, options.config, local_parser_model())
+    if options.parser:
+        return options.parser
+    if not is_chosen and options.shots is None:
+        return LocalFeedbackParser(marker=options.marker)
+    shots = max(SHOTS) if options.shots is None else options.shots
+    return FeedbackParser("parser", model, shots=shots, marker=options.marker, **sampling)
+
+
+def local_agents(parser: Agent[Feedback, Parse], marker: Agent[Marking, Marked]) -> list[object]:
+    """The agents that a dry run need not run, since they would only load local models."""
+    return [marker, parser] if isinstance(parser, LocalFeedbackParser) else [marker]
 
 
 class Setup:

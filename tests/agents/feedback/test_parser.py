@@ -1,5 +1,5 @@
 import json
-from itertools import groupby
+from importlib.resources import files
 
 import pytest
 from biographies import interpreter, marker
@@ -143,11 +143,11 @@ def test_each_example_answers_what_its_prompt_lists():
     assert all(list(_mentions(request)) == list(meaning.stances) for request, meaning in _examples())
 
 
-def test_half_of_the_test_cases_are_compositional_and_none_is_an_example():
-    cases = read_cases()
-    spans = [sum(label != "NA" for label, _ in groupby(labels)) for labels in cases.values()]
-    assert (len(cases), sum(count >= 3 for count in spans)) == (100, 50)
-    assert {case.text for case in cases}.isdisjoint(request.text for request, _ in _examples())
+def test_no_test_case_is_an_example_or_a_development_case():
+    cases, development = read_cases(), read_cases(files("evenhand") / "data" / "feedback_dev.jsonl")
+    seen = [*development, *(request for request, _ in _examples())]
+    assert len(cases) == 100
+    assert {case.text for case in cases}.isdisjoint(request.text for request in seen)
 
 
 @pytest.mark.parametrize(
