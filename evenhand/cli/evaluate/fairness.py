@@ -104,7 +104,7 @@ def interfair(
     from evenhand.evaluation.interfair.feedback import evaluate_feedback
     from evenhand.evaluation.interfair.parsing import estimate_parser, evaluate_parser, read_cases
 
-    counts = shots or (SHOTS if config else [None])
+    counts: list[int | None] = list(shots or SHOTS) if shots or config else [None]
     if dry_run:  # The other parts call no endpoint.
         common.end_with(estimate_parser(read_cases() if not part or "parser" in part else {}, counts, config))
     for name in part or ("parser", "nurse_surgeon", "scrubbed28"):
