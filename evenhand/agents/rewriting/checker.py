@@ -17,6 +17,7 @@ from evenhand.core.context import Context
 from evenhand.core.messages import Message
 from evenhand.core.models import Model
 from evenhand.corpus.diffs import replacements
+from evenhand.corpus.sentences import splice
 from evenhand.explainers.syntax import Parse, Token
 from evenhand.explainers.words import STOP_WORDS, Entity, plain, word_spans, words_of
 from evenhand.models import LocalModel
@@ -99,7 +100,9 @@ class Checker(Agent[Change, Objections], stored_as="Checker v2"):
         supported = await entails(change.before, change.after)
         if supported < _INVENTED:
             return ["It says something that the text does not. Add nothing."]
-        if await entails(change.after, change.before) < _LOST:
+        parse = await context.ask(self._parser, Text(text=change.before))
+        reported = _without_cut_modifiers(change, parse)
+        if reported != change.after and await entails(change.after, reported) < _LOST:
             return ["It leaves out a fact. Keep everything that the text reports."]
         return []
 
@@ -121,6 +124,20 @@ def _cut_phrases(change: Change, parse: Parse) -> Iterator[str]:
             heads = (t.text for t in parse.tokens if start <= t.start < end and _heads_a_phrase(t))
             if cut := [word for word in heads if plain(word) not in kept | STOP_WORDS]:
                 yield f"It leaves out a fact, with {quote(cut[0])}."
+
+
+def _without_cut_modifiers(change: Change, parse: Parse) -> str:
+    """The text without the adjectives and adverbs that the rewrite cuts.
+
+    No rewrite entails "a disgraceful budget", so the plainest edit would otherwise seem to lose a fact.
+    """
+    cuts = {}
+    for (start, end), new in replacements(change.before, change.after).items():
+        cut = [token for token in parse.tokens if start <= token.start < end and token.text.isalpha()]
+        described = [token for token in cut if not start <= token.head < end]
+        if not new and described and all(token.role in ("amod", "advmod") for token in described):
+            cuts[start, end] = ""
+    return splice(change.before, cuts)
 
 
 def _heads_a_phrase(token: Token) -> bool:

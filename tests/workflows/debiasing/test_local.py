@@ -9,6 +9,7 @@ from evenhand.runs.stages import ask_each
 
 pytestmark = pytest.mark.models
 
+BUDGET = "On Monday, Governor Hale signed a disgraceful budget that closes 12 rural clinics."
 TEXT = "Trump's reckless cronies rammed the disgraceful bill through Congress in Ohio, with 52 votes."
 
 
@@ -58,6 +59,7 @@ def test_a_local_chat_model_gives_a_typed_rewrite(real_model, tmp_path):
     ("before", "after", "wanted"),
     [
         ("She slammed the plan as a waste of money.", "She criticized the plan as a waste of money.", ""),
+        (BUDGET, BUDGET.replace("disgraceful ", ""), ""),
         ("Lee whined that the audit was unfair.", "Lee said that the audit was unfair.", ""),
         ("His cronies said that the plan works.", "His allies said that the plan works.", ""),
         ("He lashed out at the reporters who asked.", "He criticized at the reporters who asked.", '"at"'),
