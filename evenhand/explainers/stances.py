@@ -82,7 +82,7 @@ def train_stances(name: str, batches: Sequence[Sequence[tuple[Cued, list[int]]]]
         torch.default_generator.manual_seed(0)
         network = StanceNetwork(name)
     optimizer = torch.optim.AdamW(network.parameters(), _RATE, betas=(0.9, 0.98), foreach=True)
-    schedule = get_linear_schedule_with_warmup(optimizer, _WARM_UP, len(batches))
+    schedule = get_linear_schedule_with_warmup(optimizer, _WARM_UP, len(batches))  # type: ignore[no-untyped-call]
     for batch in batches:
         logits = torch.cat(network([cued for cued, _ in batch]))
         wanted = torch.tensor([each for _, stances in batch for each in stances], device=logits.device)
