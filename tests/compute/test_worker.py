@@ -5,10 +5,11 @@ import sys
 import pytest
 
 ENDLESS_BATCH = """
-import asyncio, signal, sys, torch
+import asyncio, signal, sys, time, torch
 from evenhand.compute import WORKER
 
 def multiply():
+    time.sleep(1)  # An event loop misses a signal that comes just as it begins to wait.
     print("busy", flush=True)
     while True:
         torch.ones(300, 300) @ torch.ones(300, 300)

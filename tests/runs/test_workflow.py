@@ -106,7 +106,7 @@ def test_a_workflow_cannot_take_a_built_in_name():
 
 
 async def test_a_default_that_is_spelled_out_is_the_same_run(tmp_path):
-    for spelled in ({}, {"words": 5, "tries": 3}):
+    for spelled in ({}, {"words": 5, "tries": 1}):
         debiaser = Debiaser("debiaser", ScriptedModel(strike_out))
         options = {"rewriting": "single", "debiaser": debiaser, **spelled}
         await debias(["A vile plan."], "political", WordList("explainer"), out=tmp_path, **options)
