@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,11 +9,12 @@ import numpy as np
 
 from evenhand.analysis.comparison.lines import Line as Line
 from evenhand.analysis.comparison.robustness import Robustness
+from evenhand.analysis.comparison.svg import text
 from evenhand.analysis.metrics import Figure
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.frames import to_frame
 from evenhand.core.markdown import inline
-from evenhand.core.text import excerpt, printable
+from evenhand.core.text import excerpt
 from evenhand.corpus.labels import LabelReading
 
 _TITLES = {
@@ -146,9 +146,6 @@ def plot(comparison: Comparison) -> str:
 
     def x(value: float) -> str:
         return f"{150 + 360 * (value - low) / (high - low or 1):.1f}"
-
-    def text(at: str | int, y: float, words: str, style: str = "") -> str:
-        return f'<text x="{at}" y="{y}" {style}>{escape(printable(words))}</text>'
 
     def parts() -> Iterator[str]:
         for tick in np.linspace(low, high, 5):

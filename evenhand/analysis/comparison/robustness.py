@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from evenhand.analysis.comparison.lines import Line
+from evenhand.analysis.comparison.svg import text
 from evenhand.analysis.metrics import Figure
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.frames import to_frame
 from evenhand.core.markdown import inline
-from evenhand.core.text import excerpt, printable
+from evenhand.core.text import excerpt
 from evenhand.corpus.table import folded
 
 _TITLES = {"mean_score": "Mean score", "panel": "Panel alone", "corrected": "Corrected"}
@@ -185,9 +185,6 @@ def plot_robustness(found: Robustness) -> str:
 
     def x(value: float) -> str:
         return f"{150 + 360 * (value - low) / (high - low or 1):.1f}"
-
-    def text(at: str | int, y: float, words: str, style: str = "") -> str:
-        return f'<text x="{at}" y="{y}" {style}>{escape(printable(words))}</text>'
 
     def parts() -> Iterator[str]:
         for tick in np.linspace(low, high, 5):

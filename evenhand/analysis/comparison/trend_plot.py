@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
-from html import escape
 from itertools import cycle
 
 import numpy as np
 
 from evenhand.analysis.comparison.dates import EPOCH
 from evenhand.analysis.comparison.results import Course, Trend
-from evenhand.core.text import excerpt, printable
+from evenhand.analysis.comparison.svg import text
+from evenhand.core.text import excerpt
 
 _COLOURS = ("#2b62a8", "#b8402a", "#2e7d4f", "#7a4fa3", "#a66a00", "#555")
 
@@ -29,9 +29,6 @@ def plot_trend(trend: Trend, measure: str) -> str:
 
     def path(points: list[tuple[float, float]], style: str) -> str:
         return f'<path d="M{"L".join("{} {}".format(*place(*point)) for point in points)}" {style}/>'
-
-    def text(x: float, y: float, words: str, style: str = "") -> str:
-        return f'<text x="{x}" y="{y}" {style}>{escape(printable(words))}</text>'
 
     def parts() -> Iterator[str]:
         for value in np.linspace(low, high, 5):
