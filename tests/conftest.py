@@ -22,6 +22,11 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_wheel.py")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Bytes can hold the time, as gzip's do, and every worker must collect the same names."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session")
 def public_data():
     if not PUBLIC_DATA.is_dir():
