@@ -7,7 +7,7 @@ from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
 from evenhand.agents.rewriting.checker import Objections
 from evenhand.agents.rewriting.drafts import without_names
-from evenhand.agents.rewriting.edits import Patch, apply_edits, split_edits
+from evenhand.agents.rewriting.edits import Patch, apply_edits, cuts_within, split_edits
 from evenhand.agents.rewriting.matcher import Change
 from evenhand.corpus.quotations import altered, without_quotations
 from evenhand.explainers.words import Explanation
@@ -17,7 +17,7 @@ _LEAST_SALIENCY = (0.3, 0.3, 0.3, 0.6, 0.6)
 """What each of the five most salient words needs to be blamed. Past the third, most are innocent."""
 _MOST_TRIALS = 4
 """How many edits of other words are put to the explainer, each of which takes a reading."""
-_MILDER = 0.85
+_MILDER = 0.6
 """Such an edit must bring the odds of bias down to this share, since any edit moves them a little."""
 _NO_WORSE = 1.5
 """For the same reason, edits of blamed words may raise the odds by this much."""
@@ -65,8 +65,8 @@ class Pruner:
         edits.sort(key=lambda patch: -max(saliency.get(word, 0) for word in patch.removed))
         if not all(patch.is_small for patch in edits):
             self.complaints.append(_PARAPHRASED)
-        edits = [patch for patch in edits if patch.is_small]
-        needed = [patch for patch in edits if set(patch.removed) & set(blamed)]
+        small = [patch for patch in edits if patch.is_small]
+        needed = [patch for patch in small if set(patch.removed) & set(blamed)]
 
         kept: list[Patch] = []
         for patch in needed:
@@ -74,7 +74,13 @@ class Pruner:
                 kept.append(patch)
         if kept and not await self._accept(apply_edits(base, kept), _NO_WORSE):
             kept = []
-        for patch in [patch for patch in edits if patch not in needed][:_MOST_TRIALS]:
+        # Where an edit goes too far, its loaded adjective can often go alone.
+        cuts = [cut for patch in edits if patch not in kept for cut in cuts_within(base, patch)]
+        cuts = [cut for cut in cuts if saliency.get(cut.removed[0], 0) >= _LEAST_SALIENCY[0]]
+        others = [patch for patch in small if patch not in needed][:_MOST_TRIALS]
+        for patch in dict.fromkeys([*others, *cuts]):
+            if any(patch.start < other.end and other.start < patch.end for other in kept):
+                continue
             wording = apply_edits(base, [*kept, patch])
             if await self._can_add(base, kept, patch) and await self._accept(wording, _MILDER):
                 kept.append(patch)

@@ -4,7 +4,9 @@ import pytest
 
 from evenhand import Change
 from evenhand.agents.rewriting.edits import apply_edits, split_edits
-from evenhand.agents.rewriting.grammar import structure_faults
+from evenhand.agents.rewriting.grammar import punctuation_faults, structure_faults
+from evenhand.agents.rewriting.phrases import phrase_faults
+from evenhand.agents.rewriting.qualifiers import qualifier_faults
 from evenhand.agents.rewriting.speakers import negation_faults, speaker_faults
 from evenhand.explainers.syntax import Parse, Token
 
@@ -15,6 +17,13 @@ from evenhand.explainers.syntax import Parse, Token
         ("They rammed a bill past the thugs.", "They moved a bill past the men.", ["rammed", "thugs"]),
         ("They rammed the bill through today.", "They passed the bill today.", ["rammed the bill through"]),
         ("The mob there runs it.", "The people there run it.", ["mob there runs"]),
+        ("He hates the left's tax agenda.", "He hates the left's stance on tax issues.", [" tax agenda"]),
+        (
+            "He called the new Ohio plan a sham.",
+            "He described the new Ohio plan as a sham.",
+            ["called the new Ohio plan"],
+        ),
+        ("They were played for chumps.", "They were taken for granted.", ["played for chumps"]),
         ("Today the old men of the town met.", "The old men of the town met today.", None),
     ],
 )
@@ -22,6 +31,18 @@ def test_edits_that_depend_on_each_other_are_one(text, draft, olds):
     edits = split_edits(text, draft)
     assert [edit.old for edit in edits] == (olds or [text[:-1]])
     assert apply_edits(text, edits) == draft
+
+
+@pytest.mark.parametrize(
+    ("text", "draft", "is_small"),
+    [
+        ("It helps voiceless children.", "It helps rights of unborn children.", False),
+        ("It helps anti-vaxxers.", "It helps vaccine opponents.", True),
+    ],
+)
+def test_only_a_hyphenated_label_may_grow(text, draft, is_small):
+    [edit] = split_edits(text, draft)
+    assert edit.is_small is is_small
 
 
 def test_a_paraphrase_is_no_small_edit():
@@ -82,3 +103,69 @@ def test_a_verb_of_speech_may_change_but_not_come_or_go(before, after, faults):
 )
 def test_a_sentence_keeps_a_verb_that_agrees(after, faults):
     assert len(faults_by(structure_faults, "mob/NN/nsubj/1 runs/VBZ/ROOT/1", after)) == faults
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "faults"),
+    [
+        ("He falsely said it.", "He said it.", 1),
+        ("He spread lies.", "He spread claims.", 1),
+        ("He made bogus claims.", "He made false claims.", 0),
+        ("He said it.", "He wrongly said it.", 1),
+        ("It obviously works.", "It seems to work.", 1),
+        ("It is probably dead.", "It is dead.", 1),
+        ("It obviously works.", "It works.", 0),
+        ("He tried to gut it.", "He weakened it.", 1),
+        ("Sales plummeted.", "Sales moved.", 1),
+        ("Sales plummeted.", "Sales fell.", 0),
+        ("Rents soared.", "Rents fell.", 1),
+        ("It dragged down sales.", "It affected sales.", 1),
+        ("He used every trick.", "He used various trick.", 1),
+        ("It hurt millions.", "It hurt many.", 1),
+    ],
+)
+def test_an_edit_keeps_truth_certainty_direction_and_amount(before, after, faults):
+    assert len([*qualifier_faults(Change(before=before, after=after))]) == faults
+
+
+@pytest.mark.parametrize(
+    ("after", "faults"),
+    [
+        ("The plan \u2014 a new one \u2014 failed.", 0),
+        ("The plan, a vile, new one \u2014 failed.", 1),
+        ("The plan \u2014 a vile, new one failed.", 1),
+        ("The plan \u2014 a vile, new one \u2014 failed, and", 1),
+    ],
+)
+def test_only_a_comma_may_go(after, faults):
+    change = Change(before="The plan \u2014 a vile, new one \u2014 failed.", after=after)
+    assert len([*punctuation_faults(change)]) == faults
+
+
+@pytest.mark.parametrize(
+    ("verb", "rest", "faults"),
+    [
+        ("faults/VBZ", "thugs/NNS/dobj/1 and/CC/cc/2 spies/NNS/conj/2", 0),
+        ("criticism/NN", "thugs/NNS/dobj/1 and/CC/cc/2 spies/NNS/conj/2", 1),
+        ("faulting/VBG", "thugs/NNS/dobj/1 and/CC/cc/2 spies/NNS/conj/2", 1),
+        ("slams/VBZ", "men/NNS/dobj/1 and/CC/cc/2 spies/NNS/conj/2", 0),
+        ("slams/VBZ", "people/NNS/dobj/1", 1),
+    ],
+)
+def test_an_edit_puts_like_for_like(verb, rest, faults):
+    before = "Lee/NNP/nsubj/1 slams/VBZ/ROOT/1 thugs/NNS/dobj/1 and/CC/cc/2 spies/NNS/conj/2"
+    assert len(faults_by(phrase_faults, before, f"Lee/NNP/nsubj/1 {verb}/ROOT/1 {rest}")) == faults
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("It/PRP/nsubj/1 is/VBZ/ROOT/1 vile/JJ/acomp/1", "It/PRP/nsubj/1 is/VBZ/ROOT/1"),
+        (
+            "a/DT/det/3 very/RB/advmod/2 vile/JJ/amod/3 plan/NN/ROOT/3",
+            "a/DT/det/2 very/RB/amod/2 plan/NN/ROOT/2",
+        ),
+    ],
+)
+def test_an_adjective_that_the_sentence_needs_cannot_be_cut(before, after):
+    assert len(faults_by(phrase_faults, before, after)) == 1

@@ -7,8 +7,11 @@ from evenhand.agents.base import Agent
 from evenhand.agents.explainer import Text
 from evenhand.agents.panel.reader import Reader, Wording
 from evenhand.agents.panel.referee import quote
-from evenhand.agents.rewriting.grammar import seam_faults, structure_faults
+from evenhand.agents.rewriting.edits import content_words
+from evenhand.agents.rewriting.grammar import punctuation_faults, seam_faults, structure_faults
 from evenhand.agents.rewriting.matcher import Change, Likeness, Matcher
+from evenhand.agents.rewriting.phrases import phrase_faults
+from evenhand.agents.rewriting.qualifiers import qualifier_faults
 from evenhand.agents.rewriting.speakers import negation_faults, speaker_faults
 from evenhand.agents.rewriting.tagger import Entities, Tagger
 from evenhand.agents.swapping.language import Chances, Gap, GapFiller, SyntaxParser
@@ -18,20 +21,19 @@ from evenhand.core.messages import Message
 from evenhand.core.models import Model
 from evenhand.corpus.diffs import replacements
 from evenhand.corpus.sentences import splice
-from evenhand.explainers.syntax import Parse, Token
-from evenhand.explainers.words import STOP_WORDS, Entity, plain, word_spans, words_of
+from evenhand.explainers.syntax import Parse
+from evenhand.explainers.words import Entity, word_spans
 from evenhand.models import LocalModel
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _AMERICA = re.compile(r"\b(?:America|United States|U\.?S\b\.?A?\.?)")
 _NAMED = ("PER", "ORG", "LOC")
 """Not MISC, which holds labels such as "Marxist" that a rewrite may have to drop."""
-_MODIFIERS = ("amod", "compound", "nmod", "npadvmod", "advmod")
 _LOGICIAN = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _FILLER = "FacebookAI/roberta-base"
 _HOSTILE_CLAIM = "This text makes a negative generalization about a race, religion or gender."
-_INVENTED, _LOST = 1.0, -7.0
-"""Log-odds of entailment. The second is low, since a good rewrite drops the opinion that the text entails."""
+_INVENTED, _LOST, _LOST_WITH_A_WORD = 0.0, -7.0, -3.0
+"""Log-odds of entailment. The second is low, since a milder word never entails the one that it replaces."""
 
 
 class Objections(Message):
@@ -81,6 +83,7 @@ class Checker(Agent[Change, Objections], stored_as="Checker v2"):
     async def _fact_complaints(self, change: Change, context: Context) -> list[str]:
         named = await context.ask(self.tagger, Text(text=change.before))
         complaints = [*_lost_facts(change, named.entities), *negation_faults(change)]
+        complaints += [*qualifier_faults(change), *punctuation_faults(change)]
         if (await context.ask(self._matcher, change)).cosine < self._least_likeness:
             complaints.append("It strays too far from the text. Keep everything that the text reports.")
         return complaints
@@ -89,7 +92,7 @@ class Checker(Agent[Change, Objections], stored_as="Checker v2"):
         before = await context.ask(self._parser, Text(text=change.before))
         after = await context.ask(self._parser, Text(text=change.after))
         complaints = [*speaker_faults(change, before, after), *structure_faults(change, before, after)]
-        complaints += _cut_phrases(change, before)
+        complaints += phrase_faults(change, before, after)
         return complaints or await seam_faults(change, self._filler, context)
 
     async def _entailment_complaints(self, change: Change, context: Context) -> list[str]:
@@ -102,7 +105,9 @@ class Checker(Agent[Change, Objections], stored_as="Checker v2"):
             return ["It says something that the text does not. Add nothing."]
         parse = await context.ask(self._parser, Text(text=change.before))
         reported = _without_cut_modifiers(change, parse)
-        if reported != change.after and await entails(change.after, reported) < _LOST:
+        is_shorter = len(content_words(change.after)) < len(content_words(reported))
+        least = _LOST_WITH_A_WORD if is_shorter else _LOST
+        if reported != change.after and await entails(change.after, reported) < least:
             return ["It leaves out a fact. Keep everything that the text reports."]
         return []
 
@@ -116,16 +121,6 @@ def _lost_facts(change: Change, entities: Iterable[Entity]) -> Iterator[str]:
         yield f"It must not add {', '.join(added)}."
 
 
-def _cut_phrases(change: Change, parse: Parse) -> Iterator[str]:
-    """An edit may cut a modifier. One that cuts the noun or verb of a phrase cuts what the phrase reports."""
-    kept = set(map(plain, words_of(change.after)))
-    for (start, end), new in replacements(change.before, change.after).items():
-        if set(map(plain, words_of(new))) <= STOP_WORDS:
-            heads = (t.text for t in parse.tokens if start <= t.start < end and _heads_a_phrase(t))
-            if cut := [word for word in heads if plain(word) not in kept | STOP_WORDS]:
-                yield f"It leaves out a fact, with {quote(cut[0])}."
-
-
 def _without_cut_modifiers(change: Change, parse: Parse) -> str:
     """The text without the adjectives and adverbs that the rewrite cuts.
 
@@ -137,11 +132,9 @@ def _without_cut_modifiers(change: Change, parse: Parse) -> str:
         described = [token for token in cut if not start <= token.head < end]
         if not new and described and all(token.role in ("amod", "advmod") for token in described):
             cuts[start, end] = ""
+        elif len(content_words(new)) == 1 and [token.role for token in cut][:-1] == ["amod"]:
+            cuts[start, cut[1].start] = ""  # "Obedient sycophants" have become "allies".
     return splice(change.before, cuts)
-
-
-def _heads_a_phrase(token: Token) -> bool:
-    return token.tag.startswith(("NN", "VB")) and token.role not in _MODIFIERS
 
 
 def _numbers(text: str) -> dict[str, str]:

@@ -1,19 +1,21 @@
 """A draft's diff as separate edits, each of which can be kept or left without the others."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evenhand.agents.articles import fit_articles
 from evenhand.corpus.diffs import replacements
 from evenhand.corpus.sentences import splice
-from evenhand.explainers.words import STOP_WORDS, plain, words_of
+from evenhand.explainers.words import STOP_WORDS, plain, word_spans, words_of
 
 _STEM = 5
 """Words that begin with the same letters, such as "debunked" and "debunking", count as one."""
-_NEAR = 2
-"""How many words may lie between an edit and one that fits the grammar to it."""
-_MOST_LOST, _MOST_GAINED = 2, 1
-"""How many more words with content an edit may take out than it puts in, and the reverse."""
+_NEAR, _NEAR_A_VERB = 2, 6
+"""How many words may lie between an edit and one that completes it. A verb's preposition can be far off."""
+_PREPOSITIONS = {"as", "at", "for", "in", "into", "of", "on", "through", "to", "with"}
+"""The words on either side of one are often a set phrase, such as "taken for granted"."""
+_MOST_LOST = 2
+"""How many more words with content an edit may take out than it puts in."""
 _LONGEST = 4
 """An edit that takes out more words with content than this is a paraphrase, and may say something else."""
 
@@ -29,12 +31,24 @@ class Patch(NamedTuple):
     @property
     def removed(self) -> list[str]:
         """The words with content that it takes out."""
-        return _content(self.old, but=self.new)
+        return content_words(self.old, but=self.new)
 
     @property
     def is_small(self) -> bool:
-        removed, added = len(self.removed), len(_content(self.new, but=self.old))
-        return removed <= _LONGEST and -_MOST_GAINED <= removed - added <= _MOST_LOST
+        """An edit that grows mostly adds a claim. Only a label such as "anti-vaxxers" needs another word."""
+        removed, added = len(self.removed), len(content_words(self.new, but=self.old))
+        most_gained = int(any("-" in word for word in self.removed))
+        return removed <= _LONGEST and -most_gained <= removed - added <= _MOST_LOST
+
+
+def cuts_within(text: str, patch: Patch) -> Iterator[Patch]:
+    """If an edit shortens the text, the smaller edits that each cut one of the words that it takes out."""
+    if len(content_words(patch.new)) >= len(content_words(patch.old)):
+        return
+    for start, end in word_spans(text):
+        is_between_words = text[start - 1 : start] == text[end : end + 1] == " "
+        if patch.start <= start < patch.end and is_between_words and text[start:end] in patch.removed:
+            yield Patch(start - 1, end, text[start - 1 : end], "")
 
 
 def split_edits(text: str, draft: str) -> list[Patch]:
@@ -53,16 +67,21 @@ def apply_edits(text: str, patches: Iterable[Patch]) -> str:
 
 
 def _depend(text: str, first: Patch, second: Patch) -> bool:
-    """Whether a word moves from one edit to the other, or one only fits the grammar to the other."""
+    """Whether a word moves between two edits, they are one phrase, or one only completes the other."""
     if _lost(first) & _gained(second) or _gained(first) & _lost(second):
         return True
     between = text[first.end : second.start]
-    is_near = len(between.split()) <= _NEAR and not set(between) & set(',;:."\u201c\u201d')
-    return is_near and (_is_grammar(first) or _is_grammar(second))
+    if between.strip() in _PREPOSITIONS and first.new and second.new:
+        return True
+    words = {*words_of(second.old), *words_of(second.new)}
+    reach = _NEAR_A_VERB if words and words <= _PREPOSITIONS else _NEAR
+    is_near = len(between.split()) <= reach and not set(between) & set(',;:."\u201c\u201d')
+    return is_near and (_only_completes(second) or _only_completes(first))
 
 
-def _is_grammar(patch: Patch) -> bool:
-    return not _lost(patch) and not _gained(patch)
+def _only_completes(patch: Patch) -> bool:
+    """Whether an edit takes out no word with content, and so only adds to its neighbour or fits it in."""
+    return not _lost(patch) and words_of(patch.old) != words_of(patch.new)
 
 
 def _lost(patch: Patch) -> set[str]:
@@ -79,10 +98,11 @@ def _join(text: str, patches: list[Patch]) -> Patch:
     return Patch(start, end, text[start:end], splice(text[start:end], inside))
 
 
-def _content(words: str, but: str = "") -> list[str]:
+def content_words(words: str, but: str = "") -> list[str]:
+    """The words that are neither stop words nor in `but`."""
     kept = {plain(word) for word in words_of(but)}
     return [word for word in words_of(words) if plain(word) not in STOP_WORDS | kept]
 
 
 def _stems(words: str) -> set[str]:
-    return {plain(word).removesuffix("s")[:_STEM] for word in _content(words)}
+    return {plain(word).removesuffix("s")[:_STEM] for word in content_words(words)}

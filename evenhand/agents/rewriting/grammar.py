@@ -21,6 +21,8 @@ _PIECE = re.compile(r"\w+(?:[-'\u2019]\w+)*|[,;:]")
 _STUMBLE = re.compile(
     r"\b(\w+) \1\b|[,;:]\s*[,;:.!?]|^\W*[,;:]|\s[,;]|\b(?:an?|the)\s*[,;:.!?]", re.IGNORECASE
 )
+_MARK = re.compile(r"[\u2014\u2013()\[\];:!?\u2026]|--|\s-\s|\.(?=\s+[A-Z]|\W*$)")
+"""Dashes, brackets and the ends of clauses. An edit of one strands its partner, or the next clause."""
 _FINITE = ("VBD", "VBP", "VBZ", "MD")
 _PLURAL_VERBS = ("are", "were")
 _REACH = 10
@@ -39,6 +41,13 @@ def structure_faults(change: Change, before: Parse, after: Parse) -> Iterator[st
         yield "A verb does not agree with its subject."
 
 
+def punctuation_faults(change: Change) -> Iterator[str]:
+    """A complaint if a mark is changed. Only commas may go, as they do with the words that they set off."""
+    is_same = _MARK.findall(change.before) == _MARK.findall(change.after)
+    if not is_same or change.after.count(", ") > change.before.count(", "):
+        yield "It changes the punctuation. Change only the loaded words."
+
+
 async def seam_faults(change: Change, filler: Agent[Gap, Chances], context: Context) -> list[str]:
     """A complaint for each small word, in or beside an edit, that no longer fits."""
     source = source_of(change.before, change.after)
@@ -50,10 +59,10 @@ async def seam_faults(change: Change, filler: Agent[Gap, Chances], context: Cont
         now = await chance(change.after, start, end)
         if now >= _UNLIKELY:
             return False
-        old = source(start)
-        if change.before[slice(*old)] != change.after[start:end]:
+        old = _PIECE.match(change.before, source(start)[0])
+        if not old or old[0] != change.after[start:end]:
             return now < _UNLIKELY_IF_NEW
-        return now < await chance(change.before, *old) - _LESS_LIKELY
+        return now < await chance(change.before, *old.span()) - _LESS_LIKELY
 
     seams = _seams(change)
     misfits = await gather(misfit(*seam) for seam in seams)

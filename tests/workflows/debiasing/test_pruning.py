@@ -87,3 +87,8 @@ def test_a_stereotype_that_outlasts_the_draft_is_not_polished(rewrite):
 
 def strike(call):
     return strike_out(call).rewrite.replace("are people", "are reckless people")
+
+
+def test_a_loaded_word_is_cut_alone_where_the_draft_cuts_too_much(rewrite):
+    result, _ = rewrite(["They signed a vile plan for rural clinics today."], ["They signed today."])
+    assert result.rows[0][1:] == ("They signed a plan for rural clinics today.", "rewritten")
