@@ -24,6 +24,7 @@ from evenhand.explainers.syntax import Parse, Token
             ["called the new Ohio plan"],
         ),
         ("They were played for chumps.", "They were taken for granted.", ["played for chumps"]),
+        ("It has pork for cronies.", "It has several new perks for allies.", ["pork", "cronies"]),
         ("Today the old men of the town met.", "The old men of the town met today.", None),
     ],
 )

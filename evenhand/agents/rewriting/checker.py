@@ -132,8 +132,10 @@ def _without_cut_modifiers(change: Change, parse: Parse) -> str:
         described = [token for token in cut if not start <= token.head < end]
         if not new and described and all(token.role in ("amod", "advmod") for token in described):
             cuts[start, end] = ""
-        elif len(content_words(new)) == 1 and [token.role for token in cut][:-1] == ["amod"]:
-            cuts[start, cut[1].start] = ""  # "Obedient sycophants" have become "allies".
+        elif cut and 0 < len(content_words(new)) < len(content_words(change.before[start:end])):
+            first = cut[0]  # As when "obedient sycophants" become "allies".
+            if first.role == "amod" and first.head == first.end + 1 < end:
+                cuts[first.start, first.head] = ""
     return splice(change.before, cuts)
 
 

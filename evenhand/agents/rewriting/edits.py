@@ -71,7 +71,8 @@ def _depend(text: str, first: Patch, second: Patch) -> bool:
     if _lost(first) & _gained(second) or _gained(first) & _lost(second):
         return True
     between = text[first.end : second.start]
-    if between.strip() in _PREPOSITIONS and first.new and second.new:
+    is_one_phrase = between.strip() in _PREPOSITIONS and first.new and second.new
+    if is_one_phrase and _join(text, [first, second]).is_small:
         return True
     words = {*words_of(second.old), *words_of(second.new)}
     reach = _NEAR_A_VERB if words and words <= _PREPOSITIONS else _NEAR

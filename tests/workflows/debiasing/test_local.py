@@ -70,6 +70,8 @@ def test_a_local_chat_model_gives_a_typed_rewrite(real_model, tmp_path):
         ),
         ("Lee is wrong, and the plan will fail.", "Lee argues that the plan will fail.", "speaker"),
         ("The plan is cruel and will fail, Lee said.", "The plan is cruel and will fail, Lee.", "speaker"),
+        ("It\u2019s paramount now that everyone votes.", "It\u2019s important now that everyone votes.", ""),
+        ("Economists and billionaire donors fought it.", "Economists and donors fought it.", "a fact"),
         ("He has an absurd immunity from investigation.", "He has an immunity.", '"investigation"'),
     ],
 )
