@@ -1,12 +1,14 @@
 """CPU seconds that the default `debias` takes for each flagged BABE sentence, beside another checkout's.
 
-The texts are explained first, and that is not timed. Loading the models is.
+The texts, which experts found biased, are explained first, and that is not timed. Loading the models is.
+The two versions run at the same time, each on one thread.
 """
 
 import argparse
 import os
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -40,17 +42,21 @@ def measure(checkout, texts, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--texts", type=int, default=60)
+    parser.add_argument("--texts", type=int, default=8)
     parser.add_argument("--baseline", type=Path, help="A checkout of another version.")
     parser.add_argument("--out", type=Path, help="Keep the runs here. What it holds already is not timed.")
-    options, rows = parser.parse_args(), []
-    texts = sample_texts(babe(options.data, "test"), options.texts)
+    options = parser.parse_args()
+    biased = {text: label for text, label in babe(options.data, "test").items() if label}
+    texts = sample_texts(biased, options.texts)
     checkouts = {"this": Path(__file__).parents[1], "baseline": options.baseline}
-    with TemporaryDirectory() as scratch:
-        for name, checkout in checkouts.items():
-            if checkout:
-                progress(f"Rewriting with {checkout}")
-                rows.append([name, *measure(checkout.resolve(), texts, Path(options.out or scratch, name))])
+    progress(f"Rewriting {len(texts)} texts")
+    with TemporaryDirectory() as scratch, ProcessPoolExecutor(2, max_tasks_per_child=1) as pool:
+        runs = {
+            name: pool.submit(measure, checkout.resolve(), texts, Path(options.out or scratch, name))
+            for name, checkout in checkouts.items()
+            if checkout
+        }
+        rows = [[name, *run.result()] for name, run in runs.items()]
     print_table(["Version", "Flagged", "Rewritten", "CPU seconds a flagged sentence"], rows)
 
 
