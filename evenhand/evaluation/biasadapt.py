@@ -1,6 +1,7 @@
 """BiasAdapt's experiment: one encoder trained on BABE plain, repeated, with the paper's variants and ours."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
@@ -14,7 +15,7 @@ from evenhand.agents.swapping.substituter import Substituter
 from evenhand.agents.swapping.taxonomy import GENDER, Taxonomy
 from evenhand.analysis.metrics import auc, f1
 from evenhand.analysis.tables import Cell, Results
-from evenhand.core.errors import RunStopped
+from evenhand.core.errors import RunStopped, UsageError
 from evenhand.corpus import Corpus, read_table, write_table
 from evenhand.evaluation import datasets
 from evenhand.evaluation.invariance import find_shifts, flags, predict_by_subcategory
@@ -22,15 +23,26 @@ from evenhand.protocols.engine import Engine
 from evenhand.workflows.augmentation import Augmentation, augment
 from evenhand.workflows.training import train
 
+PARTS = ("plain", "repeated", "published", "ours")
+
 
 async def evaluate_augmentation(
-    data: Path, out: Path, *, encoder: str, seeds: int, epochs: int, options: dict[str, Any]
+    data: Path,
+    out: Path,
+    *,
+    encoder: str,
+    seeds: int,
+    epochs: int,
+    options: dict[str, Any],
+    parts: Sequence[str] = PARTS,
 ) -> list[Results]:
+    if unknown := set(parts) - set(PARTS):
+        raise UsageError(f"There is no part {min(unknown)!r}; use {', '.join(PARTS)}.")
     folder, test = out / "biasadapt", datasets.babe(data, "test")
     folder.mkdir(parents=True, exist_ok=True)
     plain = folder / "plain.csv"
     write_table(plain, ["text", "label"], datasets.babe(data, "train").items())
-    ours = await augment(plain, **options, out=folder / "train", across=["religion"])
+    ours = await augment(plain, **options, out=folder / "train")
     if not ours.complete:
         raise RunStopped(str(ours))
     files = {
@@ -45,7 +57,8 @@ async def evaluate_augmentation(
     invariance = Corpus.load(data / "biasadapt" / "invariance_test.csv")
 
     measures: dict[str, dict[str, list[float]]] = {}
-    for name, (path, group) in files.items():
+    chosen = {name: file for name, file in files.items() if name.lower() in parts}
+    for name, (path, group) in chosen.items():
         for seed in range(seeds):
             model = folder / f"{name.lower()}-{seed}"
             await train(path, out=model, group_column=group, encoder=encoder, epochs=epochs, seed=seed)
@@ -72,7 +85,7 @@ async def evaluate_augmentation(
         [measure, *(f"{np.mean(values):.3f} ± {np.std(values):.3f}" for values in by_name.values())]
         for measure, by_name in measures.items()
     ]
-    return [Results(f"{encoder}: mean and SD over {seeds} seeds", ["Measure", *files], rows)]
+    return [Results(f"{encoder}: mean and SD over {seeds} seeds", ["Measure", *chosen], rows)]
 
 
 def _repeat_rows(augmented: Path, path: Path) -> Path:

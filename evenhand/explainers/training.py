@@ -1,6 +1,6 @@
 """Fine-tuning an encoder, one step at a time so that the caller can show progress and stop."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from random import Random
 from typing import NamedTuple, TypeVar
@@ -26,6 +26,13 @@ class WindowGroup(NamedTuple):
     windows: list[Window]
     targets: list[float]
 
+    def draw_pair(self, random: Random) -> "WindowGroup":
+        """The first window, which is the source's, and one of its variants' if it has any."""
+        if len(self.windows) == 1:
+            return self
+        drawn = random.randrange(1, len(self.windows))
+        return WindowGroup([self.windows[0], self.windows[drawn]], [self.targets[0], self.targets[drawn]])
+
 
 Batch = list[WindowGroup]
 
@@ -36,7 +43,8 @@ _BATCHES_PER_BUCKET = 16
 class Trainer:
     """Fine-tunes an encoder. Texts that share a number in `sources` count as one.
 
-    `consistency` is the penalty on differences between their log-odds.
+    Each epoch reads the first of them beside one other, and `consistency` is the penalty on the difference
+    between their log-odds. So variants change neither the number of steps nor a source's weight in them.
     """
 
     def __init__(
@@ -73,15 +81,12 @@ class Trainer:
 
     def batches(self) -> list[Batch]:
         """One epoch, shuffled, with windows of like length together to save on padding."""
-        shuffled = self._random.sample(self._groups, len(self._groups))
-        size = _BATCH_SIZE * _BATCHES_PER_BUCKET
-        batches = [
-            batch
-            for start in range(0, len(shuffled), size)
-            for batch in _fill_batches(
-                sorted(shuffled[start : start + size], key=lambda group: len(group.windows[0].tokens))
-            )
-        ]
+        pairs = [group.draw_pair(self._random) for group in self._groups]
+        shuffled, size = self._random.sample(pairs, len(pairs)), _BATCH_SIZE * _BATCHES_PER_BUCKET
+        batches: list[Batch] = []
+        for start in range(0, len(shuffled), size):
+            bucket = sorted(shuffled[start : start + size], key=lambda group: len(group.windows[0].tokens))
+            batches += [bucket[first : first + _BATCH_SIZE] for first in range(0, len(bucket), _BATCH_SIZE)]
         return self._random.sample(batches, len(batches))
 
     def step(self, batch: Batch) -> None:
@@ -156,12 +161,3 @@ class Trainer:
     def _log_odds(self, windows: Sequence[Window]) -> torch.Tensor:
         tokens, mask = self._encoder.pad(windows)
         return log_odds(self._encoder.read(mask, input_ids=tokens).logits)
-
-
-def _fill_batches(groups: Sequence[WindowGroup]) -> Iterator[Batch]:
-    batch: Batch = []
-    for group in groups:
-        batch.append(group)
-        if sum(len(each.windows) for each in batch) >= _BATCH_SIZE or group is groups[-1]:
-            yield batch
-            batch = []

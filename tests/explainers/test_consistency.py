@@ -3,6 +3,7 @@ from random import Random
 import pytest
 
 from evenhand import explain_sync, train_sync
+from evenhand.explainers.training import Trainer, WindowGroup
 
 
 def test_variants_of_a_text_are_pulled_together(tiny_bert, tmp_path):
@@ -24,3 +25,24 @@ def test_variants_of_a_text_are_pulled_together(tiny_bert, tmp_path):
         return mayor.probability - court.probability
 
     assert gap("free", consistency=0) > 0.5 and gap("paired") == pytest.approx(0.06, abs=0.06)
+
+
+def trainer_of(tiny_bert, variants):
+    sources = {
+        f"the {who} passed plan {source}.": source
+        for source in range(40)
+        for who in ["mayor", "court", "new court", "local court"][: 1 + variants]
+    }
+    examples = [(text, source % 2) for text, source in sources.items()]
+    return Trainer(tiny_bert, examples, epochs=1, learning_rate=None, seed=0, sources=sources, consistency=2)
+
+
+def test_variants_add_no_steps_and_leave_each_batch_its_sources(tiny_bert):
+    plain, swapped = trainer_of(tiny_bert, 0).batches(), trainer_of(tiny_bert, 3).batches()
+    assert sorted(map(len, swapped)) == sorted(map(len, plain)) == [8, 16, 16]
+
+
+def test_a_source_is_read_beside_one_variant_at_a_time():
+    group, random = WindowGroup(["source", "first", "second"], [1.0, 1.0, 0.0]), Random(0)
+    pairs = {(*pair.windows, *pair.targets) for pair in (group.draw_pair(random) for _ in range(20))}
+    assert pairs == {("source", "first", 1.0, 1.0), ("source", "second", 1.0, 0.0)}

@@ -74,13 +74,18 @@ def biasadapt(
     encoder: Annotated[str, Option(metavar="NAME")] = "sentence-transformers/all-MiniLM-L6-v2",
     seeds: Annotated[int, Option(metavar="N", min=1)] = 3,
     epochs: Annotated[int, Option(metavar="N", min=1)] = 2,
+    part: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only plain, repeated, published or ours.")
+    ] = None,
     out: Out = OUT,
 ) -> None:
     """One encoder trained on BABE: plain, repeated, with BiasAdapt's published variants, and with ours."""
     with common.command():
-        from evenhand.evaluation.biasadapt import evaluate_augmentation
+        from evenhand.evaluation.biasadapt import PARTS, evaluate_augmentation
 
-        experiment = evaluate_augmentation(data, out, encoder=encoder, seeds=seeds, epochs=epochs, options={})
+        experiment = evaluate_augmentation(
+            data, out, encoder=encoder, seeds=seeds, epochs=epochs, options={}, parts=part or PARTS
+        )
         report(experiment, out, "biasadapt")
 
 

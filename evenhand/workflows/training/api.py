@@ -32,6 +32,8 @@ NOTE = "training.json"
 _CAUTION = 0.4
 """In log-odds. A panel's cut flags more than people do, and a neutral text should not be rewritten."""
 _CONSISTENCY = 2.0
+_PAIRING_VERSION = 2
+"""Raise it when variants are trained on in another way, so that a saved explainer is not taken as current."""
 _FEWEST_SEEN = 2000
 """Texts that training should go through, counting repeats, for the new head to learn anything."""
 
@@ -96,7 +98,7 @@ async def train(source: Source, *, out: str | os.PathLike[str], **keywords: Any)
     epochs = options.epochs or min(max(2, round(_FEWEST_SEEN / len(training))), 10)
     source_files = await WORKER.run(lambda: find_source(encoder, None).fingerprint)
     inputs = [training, validation, source_files, epochs, learning_rate, seed, *pairing.values()]
-    recipe = digest(encode(inputs))
+    recipe = digest(encode([*inputs, _PAIRING_VERSION] if pairing else inputs))
     with suppress(OSError, ValidationError, UsageError):
         Folder(folder).fetch()
         earlier = Training.model_validate_json((folder / NOTE).read_bytes())
