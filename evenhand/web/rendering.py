@@ -20,10 +20,13 @@ from evenhand.web.snapshots import describe_run
 from evenhand.web.story import attempts_of, is_rewrite, read_moves, summarise, summarise_picks
 from evenhand.web.tuples import TupleVotes, is_about_a_tuple, is_vote
 
-_STYLE, _SCRIPT = (
-    (resources.files("evenhand.web") / "templates" / name).read_text(encoding="utf-8")
-    for name in ("style.css", "script.js")
-)
+
+def _joined(*names: str) -> str:
+    folder = resources.files("evenhand.web") / "templates"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+_STYLE, _SCRIPT = _joined("style.css"), _joined("script.js", "correcting.js")
 
 
 def _allow(source: str) -> str:
