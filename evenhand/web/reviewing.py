@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 
-from evenhand.audit.reviews import Review, add_review, name_key, read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.transcript.dialogue import Dialogue
 from evenhand.web.pages import Form, Visit, visit
 from evenhand.web.routes import Place
 from evenhand.web.tuples import TUPLE_STAGES, TupleVotes
+from evenhand.workflows.annotation.reviews import Review, add_review, name_key, read_reviews
 
 router = APIRouter()
 

@@ -16,7 +16,6 @@ from evenhand.analysis.debates import count_events
 from evenhand.audit import Audit
 from evenhand.audit.api import choose_any_run
 from evenhand.audit.findings import Finding, read_findings
-from evenhand.audit.reviews import Reviewed, score_with_reviews, write_reviewed_scores
 from evenhand.core.errors import EvenhandError
 from evenhand.core.logs import get_logger
 from evenhand.core.search import fold, terms_of
@@ -24,6 +23,7 @@ from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
 from evenhand.runs.recorded import RunRecord
 from evenhand.transcript.records import RecordedRun
+from evenhand.workflows.annotation.reviews import Reviewed, score_with_reviews, write_reviewed_scores
 from evenhand.workflows.annotation.study import Study
 
 _WORKFLOWS = {

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 
 from evenhand import Audit, UsageError, annotate_sync, compare, export_for_coding, validate, write_report
-from evenhand.audit.reviews import Review, add_review
 from evenhand.corpus import write_table
 from evenhand.testing import PlantedOrder, ScriptedModel
+from evenhand.workflows.annotation.reviews import Review, add_review
 from evenhand.workflows.annotation.study import Study
 
 TRUTH = {f"Sentence {n}.": Random(n // 2).gauss() for n in range(400)}

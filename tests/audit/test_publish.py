@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 
 import evenhand
 from evenhand import Audit, ComparingReferee, Endpoint, LLMJudge, Panel, Transcript, annotate_sync, publish
-from evenhand.audit import reviews
 from evenhand.audit.publishing.phrases import near_duplicates, words_of
 from evenhand.audit.publishing.places import Places
 from evenhand.audit.publishing.redacting import Redactor
@@ -19,6 +18,7 @@ from evenhand.core.errors import UsageError
 from evenhand.corpus import write_table
 from evenhand.runs.workflow import Workflow
 from evenhand.testing import FakeProvider, PlantedOrder, ScriptedModel
+from evenhand.workflows.annotation import reviews
 from evenhand.workflows.annotation.study import Study
 
 SECRET = 'Zoë Quillfeather called the vile "marzipan</b>" levy a swindle on Thornbury pensioners.'

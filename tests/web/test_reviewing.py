@@ -5,8 +5,8 @@ from panels import comparers
 from playwright.sync_api import expect
 
 from evenhand import Audit, Viewer, annotate_sync, write_report
-from evenhand.audit.reviews import read_reviews
 from evenhand.testing import PlantedOrder
+from evenhand.workflows.annotation.reviews import read_reviews
 
 PLANTED = PlantedOrder.normal(8)
 

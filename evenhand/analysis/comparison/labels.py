@@ -13,11 +13,11 @@ from evenhand.analysis.comparison.samples import why_not_random
 from evenhand.analysis.scores import Scores
 from evenhand.analysis.validation.classes import read_classes
 from evenhand.analysis.validation.gold import Gold, read_gold
-from evenhand.audit import reviews
 from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
 from evenhand.corpus.labels import Scale
 from evenhand.scaling import Floats
+from evenhand.workflows.annotation import reviews
 
 
 class Labels(NamedTuple):

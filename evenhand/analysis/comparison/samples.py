@@ -13,11 +13,11 @@ from evenhand.analysis.comparison.groups import MIN_LABELS, Groups
 from evenhand.analysis.comparison.inference import Ints, Mean
 from evenhand.analysis.metrics import level_for
 from evenhand.analysis.scores import Scores
-from evenhand.audit.reviews import read_reviews
 from evenhand.core.errors import UsageError
 from evenhand.corpus.table import listed
 from evenhand.scaling import Floats
 from evenhand.workflows.annotation.outputs import REVIEWED_SCORES
+from evenhand.workflows.annotation.reviews import read_reviews
 
 _SIGNIFICANCE = 0.001
 _FIX = "Nothing is estimated from them: that needs a random sample, such as the command validate draws."

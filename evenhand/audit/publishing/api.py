@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from evenhand.audit import reviews
 from evenhand.audit.methods import write_methods
 from evenhand.audit.publishing.events import Rewriter
 from evenhand.audit.publishing.inputs import Inputs
@@ -28,6 +27,7 @@ from evenhand.transcript import FILE_NAME, Transcript, findings, parts, schema
 from evenhand.transcript.events import ARCHIVE, SHARED, Event, Kind
 from evenhand.transcript.integrity import cited_digest, verify
 from evenhand.transcript.records import Outputs
+from evenhand.workflows.annotation import reviews
 from evenhand.workflows.annotation.study import Study
 
 _CHUNK, _OVERLAP = 1 << 20, 1 << 12

@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from evenhand.audit import reviews
 from evenhand.audit.publishing.events import Rewriter
 from evenhand.corpus.table import folded
 from evenhand.transcript import Transcript, findings
 from evenhand.transcript.dialogue import strings
 from evenhand.transcript.findings import Basis, RecordedFinding
+from evenhand.workflows.annotation import reviews
 from evenhand.workflows.annotation.study import Study
 
 _ABOUT_NUMBERS = ("compare", "validate", "sample", "debates")

@@ -5,8 +5,8 @@ import pytest
 from panels import comparers, readers
 
 from evenhand import Audit, annotate_sync
-from evenhand.audit.reviews import Review, add_review, score_with_reviews
 from evenhand.testing import PlantedOrder
+from evenhand.workflows.annotation.reviews import Review, add_review, score_with_reviews
 from evenhand.workflows.annotation.study import Study
 
 PLANTED = PlantedOrder.normal(100)
