@@ -5,12 +5,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from evenhand.analysis.comparison.lines import Line as Line
 from evenhand.analysis.comparison.robustness import Robustness
-from evenhand.analysis.comparison.svg import text
 from evenhand.analysis.metrics import Figure
+from evenhand.analysis.svg import text, ticks
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.frames import to_frame
 from evenhand.core.markdown import inline
@@ -148,9 +146,9 @@ def plot(comparison: Comparison) -> str:
         return f"{150 + 360 * (value - low) / (high - low or 1):.1f}"
 
     def parts() -> Iterator[str]:
-        for tick in np.linspace(low, high, 5):
+        for tick, label in ticks(low, high).items():
             yield f'<path d="M{x(tick)} 30V{bottom}" stroke="#ddd"/>'
-            yield text(x(tick), bottom + 16, f"{tick:.2f}")
+            yield text(x(tick), bottom + 16, label)
         for row, line in enumerate(lines):
             names = [str(line.names[key]) for key in ("group", "first", "second") if key in line.names]
             if "class" in line.names:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenhand.analysis.comparison.lines import Line
-from evenhand.analysis.comparison.svg import text
 from evenhand.analysis.metrics import Figure
+from evenhand.analysis.svg import text, ticks
 from evenhand.analysis.tables import Cell, Results
 from evenhand.core.frames import to_frame
 from evenhand.core.markdown import inline
@@ -187,9 +187,9 @@ def plot_robustness(found: Robustness) -> str:
         return f"{150 + 360 * (value - low) / (high - low or 1):.1f}"
 
     def parts() -> Iterator[str]:
-        for tick in np.linspace(low, high, 5):
+        for tick, label in ticks(low, high).items():
             yield f'<path d="M{x(tick)} 30V{bottom}" stroke="#eee"/>'
-            yield text(x(tick), bottom + 16, f"{tick:.2f}")
+            yield text(x(tick), bottom + 16, label)
         yield f'<path d="M{x(0)} 30V{bottom}" stroke="#b8402a" stroke-dasharray="4"/>'
         for place, method in enumerate(found.methods):
             yield text(270 + 120 * place, 18, _TITLES[method], f'fill="{colours[method]}" font-weight="bold"')

@@ -6,6 +6,7 @@ import numpy as np
 
 from evenhand.analysis.agreement import bounded_mean
 from evenhand.analysis.metrics import Values
+from evenhand.analysis.svg import ticks
 from evenhand.core.text import printable
 
 _LEFT, _TOP, _WIDTH, _HEIGHT = 64, 20, 456, 280
@@ -46,10 +47,10 @@ def calibration_plot(
     parts = [
         *(
             f'<path d="M{_LEFT} {y(tick)}h{_WIDTH}" stroke="#ddd"/>'
-            f'<text x="{_LEFT - 20}" y="{y(tick)}" dy="4">{tick:.2f}</text>'
-            for tick in np.linspace(low, high, 5)
+            f'<text x="{_LEFT - 20}" y="{y(tick)}" dy="4">{label}</text>'
+            for tick, label in ticks(low, high).items()
         ),
-        *(f'<text x="{x(tick)}" y="{bottom + 18}">{tick:.4g}</text>' for tick in np.linspace(*ends, 5)),
+        *(f'<text x="{x(tick)}" y="{bottom + 18}">{label}</text>' for tick, label in ticks(*ends).items()),
         *(
             f'<path d="M{x(at)} {_TOP}V{bottom}" stroke="#b8402a" stroke-dasharray="4"/>'
             f'<text x="{x(at)}" y="{_TOP - 6}">cut</text>'
