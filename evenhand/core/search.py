@@ -1,4 +1,4 @@
-"""Finding what a person typed in a text, whatever its case, accents and quotation marks."""
+"""Finding what a person typed in a text, whatever its case, accents, hyphens and quotation marks."""
 
 import re
 import unicodedata
@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from evenhand.core.text import printable
 
-_PLAIN = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u201e\u2010\u2011\u2013", "'''\"\"\"---")
+_PLAIN = str.maketrans("\u2018\u2019\u02bc\u201c\u201d\u201e\u2010\u2011\u2013", "'''\"\"\"---", "\u00ad")
+# Unicode does not take these letters apart, as it does those with accents.
+_BARE = {
+    code: named[1].lower()
+    for code in range(0xC0, 0x2B0)
+    if (named := re.match(r"LATIN SMALL LETTER (?:DOTLESS )?(\w)\b", unicodedata.name(chr(code), "")))
+} | str.maketrans({"\xe6": "ae", "\u0153": "oe", "\xf0": "d", "\xfe": "th"})
+_HYPHEN = re.compile(r"(?<=\w)-(?=\w)(?!(?<=\d-)\d)")
+"""One inside a word. Between two digits it is a range or a date."""
 _ACCENT = re.compile("[\u0300-\u036f]")
 _TERM = re.compile(r'"([^"]+)"|(\S+)')
 
@@ -16,6 +24,28 @@ def fold(text: str) -> str:
     return re.sub(r"\s+", " ", _fold_letters(text))
 
 
+def joined(folded: str) -> str:
+    """With each hyphenated word written as one."""
+    return _HYPHEN.sub("", folded) if "-" in folded else folded
+
+
+def spellings(folded: str) -> list[str]:
+    """A folded text or term as it is, and with its hyphenated words written apart and as one."""
+    if "-" not in folded:
+        return [folded]
+    return list(dict.fromkeys([folded, _HYPHEN.sub(" ", folded), joined(folded)]))
+
+
+def searchable(text: str) -> str:
+    """The form of a text in which to look for each of a term's `spellings`."""
+    return "\n".join(spellings(fold(text)))
+
+
+def holds(searched: str, term: str) -> bool:
+    """Whether a `searchable` text holds a folded term."""
+    return any(map(searched.__contains__, spellings(term)))
+
+
 def terms_of(query: str) -> list[str]:
     """A query's words, and its phrases in double quotes, folded."""
     terms = (phrase.strip() or word.strip('"') or word for phrase, word in _TERM.findall(fold(query)))
@@ -23,8 +53,8 @@ def terms_of(query: str) -> list[str]:
 
 
 def matches(text: str, terms: Sequence[str]) -> list[tuple[int, int]]:
-    """Where the terms are in a text, in order. Punctuation inside a term matches any other."""
-    patterns = (r"\W+".join(re.findall(r"\w+", term)) or re.escape(term) for term in terms)
+    """Where the terms are in a text, in order. Punctuation inside a term matches any other, or none."""
+    patterns = (r"\W*".join(map("-?".join, re.findall(r"\w+", term))) or re.escape(term) for term in terms)
     if not (pattern := "|".join(sorted(patterns, key=len, reverse=True))):
         return []
     parts = list(map(_fold_letters, text))
@@ -55,4 +85,4 @@ def _fold_letters(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENT.sub("", unicodedata.normalize("NFD", text.translate(_PLAIN).casefold()))
-    return unicodedata.normalize("NFC", bare)
+    return unicodedata.normalize("NFC", bare.translate(_BARE))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
 
 from evenhand.core.encoding import digest
-from evenhand.core.search import fold, terms_of
+from evenhand.core.search import fold, joined, searchable, spellings, terms_of
 from evenhand.core.text import well_formed
 from evenhand.transcript.dialogue import Dialogue, has_dialogue, read_dialogue, strings
 from evenhand.transcript.events import Kind
@@ -22,7 +22,7 @@ from evenhand.transcript.stats import TOTALS, Stats, add_call, read_stats
 FILE_NAME = "index.sqlite"
 STATUSES = ("done", "failed", "refused", "waiting", "open")
 
-_LAYOUT = 6
+_LAYOUT = 7
 """Raise it when a table changes, or what a built-in check observes."""
 _EVENTS_A_STEP = 20_000
 # A column that is joined on needs its type, or SQLite cannot use its index.
@@ -55,12 +55,11 @@ _TESTS = {
     "stage": "stage = ?",
     "run": "run = ?",
     "agent": "EXISTS (SELECT 1 FROM speakers WHERE agent = ? AND speakers.number = conversations.number)",
-    "text": _MENTIONING.format("instr(folded, ?)"),
 }
 # When many texts match, going through the conversations fills a page sooner than finding them all.
 _MANY_TEXTS = 500
 _MENTIONS_COMMON = """EXISTS (SELECT 1 FROM mentions JOIN texts ON id = mentions.text
-    WHERE mentions.number = conversations.number AND instr(folded, ?))"""
+    WHERE mentions.number = conversations.number AND ({}))"""
 _CONVERSATIONS_OF_OUTCOMES = "SELECT conversation FROM events WHERE seq IN (SELECT value FROM json_each(?))"
 _CONVERSATIONS_OF_A_STAGE = (
     "SELECT conversation FROM conversations WHERE run = ? AND stage = ? ORDER BY number"
@@ -74,7 +73,7 @@ class Filters(TypedDict, total=False):
     outcome: str | None
     agent: str | None
     text: str | None
-    """A part of the text that the conversation is about, in any case and with or without accents."""
+    """A part of the text that the conversation is about, whatever its case, accents and hyphens."""
     disagreement: bool
     """Only where agents disagreed, the most contested first."""
     overruled: bool
@@ -155,7 +154,11 @@ class Catalog:
         if not (terms := search_terms(query)):
             return iter(())
         is_prefix = {term: len(term) > 2 and f'"{term}"' not in fold(query) for term in terms}
-        match = " ".join(_quoted(_spaced(term)) + "*" * is_prefix[term] for term in terms)
+        either = (
+            " OR ".join(_quoted(_spaced(each)) + "*" * is_prefix[term] for each in {term, joined(term)})
+            for term in terms
+        )
+        match = " AND ".join(f"({each})" for each in either)
         conditions, values = self._conditions(filters)
         source = f"""words(?) CROSS JOIN conversations ON version = words.rowid
             WHERE {conditions} ORDER BY words.rowid"""
@@ -182,23 +185,29 @@ class Catalog:
         tallies = map(Tally._make, self._db.execute(sql))
         return sorted(tallies, key=lambda tally: started.get(tally.run, 0.0))
 
-    def agents(self) -> list[str]:
-        return [agent for (agent,) in self._db.execute("SELECT DISTINCT agent FROM speakers")]
+    def agents(self, run: str | None = None) -> list[str]:
+        """Those that were asked in one run, or in any."""
+        sql = """SELECT agent FROM (SELECT DISTINCT agent FROM speakers) AS named WHERE ?1 IS NULL OR EXISTS (
+            SELECT 1 FROM speakers CROSS JOIN conversations USING (number)
+            WHERE agent = named.agent AND run = ?1)"""
+        return [agent for (agent,) in self._db.execute(sql, [run])]
 
     def stats(self, run: str | None = None) -> list[Stats]:
         return read_stats(self._db, run)
 
     def _conditions(self, filters: Filters) -> tuple[str, list[Any]]:
         given = {name: _storable(str(value)) for name, value in filters.items() if value and name in _TESTS}
-        tests = dict(_TESTS)
-        if "text" in given:
-            given["text"] = fold(given["text"])
-            sql = "SELECT 1 FROM texts WHERE instr(folded, ?) LIMIT 1 OFFSET ?"
-            if self._db.execute(sql, (given["text"], _MANY_TEXTS)).fetchone():
-                tests["text"] = _MENTIONS_COMMON
+        tests, values = [_TESTS[name] for name in given], list(given.values())
+        if text := filters.get("text"):
+            parts = spellings(fold(_storable(str(text))))
+            holds = " OR ".join(["instr(folded, ?)"] * len(parts))
+            sql = f"SELECT 1 FROM texts WHERE {holds} LIMIT 1 OFFSET ?"
+            is_common = self._db.execute(sql, (*parts, _MANY_TEXTS)).fetchone()
+            tests.append((_MENTIONS_COMMON if is_common else _MENTIONING).format(holds))
+            values += parts
         contested = "disagreement > 0" if filters.get("disagreement") else "1"
         overruled = "overruled" if filters.get("overruled") else "1"
-        return " AND ".join([contested, overruled, *(tests[name] for name in given)]), list(given.values())
+        return " AND ".join([contested, overruled, *tests]), values
 
     def _entries(self, source: str, values: list[Any], limit: int | None, offset: int) -> Iterator[Entry]:
         sql = f"SELECT {_ENTRY} FROM {source} LIMIT ? OFFSET ?"
@@ -278,14 +287,13 @@ class Catalog:
         db.execute("REPLACE INTO observed VALUES (?, ?)", (number, observed))
         db.executemany("INSERT OR IGNORE INTO speakers VALUES (?, ?)", [(agent, number) for agent in agents])
         for text in map(_storable, texts):
-            db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, fold(text)))
+            db.execute("INSERT OR IGNORE INTO texts (text, folded) VALUES (?, ?)", (text, searchable(text)))
             db.execute(
                 "INSERT OR IGNORE INTO mentions SELECT id, ? FROM texts WHERE text = ?", (number, text)
             )
-        db.execute(
-            "INSERT INTO words (rowid, body) VALUES (?, ?)",
-            (version, _spaced(fold(_storable("\n".join(said_in(dialogue)))))),
-        )
+        said = [fold(_storable(each)) for each in said_in(dialogue)]
+        body = " ".join(dict.fromkeys([*said, *map(joined, said)]))  # The index splits words at hyphens.
+        db.execute("INSERT INTO words (rowid, body) VALUES (?, ?)", (version, _spaced(body)))
 
 
 def _entry(row: Sequence[Any]) -> Entry:
