@@ -1,6 +1,7 @@
 """Everything on the record about one text: its tuples, its saliency and its rewrite."""
 
 from dataclasses import dataclass, field
+from string import ascii_uppercase
 from typing import Any, NamedTuple
 
 from evenhand.audit import Audit
@@ -8,6 +9,7 @@ from evenhand.corpus.diffs import word_diff
 from evenhand.transcript.dialogue import Dialogue, Turn
 from evenhand.web.snapshots import Snapshot
 from evenhand.web.tuples import TUPLE_STAGES, TupleVotes
+from evenhand.workflows.annotation.reviews import Review, counted_reviews
 
 _SHADES = 5
 
@@ -22,6 +24,16 @@ class HeatMap(NamedTuple):
     pieces: list[Piece]
 
 
+class OtherTuple(NamedTuple):
+    """A tuple of another run, with its texts by their letters."""
+
+    conversation: str
+    lineup: dict[str, str]
+
+    def letter(self, text: str) -> str:
+        return next(letter for letter, shown in self.lineup.items() if shown == text)
+
+
 @dataclass
 class Evidence:
     tuples: list[TupleVotes] = field(default_factory=list)
@@ -30,6 +42,15 @@ class Evidence:
     rewrite: Dialogue | None = None
     diff: list[tuple[str, str]] = field(default_factory=list)
     others: list[Dialogue] = field(default_factory=list)
+    reviews: list[Review] = field(default_factory=list)
+    """People's votes that count in its reviewed score."""
+
+    @property
+    def other_tuples(self) -> list[OtherTuple]:
+        """The tuples that people voted on, and that only another run has."""
+        here = {voted.dialogue.conversation for voted in self.tuples}
+        texts = {each.conversation: each.texts for each in self.reviews if each.conversation not in here}
+        return [OtherTuple(id, dict(zip(ascii_uppercase, texts[id], strict=False))) for id in texts]
 
     def times_picked(self, text: str, pick: str) -> int:
         votes = ((vote, voted.letter(text)) for voted in self.tuples for vote in voted.counted)
@@ -64,6 +85,8 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
             elif dialogue.result and entry.run == latest.get("debias"):
                 found.rewrite = dialogue
     found.tuples = list(tuples.values())
+    if snapshot.study:  # Not the snapshot's, which may still be counting the last vote.
+        found.reviews = [each for each in counted_reviews(audit.folder, snapshot.study) if text in each.texts]
     if source := explained or found.rewrite:
         asked = {
             t.request["text"]: t.reply

@@ -62,7 +62,7 @@ class Viewer:
             self._socket = stack.enter_context(_listen(port))
             self._resources = stack.pop_all()
         compile_templates()
-        follower.rescore()  # The run may have gone on since the last vote.
+        follower.save_reviewed_scores()  # The last viewer may have been killed before it could.
         self.url = f"http://127.0.0.1:{self._socket.getsockname()[1]}/{'fair' if chat else ''}?token={token}"
         app = Guard(_make_app(follower, chatting, token), token)
         # No access log: every line of it would hold the token.
@@ -100,7 +100,7 @@ def _listen(port: int) -> socket.socket:
 def _make_app(follower: Follower, chatting: Chatting | None, token: str) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.follower, app.state.chatting, app.state.token = follower, chatting, token
-    app.state.reviewers = reviewing.Reviewers()
+    app.state.shown_tuples = reviewing.ShownTuples()
     for pages in (routes, reviewing, correcting):
         app.include_router(pages.router)
     for kind in (EvenhandError, HTTPException, RequestValidationError):

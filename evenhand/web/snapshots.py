@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,12 +19,17 @@ from evenhand.audit.api import choose_any_run
 from evenhand.audit.findings import Finding, read_findings
 from evenhand.core.errors import EvenhandError
 from evenhand.core.logs import get_logger
-from evenhand.core.search import fold, terms_of
+from evenhand.core.search import fold, holds, searchable, terms_of
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
 from evenhand.runs.recorded import RunRecord
 from evenhand.transcript.records import RecordedRun
-from evenhand.workflows.annotation.reviews import Reviewed, score_with_reviews, write_reviewed_scores
+from evenhand.workflows.annotation.reviews import (
+    Reviewed,
+    last_vote,
+    score_with_reviews,
+    update_reviewed_scores,
+)
 from evenhand.workflows.annotation.study import Study
 
 _WORKFLOWS = {
@@ -34,6 +40,7 @@ _WORKFLOWS = {
     "predict": "Prediction",
     "fair chat": "Corrections",
 }
+_LAST_EVENT = "SELECT at FROM events WHERE run = ? ORDER BY seq DESC LIMIT 1"
 _MOST_DEBATES = 2000
 """Counting what more debates did takes too long to do unasked."""
 _PATIENCE = 0.1
@@ -60,7 +67,11 @@ class Snapshot:
     corpus: Corpus | None
     study: Study | None
     reviewed: Reviewed | None = None
+    last_vote: int = 0
+    """How far `reviewed` has counted people's votes."""
     debates: list[Finding] = field(default_factory=list)
+    last_event: float = 0.0
+    """When this run last wrote, in seconds since 1970."""
 
     @classmethod
     def take(cls, audit: Audit, wanted: str | None) -> "Snapshot":
@@ -70,13 +81,18 @@ class Snapshot:
             study = Study.so_far(audit.transcript, run)
             record = study or (RunRecord.read(audit.transcript, run.id) if run and run.workflow else None)
             snapshot = cls(seq, digest, runs, run, record.corpus if record else None, study)
-            _ = snapshot.folded, study and (study.trust, study.contested)  # Now, not in a page.
+            snapshot.last_event = next(audit.transcript.stream(_LAST_EVENT, snapshot.run_id), [0.0])[0]
+            _ = snapshot.folded, snapshot.ids, study and (study.trust, study.contested)  # Now, not in a page.
             if study and study.summary and snapshot.is_debate and len(study.contested) <= _MOST_DEBATES:
                 snapshot.debates = [
                     count_events(audit.show(seq, study.run.id) for seq in study.contested.tolist())
                 ]
-            snapshot.reviewed = score_with_reviews(audit.folder, study) if study else None
+            snapshot.count_votes(audit.folder)
         return snapshot
+
+    def count_votes(self, folder: Path) -> None:
+        if self.study and (last := last_vote(folder)) != self.last_vote:
+            self.reviewed, self.last_vote = score_with_reviews(folder, self.study), last
 
     @property
     def run_id(self) -> str | None:
@@ -152,15 +168,27 @@ class Snapshot:
         return [row for row in self.by_text.values() if row.rank]
 
     @cached_property
-    def folded(self) -> list[tuple[str, str, Ranked]]:
-        return [(fold(row.text), fold(row.id), row) for row in self.own]
+    def folded(self) -> list[tuple[str, Ranked]]:
+        return [(searchable(row.text), row) for row in self.own]
+
+    @cached_property
+    def ids(self) -> set[tuple[str, int | None]]:
+        """Each row's folded id, with its item. A repeated text has several."""
+        if (corpus := self.corpus) is None:
+            return set()
+        ids = corpus.table.column(corpus.id_column) if corpus.id_column else map(str, count(1))
+        return {(fold(id).strip(), item) for id, item in zip(ids, corpus.items, strict=False)}
 
     def ranked(self, query: str = "") -> list[Ranked]:
         """The texts that hold every word and quoted phrase of the query, or have it as their id."""
-        rows = self.folded
+        rows, whole = self.folded, fold(query).strip()  # An id may hold spaces.
         for term in terms_of(query):
-            rows = [each for each in rows if term in each[0] or term == each[1]]
-        return [row for *_, row in rows]
+            rows = [
+                (text, row)
+                for text, row in rows
+                if holds(text, term) or (term, row.item) in self.ids or (whole, row.item) in self.ids
+            ]
+        return [row for _, row in rows]
 
 
 def describe_run(run: RecordedRun) -> str:
@@ -188,28 +216,29 @@ class Follower:
             audit.catalog.refresh()
             first = Snapshot.take(audit, run)
         self._usual = run
-        self._snapshots = {run: first, first.run_id: first}
+        self._snapshots = {first.run_id: first}
         self._catching_up = threading.Lock()
-        self._rescoring = threading.Lock()
-        self._to_rescore: set[str | None] = set()
+        self._counting, self._saving = threading.Lock(), threading.Lock()
+        self._last_saved = 0
         self._threads: list[threading.Thread] = []
         self._next_snapshot = 0.0
 
     def snapshot(self, audit: Audit, run: str | None = None) -> Snapshot:
-        run = run or self._usual
+        chosen = choose_any_run(audit.transcript.runs(), run or self._usual)
+        run = chosen.id if chosen else None
         if run not in self._snapshots:
             self._snapshots[run] = Snapshot.take(audit, run)
         if audit.transcript.last()[0] != self._snapshots[run].seq and self._catching_up.acquire(
             blocking=False
         ):
             self._in_background(self._catch_up, run)
+        if self._snapshots[run].study and self._snapshots[run].last_vote != last_vote(self.folder):
+            self._in_background(self._count_votes, run)
         return self._snapshots[run]
 
-    def rescore(self, run: str | None = None) -> None:
-        """Count people's votes, and write the reviewed scores. Votes cast meanwhile share a pass."""
-        run = run or self._usual
-        self._to_rescore.add(run)
-        self._in_background(self._rescore, run)
+    def save_reviewed_scores(self) -> None:
+        """Write them for every run in which people's votes count. Votes cast meanwhile share a pass."""
+        self._in_background(self._save, None)
 
     def close(self) -> None:
         for thread in self._threads:
@@ -227,13 +256,15 @@ class Follower:
         self._threads = [*filter(threading.Thread.is_alive, self._threads), thread]
         thread.join(_PATIENCE)
 
-    def _rescore(self, run: str | None) -> None:
-        with self._rescoring, Audit(self.folder) as audit:
-            if run in self._to_rescore and (study := self._snapshots[run].study):
-                self._to_rescore.remove(run)
-                if reviewed := score_with_reviews(self.folder, study):
-                    self._snapshots[run].reviewed = reviewed
-                    write_reviewed_scores(audit.transcript, study, reviewed)
+    def _count_votes(self, run: str | None) -> None:
+        with self._counting:
+            self._snapshots[run].count_votes(self.folder)
+
+    def _save(self, _: str | None) -> None:
+        with self._saving:
+            if (last := last_vote(self.folder)) != self._last_saved:
+                update_reviewed_scores(self.folder)
+                self._last_saved = last
 
     def _catch_up(self, run: str | None) -> None:
         try:
@@ -241,9 +272,7 @@ class Follower:
                 audit.catalog.refresh()
                 began = time.monotonic()
                 if began >= self._next_snapshot:
-                    newer = Snapshot.take(audit, run)
-                    same = [name for name, old in self._snapshots.items() if old.run_id == newer.run_id]
-                    self._snapshots |= dict.fromkeys([run, newer.run_id, *same], newer)
+                    self._snapshots[run] = Snapshot.take(audit, run)
                     # A large run takes seconds to fold, and should keep most of the processor for itself.
                     self._next_snapshot = began + 4 * max(time.monotonic() - began - _PATIENCE, 0)
         finally:

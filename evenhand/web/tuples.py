@@ -36,6 +36,10 @@ def is_about_a_tuple(dialogue: Dialogue) -> bool:
 class TupleVotes:
     dialogue: Dialogue
 
+    @property
+    def conversation(self) -> str:
+        return self.dialogue.conversation
+
     @cached_property
     def verdict(self) -> dict[str, Any]:
         return self.dialogue.result if _has(self.dialogue.result, "order", "counted") else {}

@@ -1,21 +1,19 @@
 """Voting on tuples, in a real browser."""
 
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
 import pytest
+from ballots import PLANTED, annotate, start, texts_shown, vote
 from panels import comparers
 from playwright.sync_api import expect
 
-from evenhand import Audit, Viewer, annotate_sync, write_report
-from evenhand.testing import PlantedOrder
+from evenhand import Audit, ComparingReferee, Panel, Viewer, write_report
+from evenhand.testing import PlantedOrder, ScriptedModel
 from evenhand.workflows.annotation.reviews import read_reviews
-
-PLANTED = PlantedOrder.normal(8)
-
-
-def annotate(folder, bias="race", **options):
-    panel = comparers(PLANTED.truth, 1)
-    return annotate_sync(
-        PLANTED.texts, bias, panel=panel, out=folder, expected_share=0.5, progress=False, **options
-    )
 
 
 @pytest.fixture
@@ -23,25 +21,6 @@ def viewer(tmp_path):
     annotate(tmp_path, tuples_per_item=0.5)
     with Viewer(tmp_path) as viewer:
         yield viewer
-
-
-def start(page, viewer, name="Ada"):
-    page.goto(viewer.url)
-    page.get_by_role("link", name="Review").click()
-    page.get_by_label("Your name").fill(name)
-    page.get_by_role("button", name="Start").click()
-    page.wait_for_selector("#ballot")
-
-
-def vote(page, most="A", least="B"):
-    page.get_by_label(f"most {most}").check()
-    page.get_by_label(f"least {least}").check()
-    with page.expect_navigation():
-        page.get_by_role("button", name="Vote").click()
-
-
-def texts_shown(page):
-    return page.locator(".ballot .text").all_inner_texts()
 
 
 def reviews(folder):
@@ -84,8 +63,9 @@ def test_the_name_is_remembered_in_any_case(page, viewer, tmp_path):
     with Viewer(tmp_path) as again:
         page.goto(again.url)
         page.get_by_role("link", name="Review").click()
-        expect(page.get_by_label("Your name")).to_have_value("Ada Voss")
-        start(page, again, "ada  VOSS")
+        page.get_by_role("link", name="Change the name").click()
+        page.get_by_label("Your name").fill("ada  VOSS")
+        page.get_by_role("button", name="Start").click()
         expect(page.locator("main")).to_contain_text("Ada Voss has voted on 1")
 
 
@@ -134,7 +114,119 @@ def test_each_run_keeps_its_own_reviewed_scores(page, tmp_path):
         vote(page)
     latest = (tmp_path / "reviewed_scores.csv").read_bytes()
     with Viewer(tmp_path, run=first) as viewer:
-        start(page, viewer)
+        page.goto(viewer.url.replace("/?", "/review?"))
         vote(page, "C", "D")
     assert (tmp_path / "reviewed_scores.csv").read_bytes() == latest
     assert (tmp_path / "earlier" / first / "reviewed_scores.csv").read_bytes() != latest
+
+
+def as_a_new_viewer_writes_it(folder):
+    (path := folder / "reviewed_scores.csv").unlink()
+    with Viewer(folder):
+        pass
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("is_closed", [True, False], ids=["viewer closed", "viewer open"])
+def test_a_run_that_ends_counts_the_votes_cast_while_it_went_on(page, tmp_path, rows, is_closed):
+    order, answers = PlantedOrder(PLANTED.truth), []
+    has_paused, may_go_on = threading.Event(), threading.Event()
+
+    class Pausing(ScriptedModel):
+        async def complete(self, call, report):
+            answers.append(call)
+            if len(answers) > 3:
+                has_paused.set()
+                await asyncio.to_thread(may_go_on.wait)
+            return await super().complete(call, report)
+
+    with ThreadPoolExecutor() as threads, ExitStack() as viewers:
+        run = threads.submit(annotate, tmp_path, panel=Panel([ComparingReferee("one", Pausing(order))]))
+        try:
+            assert has_paused.wait(60)
+            wait_for_a_tuple(tmp_path)
+            start(page, viewers.enter_context(Viewer(tmp_path)))
+            vote(page, "D", "A")
+            if is_closed:
+                viewers.close()
+        finally:
+            may_go_on.set()
+        run.result()
+        written = (tmp_path / "reviewed_scores.csv").read_bytes()
+    assert written == as_a_new_viewer_writes_it(tmp_path)
+    reviewed, own = (rows(tmp_path / name) for name in ("reviewed_scores.csv", "scores.csv"))
+    assert all(row["is_biased"] for row in reviewed)
+    assert [row["bias_score"] for row in reviewed] != [row["bias_score"] for row in own]
+
+
+def wait_for_a_tuple(folder):
+    with Audit(folder) as audit:
+        for _ in range(1200):
+            if audit.list(outcome="done"):
+                return
+            time.sleep(0.05)
+    pytest.fail("The run recorded no tuple.")
+
+
+def test_a_vote_on_a_page_from_before_the_run_ended_joins_the_final_scores(page, tmp_path):
+    annotate(tmp_path, max_calls=4)
+    with Viewer(tmp_path) as viewer:
+        start(page, viewer)
+        annotate(tmp_path)
+        vote(page)
+    assert (tmp_path / "reviewed_scores.csv").read_bytes() == as_a_new_viewer_writes_it(tmp_path)
+
+
+def test_a_later_run_lists_the_votes_that_it_counts(page, tmp_path):
+    annotate(tmp_path, tuples_per_item=0.5)
+    with Viewer(tmp_path) as viewer:
+        start(page, viewer)
+        texts = texts_shown(page)
+        vote(page, "C", "A")
+    annotate(tmp_path, tuples_per_item=0.5, seed=1, panel=comparers(PLANTED.truth, 1, 1))
+    assert (tmp_path / "reviewed_scores.csv").read_bytes() == as_a_new_viewer_writes_it(tmp_path)
+    with Viewer(tmp_path) as viewer:
+        for item, text in enumerate(PLANTED.texts):
+            page.goto(viewer.url.replace("/?", f"/texts/{item}?"))
+            expect(page.locator(".person")).to_have_count(int(text in texts))
+        page.goto(viewer.url.replace("/?", f"/texts/{PLANTED.texts.index(texts[2])}?"))
+        card = page.locator("section", has_text="A tuple of another run")
+        expect(card.locator(".lineup .text")).to_have_text(texts)
+        expect(card.locator(".person b, .person .tag")).to_have_text(["Ada", "most C", "least A"])
+        page.get_by_role("link", name="Review").click()
+        expect(page.locator("h1")).to_have_text("Tuple 1 of 4")
+        expect(page.locator("main")).to_contain_text("Ada has voted on 0, and on 1 in other runs.")
+
+
+def test_a_vote_on_an_earlier_run_reaches_the_later_runs_page_and_file(page, tmp_path):
+    first = annotate(tmp_path).summary.run
+    annotate(tmp_path, seed=1)
+    with Viewer(tmp_path) as viewer:
+        page.goto(viewer.url.replace("/?", f"/review?name=Ada&run={first}&"))
+        vote(page)
+        page.goto(viewer.url)
+        expect(page.locator("#reviewed")).to_contain_text("Votes: 1, by Ada")
+    assert (tmp_path / "earlier" / first / "reviewed_scores.csv").exists()
+    assert (tmp_path / "reviewed_scores.csv").read_bytes() == as_a_new_viewer_writes_it(tmp_path)
+
+
+def test_an_arrow_key_moves_among_the_radio_buttons(page, viewer):
+    start(page, viewer)
+    page.get_by_label("most A").check()
+    page.keyboard.press("ArrowRight")
+    expect(page.get_by_label("most B")).to_be_checked()
+    expect(page.locator("h1")).to_have_text("Tuple 1 of 4")
+
+
+@pytest.mark.parametrize("arrow", ["ArrowLeft", "ArrowRight"])
+@pytest.mark.parametrize("picks", ["c", "cd"])
+def test_an_arrow_key_does_not_leave_picks_unsent(page, viewer, picks, arrow):
+    start(page, viewer)
+    vote(page)
+    page.keyboard.type(picks)
+    page.keyboard.press(arrow)
+    expect(page.get_by_role("status")).to_contain_text("These picks have not been sent")
+    expect(page.get_by_label("most C")).to_be_checked()
+    page.keyboard.press("Escape")
+    page.keyboard.press(arrow)
+    expect(page.locator("h1")).to_have_text(f"Tuple {1 if arrow == 'ArrowLeft' else 3} of 4")

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 from typing import Any, ClassVar
@@ -11,7 +11,7 @@ import numpy as np
 
 from evenhand.agents.panel.brief import BriefReferee
 from evenhand.compute.cluster import current_cluster
-from evenhand.core.errors import RunStopped, UsageError, WouldPayAgain
+from evenhand.core.errors import EvenhandError, RunStopped, UsageError, WouldPayAgain
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.protocols.engine import Engine
@@ -33,6 +33,7 @@ from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, wr
 from evenhand.workflows.annotation.plan import Plan
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
+from evenhand.workflows.annotation.reviews import update_reviewed_scores
 from evenhand.workflows.annotation.screen import MOST_ASKED, check_screen
 from evenhand.workflows.annotation.study import Study
 from evenhand.workflows.annotation.summary import Annotation, Drift, LostText, Projection, Screening, Summary
@@ -56,6 +57,7 @@ class Annotate(Workflow[Annotation]):
     source: Source
     bias: str | None
     options: AnnotateOptions
+    _run_id: str | None = field(default=None, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.seed = self.options.seed
@@ -96,8 +98,18 @@ class Annotate(Workflow[Annotation]):
                 settings["extends"] = run.settings["extends"]  # Its spread's last digits vary with the CPU.
         return settings
 
+    async def run(self) -> Annotation:
+        try:
+            return await super().run()
+        finally:  # Only now are its scores in the transcript, also if it was interrupted.
+            try:
+                if self._run_id:
+                    update_reviewed_scores(self.folder, self._run_id)
+            except EvenhandError as error:  # That must not cost a run its results.
+                get_logger().warning(f"The reviewed scores were not brought up to date. {error}")
+
     async def stages(self, run: Run) -> Annotation:
-        plan, drift = self.plan, None
+        plan, drift, self._run_id = self.plan, None, run.engine.run_id
         kept = await keep_earlier_work(plan, run.engine)
         pool = Pool(len(plan.corpus.texts), plan.tuple_size)
         pool.examples = Pool(len(plan.texts), plan.tuple_size) if plan.labelled else None

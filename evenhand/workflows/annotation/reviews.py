@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.text import printable
 from evenhand.corpus import write_csv
 from evenhand.runs.outputs import writing_report
+from evenhand.runs.recorded import RunRecord
 from evenhand.scaling import Judgements
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import RecordedRun
@@ -26,6 +27,7 @@ FILE_NAME = "reviews.sqlite"
 
 _FORMAT = 1
 _LONGEST_NAME = 80
+_VOTES = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ?"
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS votes (
@@ -50,29 +52,37 @@ class Review(NamedTuple):
     least: int
 
 
-def add_review(folder: Path, study: Study, review: Review) -> None:
-    name, places = review.reviewer, range(len(review.texts))
+def check_name(name: str) -> None:
     if not name.strip() or len(name) > _LONGEST_NAME or printable(name) != name:
         raise UsageError(
             f"Give your name, in up to {_LONGEST_NAME} characters, so that the vote can be kept under it."
         )
+
+
+def add_review(folder: Path, study: Study, review: Review) -> None:
+    """Store a vote, unless it is that person's latest on the tuple already, as after a double click."""
+    check_name(name := review.reviewer)
+    places, bias = range(len(review.texts)), study.run.settings["bias"]
     if review.most not in places or review.least not in places or review.most == review.least:
         raise UsageError("Pick one text as the most, and another as the least.")
-    with _open(folder) as db:
+    vote = review.conversation, json.dumps(review.texts), review.most, review.least
+    with _open(folder) as db, db:
         db.executescript(_SCHEMA)
-        whose = time.time(), name, study.run.id, study.run.settings["bias"]
-        vote = review.conversation, json.dumps(review.texts), review.most, review.least
-        db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (*whose, *vote))
+        db.execute("BEGIN IMMEDIATE")
+        rows = db.execute(f"{_VOTES} AND conversation = ? ORDER BY id", [bias, review.conversation])
+        if [row[1:] for row in rows if name_key(row[0]) == name_key(name)][-1:] != [vote]:
+            whose = time.time(), name, study.run.id, bias
+            db.execute("INSERT INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", (*whose, *vote))
+
+
+def last_vote(folder: Path) -> int:
+    """A number that rises with each vote. It is 0 until the first."""
+    return next(iter(_query(folder, "SELECT id FROM votes ORDER BY id DESC LIMIT 1")), (0,))[0]
 
 
 def read_reviews(folder: Path, run: RecordedRun) -> list[Review]:
     """Each person's latest vote on each tuple, from any run that looked for the same bias."""
-    if not (folder / FILE_NAME).exists():
-        return []
-    with _open(folder) as db:
-        sql = "SELECT reviewer, conversation, texts, most, least FROM votes WHERE bias = ? ORDER BY id"
-        is_set_up = db.execute("PRAGMA user_version").fetchone()[0]
-        rows = db.execute(sql, [run.settings["bias"]]).fetchall() if is_set_up else []
+    rows = _query(folder, f"{_VOTES} ORDER BY id", run.settings["bias"])
     spellings: dict[str, str] = {}
     latest = {}
     for typed, talk, texts, *picks in rows:
@@ -93,15 +103,20 @@ class Reviewed(NamedTuple):
     measured: Scores
 
 
+def counted_reviews(folder: Path, study: Study) -> list[Review]:
+    """The votes that count in a run: those whose texts it has, whichever run they were cast on."""
+    reviews = read_reviews(folder, study.run)
+    if not reviews or (study.scorer.is_direct and not study.scorer.is_model):  # It only averages ratings.
+        return []
+    texts, size = set(study.corpus.texts), study.pool.tuple_size
+    return [each for each in reviews if len(texts.intersection(each.texts)) == len(each.texts) == size]
+
+
 def score_with_reviews(folder: Path, study: Study) -> Reviewed | None:
     """None if nobody has voted on the study's texts."""
-    items = {text: item for item, text in enumerate(study.corpus.texts)}
-    size = study.pool.tuple_size
-    reviews = [
-        r for r in read_reviews(folder, study.run) if len(items.keys() & r.texts) == len(r.texts) == size
-    ]
-    if not reviews:
+    if not (reviews := counted_reviews(folder, study)):
         return None
+    items = {text: item for item, text in enumerate(study.corpus.texts)}
     names = dict.fromkeys(review.reviewer for review in reviews)
     people = {name: number for number, name in enumerate(names, len(study.pool.referees))}
     tuples = np.array([[items[text] for text in review.texts] for review in reviews], np.int64)
@@ -109,6 +124,27 @@ def score_with_reviews(folder: Path, study: Study) -> Reviewed | None:
     rows = np.arange(len(reviews))
     votes = Judgements(len(items), tuples, tuples[rows, most], tuples[rows, least], voters)
     return Reviewed(reviews, study.scorer.measure(study.pool, votes))
+
+
+def update_reviewed_scores(folder: Path, only: str | None = None) -> None:
+    """Write the reviewed scores of each run that has published scores, or of the one whose id is `only`.
+
+    A run calls this when it ends, and a viewer after a vote. Neither writes figures that went out of date
+    while it worked them out, since whoever outdated them writes newer ones.
+    """
+    if not (vote := last_vote(folder)):
+        return
+    with Transcript(folder) as transcript:
+        for run in reversed(transcript.runs()):
+            if only not in (None, run.id) or not (conclusion := transcript.conclusion("annotate", run.id)):
+                continue
+            record = RunRecord.read(transcript, run.id) if read_reviews(folder, run) else None
+            study = Study.of(record, conclusion.sources) if record else None
+            if study and (reviewed := score_with_reviews(folder, study)):
+                with _open(folder) as db, db:
+                    db.execute("BEGIN IMMEDIATE")  # The lock under which the two take turns.
+                    if (last_vote(folder), transcript.conclusion("annotate", run.id)) == (vote, conclusion):
+                        write_reviewed_scores(transcript, study, reviewed)
 
 
 def write_reviewed_scores(transcript: Transcript, study: Study, reviewed: Reviewed) -> None:
@@ -124,6 +160,14 @@ def write_reviewed_scores(transcript: Transcript, study: Study, reviewed: Review
             write_csv(
                 stream, *score_table(study.corpus, rows, score_columns(None), {}, study.scorer.attribute)
             )
+
+
+def _query(folder: Path, sql: str, *values: object) -> list[Any]:
+    if not (folder / FILE_NAME).exists():
+        return []
+    with _open(folder) as db:
+        is_set_up = db.execute("PRAGMA user_version").fetchone()[0]
+        return db.execute(sql, values).fetchall() if is_set_up else []
 
 
 @contextmanager
