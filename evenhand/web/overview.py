@@ -11,6 +11,8 @@ import numpy as np
 from evenhand.audit import Audit
 from evenhand.runs.spending import total_cost
 from evenhand.scaling import Floats
+from evenhand.transcript.records import RecordedRun
+from evenhand.web.referees import is_too_early, referee_rows
 from evenhand.web.snapshots import Ranked, Snapshot
 
 _BINS = 20
@@ -40,19 +42,36 @@ class Bar(NamedTuple):
 
 def overview(audit: Audit, snapshot: Snapshot) -> dict[str, Any]:
     stats, study, rows = audit.stats(snapshot.run_id), snapshot.study, snapshot.own
-    last = audit.transcript.last_written()
+    in_folder = audit.stats()
     scores = np.array([row.score for row in rows if row.score is not None], float)
     return {
         "progress": _progress(audit, snapshot),
-        "last_event": last,
-        "recent": time.time() - last < _QUIET and snapshot.runs[-1:] == [snapshot.run],
+        "recent": time.time() - snapshot.last_event < _QUIET and snapshot.runs[-1:] == [snapshot.run],
+        "later": _later_run(snapshot),
+        "is_early": study is not None and is_too_early(study),
+        "referees": referee_rows(study) if study else [],
         "stats": stats,
+        "folder_calls": sum(line.calls for line in in_folder),
+        "folder_cost": total_cost(line.cost for line in in_folder),
         "cost": total_cost(line.cost for line in stats),
-        "scored": len(scores),
-        "biased": sum(bool(row.is_biased) for row in rows),
+        **count_texts(snapshot),
         "bars": _histogram(scores) if study else [],
         "moved": _most_moved(snapshot),
     }
+
+
+def count_texts(snapshot: Snapshot) -> dict[str, int]:
+    """Distinct texts, where the command line counts rows."""
+    return {
+        "scored": sum(row.score is not None for row in snapshot.own),
+        "biased": sum(bool(row.is_biased) for row in snapshot.own),
+    }
+
+
+def _later_run(snapshot: Snapshot) -> RecordedRun | None:
+    """The latest run of the same workflow, unless it is this one."""
+    alike = [run for run in snapshot.runs if snapshot.run and run.workflow == snapshot.run.workflow]
+    return alike[-1] if alike and alike[-1].workflow and alike[-1] != snapshot.run else None
 
 
 def _most_moved(snapshot: Snapshot) -> list[Ranked]:
@@ -77,5 +96,6 @@ def _progress(audit: Audit, snapshot: Snapshot) -> list[Progress]:
 
 
 def _histogram(scores: Floats) -> list[Bar]:
-    counts, edges = np.histogram(scores, _BINS, range=(-1, 1))
-    return list(map(Bar, edges[:-1].tolist(), edges[1:].tolist(), counts.tolist()))
+    # Mirrored, so that a score at the cut falls in the bar below it, with the others that are not above it.
+    counts, edges = np.histogram(-scores, _BINS, range=(-1, 1))
+    return list(map(Bar, edges[:-1].tolist(), edges[1:].tolist(), counts[::-1].tolist()))

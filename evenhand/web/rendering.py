@@ -17,7 +17,8 @@ from evenhand.corpus.diffs import word_diff
 from evenhand.runs.spending import dollars
 from evenhand.web.evidence import heat_map
 from evenhand.web.snapshots import describe_run
-from evenhand.web.story import attempts_of, is_rewrite, read_moves, summarise, summarise_picks
+from evenhand.web.story import attempts_of, is_rewrite, read_moves
+from evenhand.web.summaries import summarise
 from evenhand.web.tuples import TupleVotes, is_about_a_tuple, is_vote
 
 
@@ -26,7 +27,7 @@ def _joined(*names: str) -> str:
     return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
-_STYLE, _SCRIPT = _joined("style.css"), _joined("script.js", "correcting.js")
+_STYLE, _SCRIPT = _joined("style.css"), _joined("script.js", "overview.js", "correcting.js")
 
 
 def _allow(source: str) -> str:
@@ -71,7 +72,6 @@ _templates.globals |= {
         marked,
         read_moves,
         summarise,
-        summarise_picks,
         TupleVotes,
         word_diff,
     )

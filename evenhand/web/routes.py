@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from evenhand.audit import Hit
 from evenhand.transcript.catalog import STATUSES, Filters
 from evenhand.web.evidence import gather_evidence
-from evenhand.web.overview import overview
+from evenhand.web.overview import count_texts, overview
 from evenhand.web.pages import Visit, visit
 
 _PAGE = 50
@@ -26,8 +26,8 @@ def front(request: Request) -> Response:
 def texts(request: Request, q: str = "", order: str = "", page: Place = 1) -> Response:
     with visit(request) as seen:
         rows = seen.snapshot.ranked(q)
-        if order == "least":
-            rows = [row for row in reversed(rows) if row.score is not None] or rows
+        if order == "least":  # Texts with no score come last either way.
+            rows = sorted(rows[::-1], key=lambda row: row.score is None)
         shown = rows[(page - 1) * _PAGE : page * _PAGE]
         paging: dict[str, Any] = {
             "page": page,
@@ -68,7 +68,7 @@ def conversations(
             hits = audit.search(q, limit=_PAGE + 1, offset=offset, **in_run)
         else:
             hits = [Hit(entry, "") for entry in audit.list(limit=_PAGE + 1, offset=offset, **in_run)]
-        choices = {"outcome": STATUSES, "agent": audit.catalog.agents(), "stage": stages}
+        choices = {"outcome": STATUSES, "agent": audit.catalog.agents(run), "stage": stages}
         paging: dict[str, Any] = {"page": page, "more": len(hits) > _PAGE, "query": {"q": q, **filters}}
         return seen.page("conversations", hits=hits[:_PAGE], choices=choices, **paging)
 
@@ -105,4 +105,6 @@ def _has_conversations(seen: Visit) -> bool:
 @router.get("/findings")
 def findings(request: Request) -> Response:
     with visit(request) as seen:
-        return seen.page("findings", findings=seen.snapshot.findings(seen.audit))
+        return seen.page(
+            "findings", findings=seen.snapshot.findings(seen.audit), **count_texts(seen.snapshot)
+        )

@@ -1,19 +1,16 @@
-"""A conversation for a person to read: rounds of speeches, a debate's summary, or a person's moves."""
+"""A conversation for a person to read: rounds of speeches, or a person's moves."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from evenhand.audit import prose
-from evenhand.core.picks import WHOLE_REPLY
 from evenhand.corpus.quotations import without_quotations
 from evenhand.explainers.rationales.reasons import Reasons
 from evenhand.protocols.correcting import Move, Showing
 from evenhand.transcript.dialogue import Dialogue, Turn
-from evenhand.transcript.picks import is_ruling, picks_in
-from evenhand.web.tuples import Cast, TupleVotes
+from evenhand.transcript.picks import is_ruling
 
 _HEADINGS = {
     "Lineup": "each referee votes alone",
@@ -129,91 +126,6 @@ def _drafts(speeches: Sequence[Speech]) -> list[Round]:
             judged = turn.request.get("after", turn.request.get("text"))
             drafts.get(judged, later if written else opening).speeches.append(speech)
     return [each for each in (*rounds, later) if each.speeches]
-
-
-def summarise(voted: TupleVotes, rounds: Sequence[Round], ends: Mapping[str, str]) -> Iterator[str]:
-    """`ends` has the words for each pick, such as "most biased" for `most`."""
-    votes = [vote for vote in voted.votes if vote.turn and vote.turn.reply]
-    rulings = [vote for vote in votes if vote.turn and is_ruling(vote.turn)]
-    votes = [vote for vote in votes if vote not in rulings]
-    first, last = ({vote.agent: vote for vote in order} for order in (votes[::-1], votes))
-    for pick, end in ends.items():
-        sides = _sides((first[agent] for agent in last), pick)
-        if len(sides) > 1:
-            picked = (f"{_listed(names)} picked {letter}" for letter, names in sides.items())
-            yield f"The referees disagreed on the {end} text: {'; '.join(picked)}."
-        elif sides:
-            [(letter, names)] = sides.items()
-            yield f"{_listed(names)} picked {letter} as the {end} text."
-    changes = [
-        f"In round {each.number}, {speech.turn.agent} changed its mind on the {ends[pick]} text, "
-        f"from {old} to {speech.turn.reply[pick]}."
-        for each in rounds
-        for speech in each.speeches
-        for pick, old in speech.changed.items()
-        if pick in ends
-    ]
-    yield from changes or ["Nobody changed their mind."] * (len(votes) > len(last))
-    if rulings and not (rulings[-1].most and rulings[-1].least):
-        yield "The judge found no consensus."
-    elif rulings:
-        for pick, end in ends.items():
-            sides, letter = _sides(last.values(), pick), getattr(rulings[-1], pick)
-            winners = f"siding with {_listed(sides[letter])}" if letter in sides else "which no referee said"
-            how = "as all agreed" if [*sides] == [letter] else winners
-            yield f"The judge ruled that {letter} is the {end}, {how}."
-    elif changes and len({(vote.most, vote.least) for vote in last.values()}) == 1:
-        agreed = (f"{getattr(votes[-1], pick)} is the {end}" for pick, end in ends.items())
-        yield f"They then agreed that {' and '.join(agreed)}."
-    if voted.verdict and not voted.counted:
-        yield "No vote on this tuple counts towards the scores."
-
-
-def summarise_picks(dialogue: Dialogue) -> list[str]:
-    """Who picked what and who ruled, under any protocol."""
-    judges = list(dict.fromkeys(turn.agent for turn in dialogue.turns if is_ruling(turn) and not turn.depth))
-    sentences = []
-    for name, pick in picks_in(dialogue).items():
-        about = "" if name == WHOLE_REPLY else f" on {name}"
-        first = _by_choice(pick.votes, 0)
-        if len(first) > 1:
-            picked = (f"{_listed(names)} picked {_shown(choice)}" for choice, names in first.items())
-            sentences.append(f"The agents disagreed{about}: {'; '.join(picked)}.")
-        elif len(pick.votes) > 1:
-            sentences.append(f"{_listed(list(pick.votes))} agreed{about}: {_shown(pick.first[0])}.")
-        sentences += [
-            f"{agent} changed its mind{about}, from {_shown(choices[0])} to {_shown(choices[-1])}."
-            for agent, choices in pick.votes.items()
-            if choices[0] != choices[-1] and len(pick.votes) > 1
-        ]
-        if pick.ruling is not None:
-            side = _by_choice(pick.votes, -1).get(pick.ruling)
-            how = f", siding with {_listed(side)}" if side else ""
-            how += ", against the majority" * pick.is_overruled
-            sentences.append(f"{_listed(judges)} ruled {_shown(pick.ruling)}{about}{how}.")
-    return sentences
-
-
-def _by_choice(votes: Mapping[str, Sequence[str]], place: int) -> dict[str, list[str]]:
-    sides: dict[str, list[str]] = {}
-    for agent, choices in votes.items():
-        sides.setdefault(choices[place], []).append(agent)
-    return sides
-
-
-def _shown(choice: str) -> str:
-    return json.dumps(json.loads(choice), ensure_ascii=False)
-
-
-def _sides(votes: Iterable[Cast], pick: str) -> dict[str, list[str]]:
-    sides: dict[str, list[str]] = {}
-    for vote in votes:
-        sides.setdefault(getattr(vote, pick), []).append(vote.agent)
-    return sides
-
-
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 class Step(NamedTuple):

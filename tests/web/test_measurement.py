@@ -63,7 +63,7 @@ def test_a_screen_under_direct_is_shown_and_has_no_votes(tmp_path, cli):
     screening, page = result.summary.screening, report(tmp_path)
     assert not screening.is_poor
     assert f"Screen agrees with the panel {screening.agreement.value:.0%}" in page
-    assert re.search(r"rater 1\.00 reader_0 screen \d\.\d\d", page)
+    assert re.search(r"rater 1\.00 \d+ \d\.\d\d reader_0 screen \d\.\d\d", page)
     assert "Most, by position" not in page
     assert f"Rests on the {result.scores[0].score_basis}" in text_page(tmp_path)
     assert "first screened every text" in methods(cli, tmp_path)

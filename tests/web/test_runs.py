@@ -1,12 +1,25 @@
 """Choosing a run, searching it and reporting on it, in a real browser."""
 
+import base64
+import re
+
 import pytest
 from panels import comparers
 from playwright.sync_api import expect
 
-from evenhand import Audit, Viewer, annotate_sync, compare, write_report
+from evenhand import (
+    Audit,
+    ComparingReferee,
+    LLMJudge,
+    Panel,
+    Refusal,
+    Viewer,
+    annotate_sync,
+    compare,
+    write_report,
+)
 from evenhand.corpus import write_table
-from evenhand.testing import PlantedOrder
+from evenhand.testing import PlantedOrder, ScriptedModel
 
 TYPED = [
     "Trump\u2019s plan failed.",
@@ -105,6 +118,69 @@ def test_search_finds_what_people_type(page, tmp_path, listing):
             assert sorted(page.locator(".rows mark").all_inner_texts()) == marked
 
 
+def search(page, query):
+    page.get_by_label("Search").fill(query)
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    return sorted(page.locator(".rows a").all_inner_texts())
+
+
+@pytest.mark.parametrize("listing", ["Texts", "Conversations"])
+def test_search_ignores_strokes_and_hyphens(page, tmp_path, listing):
+    city, compounds = (
+        "\u0141\xf3d\u017a and Troms\xf8.",
+        ["An anti war rally.", "An anti-war rally.", "An antiwar rally."],
+    )
+    texts = [city, *compounds, "It was 3-4."]
+    annotate(
+        texts,
+        "race",
+        tmp_path,
+        panel=comparers(dict.fromkeys(texts, 0), 1),
+        protocol="direct",
+        expected_share=0.5,
+    )
+    found = {
+        "Lodz": [city],
+        "tromso": [city],
+        "anti-war": compounds,
+        "antiwar": compounds[1:],
+        '"anti war"': compounds[:2],
+        '"antiwar rally"': compounds[1:],
+        "34": [],
+    }
+    with Viewer(tmp_path) as viewer, Audit(tmp_path) as audit:
+        page.goto(viewer.url)
+        page.get_by_role("link", name=listing).click()
+        for query, expected in found.items():
+            assert search(page, query) == expected
+            expect(page.locator(".rows mark")).to_have_count(len(expected))
+            assert sorted(entry.texts[0] for entry in audit.list(text=query.strip('"'))) == expected
+
+
+def test_each_id_of_a_repeated_text_finds_it(page, tmp_path):
+    rows = [["first", TYPED[0]], ["other", TYPED[1]], ["row three", TYPED[0]], ["Last", TYPED[0]]]
+    write_table(source := tmp_path / "in.csv", ["key", "text"], rows)
+    annotate(source, "race", tmp_path / "run", id_column="key", protocol="direct", expected_share=0.5)
+    with Viewer(tmp_path / "run") as viewer:
+        page.goto(viewer.url.replace("/?", "/texts?"))
+        for id, text in rows:
+            assert search(page, id) == [text]
+
+
+def test_a_text_with_no_score_is_counted_and_last_in_either_order(page, tmp_path):
+    def rate(call):
+        return Refusal("No.") if "Sentence 0." in str(call.messages) else PlantedOrder(TRUTH)(call)
+
+    panel = Panel([ComparingReferee("rater", ScriptedModel(rate))])
+    annotate([*TRUTH][:8], "race", tmp_path, panel=panel, protocol="direct", expected_share=0.5)
+    with Viewer(tmp_path) as viewer:
+        for order in ("", "least"):
+            page.goto(viewer.url.replace("/?", f"/texts?order={order}&"))
+            assert page.inner_text("h1") == "8 texts"
+            expect(page.locator(".rows a").last).to_have_text("Sentence 0.")
+
+
 def test_a_live_page_says_when_it_has_stopped(page_with_errors, study):
     with Viewer(study) as viewer:
         page_with_errors.goto(viewer.url)
@@ -123,6 +199,47 @@ def test_groups_have_their_intervals_on_the_findings_page(page, tmp_path):
         page.get_by_role("link", name="Findings").click()
         expect(page.locator("tr").nth(1).locator("td")).to_have_text(first)
         expect(page.get_by_role("img")).to_be_visible()
+
+
+def test_the_findings_say_what_was_found_and_have_round_ticks(page, tmp_path):
+    rows = [[text, "ab"[n % 2]] for n, text in enumerate(TRUTH)]
+    write_table(source := tmp_path / "in.csv", ["text", "outlet"], rows)
+    annotate(source, "race", tmp_path / "run", expected_share=0.25)
+    lead = compare(tmp_path / "run", "outlet").lead
+    with Viewer(tmp_path / "run") as viewer:
+        page.goto(viewer.url.replace("/?", "/findings?"))
+        assert "15 of the 60 scored texts count as biased" in page.inner_text("main")
+        expect(page.locator(".card strong")).to_have_text(lead)
+        plot = base64.b64decode(page.get_by_role("img").get_attribute("src").partition(",")[2]).decode()
+    labels = re.findall(r">(-?[\d.]+)</text>", plot)
+    assert len(labels) > 2
+    assert "0.0" in labels
+    assert all(re.fullmatch(r"-?0\.\d", label) for label in labels)
+
+
+def test_a_filtered_report_says_so(page, tmp_path):
+    annotate([*TRUTH][:12], "race", tmp_path, protocol="direct", expected_share=0.5)
+    page.goto(write_report(tmp_path, text="trump's", outcome="done").as_uri())
+    for words in (
+        "whose outcome is \u201cdone\u201d, and about a text that holds \u201ctrump's\u201d",
+        "2 of the 12 texts match the filter",
+        "2 of the 12 conversations match the filter",
+    ):
+        assert words in page.inner_text("main")
+    page.goto(write_report(tmp_path).as_uri())
+    assert "filter" not in page.inner_text("main")
+
+
+def test_the_report_names_a_judge_that_was_asked_and_reused_referees(page, tmp_path):
+    def panel():
+        judge = LLMJudge("judge", ScriptedModel(PlantedOrder(TRUTH), name="wise"))
+        return Panel(comparers(TRUTH, 9, 9, name="rash").referees, judge)
+
+    for texts in ([*TRUTH][:40], [*TRUTH][39::-1]):
+        annotate(texts, "race", tmp_path, panel=panel(), target_reliability=0.99, expected_share=0.5)
+        page.goto(write_report(tmp_path).as_uri())
+        assert page.locator("#introduction dt").all_inner_texts() == ["referee_0", "referee_1", "judge"]
+        expect(page.locator("#introduction dd")).to_have_text(["rash referee", "rash referee", "wise judge"])
 
 
 def test_the_report_explains_itself_and_is_small(page, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from typing import Literal
 
 import pytest
 from playwright.sync_api import expect
@@ -13,6 +14,7 @@ from evenhand import (
     Engine,
     Hearing,
     Lineup,
+    Message,
     Panel,
     Reply,
     Ruling,
@@ -20,6 +22,7 @@ from evenhand import (
     Viewer,
     Vote,
     annotate_sync,
+    write_report,
 )
 from evenhand.agents.discussion import Adviser
 from evenhand.runs.sync import sync_twin
@@ -73,6 +76,66 @@ def test_a_debate_says_who_disagreed_why_and_who_won(page, tmp_path):
         expect(page.locator(".round").nth(1)).to_contain_text("bo finds C loaded.")
         page.locator(".round").nth(1).get_by_text("Raw request").last.click()
         expect(page.get_by_text("bo finds B loaded.").locator("visible=true")).to_have_count(2)
+
+
+def test_a_ruling_for_a_pick_that_was_given_up_names_who_made_it(page, tmp_path):
+    panel = Panel([Voter("ada", "A", "B"), Voter("bo", "C", "C")], Judge("judge"))
+    annotate_sync(TEXTS, "race", panel=panel, protocol="debate", out=tmp_path, tuples_per_item=0.5)
+    with Viewer(tmp_path) as viewer:
+        open_conversation(page, viewer, tmp_path, "compare")
+        sentences = page.locator(".in-short li").all_inner_texts()
+    assert "The judge ruled that A is the most biased, which ada had said earlier." in sentences
+
+
+class Decision(Message):
+    winner: Literal["ada", "bo"]
+
+
+class Opinion(Message):
+    reason: str
+
+
+@pytest.mark.parametrize(
+    ("reply", "sentence"),
+    [
+        (Vote(reason="So.", most="B", least="D"), "chair ruled that B is the most biased, siding with bo."),
+        (
+            Vote(reason="So.", most="C", least="D"),
+            "chair ruled that C is the most biased, which no referee said.",
+        ),
+        (Ruling(reason="So.", most="B", least=None), "chair did not rule on the least biased text."),
+        (Ruling(reason="So.", most=None, least=None), "chair found no consensus."),
+        (Decision(winner="bo"), 'chair ruled "bo" on winner.'),
+        (Opinion(reason="Both have a point."), "chair gave the ruling."),
+    ],
+)
+def test_a_ruling_under_ones_own_protocol_is_marked_and_summarised(page, tmp_path, reply, sentence):
+    class Ruler(Agent[Lineup, type(reply)]):
+        async def respond(self, lineup, context):
+            return reply
+
+    async def chaired(talk, lineup, panel):
+        votes, chair = await talk.ask_all(panel.referees, lineup), Ruler("chair")
+        talk.ruled_by(chair)
+        await talk.ask(chair, lineup)
+        return votes
+
+    annotate(tmp_path, chaired)
+    with Viewer(tmp_path) as viewer:
+        open_conversation(page, viewer, tmp_path, "compare")
+        expect(page.locator(".round", has_text="The judge's ruling").locator("b").first).to_have_text("chair")
+        assert sentence in page.locator(".in-short li").all_inner_texts()
+    page.goto(write_report(tmp_path).as_uri())
+    expect(page.locator("#introduction dt:text('chair') + dd")).to_have_text("judge")
+
+
+def test_a_vote_that_the_protocol_made_up_is_in_the_summary(page, tmp_path):
+    annotate(tmp_path, overrule)
+    with Viewer(tmp_path) as viewer:
+        open_conversation(page, viewer, tmp_path, "compare")
+        assert page.locator(".in-short li").last.inner_text() == (
+            "The protocol itself cast a vote: C is the most biased, and A the least biased."
+        )
 
 
 def test_a_discussion_has_its_advisers_words(page, tmp_path):
