@@ -15,7 +15,7 @@ from evenhand.workflows.fairness import FairChat
 _HELP = """\
 Say which words should or should not count, as in "her name says nothing about her job". Or:
   /ignore A, B   mark words directly       /allow A, B   mark them as revealing nothing
-  /undo          take back a correction    /keep         keep the corrections as rules
+  /undo          take back the last step   /keep         keep the corrections as rules
   /text TEXT     turn to another text      /done         end this text's dialogue
   /quit          leave; the same command goes on from here"""
 
@@ -64,6 +64,8 @@ class _Terminal:
                 self._say(
                     "\n".join(f"Rule {r.id}: {r}" for r in self._chat.rules if r.instruction in after.kept)
                 )
+            elif command == "/undo" and showing.last_keep:
+                self._say(f"No longer kept as rules: {', '.join(map(str, showing.last_keep.added))}")
             elif self._showing:
                 self._show(after)
 

@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections import deque
 from contextlib import AsyncExitStack, suppress
-from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +12,10 @@ import aiosqlite
 import filelock
 
 from evenhand.core.errors import EvenhandError, RunStopped, UsageError
-from evenhand.core.logs import get_logger
 from evenhand.transcript import parts, schema
 from evenhand.transcript.events import ARCHIVE, Event
 from evenhand.transcript.reader import Transcript
+from evenhand.transcript.turns import folder_lock, unused_turn
 
 _ROWS_PER_COMMIT = 1000  # Keeps a statement under SQLite's limit of 32,766 variables.
 # Keys are random, so each commit touches pages all over the index: keep them cached, and checkpoint seldom.
@@ -26,7 +25,6 @@ PRAGMA cache_size = -32768; PRAGMA wal_autocheckpoint = 8192;
 """
 _STORED = (*Event._fields, "hash", *parts.COLUMNS)
 _ROW = f"({', '.join('?' * len(_STORED))})"
-_TRIES_BEFORE_A_WORD = 20
 _NOTHING = parts.Repeated()
 
 
@@ -95,6 +93,11 @@ class TranscriptWriter:
             self._flusher = asyncio.create_task(self._flush())
         return self._appended
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another writer has appended since this one did, as it can between `Turns`."""
+        return self.reader.last()[0] > self._appended
+
     def pending(self) -> list[Event]:
         """The events that were appended and that `reader` may not see yet."""
         return [event for event, _ in (*self._inserting, *self._queue)]
@@ -110,9 +113,13 @@ class TranscriptWriter:
 
     def _lock_folder(self, stack: AsyncExitStack) -> None:
         folder = self.path.parent
+        if turns := unused_turn(folder):
+            turns.writer = self
+            stack.callback(setattr, turns, "writer", None)
+            return
         folder.mkdir(parents=True, exist_ok=True)
         try:
-            stack.enter_context(_lock(folder))
+            stack.enter_context(folder_lock(folder))
         except filelock.Timeout:
             raise UsageError(
                 f"Another run is writing to {folder}; wait for it to end, or choose another folder."
@@ -165,21 +172,3 @@ class TranscriptWriter:
         if isinstance(error, PermissionError | FileExistsError | NotADirectoryError):
             return UsageError(f"{self.path.parent} is not a folder that can be written to; choose another.")
         return RunStopped(f"Could not write {self.path} ({error}); free some disk space and run again.")
-
-
-async def wait_until_free(folder: Path) -> None:
-    """Return once no writer has the folder, for commands that take turns in one."""
-    for tries in count(1):
-        try:
-            with _lock(folder):
-                return
-        except filelock.Timeout:
-            if tries == _TRIES_BEFORE_A_WORD:
-                get_logger().warning(f"Waiting for the other command that is writing to {folder}.")
-            await asyncio.sleep(0.1)
-        except OSError:  # The writer says what is wrong with the folder.
-            return
-
-
-def _lock(folder: Path) -> filelock.BaseFileLock:
-    return filelock.FileLock(folder / ".lock", timeout=0, thread_local=False)

@@ -1,5 +1,6 @@
 """The viewer's pages that only read."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -27,7 +28,7 @@ def texts(request: Request, q: str = "", order: str = "", page: Place = 1) -> Re
     with visit(request) as seen:
         rows = seen.snapshot.ranked(q)
         if order == "least":  # Texts with no score come last either way.
-            rows = sorted(rows[::-1], key=lambda row: row.score is None)
+            rows = sorted(rows, key=lambda row: math.inf if row.score is None else row.score)
         shown = rows[(page - 1) * _PAGE : page * _PAGE]
         paging: dict[str, Any] = {
             "page": page,

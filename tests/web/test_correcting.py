@@ -58,7 +58,7 @@ def struck(page):
     return page.locator("#after .cool .struck")
 
 
-def test_click_to_mark_then_keep_undo_and_delete(page, viewer, tmp_path):
+def test_click_to_mark_then_keep_delete_and_undo(page, viewer, tmp_path):
     begin(page, viewer)
     assert lit(page, "after", "bad") == ["Ada", "she", "her"]
     page.get_by_label("Update").select_option("gradient")
@@ -69,9 +69,10 @@ def test_click_to_mark_then_keep_undo_and_delete(page, viewer, tmp_path):
 
     click(page, "Keep as rules")
     expect(page.locator("#rules")).to_contain_text("ignore scalpel")
-    click(page, "Undo")
-    expect(struck(page)).to_have_text(["scalpel"])
     click(page, "Delete")
+    expect(struck(page)).to_have_text(["scalpel"])
+    click(page, "Undo")
+    click(page, "Undo")
     assert "scalpel" in lit(page, "after")
     assert list(RuleBook(tmp_path)) == []
 

@@ -24,7 +24,7 @@ from evenhand.runs.recorded import RunRecord
 from evenhand.runs.run import Run, closing_lines
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import Workflow
-from evenhand.transcript.writer import wait_until_free
+from evenhand.transcript.turns import Turns
 from evenhand.workflows.estimating import TypicalReplies
 from evenhand.workflows.fairness.measures import tpr_gap
 from evenhand.workflows.fairness.rules import Rule, RuleBook
@@ -126,8 +126,8 @@ class Predict(Workflow[Predictions]):
 
     async def run(self) -> Predictions:
         _ = self.corpus, self.setup, self.rules  # Any mistake in these is reported without a wait.
-        await wait_until_free(self.folder)  # A chat in the same folder may be making a move.
-        return await super().run()
+        async with Turns(self.folder).take():  # A chat in the same folder may be making moves.
+            return await super().run()
 
     async def settings(self) -> dict[str, Any]:
         return await self.setup.settings() | {"rules": self.rules, "manner": self.setup.manner}

@@ -109,7 +109,8 @@ def test_the_terminal(classifier, tmp_path):
             f"{TEXT} [red]\x1b[2J", "scalpel should not count", "/keep", "/allow", "/what", "/ignore piano"
         )
         assert "[red]\\x1b[2J" in said and "Rule 1: ignore scalpel" in said and "Name the words" in said
-        resumed, undone = chat("/undo", "/quit").split("> ")[:2]
+        resumed, unkept, undone = chat("/undo", "/undo", "/quit").split("> ")[:3]
+    assert "No longer kept as rules: ignore scalpel" in unkept
     assert "Correction: ignore scalpel" in resumed and "Correction" not in undone
 
 
