@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from evenhand.core.errors import UsageError
+from evenhand.core.extras import missing_packages
 
 
 class Records(list[dict[str, Any]]):
@@ -24,5 +24,5 @@ def to_frame(
     try:
         import pandas
     except ImportError:
-        raise UsageError("to_pandas() needs pandas: pip install pandas") from None
+        raise missing_packages("to_pandas()", "pandas") from None
     return pandas.DataFrame(list(rows), columns=columns)

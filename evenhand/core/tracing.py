@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from evenhand.core.calls import Call
-from evenhand.core.errors import UsageError, Waiting
+from evenhand.core.errors import Waiting
+from evenhand.core.extras import missing_packages
 from evenhand.core.messages import Message, ToolCall
 from evenhand.core.models import Model
 
@@ -148,7 +149,8 @@ def _otlp_provider() -> Any:
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
     except ImportError:
-        raise UsageError("Tracing needs OpenTelemetry's exporter: pip install 'evenhand[otel]'") from None
+        packages = ("opentelemetry-exporter-otlp-proto-http>=1.34", "opentelemetry-sdk>=1.34")
+        raise missing_packages("Tracing", *packages) from None
     provider = TracerProvider()
     provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     return provider

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from evenhand.compute.cluster.remote import ModelActor, ModelSpec, Remote
 from evenhand.core.errors import CallFailed, RunStopped, UsageError
+from evenhand.core.extras import missing_packages
 from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 
@@ -239,7 +240,7 @@ def import_ray() -> Any:
     try:
         import ray
     except ImportError:
-        raise UsageError("--ray needs Ray: pip install 'evenhand[ray]'") from None
+        raise missing_packages("--ray", "ray>=2.59") from None
     return ray
 
 
