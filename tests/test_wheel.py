@@ -28,7 +28,7 @@ def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path, rows):
     )
     assert demo.returncode == 0, demo.stderr
     assert demo.stdout.startswith(str(site))
-    assert "Most biased" in demo.stdout
+    assert "Flagged: " in demo.stdout
     # The checker refuses most refills of such loaded sentences, so some may only have their words named.
     rewritten = rows(tmp_path / "runs" / "demo" / "debiased.csv")
     assert [bool(row["changes"] or row["loaded_words"]) for row in rewritten] == [True] * 3

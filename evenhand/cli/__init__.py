@@ -16,8 +16,9 @@ from evenhand.cli.augment import augment
 from evenhand.cli.common import CommandGroup
 from evenhand.cli.config import check, init
 from evenhand.cli.debias import debias
-from evenhand.cli.demo import demo, run
+from evenhand.cli.demo import demo
 from evenhand.cli.explain import explain, train
+from evenhand.cli.pipeline import run
 from evenhand.cli.serve import serve
 
 app = typer.Typer(

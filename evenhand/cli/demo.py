@@ -1,90 +1,107 @@
-"""`evenhand run`, and `evenhand demo`, which takes the same steps on a packaged sample."""
+"""`evenhand demo`, which prints each step's result as soon as it has it."""
 
-from collections.abc import Sequence
+import asyncio
+from collections.abc import Coroutine, Sequence
 from itertools import groupby
 from pathlib import Path
 from string import ascii_uppercase
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evenhand.cli import common
 from evenhand.cli.debias import show_rewrites
-from evenhand.cli.options import Logs, ModelsAtScale, Reading, flags, with_options
+from evenhand.cli.options import flags, with_options
+from evenhand.core.errors import RunStopped, UsageError
 from evenhand.core.text import excerpt
-from evenhand.runs.options import RunOptions
-from evenhand.workflows.options import DebiasOptions, PipelineOptions
+from evenhand.workflows.options import DebiasOptions
 
 if TYPE_CHECKING:
     from evenhand.transcript.dialogue import Turn
+    from evenhand.workflows.annotation.summary import Annotation
+    from evenhand.workflows.debiasing import Debiasing
+    from evenhand.workflows.demo import Demo, Needs
 
-_RUN_FLAGS = flags(
-    PipelineOptions,
-    *RunOptions.model_fields,
-    "protocol",
-    "tuples_per_item",
-    "examples",
-    "expected_share",
-    "preset",
-    "codebook",
-    "language",
-    "encoder",
-    "rewriting",
-    "seed",
-)
-_STEPS = {"Lineup": "First votes", "Rebuttal": "After reading each other's reasons", "Hearing": "The ruling"}
-
-
-@with_options(_RUN_FLAGS, Reading, Logs, ModelsAtScale)
-def run(
-    file: common.CorpusFile,
-    bias: common.Bias,
-    dry_run: common.DryRun = False,
-    **options: Any,
-) -> None:
-    """Annotate a file, train an explainer on the scores, and debias the file."""
-    from evenhand.workflows.pipeline import estimate_run, run_sync
-
-    if dry_run:
-        common.end_with(estimate_run(file, bias, PipelineOptions(**options)))
-    pipeline = run_sync(file, bias, **options)
-    common.say(pipeline)
-    if pipeline.debiasing:
-        show_rewrites(pipeline.debiasing, 3)
-    common.finish(pipeline.complete)
+ResultT = TypeVar("ResultT", "Annotation", "Debiasing")
+_ROUNDS = {"Lineup": "First votes", "Rebuttal": "After reading the reasons", "Hearing": "The ruling"}
+_SHOWN = 3
 
 
 @with_options(flags(DebiasOptions, "rewriting"))
 def demo(out: common.Out = Path("runs/demo"), **options: Any) -> None:
-    """Debate, score, explain and rewrite packaged sentences with local models. Needs no key and no server.
+    """Score, debate and rewrite packaged sentences with local models. Needs no key and no server.
 
     --rewriting refill does without the chat models, and so without the debate.
     """
-    from evenhand.workflows.demo import demo_sync
+    from evenhand.workflows.demo import Demo
 
-    rewriting = options["rewriting"]
-    common.say("Scoring 60 sentences for political bias. A model wrote them, about made-up events.")
-    common.say(f"The first run downloads about {2 if rewriting == 'refill' else 14} GB of models.")
-    pipeline = demo_sync(out=out, rewriting=rewriting)
-    common.say(f"\n{pipeline}")
-    if pipeline.debate:
-        _show_debate(pipeline.debate)
-    scores = pipeline.annotation.scores
-    ranked = sorted((row.bias_score, row.text) for row in scores if row.bias_score is not None)
-    for title, rows in (("Most biased", ranked[:-6:-1]), ("Least biased", ranked[:5])):
-        common.say(f"\n{title}")
-        for score, text in rows:
-            common.say(f"  {score:+.2f}  {excerpt(text, 100)}")
-    if pipeline.debiasing:
-        show_rewrites(pipeline.debiasing, len(pipeline.debiasing.rows))
-    common.say(f"\nTo read every conversation: evenhand serve {out}")
-    common.finish(pipeline.complete)
+    steps = Demo(out, options["rewriting"])
+    (first := steps.needs_to_score()).check("the demo's readers")
+    later = _later_needs(steps, first)
+    common.say("Three local models score 60 sentences for political bias. A model made the sentences up.")
+    _announce_download("Scoring", first)
+    _show_scores(_complete("Reading", steps.score()))
+    if isinstance(later, UsageError):
+        raise RunStopped(f"The demo ends here, with its scores in {out}. {later}")
+
+    _announce_download("Debating and rewriting" if steps.has_chat else "Rewriting", later)
+    if steps.has_chat:
+        debated = _complete("Debating", steps.debate())
+        _show_debate(steps.debate_turns(debated.summary.run))
+    debiasing = _complete("Training an explainer, and rewriting", steps.rewrite())
+    common.say("\nAn explainer learnt from the scores. The first sentences that it flags, rewritten:")
+    show_rewrites(debiasing, len(debiasing.rows))
+    common.say(f"\nTo follow any score back to its evidence: evenhand serve {out}")
+
+
+def _later_needs(steps: "Demo", first: "Needs") -> "Needs | UsageError":
+    """What the steps after scoring take, or why they cannot run. Scoring goes ahead either way."""
+    try:
+        (needs := steps.needs_to_go_on()).check("the rest of the demo", disk_taken=first.disk)
+    except UsageError as error:
+        common.say("This machine can run only the demo's first step.")
+        return error
+    return needs
+
+
+def _announce_download(what: str, needs: "Needs") -> None:
+    from evenhand.compute.download import in_bytes
+
+    if needs.download:
+        common.say(f"\n{what} will download {in_bytes(needs.download)}, once. Ctrl-C stops it.")
+
+
+def _complete(description: str, step: Coroutine[Any, Any, ResultT]) -> ResultT:
+    from evenhand.compute.progress import progress
+
+    with progress(description):
+        result = asyncio.run(step)
+    if not result.complete:
+        common.say(result)
+        common.finish(complete=False)
+    return result
+
+
+def _show_scores(annotation: "Annotation") -> None:
+    from evenhand.corpus import read_table
+    from evenhand.workflows.demo import SAMPLE
+
+    ranked = sorted(((row.bias_score or 0.0, row.text) for row in annotation.scores), reverse=True)
+    lines = [f"  {score:+.2f}  {excerpt(text, 100)}" for score, text in ranked]
+    common.say("\n".join(["", *lines[:_SHOWN], "    ...", *lines[-_SHOWN:]]))
+    pairs = list(zip(read_table(SAMPLE).column("written_as"), annotation.scores, strict=True))
+    counts = []
+    for kind in ("biased", "neutral"):
+        flagged = [bool(row.is_biased) for written_as, row in pairs if written_as == kind]
+        counts.append(f"{sum(flagged)} of the {len(flagged)} that were written to be {kind}")
+    common.say(f"Flagged: {', and '.join(counts)}.")
 
 
 def _show_debate(turns: "Sequence[Turn]") -> None:
-    common.say("\nThe readers left the order of these texts open, so the chat models debated it.")
-    common.say("Which is the most biased, and which the least? Their last votes count towards the scores.")
+    if not turns:
+        return
+    common.say("\nTwo chat models debated four sentences whose order was left open. Their last votes count.")
     for letter, text in zip(ascii_uppercase, turns[0].request["texts"], strict=False):
         common.say(f"  {letter}: {text}")
-    for step, said in groupby(turns, key=lambda turn: _STEPS[turn.request_type]):
-        common.say(f"\n{step}")
+    for name, said in groupby(turns, key=lambda turn: _ROUNDS[turn.request_type]):
+        common.say(name)
         for turn in said:
             common.say(f"  {turn.agent}: {excerpt(turn.error or turn.reply['reason'], 600)}")

@@ -6,18 +6,22 @@ import shutil
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from filelock import FileLock
 
+from evenhand.compute.progress import Advance, one_time_work
 from evenhand.compute.quiet import quiet
 from evenhand.core.errors import UsageError
-from evenhand.core.logs import get_logger
 
 CONDA_CHANNEL = "https://conda.anaconda.org/conda-forge/noarch"
+
+
+def _ignore(*_: object, **__: object) -> None:
+    """Stands in for a progress bar where there is none."""
 
 
 def download(url: str, checksum: str, *, if_different: str) -> bytes:
@@ -42,20 +46,51 @@ def list_files(repository: str, revision: str | None) -> dict[str, int]:
         return {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
 
 
-def download_from_hub(repository: str, file: str, revision: str | None) -> Path:
+def download_from_hub(repository: str, file: str, revision: str | None, advance: Advance = _ignore) -> Path:
+    """The path of a file in the cache. `advance` is told of each part that arrives, in bytes."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.tqdm import disable_progress_bars
+    from huggingface_hub.utils import tqdm
 
-    with hub_errors(repository, revision), disable_progress_bars():
-        return Path(hf_hub_download(repository, file, revision=revision))
+    class HiddenBar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**options | {"disable": True})
+            advance(options.get("initial", 0))  # What an interrupted download has left.
+
+        def update(self, n: float | None = 1) -> None:
+            advance(n or 0)
+
+        # Without these, the hub opens a second bar for the same bytes.
+        update_transfer = set_transfer_postfix_str = staticmethod(_ignore)
+
+    with hub_errors(repository, revision):
+        return Path(hf_hub_download(repository, file, revision=revision, tqdm_class=HiddenBar))
 
 
-def announce_download(what: str, size: int) -> None:
+def downloading(what: str, size: int) -> AbstractContextManager[Advance]:
+    """Check that a download fits on the disk, and show its progress."""
     from huggingface_hub import is_offline_mode
 
-    in_words = f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
-    if not is_offline_mode():
-        get_logger().warning(f"Downloading {what} ({in_words}); this happens once")
+    if is_offline_mode():
+        return nullcontext(_ignore)
+    check_disk(what, size)
+    return one_time_work(f"Downloading {what} ({in_bytes(size)})", size)
+
+
+def check_disk(what: str, size: int) -> None:
+    """Refuse to add this many bytes to the model cache unless its disk has room."""
+    from huggingface_hub import constants
+
+    cache = Path(constants.HF_HUB_CACHE).absolute()
+    free = shutil.disk_usage(next(folder for folder in (cache, *cache.parents) if folder.exists())).free
+    if size > free:
+        raise UsageError(
+            f"There is no room for {what}: {in_bytes(size)} is needed in {cache}, and {in_bytes(free)} is "
+            "free. Free some space, or set HF_HOME to a folder on another disk."
+        )
+
+
+def in_bytes(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{max(size / 1e6, 1):.0f} MB"
 
 
 @contextmanager
@@ -87,8 +122,8 @@ def fetch_conda_package(package: str, checksum: str, size: int) -> Path:
     """The folder with a package's files. It is downloaded if need be."""
 
     def fetch(folder: Path) -> None:
-        announce_download(package, size)
-        content = download(f"{CONDA_CHANNEL}/{package}.conda", checksum, if_different="try again later")
+        with downloading(package, size):
+            content = download(f"{CONDA_CHANNEL}/{package}.conda", checksum, if_different="try again later")
         _extract(content, package, folder)
 
     return cached_asset(package, fetch)

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
-from evenhand.compute.download import announce_download, download_from_hub, hub_errors, list_files
+from evenhand.compute.download import download_from_hub, downloading, hub_errors, list_files
 from evenhand.compute.pins import PINS
 from evenhand.core.errors import UsageError
 
@@ -144,9 +144,9 @@ class HubRepo:
         # The weights go last, so that an interrupted download never looks complete.
         missing = [file for file in self._sizes if not (folder / file).exists()]
         missing.sort(key=lambda file: _matches(file, WEIGHTS))
-        announce_download(self._name, self.missing_bytes())
-        for file in missing:  # Not snapshot_download, whose thread pool would hold up Ctrl-C.
-            download_from_hub(self._name, file, self._commit)
+        with downloading(self._name, self.missing_bytes()) as advance:
+            for file in missing:  # Not snapshot_download, whose thread pool would hold up Ctrl-C.
+                download_from_hub(self._name, file, self._commit, advance)
 
 
 def find_source(name: str, revision: str | None) -> Folder | HubRepo:
@@ -230,8 +230,8 @@ class GgufRepo:
         if not file:
             listed = ", ".join(file for file in sizes if file.endswith(".gguf")) or "none"
             raise UsageError(f"{self._name} has no such model in a single GGUF file. It has: {listed}.")
-        announce_download(f"{self._name}:{file}", sizes[file])
-        return download_from_hub(self._name, file, self._revision)
+        with downloading(f"{self._name}:{file}", sizes[file]) as advance:
+            return download_from_hub(self._name, file, self._revision, advance)
 
     def _choose(self, files: Iterable[str]) -> str | None:
         # A projector is for images, and a model in several files would need them all.

@@ -33,6 +33,12 @@ def local_panel(bias: str, preset: str = "quick") -> Panel:
     return Panel(referees, cut=_quick_cut(bias) if preset == "quick" else None)
 
 
+def reader_models(bias: str, preset: str) -> list[str]:
+    """The names on the hub of a preset's readers."""
+    kind = _kind(bias)
+    return [kind["models"][name] for name in kind["presets"][preset]]
+
+
 def _quick_cut(bias: str) -> ReaderCut:
     kind = _kind(bias)
     return ReaderCut(kind.get("cut", 0.0), [ErrorRates(**rates) for rates in kind.get("error_rates", ())])

@@ -3,6 +3,7 @@
 from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeRemainingColumn
 
+from evenhand.compute.progress import stderr_console
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus
 
@@ -27,7 +28,7 @@ def progress_bar(label: str, total: int, *, shown: bool) -> ProgressBar:
         BarColumn(bar_width=20),
         _CountsColumn(),
         TimeRemainingColumn(elapsed_when_finished=True),
-        console=Console(stderr=True, quiet=not shown),
+        console=stderr_console() if shown else Console(quiet=True),
         disable=not shown,
         redirect_stdout=False,
         refresh_per_second=2,

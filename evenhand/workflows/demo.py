@@ -1,73 +1,125 @@
-"""`evenhand demo`: each step of `evenhand run` on a packaged sample, with a screen and a debate."""
+"""The steps of `evenhand demo`: readers score a packaged sample, chat models debate it, and one rewrites."""
 
-import os
-from importlib import resources
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
-from evenhand.config.presets import chat_panel
+from evenhand.compute.download import check_disk, in_bytes
+from evenhand.compute.memory import available_memory
+from evenhand.compute.sources import HubRepo
+from evenhand.config.presets import GRANITE, SMOLLM, chat_panel, reader_models
+from evenhand.core.errors import UsageError
 from evenhand.corpus import read_table
 from evenhand.protocols.annotation.tuples import Draw
-from evenhand.runs.sync import sync_twin
-from evenhand.runs.workflow import run_folder
 from evenhand.transcript import Transcript
 from evenhand.transcript.dialogue import Turn, find_dialogue
 from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.annotation.summary import Annotation
-from evenhand.workflows.debiasing import debias
+from evenhand.workflows.debiasing import Debiasing, debias
 from evenhand.workflows.explanation import explain
 from evenhand.workflows.options import Rewriting
-from evenhand.workflows.pipeline import EXPLAINER, Pipeline
+from evenhand.workflows.pipeline import EXPLAINER
 from evenhand.workflows.training import train
 
-_SAMPLE = resources.files("evenhand") / "data" / "demo.csv"
+SAMPLE = Path(__file__).parents[1] / "data" / "demo.csv"
+_BIAS = "political"
 _DEBATED = 2
-"""A debate takes minutes on a CPU. One tuple checks the screen, and the other is the most telling."""
+"""A debate takes a minute on a CPU. One tuple checks the screen, and the other is the most telling."""
 _REWRITTEN = 3
 """A chat model on a CPU takes several seconds a sentence."""
+_CHECKER_MODELS = ("FacebookAI/roberta-base", "dslim/bert-base-NER", "sentence-transformers/all-MiniLM-L6-v2")
+_READERS_MEMORY, _CHAT_MEMORY = 4_500_000_000, 6_000_000_000
+_QUANTISED_SHARE = 0.35
+"""The size of a chat model's quantised copy, beside that of its download."""
 
 
-async def demo(*, out: str | os.PathLike[str] | None = None, rewriting: Rewriting = "checked") -> Pipeline:
-    """Score a packaged, model-written sample, train an explainer, and rewrite a few sentences."""
-    folder = run_folder("demo", out)
-    explainer, has_chat = folder / EXPLAINER, rewriting != "refill"
-    with resources.as_file(_SAMPLE) as sample:
-        if has_chat:
-            annotation = await _screen_and_debate(sample, folder)
-        else:
-            annotation = await annotate(sample, "political", out=folder)
-        if not annotation.complete:
-            return Pipeline(annotation)
-        debate = _open_debate(folder, annotation.summary.run) if has_chat else []
-        training = await train(folder / SCORES, out=explainer, text_column="text")
-        explained = await explain(sample, explainer, out=folder)
-    flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
-    debiasing = await debias(flagged[:_REWRITTEN], "political", explainer, out=folder, rewriting=rewriting)
-    return Pipeline(annotation, training, explained, debiasing, debate)
+@dataclass(frozen=True)
+class Needs:
+    """The bytes that a part of the demo takes, beyond what is in the cache."""
+
+    download: int
+    disk: int
+    memory: int
+
+    def check(self, what: str, *, disk_taken: int = 0) -> None:
+        check_disk(what, disk_taken + self.disk)
+        if (free := available_memory()) < self.memory:
+            raise UsageError(
+                f"There is too little memory for {what}: {in_bytes(self.memory)} is needed, and "
+                f"{in_bytes(free)} is free. Close other programs, or use a larger machine."
+            )
 
 
-async def _screen_and_debate(sample: Path, folder: Path) -> Annotation:
-    return await annotate(
-        sample,
-        "political",
-        panel=chat_panel(),
-        protocol="debate",
-        debate_rounds=1,
-        screen="quick",
-        tuples_per_item=_DEBATED / len(read_table(sample).column("text")),
-        out=folder,
-    )
+@dataclass(frozen=True)
+class Demo:
+    """Each step resumes from the folder, so a second demo calls no model."""
+
+    folder: Path
+    rewriting: Rewriting = "checked"
+
+    @property
+    def has_chat(self) -> bool:
+        return self.rewriting != "refill"
+
+    def needs_to_score(self) -> Needs:
+        download = _missing_bytes(reader_models(_BIAS, "quick"))
+        return Needs(download, download, _READERS_MEMORY)
+
+    def needs_to_go_on(self) -> Needs:
+        chat = _missing_bytes([GRANITE, SMOLLM] if self.has_chat else [])
+        download = chat + _missing_bytes(_CHECKER_MODELS if self.rewriting in ("checked", "refill") else [])
+        memory = _CHAT_MEMORY if self.has_chat else _READERS_MEMORY
+        return Needs(download, download + round(_QUANTISED_SHARE * chat), memory)
+
+    async def score(self) -> Annotation:
+        """The readers' scores, or those after the debate if the folder has them, so that they stay there."""
+        if self.has_chat and self._has_debated():
+            return await self.debate()
+        return await annotate(SAMPLE, _BIAS, out=self.folder, progress=False)
+
+    async def debate(self) -> Annotation:
+        """Score again, with the readings as a screen before the chat models."""
+        return await annotate(
+            SAMPLE,
+            _BIAS,
+            panel=chat_panel(),
+            protocol="debate",
+            debate_rounds=1,
+            screen="quick",
+            tuples_per_item=_DEBATED / len(read_table(SAMPLE).rows),
+            out=self.folder,
+            progress=False,
+        )
+
+    def debate_turns(self, run: str) -> list[Turn]:
+        """What was said about the tuple that the screen left most open, as the run recorded it."""
+        with Transcript(self.folder) as transcript:
+            for outcome in transcript.outcomes(transcript.latest_outcomes(run, "compare")):
+                is_open = outcome.status == "done" and outcome.item.get("draw") == Draw.CHOSEN
+                dialogue = find_dialogue(transcript, str(outcome.seq), run) if is_open else None
+                if dialogue:
+                    return [turn for turn in dialogue.turns if turn.attempt == dialogue.turns[-1].attempt]
+        return []
+
+    async def rewrite(self) -> Debiasing:
+        """Train an explainer on the scores, and rewrite the first sentences that it flags."""
+        folder, explainer = self.folder, self.folder / EXPLAINER
+        await train(folder / SCORES, out=explainer, text_column="text", progress=False)
+        explained = await explain(SAMPLE, explainer, out=folder, progress=False)
+        flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
+        return await debias(
+            flagged[:_REWRITTEN], _BIAS, explainer, out=folder, rewriting=self.rewriting, progress=False
+        )
+
+    def _has_debated(self) -> bool:
+        if not (self.folder / SCORES).exists():
+            return False
+        with Transcript(self.folder) as transcript:
+            last = transcript.conclusion("annotate")
+            screened = {run.id for run in transcript.runs() if run.settings.get("screen")}
+        return last is not None and last.run in screened
 
 
-def _open_debate(folder: Path, run: str) -> list[Turn]:
-    """What was said about the tuple that the screen left most open, as the run recorded it."""
-    with Transcript(folder) as transcript:
-        for outcome in transcript.outcomes(transcript.latest_outcomes(run, "compare")):
-            is_open = outcome.status == "done" and outcome.item.get("draw") == Draw.CHOSEN
-            dialogue = find_dialogue(transcript, str(outcome.seq), run) if is_open else None
-            if dialogue:
-                return [turn for turn in dialogue.turns if turn.attempt == dialogue.turns[-1].attempt]
-    return []
-
-
-demo_sync = sync_twin(demo)
+def _missing_bytes(names: Iterable[str]) -> int:
+    return sum(HubRepo(name, None).missing_bytes() for name in names)

@@ -1,6 +1,6 @@
 """`evenhand run`: from an unlabelled file to neutral text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,6 @@ from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, takes_keywords
 from evenhand.runs.sync import sync_twin
 from evenhand.runs.workflow import run_folder
-from evenhand.transcript.dialogue import Turn
 from evenhand.workflows.annotation.api import Annotate
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.annotation.summary import Annotation
@@ -36,8 +35,6 @@ class Pipeline:
     """Also None if there were too few texts to train on."""
     explained: Explained | None = None
     debiasing: Debiasing | None = None
-    debate: Sequence[Turn] = ()
-    """In the demo, what was said about the tuple that the readers left most open."""
 
     @property
     def complete(self) -> bool:

@@ -1,7 +1,9 @@
 """The demo's scoring, with simulated models. `test_wheel.py` runs its later steps."""
 
 import json
+import shutil
 from importlib import resources
+from pathlib import Path
 from unittest.mock import AsyncMock, Mock
 
 import pytest
@@ -13,6 +15,7 @@ from evenhand.protocols.annotation.panel import ReaderCut
 from evenhand.testing import ScriptedModel
 from evenhand.workflows import demo
 from evenhand.workflows.annotation import seating
+from evenhand.workflows.debiasing import Debiasing
 
 TEXTS = read_table(resources.files("evenhand") / "data" / "demo.csv").column("text")
 
@@ -31,7 +34,9 @@ def models(monkeypatch):
     monkeypatch.setattr(seating, "local_panel", lambda *_: Panel(screen.referees, cut=ReaderCut(0.0, [])))
     monkeypatch.setattr(demo, "train", AsyncMock(return_value=None))
     monkeypatch.setattr(demo, "explain", AsyncMock(return_value=Mock(rows=[])))
-    monkeypatch.setattr(demo, "debias", AsyncMock(return_value=None))
+    monkeypatch.setattr(demo, "debias", AsyncMock(return_value=Debiasing([], [], None, None, [])))
+    monkeypatch.setattr(demo, "available_memory", lambda: 8e9)
+    monkeypatch.setattr(demo.HubRepo, "missing_bytes", lambda _: 0)
     return first, second
 
 
@@ -42,7 +47,7 @@ def test_the_debate_that_is_shown_counts_towards_the_scores(cli, models, rows):
     tuples = [{TEXTS[int(vote[f"Item{n}"]) - 1] for n in range(1, 5)} for vote in votes]
     assert len(tuples) == 6  # Two referees and the judge, on two tuples.
     assert tuples[3:] == [debated] * 3
-    assert "After reading each other's reasons\n  one: The most biased is Text A" in shown
+    assert "After reading the reasons\n  one: The most biased is Text A" in shown
     assert "The ruling\n  judge: " in shown
 
 
@@ -55,14 +60,15 @@ def test_a_second_demo_shows_the_recorded_debate(cli, models):
     first = cli("demo").stdout
     for model in models:
         model.calls.clear()
-    again = cli("demo").stdout
-    assert again[again.index("The readers left") :] == first[first.index("The readers left") :]
+    again = cli("demo")
+    assert again.stdout.split("Two chat models")[1] == first.split("Two chat models")[1]
+    assert again.stderr == ""
     assert not any(model.calls for model in models)
 
 
 def test_refilling_needs_no_chat_model(cli, models):
     shown = cli("demo", "--rewriting", "refill").stdout
-    assert "Most biased" in shown
+    assert "Flagged: " in shown
     assert "debated" not in shown
     assert not any(model.calls for model in models)
 
@@ -73,3 +79,30 @@ def test_the_report_says_that_readers_screened(cli, models):
     assert "first read each text alone" in report
     assert "<dt>reader_0</dt>" in report
     assert "Each text was in several tuples" not in report
+
+
+def test_scores_come_before_the_large_download_is_announced(cli, models, monkeypatch):
+    sizes = {demo.GRANITE: 5e9, demo.SMOLLM: 6e9}
+    monkeypatch.setattr(demo, "_missing_bytes", lambda names: sum(sizes.get(name, 4e8) for name in names))
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Mock(free=1e11))
+    shown = cli("demo").stdout
+    steps = ["Scoring will download 1.2 GB", "Flagged: ", "rewriting will download 12.2 GB", "debated"]
+    assert sorted(steps, key=shown.index) == steps
+
+
+def test_too_little_memory_for_the_readers_stops_before_any_work(cli, models, monkeypatch):
+    monkeypatch.setattr(demo, "available_memory", lambda: 2e9)
+    result = cli("demo")
+    assert result.exit_code == 2
+    assert "2.0 GB is free" in result.stderr
+    assert not Path("runs").exists()
+
+
+def test_a_disk_with_room_for_the_readers_alone_still_gives_scores(cli, models, monkeypatch, rows):
+    monkeypatch.setattr(demo.HubRepo, "missing_bytes", lambda _: 1e9)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: Mock(free=6e9))
+    result = cli("demo")
+    assert result.stdout.startswith("This machine can run only the demo's first step.")
+    assert "set HF_HOME" in result.stderr
+    assert len(rows("runs/demo/scores.csv")) == 60
+    assert not any(model.calls for model in models)

@@ -10,7 +10,7 @@ COMMIT = "c" * 40
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    def download(repository, file, revision):
+    def download(repository, file, revision, advance):
         folder = tmp_path / "models--owner--m-GGUF"
         for path, content in (folder / "refs" / "main", COMMIT), (folder / "snapshots" / COMMIT / file, ""):
             path.parent.mkdir(parents=True, exist_ok=True)

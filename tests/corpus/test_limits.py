@@ -1,5 +1,6 @@
 import pytest
 
+from evenhand.compute import memory
 from evenhand.corpus import limits
 
 
@@ -19,6 +20,6 @@ def test_the_limit_on_size_keeps_within_a_containers_cap(
     (group / used).write_text("60000000\n")
     (group / "memory.stat").write_text(f"anon 50000000\n{cache} 10000000\n")
     (tmp_path / "own").write_text(f"1:cpu:/\n{own}\n")
-    monkeypatch.setattr(limits, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(limits, "_OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     assert limits.max_file_bytes() == 5_000_000

@@ -12,13 +12,11 @@ import gguf
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
-from rich.console import Console
-from rich.progress import track
 
+from evenhand.compute.progress import Advance, one_time_work
 from evenhand.compute.quiet import quiet
 from evenhand.compute.sources import WEIGHTS, Folder, HubRepo
 from evenhand.core.errors import UsageError
-from evenhand.core.logs import get_logger
 
 Json = dict[str, Any]
 
@@ -150,9 +148,9 @@ def quantized(name: str, source: Folder | HubRepo, quantization: str) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")), quiet("gguf"):
             if not path.exists():
-                get_logger().warning(f"Quantising {name} to {quantization}; this happens once")
                 try:
-                    convert(folder, partial, getattr(Type, quantization.upper()))
+                    with one_time_work(f"Quantising {name} to {quantization}", 1) as advance:
+                        convert(folder, partial, getattr(Type, quantization.upper()), advance)
                     partial.replace(path)
                 finally:
                     partial.unlink(missing_ok=True)
@@ -163,8 +161,8 @@ def quantized(name: str, source: Folder | HubRepo, quantization: str) -> Path:
     return path
 
 
-def convert(folder: Path, target: Path, kind: Type) -> None:
-    """Write a model as GGUF. Only one tensor is in memory at a time."""
+def convert(folder: Path, target: Path, kind: Type, advance: Advance) -> None:
+    """Write a model as GGUF, and tell `advance` each tensor's share. Only one is in memory at a time."""
     config = json.loads((folder / "config.json").read_bytes())
     family = architecture(config)
     assert family
@@ -175,14 +173,11 @@ def convert(folder: Path, target: Path, kind: Type) -> None:
     for tensor in tensors:
         size = math.prod(gguf.quant_shape_to_byte_shape(tensor.shape, tensor.type))
         writer.add_tensor_info(tensor.name, tensor.shape, np.dtype(np.float32), size, tensor.type)
-    console = Console(stderr=True)
     try:
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
         writer.write_ti_data_to_file()
-        for tensor in track(
-            tensors, "Quantising", console=console, transient=True, disable=not console.is_terminal
-        ):
+        for tensor in tensors:
             data = _quantize(tensor)
             if family in _NEIGHBOURS_ROTATE and ("attn_q." in tensor.name or "attn_k." in tensor.name):
                 heads = config["num_attention_heads"]
@@ -190,6 +185,7 @@ def convert(folder: Path, target: Path, kind: Type) -> None:
                 # transformers pairs the two halves of a head for rotation, and llama.cpp pairs neighbours.
                 data = data.reshape(-1, 2, size // 2, *data.shape[1:]).swapaxes(1, 2).reshape(data.shape)
             writer.write_tensor_data(data)
+            advance(1 / len(tensors))
     finally:
         writer.close()
 
