@@ -76,7 +76,9 @@ class AnnotateOptions(_Language, DesignOptions, ModelOptions, RunOptions):
     panel: Panel | None = None
     task: Task | None = None
     """An attribute to rank by in place of a bias, as in a config's `[task]` table."""
-    preset: Literal["quick", "best", "chat"] | None = option(None, "Which local panel. By default, quick.")
+    preset: Literal["quick", "best", "commercial", "chat"] | None = option(
+        None, "Which local panel. By default, quick."
+    )
     protocol: str | AnnotationProtocol = option(
         "quorum", "quorum, umad, debate, discussion, direct, or module:function.", "P"
     )
@@ -84,7 +86,9 @@ class AnnotateOptions(_Language, DesignOptions, ModelOptions, RunOptions):
     explainer: Path | None = option(None, "An explainer to give evidence in debate.", "DIR")
     method: Literal["model", "mle", "count"] | None = option(None, "By default model, or count under umad.")
     screen: str | Panel | None = option(
-        None, "quick or best: local readers read all, and the panel is asked where it matters.", "PRESET"
+        None,
+        "quick, best or commercial: local readers read all, and the panel is asked where it matters.",
+        "PRESET",
     )
     """Or a `Panel` of your own readers."""
     codebook: Path | None = option(None, "The study's definition and rules, as text.", "FILE")

@@ -7,7 +7,7 @@ from evenhand.testing import ScriptedModel
 
 
 def test_an_unknown_preset_is_told_the_known_ones():
-    with pytest.raises(UsageError, match="use quick or best or chat"):
+    with pytest.raises(UsageError, match="use quick or best or commercial or chat"):
         local_panel("political", "fastest")
 
 

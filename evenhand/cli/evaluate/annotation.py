@@ -14,7 +14,7 @@ app = typer.Typer()
 @app.command()
 def panel(
     data: Data,
-    preset: Literal["quick", "best"] = "best",
+    preset: Literal["quick", "best", "commercial"] = "best",
     bias: Annotated[list[str] | None, Option(metavar="KIND", help="Only these kinds.")] = None,
     sample: Annotated[int | None, Option(metavar="N", min=30, help="Only this many texts of each.")] = None,
     out: Out = OUT,
