@@ -8,6 +8,7 @@ from evenhand import UsageError
 from evenhand.compute import sources
 from evenhand.compute.pins import PINS
 from evenhand.compute.sources import find_source
+from evenhand.config.presets import local_panel
 
 NAME = "HuggingFaceTB/SmolLM3-3B"
 FIRST, SECOND = PINS[NAME]
@@ -61,3 +62,20 @@ def test_a_missing_pin_is_named(save):
     save(NEWER)
     with pytest.raises(UsageError, match=FIRST):
         find_source(NAME, None).fetch()
+
+
+@pytest.mark.parametrize("name", PINS)
+def test_the_manual_gives_each_models_revision_and_licence(name):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
+    [row] = (line for line in manual.splitlines() if line.startswith(f"| `{name}` |"))
+    *_, revisions, licence = row.strip("| ").split(" | ")
+    assert re.findall("`(.*?)`", revisions) == [commit[:7] for commit in PINS[name]]
+    assert licence
+
+
+@pytest.mark.parametrize("bias", ["political", "gender", "race", "religion", "prejudice against old people"])
+def test_the_commercial_preset_has_no_model_that_the_manual_marks(bias):
+    manual = (Path(__file__).parents[2] / "docs" / "models.md").read_text("utf-8")
+    marked = set(re.findall(r"^\| `(\S+)` \|.* † \|$", manual, re.MULTILINE))
+    assert {reader.reader.model.name for reader in local_panel(bias, "quick").referees} <= marked
+    assert not {reader.reader.model.name for reader in local_panel(bias, "commercial").referees} & marked
