@@ -257,7 +257,8 @@ def test_the_scan_is_that_of_audit_scan(page, shown):
 def test_the_findings_are_those_that_their_commands_printed(page, shown):
     def assert_printed(printed):
         shown.open(page, "/findings")
-        lines = [[cell.strip() for cell in line.split("|")[1:-1]] for line in printed.splitlines()]
+        unescaped = printed.replace("\\_", "_")
+        lines = [[cell.strip() for cell in line.split("|")[1:-1]] for line in unescaped.splitlines()]
         assert [row for row in table(page) if row not in lines] == []
         return table(page)
 
