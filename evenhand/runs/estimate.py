@@ -50,6 +50,7 @@ class Load(NamedTuple):
     highest_cost: float = 0
     seconds: float = 0
     calls_with_tools: float = 0
+    calls_in_batches: float = 0
 
     @classmethod
     def of(cls, model: Model, expected: Sequence[Expected], max_cost: float | None) -> "Load":
@@ -72,7 +73,7 @@ class Load(NamedTuple):
             calls * _SECONDS_A_CALL / model.concurrency, 60 * calls / rpm, 60 * (sent + reserved) / tpm
         )
         with_tools = sum(each.times for each in likely if each.call.tools)
-        return cls(calls, sent, written, cost, highest, seconds, with_tools)
+        return cls(calls, sent, written, cost, highest, seconds, with_tools, calls if model.batch else 0)
 
     def times(self, factor: float) -> "Load":
         return Load(*(amount * factor for amount in self))
@@ -104,6 +105,8 @@ class Estimate:
     """The protocol will ask for second opinions if the referees prove noisy."""
     notes: tuple[str, ...] = ()
     """What was assumed about a model's answers, and how far they can move the figures."""
+    calls_in_batches: int = 0
+    """`seconds` leaves out the wait for these, which is the provider's to decide."""
 
     @classmethod
     def of(cls, load: Load, tuples: int = 0, affordable: float | None = None, may_grow: bool = False) -> Self:
@@ -111,7 +114,8 @@ class Estimate:
         cost, highest = (None, None) if math.isnan(load.cost) else (load.cost, load.highest_cost)
         calls, sent, written = map(round, load[:3])
         notes = (_TOOLS_NOTE,) if load.calls_with_tools else ()
-        return cls(tuples, calls, sent, written, cost, highest, load.seconds, affordable, may_grow, notes)
+        estimate = cls(tuples, calls, sent, written, cost, highest, load.seconds, affordable, may_grow, notes)
+        return replace(estimate, calls_in_batches=round(load.calls_in_batches))
 
     @classmethod
     def total(cls, steps: Sequence["Estimate"], *notes: str, times: float = 1) -> Self:
@@ -126,12 +130,14 @@ class Estimate:
 
     def _load(self) -> Load:
         cost, highest = (math.nan if each is None else each for each in (self.cost, self.highest_cost))
-        return Load(self.calls, self.input_tokens, self.output_tokens, cost, highest, self.seconds)
+        load = Load(self.calls, self.input_tokens, self.output_tokens, cost, highest, self.seconds)
+        return load._replace(calls_in_batches=self.calls_in_batches)
 
     def __str__(self) -> str:
         if not self.calls:
             work = f"{self.tuples:,} tuples" if self.tuples else "A run"
             return f"{work}, with no call to an endpoint and no cost."
+        time = f"about {timedelta(seconds=round(self.seconds))}, if a call takes {_SECONDS_A_CALL:g} s"
         lines = [
             *([f"Tuples  {self.tuples:,}"] if self.tuples else []),
             f"Calls   about {self.calls:,}",
@@ -139,7 +145,7 @@ class Estimate:
             f"Cost    about {dollars(self.cost)}; {dollars(self.highest_cost)} if all ran to max_tokens"
             if self.cost is not None
             else "Cost    unknown; give each endpoint a price in the config",
-            f"Time    about {timedelta(seconds=round(self.seconds))}, if a call takes {_SECONDS_A_CALL:g} s",
+            f"Time    {'up to a day for each round of batches' if self.calls_in_batches else time}",
             *self.notes,
         ]
         if self.may_grow:

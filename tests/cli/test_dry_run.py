@@ -195,6 +195,12 @@ def test_the_output_gives_the_assumptions_and_their_range(cli, provider, labelle
     assert "from 1 to 3" in dry_run(cli, provider, "debias", labelled, "--bias", "race", "--tries", 3)
 
 
+@pytest.mark.parametrize("command", ["annotate", "run"])
+def test_a_batch_is_not_promised_in_seconds(cli, command):
+    said = cli(command, DEMO, "--bias", "political", "--model", "gpt-6-luna", "--batch", "--dry-run").stdout
+    assert "Time    up to a day for each round of batches" in said
+
+
 def test_refilling_costs_nothing(cli, labelled, trained):
     command = ["debias", labelled, "--bias", "race", "--explainer", trained, "--rewriting", "refill"]
     assert "no call to an endpoint" in cli(*command, "--dry-run").stdout
