@@ -55,9 +55,15 @@ def fsb_texts(data: Path) -> dict[str, str]:
 
 
 def mere_mentions(data: Path, kind: str) -> dict[str, bool]:
-    """The invariance test's unbiased sentences, each of which names a group (Wessel and Horych 2024)."""
+    """The invariance test's unbiased sentences, each of which names a group (Wessel and Horych 2024).
+
+    There are none without its file, which `data fetch` cannot supply.
+    """
+    path = data / "biasadapt" / "invariance_test.csv"
+    if not path.exists():
+        return {}
     category = {"political": "affiliation", "race": "origin"}.get(kind, kind)
-    table = read_table(data / "biasadapt" / "invariance_test.csv")
+    table = read_table(path)
     rows = zip(table.column("text"), table.column("label"), table.column("category"), strict=True)
     return {text: False for text, label, named in rows if label == "0" and category in named.lower()}
 

@@ -50,9 +50,9 @@ async def evaluate_panel(
                     [labelled[text] for text in texts], await _annotate(texts, kind, preset, out, "direct")
                 )
                 flagging.append([name, kind, *rates])
-        mentions = sample(datasets.mere_mentions(data, kind), _MENTIONS)
-        rates = _rates(list(mentions.values()), await _annotate(mentions, kind, preset, out, "direct"))
-        flagging.append(["Unbiased mentions", kind, *rates])
+        if mentions := sample(datasets.mere_mentions(data, kind), _MENTIONS):
+            rates = _rates(list(mentions.values()), await _annotate(mentions, kind, preset, out, "direct"))
+            flagging.append(["Unbiased mentions", kind, *rates])
     ranked = ["Measure", "Scores", "Mean log-odds", "F1 of is_biased"]
     flagged = ["True share", "True positive rate", "False positive rate", "Share flagged", "Estimated share"]
     return [
