@@ -82,6 +82,8 @@ def last_vote(folder: Path) -> int:
 
 def read_reviews(folder: Path, run: RecordedRun) -> list[Review]:
     """Each person's latest vote on each tuple, from any run that looked for the same bias."""
+    if "bias" not in run.settings:  # Another workflow's run, which has no tuples to vote on.
+        return []
     rows = _query(folder, f"{_VOTES} ORDER BY id", run.settings["bias"])
     spellings: dict[str, str] = {}
     latest = {}
