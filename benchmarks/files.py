@@ -8,7 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from evenhand import UsageError
-from evenhand.corpus import Corpus, limits
+from evenhand.corpus import limits
+from evenhand.corpus.loading import load_corpus
 from support.processes import in_fresh_process, peak_mb
 from support.report import print_table
 
@@ -22,7 +23,7 @@ def capped(cap: int, path: Path | None) -> tuple[str, float, float] | int:
         return limits.max_file_bytes()
     began = time.perf_counter()
     try:
-        outcome = f"read {len(Corpus.load(path).items):,} rows"
+        outcome = f"read {len(load_corpus(path, None, as_is=True).items):,} rows"
     except UsageError as error:
         outcome = "ran out of memory" if "does not fit" in str(error) else "refused"
     return outcome, time.perf_counter() - began, peak_mb()

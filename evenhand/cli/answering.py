@@ -93,9 +93,11 @@ def _refuse_constant(name: str) -> NoReturn:
 
 
 def _read_entries(file: Path) -> list[dict[str, Any]]:
+    from evenhand.corpus.files import read_text
+
     try:
-        entries = json.loads(file.read_bytes(), parse_constant=_refuse_constant)
-    except (OSError, ValueError) as error:
+        entries = json.loads(read_text(file), parse_constant=_refuse_constant)
+    except ValueError as error:
         raise UsageError(f"{file} cannot be read as JSON ({error}); start from what --json prints.") from None
     if isinstance(entries, list) and all(
         isinstance(e, dict) and {"id", "answer"} <= e.keys() for e in entries

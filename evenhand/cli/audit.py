@@ -16,6 +16,7 @@ from evenhand.cli.common import CommandGroup
 from evenhand.cli.options import LabelledReading, Logs, ModelsAtScale, flags, with_options
 from evenhand.cli.publish import publish
 from evenhand.core.errors import UsageError
+from evenhand.runs.options import ColumnOptions
 from evenhand.workflows.options import AskOptions
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def search(
 
 @app.command()
 @with_options(
-    Scope, flags(AskOptions, without=("text_column", "id_column")), LabelledReading, Logs, ModelsAtScale
+    Scope, flags(AskOptions, without=ColumnOptions.model_fields), LabelledReading, Logs, ModelsAtScale
 )
 def scan(
     folder: Folder,

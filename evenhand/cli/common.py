@@ -15,12 +15,9 @@ from evenhand.core.text import printable
 
 MISMATCH, MISTAKE, INCOMPLETE = 1, 2, 3
 
-CorpusFile = Annotated[
-    Path, Argument(metavar="FILE", help="CSV, TSV, JSON(L), xlsx, Parquet, .txt, a folder, or -.")
-]
-OptionalFile = Annotated[
-    Path | None, Argument(metavar="FILE", help="CSV, TSV, JSON(L), xlsx, Parquet, .txt, a folder, or -.")
-]
+_KINDS_OF_FILE = "CSV, TSV, JSON(L), xlsx, Parquet, .txt, .md, .html, .docx, a folder, or -."
+CorpusFile = Annotated[Path, Argument(metavar="FILE", help=_KINDS_OF_FILE)]
+OptionalFile = Annotated[Path | None, Argument(metavar="FILE", help=_KINDS_OF_FILE)]
 OneText = Annotated[str | None, Option(metavar="WORDS", help="One text, in place of a file.")]
 Bias = Annotated[str, Option(metavar="KIND", help="political, gender, race, religion, or your own words.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Folder for the results. Use it again to resume.")]

@@ -33,7 +33,7 @@ def train(
 
 
 @with_options(
-    flags(ExplainOptions, "explainer", "text_column", "id_column", "out"), Reading, Logs, LocalModels
+    flags(ExplainOptions, "explainer", "as_is", "text_column", "id_column", "out"), Reading, Logs, LocalModels
 )
 def explain(
     file: common.OptionalFile = None,

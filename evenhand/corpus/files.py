@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import secrets
 import sys
 import tomllib
@@ -13,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, Literal, TextIO
 
 import charset_normalizer
 
@@ -23,6 +24,10 @@ from evenhand.corpus import limits
 
 STDIN = Path("-")
 _GZIP = b"\x1f\x8b"
+_FENCED = re.compile(r"```\w*\r?\n(.*\n)```\s*", re.DOTALL)
+"""A Markdown code fence around the whole file, as chat models write it."""
+Unit = Literal["lines", "documents"]
+"""What a text file is known to hold: one text a line, or prose to be split, whose every character counts."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,7 @@ class File:
     """A path that says how to read it. Give it wherever a file of texts, labels or judgements is taken.
 
     Args:
-        path: A file, a folder of text files, or "-" for stdin.
+        path: A file, a folder of documents, or "-" for stdin.
         encoding: Any that Python knows, such as "cp1251".
         delimiter: One character, or "tab".
         header_row: The row of column names, counted from 1 as a spreadsheet does. 0 means that there is none.
@@ -47,6 +52,11 @@ class File:
     sheet: str | int | None = None
     json_path: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict, hash=False)
+    unit: Unit | None = field(default=None, repr=False)
+    """Set by a workflow, from its `split` and `as_is`.
+
+    :meta private:
+    """
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -85,8 +95,9 @@ def _read_stream(stream: BinaryIO) -> bytes:
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> str:
     """Decode in the given encoding, or else Unicode's or Windows-1252, leaving line endings as they are."""
+    tried = encoding or json.detect_encoding(data)
     try:
-        return data.decode(encoding or json.detect_encoding(data)).removeprefix("\ufeff")
+        return data.decode(tried).removeprefix("\ufeff")
     except LookupError:
         raise UsageError(f"There is no encoding {encoding!r}; use one such as utf-8 or cp1252.") from None
     except UnicodeDecodeError as error:
@@ -94,13 +105,14 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> str:
         match = charset_normalizer.from_bytes(data, cp_isolation=["cp1252"]).best() if is_legacy else None
         if match:
             get_logger().warning(
-                f"{name} is not UTF-8, and is read as Windows-1252; --encoding names another."
+                f"{name} is not UTF-8, and is read as Windows-1252. If that is wrong, pass --encoding."
             )
             return str(match)
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line = error.object[: error.start].decode(tried, "replace").count("\n") + 1
+        fix = "give --encoding another" if encoding else "name its encoding, as in --encoding cp1251"
         raise UsageError(
-            f"Line {line} of {name} is not {error.encoding}: correct it, save the file as UTF-8, "
-            "or name its --encoding."
+            f"Line {line} of {name} is not valid {encoding or tried.upper().removesuffix('-SIG')} text: "
+            f"save the file as UTF-8, or {fix}."
         ) from None
 
 
@@ -110,11 +122,24 @@ def filled_lines(text: str) -> list[tuple[int, str]]:
     return [(number, line.removesuffix("\n")) for number, line in enumerate(lines, 1) if line.strip()]
 
 
+def without_fence(text: str) -> str:
+    fenced = _FENCED.fullmatch(text)
+    return fenced[1] if fenced else text
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    """A file of settings, in any common encoding and with any line endings."""
+    return without_fence(io.StringIO(decode(read_bytes(Path(path)), str(path)), newline=None).read())
+
+
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(io.StringIO(decode(read_bytes(Path(path)), str(path)), newline=None).read())
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not TOML ({error}); correct it.") from None
+        problem = str(error).replace(" (at ", " at ").removesuffix(")")
+        hint = " It has no-break spaces, which TOML allows only within quotes." * ("\xa0" in text)
+        raise UsageError(f"{path} is not TOML ({problem}); correct it.{hint}") from None
     except RecursionError:
         raise limits.too_deep(str(path)) from None
 

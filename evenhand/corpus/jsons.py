@@ -1,6 +1,7 @@
 """Reading tables from JSON and JSON Lines."""
 
 import json
+import re
 from typing import Any
 
 from evenhand.core.errors import UsageError
@@ -44,9 +45,11 @@ def _parse(text: str, name: str, line: int) -> Any:
         raise too_deep(f"The value at line {line} of {name}") from None
     except ValueError as error:
         line += getattr(error, "lineno", 1) - 1
-        problem = getattr(error, "msg", "a number is too long")
+        # The library ends some of its messages with "at", and leaves out the place.
+        problem = re.sub(r"( starting)? at$", "", getattr(error, "msg", "a number is too long"))
         raise UsageError(
-            f'Line {line} of {name} is not JSON ({problem}): write one {{"text": "..."}} a line.'
+            f"Line {line} of {name} is not JSON ({problem}): correct it, or export the file again. It should "
+            'hold a list of objects such as {"text": "..."}, or one on each line, and nothing else.'
         ) from None
 
 

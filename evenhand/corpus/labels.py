@@ -94,7 +94,10 @@ def label_columns_in(table: Table) -> list[str]:
 def find_label_column(table: Table) -> str:
     names = label_columns_in(table)
     if not names:
-        raise UsageError(f"{table.name} has no column of labels; name one of its columns 'label'.")
+        raise UsageError(
+            f"{table.name} has no column of labels: its columns are {listed(table.columns)}. Name the one "
+            "that holds them with --label-column where the command has it, or rename it to 'label'."
+        )
     # A column called `bias` may hold the kind of bias, in words, beside the labels.
     rivals = [name for name in names[1:] if any(map(_is_label, table.labels_in(name)))]
     first = list(map(_value, table.labels_in(names[0])))

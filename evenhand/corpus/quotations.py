@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from evenhand.corpus.markup import hidden_parts, visible_blocks, visible_text
 from evenhand.corpus.sentences import Span, sentence_spans, splice
 
 _CLOSING = "\"'\u201d\u2019\u00bb"
@@ -33,7 +34,14 @@ def quotation_spans(text: str) -> list[Span]:
 
 
 def sentences_with_whole_quotations(text: str) -> list[Span]:
-    """Each sentence, except that those which a quotation or a link runs across are joined."""
+    """Each sentence, except that those which a quotation or a link runs across are joined.
+
+    In HTML a sentence holds only the inline tags within it, and never runs from one block into the next.
+    """
+    return [block.source_span(*span) for block in visible_blocks(text) for span in _sentences(block.text)]
+
+
+def _sentences(text: str) -> list[Span]:
     whole = [*quotation_spans(text), *(found.span() for found in _MARKUP.finditer(text))]
     spans: list[Span] = []
     for start, end in sentence_spans(text):
@@ -44,7 +52,8 @@ def sentences_with_whole_quotations(text: str) -> list[Span]:
 
 
 def without_quotations(text: str) -> str:
-    """The writer's own words, with an ellipsis for each quotation."""
+    """The writer's own words, with no HTML and with an ellipsis for each quotation."""
+    text = visible_text(text)
     return splice(text, dict.fromkeys(quotation_spans(text), '"..."'))
 
 
@@ -71,7 +80,11 @@ def restore_quotations(text: str, draft: str) -> str:
 def altered(text: str, draft: str) -> list[str]:
     """The quotations, links and markup that one of the two has and the other lacks."""
     before, after = _fixed_parts(text), _fixed_parts(draft)
-    return list(before - after or after - before)
+    if before != after:
+        return list(before - after or after - before)
+    # This takes in comments, scripts and tags of several lines, and the order of them all.
+    ours, theirs = hidden_parts(text), hidden_parts(draft)
+    return [] if "".join(ours).split() == "".join(theirs).split() else ours or theirs
 
 
 def _fixed_parts(text: str) -> Counter[str]:

@@ -69,8 +69,8 @@ def table_of_records(entries: Iterable[object], name: str) -> Table:
         is_blank = _is_missing(entry)
         if not (is_blank or isinstance(entry, str | Mapping)):
             raise UsageError(
-                f"Row {number} of {name} is a {type(entry).__name__}: give texts, or objects such as "
-                '{"text": "..."}.'
+                f"Row {number} of {name} is {excerpt(repr(entry))}, which is neither a text nor an object "
+                'such as {"text": "..."}; make every row one of those.'
             )
         records.append(entry if isinstance(entry, Mapping) else {} if is_blank else {"text": entry})
     keys = list(dict.fromkeys(key for record in records for key in record)) or ["text"]
@@ -86,7 +86,8 @@ def table_of_columns(columns: Mapping[Any, Any], name: str) -> Table:
     if not all(isinstance(each, list | tuple) and len(each) == len(values[0]) for each in values):
         keys = excerpt(", ".join(map(str, columns)))
         raise UsageError(
-            f"{name} has the keys {keys}, which are not columns of one length: give a list of rows."
+            f"Cannot find the rows of {name}, whose keys are {keys}. Give a list of rows or lists of one "
+            "length, or use --json-path to say which keys lead to the rows."
         )
     return table_of_rows(columns, zip(*values, strict=True), name)
 
@@ -128,7 +129,8 @@ def table_of_object(source: Any) -> Table:
             return table_of_records(getattr(source, method)(), "the table")
     if isinstance(source, bytes) or not hasattr(source, "__iter__"):
         raise UsageError(
-            f"A {type(source).__name__} is no corpus: give a path, a list of texts or a data frame."
+            f"Cannot read texts from an object of type {type(source).__name__}; give a path, a list of texts "
+            "or a data frame."
         )
     return table_of_records(source, "the list of texts")
 
@@ -141,9 +143,8 @@ def rows_at(document: Any, path: str, name: str) -> list[dict[str, Any]]:
     rows = list(_walk(document, keys, {}, absent))
     if not rows and absent:
         key, known = next(reversed(absent.items()))
-        raise UsageError(
-            f"{name} has no {key!r} at that --json-path; the keys there are {listed(known) or 'none'}."
-        )
+        there = f"the keys there are {listed(known)}" if known else "there are only plain values there"
+        raise UsageError(f"{name} has no {key!r} at that --json-path; {there}.")
     return rows
 
 

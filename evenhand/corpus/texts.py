@@ -9,7 +9,6 @@ from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus.columns import find_text_column
 from evenhand.corpus.headers import has_text_column_name, is_prose
-from evenhand.corpus.limits import check_length
 from evenhand.corpus.reading import Source, read_table
 from evenhand.corpus.table import Table
 
@@ -58,8 +57,6 @@ class Corpus:
                 f"The first row of {table.name} has the text {corpus.row_texts[0]!r}, so it may be the "
                 "header itself: say which row is, with --header-row."
             )
-        for number, text in enumerate(table.column(corpus.text_column), 1):
-            check_length(text, number, table.name)
         return corpus
 
     @classmethod

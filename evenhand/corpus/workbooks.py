@@ -32,7 +32,7 @@ def read_workbook(data: bytes, file: File, name: str) -> Table:
         sheets = [sheet for sheet in map(book.get_sheet_by_name, wanted) if sheet.height]
     except (CalamineError, zipfile.BadZipFile):
         raise UsageError(
-            f"{name} is not a spreadsheet that opens: save it as CSV, or as xlsx with no password."
+            f"{name} does not open as a spreadsheet: save it as CSV, or as xlsx with no password."
         ) from None
     if not sheets:
         return Table([], [], name)
@@ -42,7 +42,9 @@ def read_workbook(data: bytes, file: File, name: str) -> Table:
         raise UsageError(f"{name} has texts on several sheets, and one is read: give --sheet one of {names}.")
     sheet = max(with_texts or sheets, key=lambda sheet: sheet.height)
     if len(sheets) > 1:
-        get_logger().warning("Only one sheet is read; --sheet names another", file=name, sheet=sheet.name)
+        get_logger().warning(
+            "Only one sheet is read; to read another, pass --sheet", file=name, sheet=sheet.name
+        )
     numbered = enumerate(sheet.to_python(), 1 + (sheet.start or (0,))[0])
     rows = ((line, list(map(cell, row))) for line, row in numbered if row.count("") < len(row))
     return table_of_grid(((line, row) for line, row in rows if count_filled(row)), file.header_row, name)

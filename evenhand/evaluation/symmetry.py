@@ -44,7 +44,8 @@ async def evaluate_symmetry(
         for name in table.columns
         if name.startswith("bias_score")
     }
-    panel, flagged = scores["Panel"], {each.text: each.is_biased for each in annotation.scores}
+    panel = scores["Panel"]
+    flagged = {text: each.is_biased for text, each in zip(texts, annotation.scores, strict=True)}
     pairs = [pair for pair in pairs if pair.text in panel and pair.variant in panel]
     rows: list[list[Cell]] = []
     for direction in sorted({pair.direction for pair in pairs}):

@@ -14,6 +14,7 @@ from evenhand.agents.rewriting.matcher import Change
 from evenhand.core.errors import ConversationError, Refusal
 from evenhand.core.gathering import gather
 from evenhand.core.messages import UNLESS_EMPTY, Message
+from evenhand.corpus.markup import visible_text
 from evenhand.corpus.quotations import altered, sentences_with_whole_quotations, without_quotations
 from evenhand.corpus.sentences import Span, splice
 from evenhand.explainers.words import Explanation, words_of
@@ -96,10 +97,15 @@ async def rewrite_unaided(talk: Conversation, passage: Passage, editor: Agent[Pa
 async def _biased_sentences(
     talk: Conversation, text: str, spans: list[Span], explainer: Agent[Text, Explanation]
 ) -> dict[Span, Explanation]:
-    explanations = await gather(talk.ask(explainer, Text(text=text[start:end])) for start, end in spans)
+    sentences = (visible_text(text[start:end]) for start, end in spans)
+    explanations = await gather(talk.ask(explainer, Text(text=sentence)) for sentence in sentences)
     found = dict(zip(spans, explanations, strict=True))
     flagged = [span for span in spans if found[span].is_biased]
-    if not flagged and len(spans) > 1 and (await talk.ask(explainer, Text(text=text))).is_biased:
+    if (
+        not flagged
+        and len(spans) > 1
+        and (await talk.ask(explainer, Text(text=visible_text(text)))).is_biased
+    ):
         flagged = [max(spans, key=lambda span: found[span].probability)]  # Biased only taken together.
     return {span: found[span] for span in flagged}
 
@@ -123,7 +129,7 @@ async def _own_bias(
 ) -> Explanation | None:
     """The explanation of a sentence without its quotations. None if all of its bias is in those."""
     own = without_quotations(text)
-    if own == text:
+    if own == visible_text(text):
         return found
     if not words_of(own):
         return None

@@ -70,7 +70,13 @@ class Options(BaseModel):
                 raise UsageError(f"{given} has no effect {why}; leave it out.")
 
 
-class ColumnOptions(Options):
+class AsIsOptions(Options):
+    """The option of everything that reads a corpus."""
+
+    as_is: bool = option(False, "Take each line or cell as a text, even if it looks like HTML or data.")
+
+
+class ColumnOptions(AsIsOptions):
     """Where a file has its texts and their ids."""
 
     text_column: str | None = option(None, "Column of texts, if it is not obvious.", "NAME")

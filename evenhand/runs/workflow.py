@@ -9,13 +9,14 @@ from typing import Any, ClassVar, Generic, Self
 
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Corpus, Source
+from evenhand.corpus.loading import load_corpus
 from evenhand.corpus.reading import name_of
 from evenhand.protocols.engine import Engine
 from evenhand.protocols.engine.outcome import ResultT
 from evenhand.runs.dry_run import Simulation, simulate_stages
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.layouts import Layout, row_layout
-from evenhand.runs.options import RunOptions, Unused, takes_keywords
+from evenhand.runs.options import ColumnOptions, RunOptions, Unused, takes_keywords
 from evenhand.runs.progress import announce
 from evenhand.runs.recorded import corpus_settings, note_input_rows
 from evenhand.runs.run import Run
@@ -39,6 +40,8 @@ class Workflow(ABC, Generic[ResultT]):
     """Each run records it. Raise it when a change would pay again for work that older folders hold."""
     changes: ClassVar[Mapping[int, str]] = {}
     """For each version, a sentence on what it changed, which is shown before a folder pays again."""
+    keeps_html: ClassVar[bool] = True
+    """If False, a text in HTML is given as a reader sees it, and its source moves to `<column>_html`."""
     seed = 0
     concurrency: int | None = None
 
@@ -78,7 +81,7 @@ class Workflow(ABC, Generic[ResultT]):
 
     @cached_property
     def corpus(self) -> Corpus:
-        return read_corpus(self.source, self.options)
+        return read_corpus(self.source, self.options, keeps_html=self.keeps_html)
 
     @cached_property
     def folder(self) -> Path:
@@ -132,8 +135,10 @@ class Workflow(ABC, Generic[ResultT]):
         return sync_twin(self.estimate)()
 
 
-def read_corpus(source: Source, options: RunOptions) -> Corpus:
-    return Corpus.load(source, text_column=options.text_column, id_column=options.id_column)
+def read_corpus(source: Source, options: ColumnOptions, *, keeps_html: bool = False) -> Corpus:
+    return load_corpus(
+        source, options.text_column, options.id_column, as_is=options.as_is, keeps_html=keeps_html
+    )
 
 
 def run_folder(source: Source, out: str | os.PathLike[str] | None) -> Path:

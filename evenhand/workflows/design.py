@@ -10,6 +10,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source, write_table
 from evenhand.runs.options import takes_keywords
+from evenhand.runs.workflow import read_corpus
 from evenhand.scaling import design_tuples
 from evenhand.workflows.annotation.amounts import cautions, group_texts
 from evenhand.workflows.options import DesignOptions
@@ -26,7 +27,7 @@ def export_design(
     options, path = DesignOptions(**keywords), Path(out)
     if path.exists():
         raise UsageError(f"{path} exists; move it away, or give --out another name.")
-    corpus = Corpus.load(source, text_column=options.text_column, id_column=options.id_column)
+    corpus = read_corpus(source, options)
     if options.within is not None:
         corpus = Corpus.of(corpus.table, corpus.text_column, options.id_column, [options.within])
     size = options.tuple_size

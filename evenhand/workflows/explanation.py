@@ -77,6 +77,7 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> Explained:
 class Explain(Workflow[Explained]):
     name = "explain"
     layout = Layout(name, _write, [_EXPLANATIONS, _TOP_WORDS], tables=[_TOP_WORDS])
+    keeps_html = False
     source: Source
     bias: str | None
     options: ExplainOptions

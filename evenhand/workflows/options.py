@@ -9,7 +9,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator
 
-from evenhand.runs.options import ColumnOptions, ModelOptions, Options, PayingOptions, RunOptions, option
+from evenhand.runs.options import (
+    AsIsOptions,
+    ColumnOptions,
+    ModelOptions,
+    Options,
+    PayingOptions,
+    RunOptions,
+    option,
+)
 
 
 def _not_text(value: object) -> object:
@@ -108,7 +116,7 @@ class AnnotateOptions(_Language, DesignOptions, ModelOptions, RunOptions):
     extend: Path | None = option(None, "Place the texts on this earlier run's scale.", "DIR")
 
 
-class TrainOptions(_Seed, _Encoder):
+class TrainOptions(_Seed, _Encoder, AsIsOptions):
     """The options of `train`."""
 
     text_column: str | None = option(None, "Column of texts, if it is not obvious.", "NAME")
@@ -185,7 +193,7 @@ class AskOptions(ModelOptions, RunOptions):
     run: str | None = None
 
 
-class TrainFairOptions(_Seed):
+class TrainFairOptions(_Seed, AsIsOptions):
     """The options of `train_fair`."""
 
     label_column: str = option(..., "What to predict.", "NAME")

@@ -9,6 +9,7 @@ from evenhand.compute import WORKER
 from evenhand.compute.sources import find_source
 from evenhand.core.errors import UsageError
 from evenhand.corpus import Source
+from evenhand.corpus.loading import with_unit
 from evenhand.runs.estimate import Estimate
 from evenhand.runs.options import ModelOptions, RunOptions, takes_keywords
 from evenhand.runs.sync import sync_twin
@@ -68,7 +69,7 @@ async def run(source: Source, bias: str, **keywords: Any) -> Pipeline:
             folder / SCORES,
             out=folder / EXPLAINER,
             text_column=debiasing.corpus.text_column,
-            **options.pick(["encoder", "seed", "progress"]),
+            **options.pick(["encoder", "seed", "progress", "as_is"]),
         )
     except TooFewTexts:
         training = explainer = None
@@ -91,6 +92,7 @@ def _steps(source: Source, bias: str, options: PipelineOptions) -> tuple[Annotat
         raise UsageError("A task is for `annotate`, since rewriting removes bias; leave it out.")
     options = options.replace(out=run_folder(source, options.out))
     source = list(source) if isinstance(source, Iterator) else source  # Each step reads it.
+    source = with_unit(source, "documents") if options.split else source
     annotating = Annotate(source, bias, options)
     debiasing = Debias(source, bias, DebiasOptions(**options.pick(_FOR_DEBIASING)))
     used_later = set(_FOR_DEBIASING) - debiasing.unused_options().keys()

@@ -13,7 +13,7 @@ from evenhand.core.logs import get_logger
 from evenhand.core.text import excerpt
 from evenhand.corpus import Table, read_table, write_table
 from evenhand.corpus.table import listed
-from evenhand.corpus.tuples import item_columns
+from evenhand.corpus.tuples import item_columns, spelling_of
 from evenhand.runs.options import check_keywords
 from evenhand.scaling import Judgements, Method, score_items, tally
 from evenhand.scaling.estimators import has_random_tuples
@@ -78,7 +78,8 @@ def read_judgements(
             f"{table.name} has no columns Item1, Item2 and so on: name its own with --item-columns, "
             f"--best-column and --worst-column, from {listed(table.columns)}."
         )
-    ends = columns.get("best_column", "BestItem"), columns.get("worst_column", "WorstItem")
+    best, worst = (spelling_of(table, name) for name in ("BestItem", "WorstItem"))
+    ends = columns.get("best_column", best), columns.get("worst_column", worst)
     picked = [[cell.strip() for cell in pair] for pair in zip(*map(table.column, ends), strict=True)]
     if not table.rows:
         raise UsageError(f"{table.name} has only a header: add one row for each judgement.")

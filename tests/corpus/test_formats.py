@@ -17,6 +17,7 @@ from evenhand import UsageError, annotate_sync
 from evenhand.cli import app
 from evenhand.corpus import Corpus, convert, limits, read_table, write_table
 from evenhand.corpus.labels import read_examples
+from evenhand.corpus.loading import load_corpus
 from evenhand.testing import FakeProvider, PlantedOrder, ScriptedModel
 
 COLUMNS, ROWS = ["id", "text"], [["007", "NA"], ["2", ""], ["3", "null, again"]]
@@ -108,11 +109,11 @@ def test_stdin(tmp_path, monkeypatch, shape):
     ("name", "content", "message"),
     [
         ("in.jsonl", b'{"text": "a"}\n{"text": "b"', "Line 2 .* not JSON"),
-        ("in.json", b'{"a": [1], "b": [1, 2]}', "keys a, b"),
+        ("in.json", b'{"a": [1], "b": [1, 2]}', "keys are a, b"),
         ("in.jsonl", b'{"text": "a"}\n{"text": ' + b"[" * 60 + b"]" * 60 + b"}", "Row 2 .* nested"),
         ("in.jsonl", b'{"text": "a"}\n' + b"[" * 100_000, "line 2 .* nested"),
         ("in.txt", b"fine\n" + b"a" * 1_000_001, "Row 2 .* 1,000,001 characters"),
-        ("in.xlsx", b"text\nnot a workbook", "not a spreadsheet"),
+        ("in.xlsx", b"text\nnot a workbook", "does not open as a spreadsheet"),
         ("in.parquet", b"PAR1 cut short", "not a whole Parquet"),
         ("in.csv", b"The first of two sentences.\nThe second one.", "no header"),
     ],
@@ -121,7 +122,7 @@ def test_stdin(tmp_path, monkeypatch, shape):
 def test_refusals_name_the_cause(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UsageError, match=message):
-        Corpus.load(tmp_path / name)
+        load_corpus(tmp_path / name, None)
 
 
 def test_the_limit_on_size_holds_for_what_a_file_unpacks_to(tmp_path, monkeypatch):

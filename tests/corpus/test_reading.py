@@ -68,7 +68,7 @@ def test_plain_text_and_json_lines(read):
         ("in.csv", 'text\n"a\nb"\n"c\nd\n', "Line 4 .* quote"),
         ("in.csv", "id,text\n1,a,b\n2,c,d\n3,e,f\n", "Line 2 .* 3 fields"),
         ("in.csv", "\n", "empty"),
-        ("in.jsonl", '{"text": "a"}\n[1]\n', "Row 2 .* is a list"),
+        ("in.jsonl", '{"text": "a"}\n[1]\n', "Row 2 .* neither a text nor an object"),
         ("in.xlsx", "", "as CSV"),
     ],
 )

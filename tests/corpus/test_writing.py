@@ -27,6 +27,7 @@ def test_formulas_are_defused_and_numbers_are_not():
 def test_every_string_comes_back(tmp_path_factory, texts, header, extra):
     # In a lone column, "quote" above "text" cannot be told from a title above the header.
     assume(extra or header == "text" or not has_text_column_name(texts))
+    assume(extra or header not in texts)  # Nor can "text" below "text" from a copy of the header.
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     rows = [[text, *extra] for text in texts]
     write_table(path, [header, *extra], rows)

@@ -61,7 +61,7 @@ class Ask(Workflow[ScanAnswers]):
 
     def unused_options(self) -> Unused:
         options = self.options
-        unused = dict.fromkeys(("text_column", "id_column"), "on conversations")
+        unused = dict.fromkeys(("text_column", "id_column", "as_is"), "on conversations")
         unused |= {} if options.sample else {"seed": "without --sample"}
         return unused | ({} if options.model or options.config else NO_BUDGET)
 

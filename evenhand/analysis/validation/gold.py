@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,9 +26,10 @@ from evenhand.corpus.labels import (
     plain,
     read_labels_or_ratings,
 )
+from evenhand.corpus.matching import exact_form, loose_form
 from evenhand.corpus.table import folded, listed
 
-_NUMBERED_CODER = re.compile(rf"{CODER}(\d+|[a-z])")
+_NUMBERED_CODER = re.compile(r"coder(?:[_ ]?\d+|[_ ][a-z])")
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def read_gold(
     *,
     folder: str | os.PathLike[str],
 ) -> Gold:
-    """Rows are matched by text, whatever its spacing. Rows that repeat a text count as further coders.
+    """Rows are matched by text, whatever its spacing or HTML. Rows that repeat a text are further coders.
 
     `folder` is the run's. Its record says whether the texts were drawn with unequal probabilities.
     """
@@ -155,6 +156,8 @@ def find_label_columns(table: Table) -> list[str]:
     if has_annotation_rows(table):
         return [find_label_column(table)]
     named = [name for name in table.columns if folded(name).startswith(CODER) and folded(name) not in WHO]
+    if not (named or label_columns_in(table)):
+        named = [name for name in table.columns if _NUMBERED_CODER.fullmatch(folded(name))]
     coders = [name for name in named if any(map(plain, table.column(name)))]
     others = [name for name in label_columns_in(table) if not _is_panels(table, name)]
     if not coders:
@@ -183,18 +186,21 @@ def _match(table: Table, corpus: Corpus, text_column: str | None) -> list[int | 
     theirs, ours = _keys(table, corpus, text_column)
     beside = [name for name in corpus.beside if table.has(name)]
 
-    def keys(source: Table, column: str) -> Iterator[str]:
-        return (
-            " ".join(" \0 ".join(cells).split())
-            for cells in zip(*map(source.column, [column, *beside]), strict=True)
-        )
+    def match(form: Callable[[str], str]) -> list[int | None]:
+        def keys(source: Table, column: str) -> Iterator[tuple[str, ...]]:
+            return zip(*(map(form, source.column(name)) for name in [column, *beside]), strict=True)
 
-    places: dict[str, int | None] = {}
-    # By row, since an extension's anchors are among its texts but are not its data.
-    for key, item in zip(keys(corpus.table, ours), corpus.items, strict=True):
-        if item is not None:
-            places[key] = None if corpus.beside and places.get(key, item) != item else item
-    return list(map(places.get, keys(table, theirs)))
+        places: dict[tuple[str, ...], int | None] = {}
+        # By row, since an extension's anchors are among its texts but are not its data.
+        for key, item in zip(keys(corpus.table, ours), corpus.items, strict=True):
+            if item is not None:
+                places[key] = None if corpus.beside and places.get(key, item) != item else item
+        return list(map(places.get, keys(table, theirs)))
+
+    items = match(exact_form)
+    if None not in items:
+        return items
+    return [seen if item is None else item for item, seen in zip(items, match(loose_form), strict=True)]
 
 
 def _keys(table: Table, corpus: Corpus, text_column: str | None) -> tuple[str, str]:

@@ -20,6 +20,7 @@ from evenhand.core.encoding import encode
 from evenhand.core.errors import RunStopped, UsageError
 from evenhand.corpus import Source
 from evenhand.corpus.headers import has_text_column_name
+from evenhand.corpus.loading import with_unit
 from evenhand.corpus.reading import read_table
 from evenhand.runs.layouts import row_layout
 from evenhand.runs.outputs import file_digests
@@ -108,9 +109,10 @@ def _check_source(source: Transcript, folder: Path) -> None:
 def _texts_to_withhold(withhold: Source | None, source: Transcript) -> list[str]:
     if withhold is None:
         return []
-    table = read_table(withhold)
+    is_split = any("split" in run.settings for run in source.runs())
+    table = read_table(with_unit(withhold, "documents" if is_split else "lines"))
     names = [run.settings["text_column"] for run in reversed(source.runs()) if run.workflow]
-    column = next(filter(table.has, names), None)
+    column = next(filter(table.has, [*names, "text"]), None)
     if column is None and len(table.columns) > 1:
         raise UsageError(
             f"{table.name} lacks the input's text column; name its column of texts as the input does, or "

@@ -17,6 +17,7 @@ from evenhand.audit.publishing.phrases import (
 from evenhand.core.errors import UsageError
 from evenhand.core.text import excerpt
 from evenhand.corpus import Corpus, Table
+from evenhand.corpus.markup import visible_text
 from evenhand.corpus.sentences import PLACE_COLUMNS
 from evenhand.corpus.table import folded, group_names
 from evenhand.runs.recorded import RunRecord, read_rows
@@ -71,7 +72,8 @@ class Inputs:
         """What is published for each string that agents were given and that cannot be published."""
         self.withheld = len(self.stand_ins)
         self.published = texts.keys() - hidden
-        self.fragments = Phrases((f for text in hidden for f in fragments_of(words_of(text))), self.published)
+        forms = {*hidden, *map(visible_text, hidden)}
+        self.fragments = Phrases((f for form in forms for f in fragments_of(words_of(form))), self.published)
 
         self.dropped: dict[str, set[str]] = {}
         """The values of each column that is left out."""
@@ -108,18 +110,20 @@ class Inputs:
         """The texts that the rows to withhold stand for. Under `--split`, a row may be a whole document."""
         known: dict[Words | str, set[str]] = {}
         for text in texts if withhold else ():
-            known.setdefault(words_of(text) or text.strip(), set()).add(text)
+            for form in _forms(text):
+                known.setdefault(form, set()).add(text)
         for record in self.records.values() if withhold else ():
             for sentences in _documents(record):
                 known.setdefault(words_of(" ".join(sentences)), set()).update(filter(str.strip, sentences))
         found: set[str] = set()
         for number, row in enumerate(withhold, 1):
-            if row.strip() and (words_of(row) or row.strip()) not in known:
+            matches = [known[form] for form in _forms(row) if form in known]
+            if visible_text(row).strip() and not matches:
                 raise UsageError(
                     f"Row {number} of the texts to withhold, {excerpt(row)!r}, matches no text of this run; "
                     "give each text whole, as the input has it."
                 )
-            found |= known[words_of(row) or row.strip()] if row.strip() else set()
+            found.update(*matches)
         return found
 
     def _public(self, record: RunRecord) -> PublicInput:
@@ -163,7 +167,9 @@ class Inputs:
         return PublicInput(public, names, dict(zip(corpus.ids, public.ids, strict=True)))
 
     def _kept(self, cell: str) -> str:
-        if cell in self.stand_ins or self.fragments.found_in(cell):
+        if any(
+            form in self.stand_ins or self.fragments.found_in(form) for form in {cell, visible_text(cell)}
+        ):
             return f"[withheld cell {self._aliases.setdefault(cell.strip(), len(self._aliases) + 1)}]"
         self.kept_cells.add(cell)
         return cell
@@ -177,6 +183,11 @@ def _texts(record: RunRecord) -> Iterator[str]:
         others = [*(text for text, *_ in anchors), *(record.run.settings.get("examples") or ())]
         own = set(record.corpus.texts)
         yield from (text for text in others if text not in own)
+
+
+def _forms(text: str) -> set[Words | str]:
+    """What a text is matched by: its words, with its HTML and without."""
+    return {words_of(form) or form.strip() for form in (text, visible_text(text))} - {""}
 
 
 def _is_split(record: RunRecord) -> bool:

@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command()
 @with_options(
     flags(AnnotateOptions, "preset", "max_cost", "pay_again"),
-    flags(AugmentOptions, "text_column", "categories", "taxonomy"),
+    flags(AugmentOptions, "as_is", "text_column", "categories", "taxonomy"),
     LabelledReading,
     ModelsAtScale,
 )
@@ -51,7 +51,8 @@ def invariance(
     from evenhand.evaluation.symmetry import estimate_symmetry, evaluate_symmetry
 
     text_column = seats.pop("text_column")
-    swapping = {name: seats.pop(name) for name in ("categories", "taxonomy")} | {"label_column": label_column}
+    swapping = {name: seats.pop(name) for name in ("as_is", "categories", "taxonomy")}
+    swapping["label_column"] = label_column
     if classifier and not bias:
         AnnotateOptions(**seats).refuse_unused(dict.fromkeys(seats, "on a --classifier"))
         if dry_run:
@@ -59,7 +60,7 @@ def invariance(
             return
         experiment = evaluate_invariance(classifier, test, corpus, out, text_column, positive, swapping)
     elif bias and corpus and not (classifier or test):
-        swapping["text_column"] = text_column
+        swapping["text_column"], seats["as_is"] = text_column, swapping["as_is"]
         if dry_run:
             common.end_with(estimate_symmetry(corpus, bias, out, swapping, seats))
         experiment = evaluate_symmetry(corpus, bias, out, swapping, seats)

@@ -91,14 +91,14 @@ class FailureWatch:
         self._has_errors = failures >= _NEARLY_ALL * needed
         if error is not None:
             self._summary = (
-                f"{failures} of its last {needed} conversations. The last error: {excerpt(error, 400)}"
+                f"{failures} of its last {needed} conversations. The last error: {_as_sentence(error)}"
             )
 
     def stop(self) -> RunStopped:
         if not self._has_errors:
             return RunStopped(
                 f"Stopped, since {self._model} refused its last {self._refusals} calls. The last refusal: "
-                f"{excerpt(self._last_refusal, 400)} Choose another model, or lift its filter and run again "
+                f"{_as_sentence(self._last_refusal)} Choose another model, or lift its filter and run again "
                 "with --retry-refused."
             )
         return RunStopped(f"Stopped, since {self._model} failed in {self._summary} Mend that, and run again.")
@@ -107,6 +107,12 @@ class FailureWatch:
         """The number of failures in a row that the earlier share of failures would hardly ever give."""
         usual = self._earlier_failures / (self._earlier + _FEWEST)
         return min(max(_unlikely_streak(usual), _FEWEST), _MOST)
+
+
+def _as_sentence(message: str) -> str:
+    """The start of a message, with a full stop if it lacks one, so that advice can follow it."""
+    text = excerpt(message, 400)
+    return text if text.endswith((".", "!", "?", "…")) else f"{text}."
 
 
 def _unlikely_streak(chance: float) -> int:

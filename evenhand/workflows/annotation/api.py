@@ -21,7 +21,7 @@ from evenhand.runs.recorded import note_rows, recorded_runs
 from evenhand.runs.run import Run
 from evenhand.runs.spending import total_cost
 from evenhand.runs.sync import sync_twin
-from evenhand.runs.workflow import Workflow, read_corpus
+from evenhand.runs.workflow import Workflow
 from evenhand.scaling.ranks import spearman
 from evenhand.transcript import FILE_NAME
 from evenhand.workflows.annotation.amounts import screened_tuples, verdicts_for
@@ -30,7 +30,7 @@ from evenhand.workflows.annotation.drift import check_drift
 from evenhand.workflows.annotation.estimating import estimate_plan
 from evenhand.workflows.annotation.loop import fill_pool
 from evenhand.workflows.annotation.outputs import LAYOUT, REPORT, score_rows, write_outputs
-from evenhand.workflows.annotation.plan import Plan
+from evenhand.workflows.annotation.plan import Plan, read_input
 from evenhand.workflows.annotation.pool import Pool
 from evenhand.workflows.annotation.reuse import explain_reuse, keep_earlier_work
 from evenhand.workflows.annotation.reviews import update_reviewed_scores
@@ -52,7 +52,8 @@ class Annotate(Workflow[Annotation]):
     changes: ClassVar = {
         1: "Its presets have new models.",
         2: "One model now weighs the votes, and it chooses other tuples and more verdicts for the cut. "
-        "A debate or a discussion ends when nobody moves.",
+        "A debate or a discussion ends when nobody moves. "
+        "It reads HTML as text, and joins wrapped lines.",
     }
     source: Source
     bias: str | None
@@ -64,7 +65,7 @@ class Annotate(Workflow[Annotation]):
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(read_corpus(self.source, self.options), self.bias, self.options)
+        return Plan(read_input(self.source, self.options), self.bias, self.options)
 
     def unused_options(self) -> Unused:
         return unused_options(self.plan)

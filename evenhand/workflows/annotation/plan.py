@@ -15,8 +15,10 @@ from evenhand.config import plugins
 from evenhand.config.presets import references
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
-from evenhand.corpus import Corpus
+from evenhand.corpus import Corpus, Source
 from evenhand.corpus.labels import LabelReading, read_examples
+from evenhand.corpus.loading import check_lengths, with_unit, without_html
+from evenhand.corpus.markup import visible_text
 from evenhand.corpus.sentences import split_sentences
 from evenhand.corpus.tuples import index_tuples
 from evenhand.protocols.annotation.defaults import defaults_of, name_of
@@ -25,6 +27,7 @@ from evenhand.protocols.annotation.registry import PROTOCOLS
 from evenhand.protocols.annotation.tuples import Subject
 from evenhand.runs.options import flag
 from evenhand.runs.seats import describe_seat
+from evenhand.runs.workflow import read_corpus
 from evenhand.scaling import Ints, Method, check_method
 from evenhand.workflows.annotation.amounts import Amounts
 from evenhand.workflows.annotation.extension import Extension
@@ -88,6 +91,9 @@ class Plan:
         count, direct, labels = len(self.corpus.texts), self.is_direct, set(self.examples.values())
         share, target = self.expected_share, self.options.target_reliability
         has_own_scale = direct or labels or target or self.method != self._usual_method or share is not None
+        or_split = (
+            "" if self.options.split else ", or score the sentences of long ones with --split sentences"
+        )
         for wrong, message in (
             (not 2 <= self.tuple_size <= len(ascii_uppercase), "Give --tuples of 2 to 26 texts."),
             (
@@ -109,7 +115,7 @@ class Plan:
             (
                 count < (1 if direct else self.tuple_size),
                 f"Scoring compares {self.tuple_size} distinct texts at a time, "
-                f"and {self.corpus.table.name} has {count}; add more.",
+                f"and {self.corpus.table.name} has {count}; add more{or_split}.",
             ),
         ):
             if wrong:
@@ -242,6 +248,15 @@ class Plan:
         return always | {name: value for name, value in optional.items() if value}
 
 
+def read_input(source: Source, options: AnnotateOptions) -> Corpus:
+    """The texts, or the documents that are to be split. Those keep their HTML, for the sake of offsets."""
+    is_split = options.split is not None
+    corpus = read_corpus(with_unit(source, "documents") if is_split else source, options, keeps_html=is_split)
+    if options.context_column is None or options.as_is:
+        return corpus
+    return replace(corpus, table=without_html(corpus.table, options.context_column))
+
+
 def _check_together(options: AnnotateOptions) -> None:
     given = {name for name, value in options if value is not None and value is not False}
     is_file = isinstance(options.tuples, os.PathLike)
@@ -261,10 +276,12 @@ def _choose_rows(corpus: Corpus, options: AnnotateOptions) -> tuple[Corpus, int 
     beside = [options.context_column, options.within]
 
     def items_of(rows: Corpus, numbers: Sequence[int]) -> Corpus:
-        rows = split_sentences(rows, numbers) if options.split else rows
+        rows = split_sentences(rows, numbers, as_is=options.as_is) if options.split else rows
         return Corpus.of(rows.table, rows.text_column, rows.id_column, beside) if any(beside) else rows
 
     whole = items_of(corpus, range(len(corpus.items)))
+    if options.split:
+        check_lengths(whole)
     if whole.text_column in whole.beside:
         raise UsageError(
             f"{whole.text_column!r} holds the texts; give --context-column or --within another column."
@@ -282,5 +299,9 @@ def _labelled_examples(
     if examples is None or isinstance(examples, Mapping):
         if any(biased not in (True, False) for biased in (examples or {}).values()):
             raise UsageError("Label each example True or False.")
-        return {text: bool(biased) for text, biased in (examples or {}).items()}, None
-    return read_examples(examples, text_column)
+        labels, reading = {text: bool(biased) for text, biased in (examples or {}).items()}, None
+    else:
+        labels, reading = read_examples(examples, text_column)
+    if not options.as_is:
+        labels = {seen: biased for text, biased in labels.items() if (seen := visible_text(text))}
+    return labels, reading

@@ -97,7 +97,8 @@ def _categories(chosen: Collection[str], taxonomy: Taxonomy) -> frozenset[str]:
 @dataclass
 class Augment(Workflow[Augmentation]):
     name, layout = LAYOUT.name, LAYOUT
-    changes: ClassVar = {1: "It checks each swap, and has new prompts."}
+    version = 2
+    changes: ClassVar = {1: "It checks each swap, and has new prompts.", 2: "It reads HTML as text."}
     source: Source
     options: AugmentOptions
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
@@ -97,6 +97,8 @@ def _write(record: RunRecord, sources: Sources, folder: Path) -> None:
 class Predict(Workflow[Predictions]):
     name = "predict"
     layout = Layout(name, _write, [_PREDICTIONS], tables=[_PREDICTIONS])
+    version, keeps_html = 2, False
+    changes: ClassVar = {2: "It reads HTML as text."}
     source: Source
     classifier: str | os.PathLike[str]
     options: PredictOptions

@@ -72,9 +72,13 @@ class RuleBook:
             return _Saved.model_validate_json(self.path.read_text("utf-8-sig"))
         except FileNotFoundError:
             return _Saved()
-        except (OSError, UnicodeDecodeError, ValidationError):
+        except (OSError, UnicodeDecodeError, ValidationError) as error:
+            cause = str(error)
+            if isinstance(error, ValidationError):
+                first = error.errors()[0]
+                cause = ": ".join([*map(str, first["loc"]), first["msg"]])
             raise UsageError(
-                f"{self.path} is damaged or from a later release; mend it, or move it away."
+                f"{self.path} is damaged or from a later release ({cause}); mend it, or move it away."
             ) from None
 
     @contextmanager

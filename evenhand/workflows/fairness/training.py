@@ -14,6 +14,7 @@ from evenhand.core.errors import UsageError
 from evenhand.core.logs import get_logger
 from evenhand.corpus import Corpus, Source
 from evenhand.corpus.labels import missing_codes, plain
+from evenhand.corpus.loading import load_corpus
 from evenhand.corpus.table import group_names, listed
 from evenhand.explainers.rationales.design import NOTE, Design
 from evenhand.runs.options import takes_keywords
@@ -64,7 +65,7 @@ async def train_fair(source: Source, *, out: str | os.PathLike[str], **keywords:
     unused = {None: [], "rerank": ["penalty"]}.get(baseline, ["keep", "penalty"])
     options.refuse_unused(dict.fromkeys(unused, f"under --baseline {baseline}"))
     check_replaceable(folder, NOTE, "a classifier")
-    corpus = Corpus.load(source, text_column=options.text_column)
+    corpus = load_corpus(source, options.text_column, as_is=options.as_is)
     announce(corpus, shown=options.progress)
     rows = _tidied(read_labelled(corpus, label_column, protected_column), label_column, protected_column)
     if len(rows) < _FEWEST_ROWS:

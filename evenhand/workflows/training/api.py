@@ -16,8 +16,9 @@ from evenhand.compute import WORKER
 from evenhand.compute.sources import Folder, find_source
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import UsageError
-from evenhand.corpus import Corpus, Source
+from evenhand.corpus import Source
 from evenhand.corpus.labels import LabelReading
+from evenhand.corpus.loading import load_corpus
 from evenhand.runs.options import takes_keywords
 from evenhand.runs.outputs import check_replaceable, staging
 from evenhand.runs.progress import announce, progress_bar
@@ -86,7 +87,7 @@ async def train(source: Source, *, out: str | os.PathLike[str], **keywords: Any)
     options, folder = TrainOptions(**keywords), Path(out)
     encoder, seed, learning_rate = options.encoder, options.seed, options.learning_rate
     check_replaceable(folder, NOTE, "an explainer")
-    corpus = Corpus.load(source, text_column=options.text_column)
+    corpus = load_corpus(source, options.text_column, as_is=options.as_is)
     announce(corpus, shown=options.progress)
     examples, origin, labels_read = read_targets(corpus, options.label_column, options.band)
     groups = read_groups(corpus, options.group_column)
