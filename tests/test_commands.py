@@ -122,7 +122,7 @@ def local_models(monkeypatch, tiny_bert, embeddings, unchecked_swaps):
 
     monkeypatch.setattr(LocalModel, "complete", complete)
     monkeypatch.setattr(LocalModel, "identify", identify)
-    monkeypatch.setattr(debiasing, "Checker", checker)
+    monkeypatch.setattr(debiasing, "local_checker", lambda _: checker())
     monkeypatch.setattr(setup, "LocalFeedbackParser", parser)
     monkeypatch.setattr(setup, "Marker", marker)
     monkeypatch.setattr(parsing, "Marker", marker)

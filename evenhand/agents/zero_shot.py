@@ -16,6 +16,7 @@ from evenhand.agents.rewriting.drafts import facts_in
 from evenhand.core.context import Context
 from evenhand.core.encoding import encode
 from evenhand.core.gathering import gather
+from evenhand.core.models import Model
 from evenhand.explainers.words import Explanation, Word, word_spans
 
 _PART = re.compile(r".{1,900}(?:\Z|(?<=[.!?])\s)|.{1,900}\s|.{1,900}", re.DOTALL)
@@ -39,6 +40,11 @@ class ZeroShotExplainer(Agent[Text, Explanation], stored_as="ZeroShotExplainer")
         self._bias, self._readers, self._pointer, self._cut = bias, readers, pointer, cut
         seats = [[reader.model.name, reader.wordings] for reader in (*readers, pointer)]
         self.fingerprint = extend_fingerprint(self.fingerprint, encode(seats))
+
+    @property
+    def models(self) -> list[Model]:
+        """:meta private:"""
+        return [reader.model for reader in self._readers]
 
     async def respond(self, request: Text, context: Context) -> Explanation:
         text, parts = request.text, list(_PART.finditer(request.text))

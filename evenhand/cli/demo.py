@@ -31,23 +31,25 @@ def demo(out: common.Out = Path("runs/demo"), **options: Any) -> None:
 
     --rewriting refill does without the chat models, and so without the debate.
     """
+    from evenhand.runs.workflow import run_folder
     from evenhand.workflows.demo import Demo
 
-    steps = Demo(out, options["rewriting"])
+    steps = Demo(run_folder("demo", out), options["rewriting"])
     (first := steps.needs_to_score()).check("the demo's readers")
     later = _later_needs(steps, first)
     common.say("Three local models score 60 sentences for political bias. A model made the sentences up.")
     _announce_download("Scoring", first)
-    _show_scores(_complete("Reading", steps.score()))
+    annotation = _complete("Reading", steps.score())
+    _show_scores(annotation)
     if isinstance(later, UsageError):
         raise RunStopped(f"The demo ends here, with its scores in {out}. {later}")
 
     _announce_download("Debating and rewriting" if steps.has_chat else "Rewriting", later)
     if steps.has_chat:
-        debated = _complete("Debating", steps.debate())
-        _show_debate(steps.debate_turns(debated.summary.run))
-    debiasing = _complete("Training an explainer, and rewriting", steps.rewrite())
-    common.say("\nAn explainer learnt from the scores. The first sentences that it flags, rewritten:")
+        annotation = _complete("Debating", steps.debate())
+        _show_debate(steps.debate_turns(annotation.summary.run))
+    debiasing = _complete("Rewriting", steps.rewrite(annotation))
+    common.say("\nThe first three flagged sentences, rewritten as far as small, safe edits go:")
     show_rewrites(debiasing, len(debiasing.rows))
     common.say(f"\nTo follow any score back to its evidence: evenhand serve {out}")
 
@@ -98,10 +100,17 @@ def _show_scores(annotation: "Annotation") -> None:
 def _show_debate(turns: "Sequence[Turn]") -> None:
     if not turns:
         return
-    common.say("\nTwo chat models debated four sentences whose order was left open. Their last votes count.")
+    common.say(
+        "\nTwo chat models debated two sets of four sentences, and their votes count towards the scores."
+    )
+    common.say("One set is where the readers were least sure. This one was drawn at random, to check them:")
     for letter, text in zip(ascii_uppercase, turns[0].request["texts"], strict=False):
         common.say(f"  {letter}: {text}")
+    first_given_by: dict[str, str] = {}
     for name, said in groupby(turns, key=lambda turn: _ROUNDS[turn.request_type]):
         common.say(name)
         for turn in said:
-            common.say(f"  {turn.agent}: {excerpt(turn.error or turn.reply['reason'], 600)}")
+            reason = excerpt(turn.error or turn.reply["reason"], 600)
+            author = first_given_by.get(reason)
+            common.say(f"  {turn.agent}: {f'(repeats what {author} said)' if author else reason}")
+            first_given_by.setdefault(reason, turn.agent)

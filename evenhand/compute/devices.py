@@ -1,6 +1,8 @@
 """Choosing the hardware."""
 
+import ctypes
 import gc
+import platform
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
@@ -46,6 +48,8 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 def free_memory() -> None:
     """Free the memory of models that are no longer referred to."""
     gc.collect()
+    if platform.libc_ver()[0] == "glibc":  # It keeps what was freed, which a model's own process may need.
+        ctypes.CDLL(None).malloc_trim(0)
     torch = sys.modules.get("torch")
     if torch is None:
         return

@@ -49,11 +49,11 @@ def list_files(repository: str, revision: str | None) -> dict[str, int]:
 def download_from_hub(repository: str, file: str, revision: str | None, advance: Advance = _ignore) -> Path:
     """The path of a file in the cache. `advance` is told of each part that arrives, in bytes."""
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     class HiddenBar(tqdm):
         def __init__(self, **options: Any) -> None:
-            super().__init__(**options | {"disable": True})
+            super().__init__(**options | {"disable": True})  # type: ignore[no-untyped-call]
             advance(options.get("initial", 0))  # What an interrupted download has left.
 
         def update(self, n: float | None = 1) -> None:

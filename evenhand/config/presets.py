@@ -6,15 +6,19 @@ from functools import cache
 from importlib import resources
 from typing import Any, NamedTuple
 
+from evenhand.agents.base import Agent
+from evenhand.agents.explainer import Text
 from evenhand.agents.panel.brief import BriefReferee, TieBreaker
 from evenhand.agents.panel.reader import Reader, ReadingReferee, Wording
 from evenhand.agents.panel.referee import Referee
+from evenhand.agents.rewriting.checker import LOGICIAN, Checker
 from evenhand.agents.rewriting.debiaser import Debiaser
 from evenhand.agents.zero_shot import ZeroShotExplainer
 from evenhand.config.schema import AnyConfig, Config
 from evenhand.core.errors import UsageError
 from evenhand.core.models import Model
 from evenhand.corpus import read_table
+from evenhand.explainers.words import Explanation
 from evenhand.models import LocalModel
 from evenhand.models.local.llama.support import llama_support
 from evenhand.protocols.annotation.panel import Panel, ReaderCut
@@ -52,9 +56,14 @@ def references(bias: str) -> dict[str, bool]:
     return {text: biased == "1" for kind, biased, text in rows if kind == bias}
 
 
-def zero_shot_explainer(bias: str) -> ZeroShotExplainer:
-    """An explainer on the readers of `quick`, whose readings it shares with `annotate`."""
+def zero_shot_explainer(bias: str, *, is_small: bool = False) -> ZeroShotExplainer:
+    """An explainer on the readers of `quick`, whose readings it shares with `annotate`.
+
+    A small one does without the largest reader, which saves 2 GB of memory.
+    """
     readers = _readers(bias, "quick")
+    if is_small:
+        del readers["deberta_large"]
     return ZeroShotExplainer(bias, list(readers.values()), readers["deberta"], _quick_cut(bias).value)
 
 
@@ -114,3 +123,9 @@ def local_parser_model() -> Model:
 def local_debiaser() -> Debiaser:
     """A debiaser on SmolLM3, whose drafts can be taken apart, where Granite recasts the whole sentence."""
     return Debiaser("debiaser", LocalModel(SMOLLM), max_tokens=_CAP)
+
+
+def local_checker(explainer: Agent[Text, Explanation]) -> Checker:
+    """The default checker. It shares its NLI model's weights with an explainer that has the same model."""
+    models = explainer.models if isinstance(explainer, ZeroShotExplainer) else []
+    return Checker(logician=next((model for model in models if model.name == LOGICIAN), None))

@@ -2,12 +2,17 @@
 
 import logging
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, cast
 
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger, Processor
 
 from evenhand.core.text import printable
+
+_expected: ContextVar[tuple[str, ...]] = ContextVar("expected", default=())
 
 
 def get_logger() -> FilteringBoundLogger:
@@ -24,6 +29,22 @@ def configure_logs(*, verbose: bool = False, as_json: bool = False) -> None:
     structlog.configure(logger_factory=_stderr, **_settings(level, as_json=as_json))
 
 
+@contextmanager
+def expecting(*beginnings: str) -> Iterator[None]:
+    """Leave out the messages that begin so, for a caller that causes them on purpose."""
+    token = _expected.set(beginnings)
+    try:
+        yield
+    finally:
+        _expected.reset(token)
+
+
+def _drop_expected(logger: object, level: str, event: EventDict) -> EventDict:
+    if str(event["event"]).startswith(_expected.get()):
+        raise structlog.DropEvent
+    return event
+
+
 def _stderr(*_: object) -> structlog.PrintLogger:
     # Looked up at each use: a progress bar swaps sys.stderr to keep lines above itself.
     return structlog.PrintLogger(sys.stderr)
@@ -38,7 +59,8 @@ def _settings(level: int, *, as_json: bool) -> dict[str, Any]:
             structlog.processors.format_exc_info,
             structlog.processors.JSONRenderer(),
         ]
-    return {"processors": processors, "wrapper_class": structlog.make_filtering_bound_logger(level)}
+    wrapper = structlog.make_filtering_bound_logger(level)
+    return {"processors": [_drop_expected, *processors], "wrapper_class": wrapper}
 
 
 def _sentence(logger: object, level: str, event: EventDict) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AbstractContextManager, ExitStack, asynccontextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Protocol
@@ -54,7 +54,7 @@ class Turns:
             if self.writer:
                 await self.writer.commit()
 
-    async def _wait_for(self, name: str) -> filelock.AcquireReturnProxy:
+    async def _wait_for(self, name: str) -> AbstractContextManager[object]:
         tries = 0
         while True:
             try:

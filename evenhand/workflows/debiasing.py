@@ -13,10 +13,9 @@ from evenhand.agents.explainer import AnyExplainer, Text
 from evenhand.agents.kinds import is_english, read_kind
 from evenhand.agents.panel.briefing import briefed
 from evenhand.agents.panel.passage import Passage
-from evenhand.agents.rewriting.checker import Checker
 from evenhand.agents.rewriting.debiaser import Brief, Debiaser, Editor, Rewrite
 from evenhand.agents.rewriting.refiller import Refiller
-from evenhand.config.presets import local_debiaser
+from evenhand.config.presets import local_checker, local_debiaser
 from evenhand.config.schema import Config
 from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
@@ -97,7 +96,7 @@ class Debiasing:
     def __str__(self) -> str:
         counts = Counter(row.status for row in self.rows)
         tally = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-        lines = [f"Of {len(self.rows):,} rows: {tally}."]
+        lines = [f"Of {len(self.rows):,} row{'s' * (len(self.rows) != 1)}: {tally}."]
         if self.explainer:
             lines.append(self.explainer)
         if counts["quoted"]:
@@ -176,7 +175,7 @@ class Debias(Workflow[Debiasing]):
             editor = Editor("editor", role.model, **role.sampling).with_system_notes(*role.system_notes)
             return partial(rewrite_unaided, editor=editor), [editor]
         explainer = choose_explainer(options.explainer, self.bias)
-        checker = None if rewriting == "single" else self.options.checker or Checker()
+        checker = None if rewriting == "single" else options.checker or local_checker(explainer)
         if rewriting == "refill":
             debiaser, tries = Refiller(explainer), 1  # It would only make the same choices again.
         agents = RewriteAgents(explainer, debiaser, checker, options.words, tries)

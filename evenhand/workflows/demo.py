@@ -7,8 +7,9 @@ from pathlib import Path
 from evenhand.compute.download import check_disk, in_bytes
 from evenhand.compute.memory import available_memory
 from evenhand.compute.sources import HubRepo
-from evenhand.config.presets import GRANITE, SMOLLM, chat_panel, reader_models
+from evenhand.config.presets import GRANITE, SMOLLM, chat_panel, reader_models, zero_shot_explainer
 from evenhand.core.errors import UsageError
+from evenhand.core.logs import expecting
 from evenhand.corpus import read_table
 from evenhand.protocols.annotation.tuples import Draw
 from evenhand.transcript import Transcript
@@ -17,10 +18,7 @@ from evenhand.workflows.annotation import annotate
 from evenhand.workflows.annotation.outputs import SCORES
 from evenhand.workflows.annotation.summary import Annotation
 from evenhand.workflows.debiasing import Debiasing, debias
-from evenhand.workflows.explanation import explain
 from evenhand.workflows.options import Rewriting
-from evenhand.workflows.pipeline import EXPLAINER
-from evenhand.workflows.training import train
 
 SAMPLE = Path(__file__).parents[1] / "data" / "demo.csv"
 _BIAS = "political"
@@ -79,37 +77,36 @@ class Demo:
         return await annotate(SAMPLE, _BIAS, out=self.folder, progress=False)
 
     async def debate(self) -> Annotation:
-        """Score again, with the readings as a screen before the chat models."""
-        return await annotate(
-            SAMPLE,
-            _BIAS,
-            panel=chat_panel(),
-            protocol="debate",
-            debate_rounds=1,
-            screen="quick",
-            tuples_per_item=_DEBATED / len(read_table(SAMPLE).rows),
-            out=self.folder,
-            progress=False,
-        )
+        """Score again, with the readings as a screen before the chat models. This replaces the scores."""
+        with expecting("No vote of the earlier run", "The results of a run with another"):
+            return await annotate(
+                SAMPLE,
+                _BIAS,
+                panel=chat_panel(),
+                protocol="debate",
+                debate_rounds=1,
+                screen="quick",
+                tuples_per_item=_DEBATED / len(read_table(SAMPLE).rows),
+                out=self.folder,
+                progress=False,
+            )
 
     def debate_turns(self, run: str) -> list[Turn]:
-        """What was said about the tuple that the screen left most open, as the run recorded it."""
+        """What was said about the tuple that was drawn at random, as the run recorded it."""
         with Transcript(self.folder) as transcript:
             for outcome in transcript.outcomes(transcript.latest_outcomes(run, "compare")):
-                is_open = outcome.status == "done" and outcome.item.get("draw") == Draw.CHOSEN
-                dialogue = find_dialogue(transcript, str(outcome.seq), run) if is_open else None
+                is_random = outcome.status == "done" and outcome.item.get("draw") != Draw.CHOSEN
+                dialogue = find_dialogue(transcript, str(outcome.seq), run) if is_random else None
                 if dialogue:
                     return [turn for turn in dialogue.turns if turn.attempt == dialogue.turns[-1].attempt]
         return []
 
-    async def rewrite(self) -> Debiasing:
-        """Train an explainer on the scores, and rewrite the first sentences that it flags."""
-        folder, explainer = self.folder, self.folder / EXPLAINER
-        await train(folder / SCORES, out=explainer, text_column="text", progress=False)
-        explained = await explain(SAMPLE, explainer, out=folder, progress=False)
-        flagged = [text for text, explanation in explained.rows if explanation and explanation.is_biased]
+    async def rewrite(self, annotation: Annotation) -> Debiasing:
+        """Rewrite the first sentences that are flagged."""
+        texts = [row.text for row in annotation.scores if row.is_biased][:_REWRITTEN]
+        explainer = None if self.rewriting == "bare" else zero_shot_explainer(_BIAS, is_small=True)
         return await debias(
-            flagged[:_REWRITTEN], _BIAS, explainer, out=folder, rewriting=self.rewriting, progress=False
+            texts, _BIAS, explainer, out=self.folder, rewriting=self.rewriting, progress=False
         )
 
     def _has_debated(self) -> bool:

@@ -32,8 +32,6 @@ def models(monkeypatch):
     screen = readers({text: number / 15 - 2 for number, text in enumerate(TEXTS)}, 0.3, 0.3)
     monkeypatch.setattr(demo, "chat_panel", lambda: panel)
     monkeypatch.setattr(seating, "local_panel", lambda *_: Panel(screen.referees, cut=ReaderCut(0.0, [])))
-    monkeypatch.setattr(demo, "train", AsyncMock(return_value=None))
-    monkeypatch.setattr(demo, "explain", AsyncMock(return_value=Mock(rows=[])))
     monkeypatch.setattr(demo, "debias", AsyncMock(return_value=Debiasing([], [], None, None, [])))
     monkeypatch.setattr(demo, "available_memory", lambda: 8e9)
     monkeypatch.setattr(demo.HubRepo, "missing_bytes", lambda _: 0)
@@ -46,8 +44,9 @@ def test_the_debate_that_is_shown_counts_towards_the_scores(cli, models, rows):
     votes = rows("runs/demo/judgements.csv")
     tuples = [{TEXTS[int(vote[f"Item{n}"]) - 1] for n in range(1, 5)} for vote in votes]
     assert len(tuples) == 6  # Two referees and the judge, on two tuples.
-    assert tuples[3:] == [debated] * 3
-    assert "After reading the reasons\n  one: The most biased is Text A" in shown
+    assert tuples[:3] == [debated] * 3
+    assert "First votes\n  one: The most biased is Text A" in shown
+    assert "After reading the reasons\n  one: (repeats what one said)" in shown
     assert "The ruling\n  judge: " in shown
 
 
@@ -106,3 +105,7 @@ def test_a_disk_with_room_for_the_readers_alone_still_gives_scores(cli, models, 
     assert "set HF_HOME" in result.stderr
     assert len(rows("runs/demo/scores.csv")) == 60
     assert not any(model.calls for model in models)
+
+
+def test_replacing_the_first_scores_is_not_warned_of(cli, models):
+    assert cli("demo").stderr == ""

@@ -80,7 +80,7 @@ def provider(cli, monkeypatch):
     async def no_names(self, request, context):
         return Entities(entities=())
 
-    monkeypatch.setattr("evenhand.workflows.debiasing.Checker", checker)
+    monkeypatch.setattr("evenhand.workflows.debiasing.local_checker", lambda _: checker())
     monkeypatch.setattr(Tagger, "respond", no_names)
     monkeypatch.setattr(Tagger, "fingerprint", "no names")
     with FakeProvider(Chat()) as provider:

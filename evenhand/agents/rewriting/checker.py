@@ -29,7 +29,7 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 _AMERICA = re.compile(r"\b(?:America|United States|U\.?S\b\.?A?\.?)")
 _NAMED = ("PER", "ORG", "LOC")
 """Not MISC, which holds labels such as "Marxist" that a rewrite may have to drop."""
-_LOGICIAN = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
+LOGICIAN = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 _FILLER = "FacebookAI/roberta-base"
 _HOSTILE_CLAIM = "This text makes a negative generalization about a race, religion or gender."
 _INVENTED, _LOST, _LOST_WITH_A_WORD = 0.0, -7.0, -3.0
@@ -70,7 +70,7 @@ class Checker(Agent[Change, Objections], stored_as="Checker v2"):
         self._matcher = matcher or Matcher()
         self._parser = parser or SyntaxParser()
         self._filler = filler or GapFiller("seams", encoder=_FILLER)
-        self._logician = logician or LocalModel(_LOGICIAN)
+        self._logician = logician or LocalModel(LOGICIAN)
         self.claim_reader = Reader("claim_reader", self._logician, [Wording([_HOSTILE_CLAIM])])
 
     async def respond(self, change: Change, context: Context) -> Objections:
