@@ -55,7 +55,8 @@ def annotate(source, out, **options):
     panel = Panel(
         [ComparingReferee("ada", ScriptedModel(PlantedOrder({**TRUTH, **options.pop("truth", {})})))]
     )
-    return annotate_sync(source, "political", panel=panel, out=out, expected_share=0.25, **QUIET, **options)
+    options |= {"expected_share": 0.25, "as_is": True, **QUIET}
+    return annotate_sync(source, "political", panel=panel, out=out, **options)
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +72,7 @@ def run(tmp_path_factory):
         reason = "MARZIPAN is a confectionery slur." if "marzipan" in json.dumps(body) else "It is plain."
         return json.dumps(json.loads(planted(body)) | {"reason": reason})
 
-    options = {"out": folder, "id_column": "respondent_mail", **QUIET}
+    options = {"out": folder, "id_column": "respondent_mail", "as_is": True, **QUIET}
     with FakeProvider(answer) as provider:
         model = Endpoint("chat", base_url=provider.url)
         panel = Panel([ComparingReferee(name, model) for name in ("ada", "bo")], LLMJudge("judge", model))

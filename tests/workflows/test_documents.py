@@ -118,6 +118,17 @@ def test_a_cell_is_withheld_with_its_html(source, tmp_path, split, kept):
     assert b"w4x" in contents
 
 
+def test_a_withheld_sentence_takes_with_it_the_html_that_was_rewritten(tmp_path):
+    pages = ["".join(CELLS[start : start + 3]) for start in range(0, 12, 3)]
+    annotate(pages, out := tmp_path / "run", split="sentences", expected_share=0.5)
+    rewriting = {"model": ScriptedModel(strike_out), "checker": checker()}
+    debias_sync(pages, "political", WordList("explainer"), out=out, **rewriting, **QUIET)
+    archive = publish(out, tmp_path / "archive", withhold=SEEN[4:5])
+    contents = b"".join(path.read_bytes() for path in archive.folder.rglob("*") if path.is_file())
+    assert b"w4x" not in contents
+    assert b"w7x" in contents
+
+
 def test_an_explanation_is_of_the_words_that_a_reader_sees(tmp_path):
     explained = explain_sync(["<p>A <b>vile</b> plan.</p>"], WordList("explainer"), out=tmp_path, **QUIET)
     [(text, explanation)] = explained.rows

@@ -64,7 +64,10 @@ class Inputs:
 
         texts = dict.fromkeys(text for record in [*current, *records] for text in _texts(record))
         listed = set(texts) if no_texts else self._matching(withhold, texts)
-        self.alike = near_duplicates(texts.keys() - listed, listed)
+        seen = {text: visible_text(text) for text in texts}
+        others, originals = texts.keys() - listed, {*listed, *(seen[text] for text in listed)}
+        close = near_duplicates({*others, *(seen[text] for text in others)}, originals)
+        self.alike = {text for text in others if text in close or seen[text] in close}
         self.earlier = texts.keys() - {text for r in current for text in _texts(r)} - listed - self.alike
         hidden = listed | self.alike | self.earlier
         self.total = len(texts)
@@ -72,7 +75,7 @@ class Inputs:
         """What is published for each string that agents were given and that cannot be published."""
         self.withheld = len(self.stand_ins)
         self.published = texts.keys() - hidden
-        forms = {*hidden, *map(visible_text, hidden)}
+        forms = {*hidden, *(seen[text] for text in hidden)}
         self.fragments = Phrases((f for form in forms for f in fragments_of(words_of(form))), self.published)
 
         self.dropped: dict[str, set[str]] = {}
