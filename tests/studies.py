@@ -35,7 +35,7 @@ def finished_run(tmp_path_factory):
     with FakeProvider(answer, faults=lambda _: faults.pop(len(provider.requests), None)) as provider:
         good, odd = (Endpoint(name, base_url=provider.url) for name in planted)
         referees = [ComparingReferee("ada", good), ComparingReferee("bo", good), ComparingReferee("cy", odd)]
-        options = {"out": folder / "run", "id_column": "id", "progress": False}
+        options = {"out": folder / "run", "id_column": "id", "as_is": True, "progress": False}
         panel = Panel(referees, LLMJudge("judge", good))
         for _ in range(2):
             annotate_sync(

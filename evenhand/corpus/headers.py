@@ -50,7 +50,7 @@ def _are_titles(rows: Sequence[Row], place: int) -> bool:
     heads_texts = any(
         folded(n) in TEXT_NAMES and is_prose(c) for row in rows[2:3] for n, c in zip(names, row, strict=False)
     )
-    if place == 1 and "id" in map(folded, names) and heads_texts:
+    if place == 1 and {"id", "label"} & set(map(folded, names)) and heads_texts:
         return True
     return all(
         count_filled(row) < count_filled(names) or any(map(_NO_NAME.search, row)) for row in rows[:place]

@@ -9,14 +9,15 @@ from evenhand.core.text import excerpt
 
 JSON, MARKUP, CODE = "JSON", "markup", "program code or settings"
 _LINKS, _CODES, _NUMBERS = "links or addresses", "ids or encoded data", "numbers or dates"
+_RECORDS = "a log, or records with several fields"
 _BINARY = "binary data, or text in another encoding"
 _PATTERNS = {
     _BINARY: [r"(?:[^\x00-\x08\x0e-\x1a]*+[\x00-\x08\x0e-\x1a]){3}"],
     JSON: [
         r"[\[\]{}][\[\]{},;\s]*$",  # Brackets alone
         r'[\[{\s]*"[^"]*"\s*:\s*(?:[\[{]|(?:".*"|[-\d.]+|true|false|null)[,\]}]*$)',  # A key and its value
-        r"""[\[\s]*\{\s*["'][^"']*["']\s*:""",  # An object
-        r"""\[\s*["'].*["']\s*,\s*["']""",  # A list of strings
+        r""".*\{\s*["'][^"']*["']\s*:""",  # An object, whatever stands before it
+        r"""\[\s*["'].*["']\s*,\s*["']|"[^"]*",$""",  # A list of strings, or one of them
         r'[\w.$ ]+[=(]\s*[\[{][\[{\s]*(?:"|$)',  # Either, as a program's value
     ],
     MARKUP: [
@@ -29,10 +30,11 @@ _PATTERNS = {
         r"[\w.:~-]*[/\\][\w/\\.-]+\.\w{2,4}$",  # A file's path
     ],
     _CODES: [r"(?a)(?=\S*\d\S*\d)(?=\S*[A-Za-z])[\w+/=:;,.-]{6,}$", r"(?a)[\w+/=]{40,}$"],
+    _RECORDS: [r"\[?\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S*\s+\S", r"[A-Z][A-Z\d]  -(?: |$)"],
     CODE: [
         r"(?a)[\w.$\[\]-]+ ?[-+:]?= ?(?![A-Za-z ,']+[.!?]*$)\S",  # An assignment, but not "tax = theft"
         r"(?a)[\w.$]+\((?:\)|\S.*[(),;:]$)",  # A call
-        r".*\)\s*[;{]$|.*\s\{$|[)}\]]+[,;:]?$",
+        r".*\)\s*[;{]$|.*\s\{$|.*;\s*\}$|[)}\]]+[,;:]?$",
         r"(?:def|class|function|var|let|const|from|return|raise|if|for)\b.*(?:\w[_(\[]| ==? ).*[^.!?]$",
         r"(?:from [\w.]+ )?import [\w.]+(?:, \w+)*;?$|#include\b|INSERT INTO |SELECT .* FROM ",
         r"(?:- )?[a-z][\w-]*:(?: \S+| [^;]*;)?$",  # A setting, as in YAML and CSS

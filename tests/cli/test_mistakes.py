@@ -68,7 +68,7 @@ def assert_refused(cli, provider, run):
     ("source", "fix"),
     [
         ("empty.csv", "give a file with one text a row"),
-        ("nothing", "holds no .txt or .md file"),
+        ("nothing", "holds no .txt, .md, .html or .docx file"),
         ("ragged.csv", "put double quotes around"),
         ("twice.csv --text-column text", "rename all but one"),
         ("no_id.csv --id-column id", "fill it in, or drop --id-column"),

@@ -33,6 +33,11 @@ def test_the_columns_of_judgements_may_be_written_as_words(tmp_path):
     assert (names[votes.best[0]], names[votes.worst[0]]) == ("z", "x")
 
 
+def test_a_row_of_group_names_above_texts_and_labels_is_a_title(tmp_path):
+    (tmp_path / "a.csv").write_text("Details,Values\ntext,label\nThe ferry sails at noon.,0\n")
+    assert read_table(tmp_path / "a.csv").columns == ["text", "label"]
+
+
 def test_settings_may_come_in_a_code_fence(tmp_path):
     (tmp_path / "a.toml").write_bytes(b"```toml\r\na = 1\r\n```\r\n")
     assert read_toml(tmp_path / "a.toml") == {"a": 1}

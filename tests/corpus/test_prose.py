@@ -27,6 +27,8 @@ FILES = {
     "archive.js": ("window.posts.part0 = " + json.dumps(POSTS, indent=2), "JSON"),
     "minified.js": ("var posts = " + json.dumps(POSTS) + ";", "JSON"),
     "callback.txt": ("load(" + json.dumps(POSTS, indent=1) + ")", "JSON"),
+    "stream.txt": ("".join(f"data: {json.dumps(post)}\n" for post in POSTS), "JSON"),
+    "server.txt": ("".join(f"2021-03-01 10:00:0{n} INFO Started a worker\n" for n in range(5)), "log"),
     "printed.txt": ("\n".join(map(repr, POSTS)), "JSON"),
     "feed.xml": (
         "<feed>\n" + "<item>\n<title>Fares rise, again</title>\n</item>\n" * 5 + "</feed>",

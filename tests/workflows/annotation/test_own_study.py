@@ -124,7 +124,7 @@ async def test_exactly_the_users_tuples_are_asked_even_after_a_refusal(tmp_path,
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [("t1,t99", "Row 2 .* 't99', which is no id"), ("t0,t8", "same text twice"), ("t0,", "blank item")],
+    [("t1,t99", "Row 2 .* 't99', which matches no id"), ("t0,t8", "same text twice"), ("t0,", "blank item")],
 )
 async def test_a_bad_tuple_is_named_with_its_row(tmp_path, corpus, model, row, message):
     (tuples := tmp_path / "tuples.csv").write_text(f"Item1,Item2\nt0,t1\n{row}\n")
