@@ -63,3 +63,13 @@ def without_html(table: Table, column: str) -> Table:
         for row, text in zip(table.rows, seen, strict=True)
     ]
     return replace(table, columns=[*table.columns, name], rows=rows)
+
+
+def html_of(corpus: Corpus, text: str) -> list[str]:
+    """The cells from which `without_html` made a text. Empty if the corpus had no HTML."""
+    prefix, table = f"{corpus.text_column.strip()}_html", corpus.table
+    places = [place for place, name in enumerate(table.columns) if name.startswith(prefix)]
+    if not places:
+        return []
+    cells = (row[places[-1]] for row, own in zip(table.rows, corpus.row_texts, strict=True) if own == text)
+    return [cell for cell in cells if visible_text(cell) == text]

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from evenhand.audit import Audit
 from evenhand.corpus.diffs import word_diff
+from evenhand.corpus.loading import html_of
+from evenhand.corpus.markup import visible_text
 from evenhand.transcript.dialogue import Dialogue, Turn
 from evenhand.web.snapshots import Snapshot
 from evenhand.web.tuples import TUPLE_STAGES, TupleVotes
@@ -67,7 +69,9 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
     bias = snapshot.settings.get("bias")
     alike = (run for run in snapshot.runs if not bias or run.settings.get("bias", bias) == bias)
     latest = {run.workflow: run.id for run in (*alike, snapshot.run) if run}
-    for entry in audit.catalog.about(text):
+    # A rewrite is of the cell as it was given, with any HTML.
+    forms = dict.fromkeys([text, *(html_of(snapshot.corpus, text) if snapshot.corpus else ())])
+    for entry in (entry for form in forms for entry in audit.catalog.about(form)):
         scoring = snapshot.study is not None and entry.run == snapshot.run_id
         if scoring and entry.stage in TUPLE_STAGES:
             voted = TupleVotes(audit.read(entry))
@@ -95,7 +99,8 @@ def gather_evidence(audit: Audit, snapshot: Snapshot, text: str) -> Evidence:
         }
         found.heat = [heat_map(part, asked[part]) for part in ([text] if text in asked else asked)]
     if found.rewrite:
-        found.diff = list(word_diff(text, found.rewrite.result["text"]))
+        rewritten = found.rewrite.result["text"]
+        found.diff = list(word_diff(text, visible_text(rewritten) if len(forms) > 1 else rewritten))
     return found
 
 

@@ -21,6 +21,8 @@ from evenhand import (
 )
 from evenhand.corpus import write_table
 from evenhand.testing import PlantedOrder, ScriptedModel
+from evenhand.web.evidence import gather_evidence
+from evenhand.web.snapshots import Snapshot
 
 SEEN = [f"Zoë & I call plan {n} a w{n}x waste of money." for n in range(12)]
 CELLS = [
@@ -127,6 +129,15 @@ def test_a_withheld_sentence_takes_with_it_the_html_that_was_rewritten(tmp_path)
     contents = b"".join(path.read_bytes() for path in archive.folder.rglob("*") if path.is_file())
     assert b"w4x" not in contents
     assert b"w7x" in contents
+
+
+def test_the_viewer_finds_the_rewrite_of_a_text_that_was_html(source, tmp_path):
+    annotate(source, out := tmp_path / "run")
+    rewriting = {"model": ScriptedModel(strike_out), "checker": checker()}
+    debias_sync(source, "political", WordList("explainer"), out=out, **rewriting, **QUIET)
+    with Audit(out) as audit:
+        evidence = gather_evidence(audit, Snapshot.take(audit, None), SEEN[0])
+    assert evidence.rewrite.result["text"] == CELLS[0]
 
 
 def test_an_explanation_is_of_the_words_that_a_reader_sees(tmp_path):
