@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from evenhand import Agent, Engine, Message, Transcript, Waiting, publish
 from evenhand.cli import app
-from evenhand.transcript.writer import _lock
+from evenhand.transcript.turns import folder_lock
 
 
 class Draft(Message):
@@ -113,7 +113,7 @@ def test_an_answer_that_the_program_turns_down_is_asked_again(folder):
 
 
 def test_a_held_folder_can_be_listed_but_not_answered(folder):
-    with _lock(folder):
+    with folder_lock(folder):
         assert len(waiting(folder)) == 2
         assert "answer once it has ended" in answer(folder).output
 
