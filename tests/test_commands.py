@@ -16,7 +16,7 @@ from biographies import interpreter, marker
 from manual import PAGES, ROOT, blocks, commands, parse, shell_commands
 from rewriters import checker, quoted
 
-from evenhand import FeedbackParser, LocalModel, train
+from evenhand import FeedbackParser, LocalModel
 from evenhand.core.calls import Call, Reply, Usage
 from evenhand.corpus import read_table, write_table
 from evenhand.testing import FakeProvider, PlantedOrder
@@ -35,7 +35,6 @@ NOT_RUN = {
 ANNOTATE = "annotate sentences.csv --bias political --out"
 TAKEN_AS_DONE = {
     "audit": ["demo"],
-    "debias": ["demo"],
     "findings": ["demo", f"{ANNOTATE} runs/study", f"{ANNOTATE} runs/second --preset best"],
     "framework": ["annotate sample.csv --bias political --out runs/review"],
     "publish": ["demo"],
@@ -126,7 +125,6 @@ def local_models(monkeypatch, tiny_bert, embeddings, unchecked_swaps):
     monkeypatch.setattr(setup, "LocalFeedbackParser", parser)
     monkeypatch.setattr(setup, "Marker", marker)
     monkeypatch.setattr(parsing, "Marker", marker)
-    monkeypatch.setattr(demo, "train", partial(train, encoder=tiny_bert))
     monkeypatch.setattr(demo.HubRepo, "missing_bytes", lambda _: 0)
     monkeypatch.setattr(demo.Needs, "check", lambda *_, **__: None)
     return {"encoder": tiny_bert, "embeddings": embeddings}
