@@ -5,6 +5,7 @@ from collections.abc import Coroutine, Sequence
 from itertools import groupby
 from pathlib import Path
 from string import ascii_uppercase
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from evenhand.cli import common
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 ResultT = TypeVar("ResultT", "Annotation", "Debiasing")
 _ROUNDS = {"Lineup": "First votes", "Rebuttal": "After reading the reasons", "Hearing": "The ruling"}
 _SHOWN = 3
+_WIDTH = 110
 
 
 @with_options(flags(DebiasOptions, "rewriting"))
@@ -112,5 +114,7 @@ def _show_debate(turns: "Sequence[Turn]") -> None:
         for turn in said:
             reason = excerpt(turn.error or turn.reply["reason"], 600)
             author = first_given_by.get(reason)
-            common.say(f"  {turn.agent}: {f'(repeats what {author} said)' if author else reason}")
             first_given_by.setdefault(reason, turn.agent)
+            if author:
+                reason = "(repeats itself)" if author == turn.agent else f"(repeats what {author} said)"
+            common.say(fill(f"{turn.agent}: {reason}", _WIDTH, initial_indent="  ", subsequent_indent="    "))

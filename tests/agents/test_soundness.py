@@ -170,3 +170,11 @@ def test_an_edit_puts_like_for_like(verb, rest, faults):
 )
 def test_an_adjective_that_the_sentence_needs_cannot_be_cut(before, after):
     assert len(faults_by(phrase_faults, before, after)) == 1
+
+
+def test_an_edit_cannot_lose_its_second_verb():
+    rest = "men/NNS/dobj/{0} from/IN/prep/{0} polls/NNS/pobj/{1}"
+    before = "rig/VB/ROOT/0 votes/NNS/dobj/0 by/IN/prep/0 keeping/VBG/pcomp/2 " + rest.format(3, 5)
+    after = "restrict/VB/ROOT/0 access/NN/dobj/0 for/IN/prep/1 " + rest.format(2, 4)
+    [complaint] = faults_by(phrase_faults, before, after)
+    assert "drops a verb" in complaint

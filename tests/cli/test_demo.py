@@ -46,7 +46,7 @@ def test_the_debate_that_is_shown_counts_towards_the_scores(cli, models, rows):
     assert len(tuples) == 6  # Two referees and the judge, on two tuples.
     assert tuples[:3] == [debated] * 3
     assert "First votes\n  one: The most biased is Text A" in shown
-    assert "After reading the reasons\n  one: (repeats what one said)" in shown
+    assert "After reading the reasons\n  one: (repeats itself)" in shown
     assert "The ruling\n  judge: " in shown
 
 

@@ -33,7 +33,7 @@ def phrase_faults(change: Change, before: Parse, after: Parse) -> Iterator[str]:
             yield "It cuts a word and leaves the word that describes it."
         elif heads and _links(old) != _links(new):
             yield "It joins or parts what the text reports. Keep each clause, and each item of a list."
-        elif _verb_form(old) != _verb_form(new) and not _is_one_ending(old, new):
+        elif _verb_forms(old) != _verb_forms(new) and not _is_one_ending(old, new):
             yield "It adds or drops a verb, or changes its form. Put a verb of the same form for a verb."
 
 
@@ -55,10 +55,10 @@ def _links(tokens: list[Token]) -> list[str]:
     return [token.text.lower() for token in tokens if token.text.lower() in _LINKS]
 
 
-def _verb_form(tokens: list[Token]) -> str | None:
-    """The form of the first verb, which is the one that has to fit the words before it."""
-    tags = (t.tag for t in tokens if t.tag.startswith(("VB", "MD")) and t.role not in _MODIFIERS)
-    return next((_SAME_FORM.get(tag, tag) for tag in tags), None)
+def _verb_forms(tokens: list[Token]) -> list[str]:
+    """The form of each verb. The first has to fit the words before it, and any may govern those after."""
+    verbs = [t for t in tokens if t.tag.startswith(("VB", "MD")) and t.role not in _MODIFIERS]
+    return [_SAME_FORM.get(verb.tag, verb.tag) for verb in verbs]
 
 
 def _is_one_ending(old: list[Token], new: list[Token]) -> bool:
