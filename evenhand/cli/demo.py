@@ -50,6 +50,7 @@ def demo(out: common.Out = Path("runs/demo"), **options: Any) -> None:
     if steps.has_chat:
         annotation = _complete("Debating", steps.debate())
         _show_debate(steps.debate_turns(annotation.summary.run))
+        common.say(f"Flagged after the debates: {_flag_counts(annotation)}.")
     debiasing = _complete("Rewriting", steps.rewrite(annotation))
     common.say("\nThe first three flagged sentences, rewritten as far as small, safe edits go:")
     show_rewrites(debiasing, len(debiasing.rows))
@@ -85,18 +86,22 @@ def _complete(description: str, step: Coroutine[Any, Any, ResultT]) -> ResultT:
 
 
 def _show_scores(annotation: "Annotation") -> None:
-    from evenhand.corpus import read_table
-    from evenhand.workflows.demo import SAMPLE
-
     ranked = sorted(((row.bias_score or 0.0, row.text) for row in annotation.scores), reverse=True)
     lines = [f"  {score:+.2f}  {excerpt(text, 100)}" for score, text in ranked]
     common.say("\n".join(["", *lines[:_SHOWN], "    ...", *lines[-_SHOWN:]]))
+    common.say(f"Flagged: {_flag_counts(annotation)}.")
+
+
+def _flag_counts(annotation: "Annotation") -> str:
+    from evenhand.corpus import read_table
+    from evenhand.workflows.demo import SAMPLE
+
     pairs = list(zip(read_table(SAMPLE).column("written_as"), annotation.scores, strict=True))
     counts = []
     for kind in ("biased", "neutral"):
         flagged = [bool(row.is_biased) for written_as, row in pairs if written_as == kind]
         counts.append(f"{sum(flagged)} of the {len(flagged)} that were written to be {kind}")
-    common.say(f"Flagged: {', and '.join(counts)}.")
+    return ", and ".join(counts)
 
 
 def _show_debate(turns: "Sequence[Turn]") -> None:
