@@ -20,3 +20,8 @@ def excerpt(text: str, width: int = 60) -> str:
     """The start of a text, on one line."""
     line = printable(" ".join(text.split()))
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, as in "1 call" or "2,000 calls"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

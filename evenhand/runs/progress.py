@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, ProgressColumn, Task, TextColumn, TimeRemainingColumn
 
 from evenhand.compute.progress import stderr_console
-from evenhand.core.text import excerpt
+from evenhand.core.text import counted, excerpt
 from evenhand.corpus import Corpus
 
 
@@ -45,6 +45,4 @@ def announce(corpus: Corpus, *, shown: bool) -> None:
     )
     first = f' The first text is "{excerpt(corpus.texts[0])}".' if corpus.texts else ""
     where = f"the column {excerpt(corpus.text_column)!r} of {excerpt(table.name, 200)}"
-    console.print(
-        f"Read {len(table.rows):,} row{'s' * (len(table.rows) != 1)} from {where}.{first}", soft_wrap=True
-    )
+    console.print(f"Read {counted(len(table.rows), 'row')} from {where}.{first}", soft_wrap=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from evenhand.core.text import counted
 from evenhand.transcript import Spending
 
 
@@ -12,7 +13,7 @@ def spending_lines(spending: Sequence[Spending]) -> Iterator[str]:
         tokens = f"{line.usage.input:,} tokens in and {line.usage.output:,} out"
         tokens += " (in part estimated)" if line.usage.estimated else ""
         price = f"cost {dollars(line.cost)}" if line.metered else "free"
-        yield f"  {line.agent} on {line.model}: {line.calls:,} calls, {tokens}, {price}"
+        yield f"  {line.agent} on {line.model}: {counted(line.calls, 'call')}, {tokens}, {price}"
     if costs := [line.cost for line in spending if line.metered]:
         yield f"Total cost: {dollars(total_cost(costs))}."
 

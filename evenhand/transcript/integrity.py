@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from evenhand.core.errors import UsageError
-from evenhand.core.text import printable
+from evenhand.core.text import counted, printable
 from evenhand.transcript import findings, schema
 from evenhand.transcript.events import COLUMNS, Event
 from evenhand.transcript.findings import RecordedFinding, joint_digest
@@ -34,7 +34,9 @@ class Verification:
     def __str__(self) -> str:
         if self.problem:
             return self.problem
-        covered = f"the transcript and {_findings(self.findings)}" if self.findings else "the transcript"
+        covered = (
+            f"the transcript and {counted(self.findings, 'finding')}" if self.findings else "the transcript"
+        )
         rest = ", inputs and files included" if self.findings else "; no finding is on the record"
         lines = [f"All {self.events:,} events are intact.", f"The digest covers {covered}{rest}."]
         if self.not_covered:
@@ -83,14 +85,10 @@ def verify(transcript: Transcript, expect: str | None = None) -> Verification:
     return Verification(count, digest, problem, len(recorded), not_covered)
 
 
-def _findings(count: int) -> str:
-    return f"{count:,} finding{'s' * (count != 1)}"
-
-
 def _unexpected(digest: str, expected_at: tuple[int, int] | None, events: int, made: int) -> str:
     if expected_at is None:
         return f"The digest is {digest}, not the one expected: the record was cut short or written anew."
-    then, now = (f" and {_findings(count)}" if made else "" for count in (expected_at[1], made))
+    then, now = (f" and {counted(count, 'finding')}" if made else "" for count in (expected_at[1], made))
     return (
         f"That digest matches the first {expected_at[0]:,} events{then}, but there are now {events:,}{now}."
     )

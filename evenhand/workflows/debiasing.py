@@ -21,6 +21,7 @@ from evenhand.core.context import Context
 from evenhand.core.errors import UsageError
 from evenhand.core.frames import to_frame
 from evenhand.core.logs import get_logger
+from evenhand.core.text import counted
 from evenhand.corpus import Source, write_table
 from evenhand.explainers.words import Explanation, Word, word_spans
 from evenhand.protocols.rewriting import (
@@ -96,7 +97,7 @@ class Debiasing:
     def __str__(self) -> str:
         counts = Counter(row.status for row in self.rows)
         tally = ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
-        lines = [f"Of {len(self.rows):,} row{'s' * (len(self.rows) != 1)}: {tally}."]
+        lines = [f"Of {counted(len(self.rows), 'row')}: {tally}."]
         if self.explainer:
             lines.append(self.explainer)
         if counts["quoted"]:

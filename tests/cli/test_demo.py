@@ -52,7 +52,9 @@ def test_the_debate_that_is_shown_counts_towards_the_scores(cli, models, rows):
 
 def test_the_last_count_of_flags_is_the_folders(cli, models, rows):
     shown = cli("demo").stdout
-    flagged = [row["written_as"] for row in rows("runs/demo/scores.csv") if row["is_biased"].lower() == "true"]
+    flagged = [
+        row["written_as"] for row in rows("runs/demo/scores.csv") if row["is_biased"].lower() == "true"
+    ]
     assert flagged
     assert f"Flagged after the debates: {flagged.count('biased')} of the 30" in shown
 

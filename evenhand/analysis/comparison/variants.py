@@ -18,8 +18,9 @@ from evenhand.analysis.comparison.robustness import Robustness, Variant, plot_ro
 from evenhand.analysis.scores import Scores
 from evenhand.audit import Audit
 from evenhand.audit.findings import Basis, Finding, record_finding
-from evenhand.audit.methods.conduct import counted, differences
+from evenhand.audit.methods.conduct import differences
 from evenhand.core.errors import UsageError
+from evenhand.core.text import counted
 from evenhand.corpus.labels import Scale
 from evenhand.corpus.table import folded, listed
 from evenhand.scaling import Floats

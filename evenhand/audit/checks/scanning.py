@@ -10,7 +10,7 @@ from evenhand.audit.checks.evidence import Count
 from evenhand.audit.checks.groups import gathering_refusals
 from evenhand.audit.checks.observations import Observation, OwnCheck
 from evenhand.core.errors import UsageError
-from evenhand.core.text import excerpt
+from evenhand.core.text import counted, excerpt
 from evenhand.scaling.agreement import wilson_interval
 from evenhand.transcript import Transcript
 from evenhand.transcript.catalog import Catalog, Entry, Filters
@@ -60,7 +60,7 @@ class Scan:
     @property
     def headline(self) -> str:
         alarms = {0: "no alarm", 1: "1 alarm"}.get(len(self.alarms), f"{len(self.alarms)} alarms")
-        scanned = f"{self.conversations:,} conversation{'s' * (self.conversations != 1)}"
+        scanned = counted(self.conversations, "conversation")
         return f"Scanned {scanned}{f' of run {self.run}' if self.run else ''}: {alarms}."
 
     def __str__(self) -> str:

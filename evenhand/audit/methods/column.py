@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from evenhand.audit.columns import FLAGS, Column
-from evenhand.audit.methods.conduct import counted
 from evenhand.audit.methods.design import dates
 from evenhand.core.markdown import inline
+from evenhand.core.text import counted
 from evenhand.corpus.table import folded
 from evenhand.runs.spending import dollars, total_cost
 from evenhand.transcript.records import ModelUse

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from evenhand.core.markdown import inline
+from evenhand.core.text import counted
 from evenhand.protocols.annotation.tuples import Draw
 from evenhand.transcript import Transcript
 from evenhand.transcript.records import Conclusion, RecordedRun
@@ -59,10 +60,6 @@ class Conduct:
                 found.debated += bool(senders.keys() & _LATER_ROUNDS)
                 found.judged += "Ruling" in senders
         return found
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def refusals(conduct: Conduct) -> Iterator[str]:

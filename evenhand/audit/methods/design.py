@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from typing import Any
 
 from evenhand.agents.kinds import describe
-from evenhand.audit.methods.conduct import Conduct, counted
+from evenhand.audit.methods.conduct import Conduct
 from evenhand.core.markdown import inline
+from evenhand.core.text import counted
 from evenhand.protocols.annotation.registry import recorded_defaults
 from evenhand.protocols.annotation.tuples import Draw
 from evenhand.transcript import Transcript

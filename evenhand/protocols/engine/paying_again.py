@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Self
 from evenhand.core.encoding import digest, encode
 from evenhand.core.errors import WouldPayAgain
 from evenhand.core.logs import get_logger
+from evenhand.core.text import counted
 from evenhand.transcript import SHARED, Kind, Transcript, TranscriptWriter
 from evenhand.transcript.batches import owed
 from evenhand.transcript.records import RecordedRun
@@ -57,7 +58,7 @@ class _PaidRun:
     @property
     def spending(self) -> str:
         costs = [call.cost for call in self.calls.values()]
-        calls = f"{len(costs):,} paid call{'s' * (len(costs) != 1)}"
+        calls = counted(len(costs), "paid call")
         if None in costs:
             return f"{calls}, at an unknown price"
         total = sum(filter(None, costs))

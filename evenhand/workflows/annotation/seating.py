@@ -68,9 +68,7 @@ class Seating:
         if screen in ("quick", "best", "commercial"):
             screen = local_panel(self.bias, str(screen))
         if not isinstance(screen, Panel) or screen.comparers:
-            raise UsageError(
-                "A screen is made of readers; use quick, best, commercial or your own Panel."
-            )
+            raise UsageError("A screen is made of readers; use quick, best, commercial or your own Panel.")
         if not self.panel.comparers:
             raise UsageError(
                 "A screen spares a chat model's calls; add --model or --preset chat, or drop --screen."
