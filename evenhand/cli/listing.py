@@ -75,13 +75,13 @@ def dialogue(talk: "Dialogue", *, raw: bool) -> Iterator[str]:
 
     yield f"Conversation {talk.number} ({talk.conversation}), stage {talk.stage} of run {talk.run}"
     attempt = 1
-    for turn, request in turns_with_news(talk):
+    for number, (turn, request) in enumerate(turns_with_news(talk)):
         indent = "    " * turn.depth
         if turn.attempt != attempt:
             attempt = turn.attempt
             yield f"\nAttempt {attempt}"
         repeated = "" if request else ", as above"
-        yield f"\n{indent}{turn.asker} asks {turn.agent}: {turn.request_type}{repeated}"
+        yield f"\n{indent}{turn.asker} asks {turn.agent}: {turn.request_type}{repeated} (turn {number})"
         yield from _fields(request, indent)
         yield f"{indent}{turn.agent}: {turn.reply_type or 'no reply yet'}"
         yield from _fields(

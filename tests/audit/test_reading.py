@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 
 import pytest
 from roles import YES, Claim, Finding, Skeptic, asking, claims
@@ -58,6 +59,13 @@ def test_show_has_each_attempt_with_its_errors_and_prompts(cli, study, audit):
         audit.show(hit.entry.conversation[:10]) == audit.show(hit.entry.number + 0) == audit.read(hit.entry)
     )
     assert cli("audit", "show", study, "99999999999999999999999").exit_code == 2
+
+
+def test_show_numbers_the_turns_as_a_scan_cites_them(cli, study, audit):
+    [entry] = audit.list(agent="judge", limit=1)
+    turns = audit.show(entry.number).turns
+    shown = re.findall(r"asks (\w+): .* \(turn (\d+)\)", cli("audit", "show", study, entry.number).stdout)
+    assert shown == [(turn.agent, str(number)) for number, turn in enumerate(turns)]
 
 
 def test_the_terminal_gets_text(cli, study, audit):
