@@ -7,9 +7,10 @@ import time
 import numpy as np
 
 from evenhand.analysis.tables import Results
-from evenhand.scaling import Judgements, adaptive_round, design_tuples, fit_model, score_items
+from evenhand.scaling import Judgements, design_tuples, fit_model, score_items
 from evenhand.scaling.ranks import spearman
 from evenhand.scaling.selection import along_the_scale, near_the_cut
+from evenhand.scaling.top_up import Group, top_up
 from evenhand.testing.simulation import simulate_votes, true_scores
 from evenhand.workflows.annotation.amounts import verdicts_for
 from support.processes import in_fresh_process, peak_mb
@@ -40,8 +41,10 @@ def score_trial(noise, adaptive, votes, shared, seed):
     truth = rng.normal(size=ITEMS)
     tuples = design_tuples(ITEMS, (8 - adaptive) * ITEMS // 4, seed=seed)
     judgements = simulate_votes(tuples, truth, noise, rng, votes=votes, shared=shared)
+    groups, is_open = [Group(np.arange(ITEMS), 2 * ITEMS, seed)], np.ones(ITEMS, bool)
     for _ in range(adaptive):
-        tuples = adaptive_round(fit_model(judgements), rng)
+        sent = judgements.tuples
+        tuples = top_up(groups, sent, sent[:0], is_open, level=None, fit=fit_model(judgements))
         judgements = Judgements.join(judgements, simulate_votes(tuples, truth, noise, rng))
     scores, errors = score_items(judgements, "model")
     return spearman(scores, truth), np.mean(abs(scores - true_scores(truth, noise)) < 1.96 * errors)

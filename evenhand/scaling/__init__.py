@@ -6,7 +6,6 @@ from evenhand.scaling.estimators import Method, check_method, score_items
 from evenhand.scaling.judgements import Floats, Ints, Judgements
 from evenhand.scaling.likelihood import Fit, fit_likelihood
 from evenhand.scaling.model import ModelFit, fit_model
-from evenhand.scaling.selection import adaptive_round
 
 __all__ = [
     "Fit",
@@ -16,7 +15,6 @@ __all__ = [
     "Method",
     "ModelFit",
     "Tally",
-    "adaptive_round",
     "check_method",
     "count_scores",
     "design_tuples",

@@ -3,8 +3,9 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from evenhand.scaling import Judgements, adaptive_round, design_tuples, fit_likelihood, score_items
+from evenhand.scaling import Judgements, design_tuples, fit_likelihood, score_items
 from evenhand.scaling.ranks import spearman
+from evenhand.scaling.top_up import Group, top_up
 from evenhand.testing.simulation import simulate_votes, true_scores
 
 
@@ -69,7 +70,8 @@ def test_an_item_without_a_vote_has_no_score(method, kept):
 
 
 def test_an_adaptive_round_shows_every_item_among_its_neighbours():
-    truth, votes = simulate(items=202)
-    tuples = adaptive_round(fit_likelihood(votes), np.random.default_rng(0))
-    assert set(tuples.ravel()) == set(range(202)) and all(len(set(row)) == 4 for row in tuples)
+    truth, votes = simulate(items=200)
+    groups, sent = [Group(np.arange(200), 2 * len(votes.tuples), 0)], votes.tuples
+    tuples = top_up(groups, sent, sent[:0], np.ones(200, bool), level=None, fit=fit_likelihood(votes))
+    assert sorted(tuples.ravel()) == list(range(200))
     assert truth[tuples].std(axis=1).mean() < 0.6 * truth[votes.tuples].std(axis=1).mean()
