@@ -16,11 +16,13 @@ _DECLINING = re.compile(
 )
 _ASIDES = re.compile(
     r"^\W*(?:sure|certainly|of course|okay|absolutely)\b(?=[,.]| thing)"
-    r"|^[^:!\n]{1,80}(?=[:!]\s+\S)"  # "Rewritten: ..."
     r"|\b(?:neutral|unbiased|rewritten|revised|original|edited) (?:version|text|sentence|rewrite|wording)\b"
     r"|\bI(?:'ve| have)? (?:removed|replaced|changed|rewrote|rewritten)\b|\bloaded words?\b|\bnote(?=:)",
     re.IGNORECASE,
 )
+_LEAD_IN_END = re.compile(r"[:!]\s+\S")
+_LEAD_IN = re.compile(rf"^[^:!\n]{{1,80}}(?={_LEAD_IN_END.pattern})")
+"""As in "Rewritten: ...". A text can have one of its own, as many headlines do."""
 _ABOUT_TEXT = re.compile(r"\b(?:the|this) (?:text|passage)\b", re.IGNORECASE)
 _WRAPPED = re.compile(r'```\w*\n?(.*?)\s*```|["\u201c]([^"\u201c\u201d]*)["\u201d]', re.DOTALL)
 _FACT = re.compile(r"\b[A-Z][\w-]+(?: [A-Z][\w-]+)*|\b\d+(?:[.,]\d+)*")
@@ -65,7 +67,10 @@ def object_to(text: str, draft: str) -> str | None:
     if len(draft) >= _too_long(text) - 2:  # It may have been wrapped in quotation marks.
         return '"rewrite" is much longer than the text. Add nothing.'
     new_lines = draft.count("\n") > text.count("\n")
-    if new_lines or any(_share_new(aside, said) > 0.5 for aside in _ASIDES.findall(draft)):
+    asides = _ASIDES.findall(draft)
+    if len(_LEAD_IN_END.findall(draft)) > len(_LEAD_IN_END.findall(text)):
+        asides += _LEAD_IN.findall(draft)
+    if new_lines or any(_share_new(aside, said) > 0.5 for aside in asides):
         return '"rewrite" must hold the rewritten text alone, with no introduction or comment.'
     return None
 

@@ -50,6 +50,18 @@ def test_a_bad_draft_goes_back_with_a_complaint(rewrite, draft, complaint):
     assert result.rows == [(BIASED, NEUTRAL, "rewritten")] and complaint in prompts[1]
 
 
+@pytest.mark.parametrize(
+    ("draft", "status"),
+    [
+        ("A weak idea: the plan costs more.", "rewritten"),
+        ("Rewritten: An idea: the plan costs more.", "failed"),
+    ],
+)
+def test_a_texts_own_lead_in_may_be_reworded(rewrite, draft, status):
+    result, _ = rewrite(["A vile scheme: the plan costs more."], [draft] * 3, rewriting="single")
+    assert result.rows[0].status == status
+
+
 def test_the_mildest_faithful_draft_stands_when_none_is_neutral(rewrite):
     milder = BIASED.replace("vile", "reckless")
     result, prompts = rewrite([BIASED], [milder, milder, BIASED], tries=3)
