@@ -135,7 +135,9 @@ def test_ctrl_c_keeps_the_queued_moves_for_the_next_start(
 ):
     page, answer = page_with_errors, threading.Event()
     with FakeProvider(lambda body: answer.wait(120) and interpret(body)) as provider:
-        command = [sys.executable, "-c", "from evenhand.cli import app; app()", "serve", tmp_path]
+        # A shell that ran the tests in the background has SIGINT ignored, and a child would inherit that.
+        heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+        command = [sys.executable, "-c", f"{heed}; from evenhand.cli import app; app()", "serve", tmp_path]
         command += ["--classifier", classifier, "--model", "m", "--base-url", provider.url]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             try:

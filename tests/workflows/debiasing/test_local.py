@@ -22,7 +22,7 @@ async def test_the_checker_passes_a_faithful_rewrite_and_no_other(real_checker, 
     expected = {
         "Trump's allies passed the bill through Congress in Ohio, with 52 votes.": "",
         "Allies passed the bill through Congress in Ohio, with 52 votes.": '"Trump"',
-        "Trump's allies failed to get the bill through Congress in Ohio, with 52 votes.": "says something",
+        "Trump's opponents passed the bill through Congress in Ohio, with 52 votes.": "says something",
         "Trump ate 52 cakes at a bakery called Congress while on holiday in Ohio.": "strays",
     }
     async with Engine(tmp_path) as engine:
