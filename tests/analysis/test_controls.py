@@ -94,7 +94,7 @@ def test_a_trend_is_found_and_plotted(run, by):
     assert trend["per"] == "year"
     assert all(each["low"] < truth < each["high"] for each in trend["slopes"])
     assert " rises " in found.lead
-    assert "2019-01" in found.files[2].read_text("utf-8")
+    assert ">2019<" in found.files[2].read_text("utf-8")
     assert "<b>" not in found.files[2].read_text("utf-8")
 
 
