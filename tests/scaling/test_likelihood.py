@@ -70,8 +70,9 @@ def test_an_item_without_a_vote_has_no_score(method, kept):
 
 
 def test_an_adaptive_round_shows_every_item_among_its_neighbours():
-    truth, votes = simulate(items=200)
-    groups, sent = [Group(np.arange(200), 2 * len(votes.tuples), 0)], votes.tuples
-    tuples = top_up(groups, sent, sent[:0], np.ones(200, bool), level=None, fit=fit_likelihood(votes))
-    assert sorted(tuples.ravel()) == list(range(200))
+    truth, votes = simulate(items=202)
+    groups, sent = [Group(np.arange(202), 2 * len(votes.tuples), 0)], votes.tuples
+    tuples = top_up(groups, sent, sent[:0], np.ones(202, bool), level=None, fit=fit_likelihood(votes))
+    assert set(tuples.ravel()) == set(range(202))
+    assert all(len(set(row)) == 4 for row in tuples)
     assert truth[tuples].std(axis=1).mean() < 0.6 * truth[votes.tuples].std(axis=1).mean()
